@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.25)
+project(
+  gangway
+  VERSION 0.1.0
+  DESCRIPTION "Puts Argo Workflows and Tekton under Kueue"
+  LANGUAGES C CXX)
+
+include(cmake/Settings.cmake)
+include(cmake/Libraries.cmake)
+include(cmake/Folders.cmake)
+
+add_subdirectory(base)

@@ -1,0 +1,44 @@
+# One library a folder. A folder can include only the folders that it links, so the build enforces the layers.
+
+if(BUILD_TESTING)
+  find_package(Catch2 2 REQUIRED)
+  enable_testing()
+  add_custom_target(unit_tests)
+  add_library(test_main OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/main.cpp)
+  target_link_libraries(test_main PUBLIC Catch2::Catch2)
+  target_compile_options(test_main PRIVATE -O0)
+endif()
+
+# gangway_folder(USES <targets>... [TESTS_USE <targets>...]) defines the library for the current folder, named
+# gangway_<folder>, and the program <folder>_test from the same folder under tests/.
+function(gangway_folder)
+  cmake_parse_arguments(arg "" "" "USES;TESTS_USE" ${ARGN})
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  string(REPLACE "/" "_" name ${folder})
+
+  # An include root that holds this folder alone.
+  set(root ${PROJECT_BINARY_DIR}/include/${name})
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${root}/${parent})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${folder} SYMBOLIC)
+
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(gangway_${name} STATIC ${sources})
+  target_include_directories(gangway_${name} PUBLIC ${root})
+  target_link_libraries(gangway_${name} PUBLIC ${arg_USES})
+
+  file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp)
+  if(BUILD_TESTING AND tests)
+    add_executable(${name}_test EXCLUDE_FROM_ALL ${tests})
+    target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR})
+    # Optimising test code triples its build time and proves nothing.
+    target_compile_options(${name}_test PRIVATE -O0)
+    target_link_libraries(${name}_test PRIVATE gangway_${name} test_main ${arg_TESTS_USE})
+    add_test(
+      NAME ${name}
+      COMMAND ${name}_test
+      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    add_dependencies(unit_tests ${name}_test)
+  endif()
+endfunction()
