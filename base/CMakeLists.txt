@@ -1,1 +1,1 @@
-gangway_folder(USES Boost::headers OpenSSL::Crypto fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson yaml-cpp)
+gangway_folder(USES Boost::headers OpenSSL::Crypto fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson spdlog::spdlog yaml-cpp)
