@@ -1,0 +1,84 @@
+# Each target installs what it needs: see hack/setup. `make help` lists them.
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.DEFAULT_GOAL := gangway
+
+# Test clusters that run at once. Argo spends most of its time waiting, so there can be more of them than cores.
+WORKERS ?= 4
+# For example: make lint FILES="base/text.cpp", or make cluster-test TESTS="tests/cluster/test_lab.py -k retry"
+FILES ?=
+TESTS ?=
+
+JOBS ?= $(shell nproc)
+PYTHON := PYTHONPATH=hack .tools/venv/bin/python
+PYTEST := .tools/venv/bin/pytest --numprocesses=$(WORKERS)
+
+# $(call build,FOLDER,TARGETS,OPTIONS)
+define build
+	@hack/setup build
+	@test -e $(1)/build.ninja || cmake -S . -B $(1) -G Ninja $(3)
+	cmake --build $(1) --parallel $(JOBS) --target $(2)
+endef
+
+# $(call sanitized,FOLDER,SANITIZERS)
+define sanitized
+	$(call build,$(1),all unit_tests,-DGANGWAY_SANITIZE=$(2))
+	ctest --test-dir $(1) --output-on-failure --no-tests=error
+	GANGWAY_BIN=$(1)/gangway $(PYTEST) -m "not slow" $(or $(TESTS),tests/cluster)
+endef
+
+.PHONY: gangway help format lint unit cluster-test test test-all sanitize asan tsan cluster demo clean
+
+gangway: ## Build an optimised build/gangway
+	$(call build,build,all)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: gangway ## Run six gangs on a small quota, without and with Gangway
+	@hack/setup cluster
+	@$(PYTHON) -m lab.demo
+
+cluster: gangway ## Start a local cluster with Gangway, until Ctrl-C
+	@hack/setup cluster
+	@$(PYTHON) -m lab.up
+
+format: ## Format all code, or FILES
+	@hack/setup lint
+	@$(PYTHON) hack/lint.py --format $(FILES)
+
+lint: ## Run the formatters' checks and the linters on all code, or on FILES
+	@hack/setup lint
+	$(call build,build,build.ninja)
+	@$(PYTHON) hack/lint.py $(FILES)
+
+unit: ## Run the C++ unit and property tests
+	$(call build,build,unit_tests)
+	ctest --test-dir build --parallel $(JOBS) --output-on-failure
+
+cluster-test: gangway ## Run the tests of the chart, the command line and the real cluster, or TESTS
+	@hack/setup cluster
+	$(PYTEST) -m "not slow" $(TESTS)
+
+test: lint unit cluster-test ## Run lint, unit and cluster-test
+
+test-all: lint unit gangway sanitize ## Run test and sanitize, and the tests marked slow
+	@hack/setup cluster kubeflow kubernetes-1.35
+	$(PYTEST) $(TESTS)
+
+sanitize: asan tsan ## Run the unit and cluster tests under ASan with UBSan, and under TSan
+
+asan: export UBSAN_OPTIONS ?= print_stacktrace=1
+asan:
+	@hack/setup cluster
+	$(call sanitized,build-asan,address$(comma)undefined)
+
+tsan:
+	@hack/setup cluster
+	$(call sanitized,build-tsan,thread)
+
+clean: ## Remove what was built. The cache in ~/.cache/gangway stays
+	rm -rf build build-asan build-tsan dist .tools
+
+comma := ,
