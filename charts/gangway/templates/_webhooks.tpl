@@ -1,0 +1,60 @@
+{{/* What both configurations have in their metadata, apart from the name. */}}
+{{- define "gangway.configurationMetadata" -}}
+labels:
+  {{- include "gangway.labels" . | nindent 2 }}
+{{- if eq .Values.certificates.source "cert-manager" }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "gangway.name" . }}
+{{- end }}
+{{- end -}}
+
+{{/*
+What every hook has. It takes:
+  root, name, path
+  mode      the value of gangway.dev/enabled on the namespaces that it is for. In "observe" no hook may refuse.
+  optional  whether the API server goes on without an answer
+*/}}
+{{- define "gangway.hook" -}}
+{{- $values := .root.Values -}}
+{{- $observing := eq .mode "observe" -}}
+{{- $optional := or .optional $observing -}}
+name: {{ .name }}{{ if $observing }}.observe{{ end }}.gangway.dev
+admissionReviewVersions: [v1]
+sideEffects: None
+failurePolicy: {{ if $optional }}Ignore{{ else }}Fail{{ end }}
+timeoutSeconds: {{ if $optional }}{{ $values.webhooks.optionalTimeoutSeconds }}{{ else }}{{ $values.webhooks.timeoutSeconds }}{{ end }}
+clientConfig:
+  service:
+    name: {{ include "gangway.name" .root }}
+    namespace: {{ .root.Release.Namespace | quote }}
+    path: {{ .path }}
+  {{- if eq $values.certificates.source "secret" }}
+  caBundle: {{ $values.certificates.caBundle | quote }}
+  {{- end }}
+namespaceSelector:
+  matchExpressions:
+    - {key: gangway.dev/enabled, operator: In, values: [{{ .mode | quote }}]}
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ .root.Release.Namespace | quote }}]}
+{{- end -}}
+
+{{/* The rules for Argo's and Tekton's runs. It takes the operation. */}}
+{{- define "gangway.runRules" -}}
+- {operations: [{{ . }}], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [workflows]}
+- {operations: [{{ . }}], apiGroups: [tekton.dev], apiVersions: [v1], resources: [pipelineruns, taskruns]}
+{{- end -}}
+
+{{- define "gangway.isRun" -}}
+- name: not-a-task-of-a-pipeline
+  expression: >-
+    request.resource.resource != 'taskruns' || !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false) && o.kind == 'PipelineRun' && o.apiVersion.startsWith('tekton.dev/'))
+{{- end -}}
+
+{{/* So that a controller can always write a status or remove a finalizer. */}}
+{{- define "gangway.isNewOrEdited" -}}
+- name: new-or-edited
+  expression: >-
+    oldObject == null || object.?spec != oldObject.?spec ||
+    object.metadata.?labels != oldObject.metadata.?labels ||
+    object.metadata.?annotations != oldObject.metadata.?annotations
+{{- end -}}

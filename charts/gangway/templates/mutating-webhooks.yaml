@@ -1,0 +1,87 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: {{ include "gangway.mutatingName" . }}
+  {{- include "gangway.configurationMetadata" . | nindent 2 }}
+webhooks:
+{{- range $mode := list "true" "observe" }}
+{{- $hook := dict "root" $ "path" "/mutate" "mode" $mode }}
+  # Gates a step and hands it to Kueue, and keeps an engine's helper pods out of the queue.
+  - {{- include "gangway.hook" (merge (dict "name" "pods") $hook) | nindent 4 }}
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    matchConditions:
+      - name: made-by-an-engine
+        expression: >-
+          object.metadata.?ownerReferences.orValue([]).exists(o,
+            o.apiVersion.startsWith('argoproj.io/') && o.kind == 'WorkflowArtifactGCTask' ||
+            o.?controller.orValue(false) && (
+              o.apiVersion.startsWith('argoproj.io/') && o.kind == 'Workflow' ||
+              o.apiVersion.startsWith('tekton.dev/') && o.kind == 'TaskRun')) ||
+          object.metadata.?labels[?'app.kubernetes.io/component'].orValue('') == 'affinity-assistant' &&
+          'tekton.dev/pipelineRun' in object.metadata.labels
+
+  # Holds a run that must be admitted as a whole, and adds the retries that its settings ask for.
+  - {{- include "gangway.hook" (merge (dict "name" "runs") $hook) | nindent 4 }}
+    rules:
+      {{- include "gangway.runRules" "CREATE" | nindent 6 }}
+    matchConditions:
+      {{- include "gangway.isRun" $ | nindent 6 }}
+
+  # Gives a job the queue and priority of the step that creates it.
+  - {{- include "gangway.hook" (merge (dict "name" "jobs") $hook) | nindent 4 }}
+    rules:
+      - {operations: [CREATE], apiGroups: [batch], apiVersions: ["*"], resources: [jobs]}
+      - {operations: [CREATE], apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets]}
+      - {operations: [CREATE], apiGroups: [kubeflow.org], apiVersions: ["*"], resources: [tfjobs, pytorchjobs, mpijobs]}
+      - {operations: [CREATE], apiGroups: [trainer.kubeflow.org], apiVersions: ["*"], resources: [trainjobs]}
+      - {operations: [CREATE], apiGroups: [ray.io], apiVersions: ["*"], resources: [rayjobs]}
+      {{- range $.Values.config.jobs }}
+      - {operations: [CREATE], apiGroups: [{{ .group | quote }}], apiVersions: ["*"], resources: [{{ .resource | quote }}]}
+      {{- end }}
+    matchConditions:
+      - name: made-by-a-step-or-held-for-another-queue
+        expression: >-
+          object.metadata.?ownerReferences.orValue([]).exists(o,
+            o.apiVersion.startsWith('argoproj.io/') && o.kind == 'Workflow') ||
+          request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':') &&
+          has(request.userInfo.extra) && 'authentication.kubernetes.io/pod-uid' in request.userInfo.extra ||
+          has(object.metadata.annotations) && 'scheduling.x-k8s.io/suspend' in object.metadata.annotations
+{{ end }}
+{{- $optional := dict "root" $ "path" "/mutate" "mode" "true" "optional" true }}
+  # Lifts our gate in the write in which Kueue lifts its own, which saves a second write to each pod.
+  - {{- include "gangway.hook" (merge (dict "name" "lift") $optional) | nindent 4 }}
+    objectSelector:
+      matchLabels: {gangway.dev/managed: "true"}
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    matchConditions:
+      - name: kueue-lifts-its-gate
+        expression: >-
+          oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kueue.x-k8s.io/admission') &&
+          !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kueue.x-k8s.io/admission') &&
+          object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'gangway.dev/admission')
+
+  # Puts the reason why a step was stopped where its engine will read it.
+  - {{- include "gangway.hook" (merge (dict "name" "status") $optional) | nindent 4 }}
+    objectSelector:
+      matchLabels: {gangway.dev/managed: "true"}
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods/status]}
+    matchConditions:
+      - name: being-stopped
+        expression: >-
+          object.?status.?conditions.orValue([]).exists(c, c.type == 'TerminationTarget') ||
+          has(object.metadata.annotations) && 'gangway.dev/stopped' in object.metadata.annotations
+
+  # Keeps a run that waits in a queue from being resumed past it.
+  - {{- include "gangway.hook" (merge (dict "name" "resume") $optional) | nindent 4 }}
+    rules:
+      {{- include "gangway.runRules" "UPDATE" | nindent 6 }}
+    matchConditions:
+      - name: being-resumed
+        expression: >-
+          request.resource.resource == 'workflows'
+            ? oldObject.?spec.?suspend.orValue(false) && !object.?spec.?suspend.orValue(false)
+            : oldObject.?spec.?status.orValue('').endsWith('Pending') && object.?spec.?status.orValue('') == ''

@@ -1,0 +1,58 @@
+# Gangway's config file: defaults, rules, allow, helperLimit, strict and jobs. A change needs no restart.
+config: {}
+
+image:
+  repository: gangway
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The name of the Deployment, Service and the rest. Empty means one made from the release's name.
+fullnameOverride: ""
+
+# Every replica answers reviews, and one of them leads. With only one, workflows cannot start while it restarts.
+replicas: 2
+logLevel: info
+
+webhooks:
+  timeoutSeconds: 10
+  # For the hooks that only save time or add detail. The API server goes on without them.
+  optionalTimeoutSeconds: 2
+  # How long a replica goes on answering after SIGTERM, while the Service stops sending it connections.
+  drainSeconds: 10
+
+certificates:
+  # gangway:      Gangway keeps a CA in a Secret, rotates it, and publishes it to its webhook configurations.
+  # cert-manager: cert-manager issues the certificate and publishes its CA.
+  # secret:       you supply both.
+  source: gangway
+  # For cert-manager, such as {kind: ClusterIssuer, name: internal}. Empty means a CA that the chart has it make.
+  issuerRef: {}
+  # For secret: a kubernetes.io/tls Secret for <name>.<namespace>.svc, and the base64 of its CA's PEM.
+  secretName: ""
+  caBundle: ""
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 512Mi}
+
+# Empty means a class that the chart makes, above any workload's, so that the pods it admits cannot preempt it.
+priorityClassName: ""
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers. Empty means any: only you know the API server's addresses.
+  apiServer: []
+  metricsFrom: []
+
+# Needs the Prometheus operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
