@@ -1,0 +1,93 @@
+"""What Argo's executor would do inside a step's pod: report outputs, and create and follow a `resource` manifest."""
+
+import json
+import re
+from typing import Any
+
+from .api import Api
+from .objects import ENDED, Json, annotations, controller, dig, ended, labels, load, manifest, nodes
+from .pod_status import Ending, outputs
+
+NODE_ID = "workflows.argoproj.io/node-id"
+NODE_NAME = "workflows.argoproj.io/node-name"
+WORKFLOW = "workflows.argoproj.io/workflow"
+
+
+def template(pod: Json) -> Json:
+    """The step's template, or an empty one if the pod is not an Argo step."""
+    for container in (*pod["spec"].get("initContainers", []), *pod["spec"]["containers"]):
+        for variable in container.get("env", []):
+            if variable["name"] == "ARGO_TEMPLATE" and variable.get("value", "").startswith("{"):
+                return dict(json.loads(variable["value"]))
+    return {}
+
+
+def report_outputs(api: Api, pod: Json) -> None:
+    """Argo holds a step until every output that it declares has come, so those not given are empty."""
+    declared = template(pod).get("outputs", {})
+    values = {each["name"]: dig(each, "valueFrom", "default", default="") for each in declared.get("parameters", [])}
+    values |= {each["name"]: each["value"] for each in declared.get("parameters", []) if "value" in each}
+    report = {
+        "parameters": [{"name": key, "value": value} for key, value in (values | outputs(pod)).items()] or None,
+        "artifacts": declared.get("artifacts"),
+        "result": annotations(pod).get("lab/result"),
+    }
+    if NODE_ID not in annotations(pod) or all(value is None for value in report.values()):
+        return
+    metadata = {
+        "labels": {WORKFLOW: labels(pod)[WORKFLOW], "workflows.argoproj.io/report-outputs-completed": "true"},
+        "ownerReferences": [{key: controller(pod)[key] for key in ("apiVersion", "kind", "name", "uid")}],
+    }
+    name, namespace = annotations(pod)[NODE_ID], pod["metadata"]["namespace"]
+    api.apply(
+        manifest("argoproj.io/v1alpha1", "WorkflowTaskResult", name, namespace, metadata=metadata, outputs=report)
+    )
+
+
+def would_kill(workflow: Json, pod: Json) -> bool:
+    """Whether Argo is done with a pod that still runs: a daemon, or a step that was stopped or ran out of time."""
+    node = nodes(workflow).get(annotations(pod).get(NODE_ID, ""), {})
+    return ended(workflow) or (node.get("phase") in ENDED and not node.get("daemoned"))
+
+
+def create_resource(api: Api, pod: Json, resource: Json) -> Json:
+    """Creates the manifest with the pod's own credentials."""
+    if resource["action"] not in ("create", "apply"):
+        raise ValueError(f"the stand-in kubelet cannot {resource['action']} a resource")
+    namespace = pod["metadata"]["namespace"]
+    own = api.as_user(api.token(namespace, pod["spec"]["serviceAccountName"], pod))
+    try:
+        write = own.create if resource["action"] == "create" else own.apply
+        return write(load(resource["manifest"])[0], namespace)
+    finally:
+        own.close()
+
+
+def resource_ending(resource: Json, created: Json | None) -> Ending | None:
+    """None while neither of the step's conditions holds."""
+    failure, success = (_clauses(resource.get(key, "")) for key in ("failureCondition", "successCondition"))
+    if not failure and not success:
+        return Ending(0)
+    if created is None:
+        return Ending(1, message="the resource has been deleted")
+    if any(_is_true(clause, created) for clause in failure):
+        return Ending(1, message=f"failure condition '{resource['failureCondition']}' evaluated true")
+    return Ending(0) if all(_is_true(clause, created) for clause in success) else None
+
+
+def _clauses(text: str) -> list[str]:
+    return [clause for clause in text.split(",") if clause.strip()]
+
+
+def _is_true(clause: str, obj: Json) -> bool:
+    match = re.fullmatch(r"\s*([\w.-]+)\s*(==|=|!=|>|<)\s*(\S+)\s*", clause)
+    if not match:
+        raise ValueError(f"the stand-in kubelet cannot read the condition {clause!r}")
+    path, operator, wanted = match.groups()
+    value: Any = obj
+    for key in path.split("."):
+        value = dig({str(index): each for index, each in enumerate(value)} if isinstance(value, list) else value, key)
+    if operator in "<>":
+        return value is not None and (int(value) > int(wanted) if operator == ">" else int(value) < int(wanted))
+    text = value if isinstance(value, str) else json.dumps(value)
+    return (text == wanted) != (operator == "!=")
