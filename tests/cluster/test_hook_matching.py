@@ -1,0 +1,229 @@
+"""Which requests the API server sends to each of the chart's hooks.
+
+Nothing listens, and the hook under test is the only one registered and fails closed. So a request is refused, with that
+hook's name, exactly when it matches.
+"""
+
+import contextlib
+
+import pytest
+
+from lab import ApiError, chart
+from lab.objects import manifest, merged
+
+pytestmark = pytest.mark.cluster(replicas=0)
+
+ARGO, TEKTON = "argoproj.io/v1alpha1", "tekton.dev/v1"
+POD_SPEC = {"containers": [{"name": "main", "image": "busybox", "command": ["true"]}], "restartPolicy": "Never"}
+KUEUES, OURS, OTHER = "kueue.x-k8s.io/admission", "gangway.dev/admission", "example.com/other"
+MANAGED = {"gangway.dev/managed": "true"}
+TASK = {"steps": POD_SPEC["containers"]}
+
+
+def owned_by(api_version, kind, controller=True):
+    return {
+        "ownerReferences": [
+            {"apiVersion": api_version, "kind": kind, "name": "o", "uid": "o", "controller": controller}
+        ]
+    }
+
+
+def pod(name="p", gates=(), **metadata):
+    return manifest("v1", "Pod", name, metadata=metadata, spec=POD_SPEC | gated(*gates)["spec"])
+
+
+def gated(*gates):
+    return {"spec": {"schedulingGates": [{"name": gate} for gate in gates]}}
+
+
+def job(**metadata):
+    return manifest("batch/v1", "Job", "j", metadata=metadata, spec={"template": {"spec": POD_SPEC}})
+
+
+def task_run(**metadata):
+    return manifest(TEKTON, "TaskRun", "t", metadata=metadata, spec={"taskSpec": TASK, "status": "TaskRunPending"})
+
+
+STEP = pod(**owned_by(ARGO, "Workflow"))
+WORKFLOW = manifest(
+    ARGO, "Workflow", "w", spec={"suspend": True, "entrypoint": "main", "templates": [{"name": "main", "suspend": {}}]}
+)
+PIPELINE_RUN = manifest(TEKTON, "PipelineRun", "p", spec={"pipelineRef": {"name": "p"}, "status": "PipelineRunPending"})
+TEMPLATE = manifest(ARGO, "WorkflowTemplate", "t", spec={"entrypoint": "main"})
+
+
+class Hook:
+    def __init__(self, team, name):
+        self.team, self.name = team, f"{name}.gangway.dev"
+
+    def is_called_by(self, request):
+        try:
+            request()
+        except ApiError as error:
+            if f'failed calling webhook "{self.name}"' not in error.message:
+                raise
+            return True
+        return False
+
+    def sees_create(self, obj, team=None, api=None):
+        return self.is_called_by(
+            lambda: (api or self.team.api).create(obj, (team or self.team).namespace, dry_run=True)
+        )
+
+    def sees_patch(self, obj, patch, subresource=""):
+        path = self.team.api.resource(obj["kind"]).path(self.team.namespace, obj["metadata"]["name"])
+        url = f"{path}/{subresource}".rstrip("/") + "?dryRun=All"
+        return self.is_called_by(lambda: self.team.api.request("PATCH", url, patch, "application/merge-patch+json"))
+
+
+@pytest.fixture(scope="module")
+def configurations():
+    return [each for each in chart.render() if "webhooks" in each]
+
+
+@pytest.fixture
+def register(team, configurations):
+    """Registers one hook. A last hook that refuses a certain ConfigMap shows when the API server has loaded it."""
+
+    def only(name):
+        [(configuration, hook)] = [
+            (each, hook)
+            for each in configurations
+            for hook in each["webhooks"]
+            if hook["name"] == f"{name}.gangway.dev"
+        ]
+        hook = hook | {"failurePolicy": "Fail", "clientConfig": {"url": "https://127.0.0.1:1"}}
+        rule = {"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}
+        marker = merged(
+            hook, {"name": "marker.gangway.dev", "rules": [rule], "matchConditions": None, "namespaceSelector": None}
+        )
+        marker["objectSelector"] = {"matchLabels": {"marker": team.namespace}}
+        made = team.create(configuration | {"webhooks": [hook, marker]})
+        probe = manifest("v1", "ConfigMap", "probe", metadata={"labels": {"marker": team.namespace}})
+
+        def is_loaded():
+            return Hook(team, "marker").sees_create(probe)
+
+        team.wait(is_loaded, "the hook to be loaded")
+        cleanup.callback(team.wait, lambda: not is_loaded(), "the hook to be dropped")
+        cleanup.callback(team.delete, made)
+        return Hook(team, name)
+
+    with contextlib.ExitStack() as cleanup:
+        yield only
+
+
+def test_pods_hook_sees_only_pods_that_an_engine_made(register):
+    hook = register("pods")
+    assistant = {"app.kubernetes.io/component": "affinity-assistant"}
+    assert hook.sees_create(STEP)
+    assert hook.sees_create(pod(**owned_by(TEKTON, "TaskRun")))
+    assert hook.sees_create(pod(**owned_by(ARGO, "WorkflowArtifactGCTask", controller=False)))
+    assert hook.sees_create(pod(labels=assistant | {"tekton.dev/pipelineRun": "p"}))
+
+    assert not hook.sees_create(pod())
+    assert not hook.sees_create(pod(labels=assistant))
+    assert not hook.sees_create(pod(labels={"workflows.argoproj.io/workflow": "w"}))
+    assert not hook.sees_create(pod(**owned_by(ARGO, "Workflow", controller=False)))
+    assert not hook.sees_create(pod(**owned_by("example.com/v1", "Workflow")))
+
+
+@pytest.mark.parametrize(("name", "label"), [("pods", "true"), ("pods.observe", "observe")])
+def test_a_hook_sees_only_the_namespaces_of_its_mode(register, make_team, name, label):
+    teams = {value: make_team(labels={"gangway.dev/enabled": value}) for value in ("true", "observe", "false", None)}
+    hook = register(name)
+    assert [value for value, team in teams.items() if hook.sees_create(STEP, team)] == [label]
+
+
+def test_gangways_own_namespace_cannot_opt_in(team, register):
+    team.create(manifest("v1", "Namespace", chart.NAMESPACE, metadata={"labels": {"gangway.dev/enabled": "true"}}))
+    team.api.apply(manifest("v1", "ServiceAccount", "default", chart.NAMESPACE))
+    hook = register("pods")
+    assert not hook.is_called_by(lambda: team.api.create(STEP, chart.NAMESPACE, dry_run=True))
+
+
+def test_lift_hook_sees_only_kueue_lifting_its_gate_from_ours(team, register):
+    both = team.create(pod("both", [KUEUES, OURS, OTHER], labels=MANAGED))
+    ours = team.create(pod("ours", [OURS, OTHER], labels=MANAGED))
+    unmanaged = team.create(pod("unmanaged", [KUEUES, OURS]))
+    hook = register("lift")
+    assert hook.sees_patch(both, gated(OURS, OTHER))
+
+    assert not hook.sees_patch(both, gated(KUEUES, OURS))
+    assert not hook.sees_patch(both, gated())
+    assert not hook.sees_patch(ours, gated(OURS))
+    assert not hook.sees_patch(unmanaged, gated(OURS))
+
+
+def test_status_hook_sees_only_pods_that_are_being_stopped(team, register):
+    plain = team.create(pod("plain", [OTHER], labels=MANAGED))
+    stopped = team.create(pod("stopped", [OTHER], labels=MANAGED, annotations={"gangway.dev/stopped": "why"}))
+    unmanaged = team.create(pod("unmanaged", [OTHER]))
+    target = {"status": {"conditions": [{"type": "TerminationTarget", "status": "True"}]}}
+    hook = register("status")
+    assert hook.sees_patch(plain, target, "status")
+    assert hook.sees_patch(stopped, {"status": {"message": "m"}}, "status")
+
+    assert not hook.sees_patch(plain, {"status": {"conditions": None}}, "status")
+    assert not hook.sees_patch(unmanaged, target, "status")
+
+
+@pytest.mark.parametrize("name", ["runs", "validate"])
+def test_run_hooks_see_runs_and_not_the_tasks_of_a_pipeline(register, name):
+    hook = register(name)
+    assert hook.sees_create(WORKFLOW)
+    assert hook.sees_create(PIPELINE_RUN)
+    assert hook.sees_create(merged(PIPELINE_RUN, {"metadata": owned_by(TEKTON, "PipelineRun")}))
+    assert hook.sees_create(task_run())
+    assert not hook.sees_create(task_run(**owned_by(TEKTON, "PipelineRun")))
+
+
+def test_resume_hook_sees_only_a_hold_being_cleared(team, register):
+    workflow, pipeline_run, task = (team.create(each) for each in (WORKFLOW, PIPELINE_RUN, task_run()))
+    free = team.submit(merged(WORKFLOW, {"spec": {"suspend": None}}), name="free")
+    hook = register("resume")
+    assert hook.sees_patch(workflow, {"spec": {"suspend": None}})
+    assert hook.sees_patch(workflow, {"spec": {"suspend": False}})
+    assert hook.sees_patch(pipeline_run, {"spec": {"status": None}})
+    assert hook.sees_patch(task, {"spec": {"status": ""}})
+
+    assert not hook.sees_patch(workflow, {"spec": {"shutdown": "Stop"}})
+    assert not hook.sees_patch(free, {"spec": {"shutdown": "Stop"}})
+    assert not hook.sees_patch(pipeline_run, {"spec": {"status": "Cancelled"}})
+
+
+def test_jobs_hook_sees_only_jobs_from_steps_or_other_queues(team, register):
+    launcher = team.create(pod("launcher", [OTHER]))
+    as_pod = team.api.as_user(team.api.token(team.namespace, "default", launcher))
+    as_account = team.api.as_user(team.api.token(team.namespace, "default"))
+    hook = register("jobs")
+    assert hook.sees_create(job(**owned_by(ARGO, "Workflow", controller=False)))
+    assert hook.sees_create(job(), api=as_pod)
+    assert hook.sees_create(job(annotations={"scheduling.x-k8s.io/suspend": "true"}))
+
+    assert not hook.sees_create(job())
+    assert not hook.sees_create(job(), api=as_account)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("validate", "WorkflowTemplate"), ("cluster-templates", "ClusterWorkflowTemplate")]
+)
+def test_validation_sees_templates_when_they_are_made_or_edited(team, register, name, kind):
+    template = team.create(TEMPLATE | {"kind": kind})
+    hook = register(name)
+    assert hook.sees_create(merged(TEMPLATE, {"kind": kind, "metadata": {"name": "new"}}))
+    assert hook.sees_patch(template, {"spec": {"entrypoint": "other"}})
+    assert hook.sees_patch(template, {"metadata": {"labels": {"a": "b"}}})
+    assert hook.sees_patch(template, {"metadata": {"annotations": {"a": "b"}}})
+
+    assert not hook.sees_patch(template, {"metadata": {"finalizers": ["example.com/keep"]}})
+
+
+def test_the_api_server_accepts_the_whole_chart_under_the_restricted_standard(team, make_team):
+    strict = make_team(labels={"pod-security.kubernetes.io/enforce": "restricted"})
+    rendered = chart.render({"networkPolicy": {"enabled": True}}, namespace=strict.namespace)
+    for obj in rendered:
+        strict.create(obj, dry_run=obj["kind"] not in ("ServiceAccount", "PriorityClass"))
+    [deployment] = [each for each in rendered if each["kind"] == "Deployment"]
+    own_pod = manifest("v1", "Pod", "gangway", spec=deployment["spec"]["template"]["spec"])
+    assert strict.create(own_pod, dry_run=True)["spec"]["priority"] == 1_000_000_000
