@@ -70,6 +70,9 @@ class Team:
         self.history.close()
         for obj in self._cluster_scoped.values():
             self.api.delete(obj)
+        # The next team may want these names.
+        shared = [obj for obj in self._cluster_scoped.values() if not name(obj).startswith(self.namespace)]
+        self.wait(lambda: not any(map(self.find, shared)), f"{', '.join(map(name, shared))} to be deleted")
 
     # Queues, priorities and nodes. What is cluster-wide is named "<namespace>-<name>".
 
@@ -123,7 +126,8 @@ class Team:
 
     def create(self, source: Manifest, dry_run: bool = False) -> Json:
         """Creates every document, and returns the last."""
-        return [self._own(self.api.create(each, self.namespace, dry_run)) for each in _documents(source)][-1]
+        made = [self.api.create(each, self.namespace, dry_run) for each in _documents(source)]
+        return made[-1] if dry_run else [self._own(each) for each in made][-1]
 
     def apply(self, source: Manifest) -> Json:
         return [self._own(self.api.apply(each, self.namespace)) for each in _documents(source)][-1]

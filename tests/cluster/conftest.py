@@ -69,8 +69,8 @@ def make_team(request, cluster):
         return teams[-1]
 
     yield make
-    for each in ("etcd", "apiserver"):
-        cluster[each].start()
+    cluster.check()
+    cluster.restore()
     for each in teams:
         each.close()
 

@@ -136,7 +136,7 @@ def test_a_hook_sees_only_the_namespaces_of_its_mode(register, make_team, name, 
 
 
 def test_gangways_own_namespace_cannot_opt_in(team, register):
-    team.create(manifest("v1", "Namespace", chart.NAMESPACE, metadata={"labels": {"gangway.dev/enabled": "true"}}))
+    team.api.apply(manifest("v1", "Namespace", chart.NAMESPACE, metadata={"labels": {"gangway.dev/enabled": "true"}}))
     team.api.apply(manifest("v1", "ServiceAccount", "default", chart.NAMESPACE))
     hook = register("pods")
     assert not hook.is_called_by(lambda: team.api.create(STEP, chart.NAMESPACE, dry_run=True))

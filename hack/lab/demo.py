@@ -1,0 +1,125 @@
+"""`make demo`: six workflows that each need five workers together, on a quota of twelve, without and with Gangway."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .cluster import Cluster
+from .objects import QUEUE, Json, controller, gates, labels, load, name, phase, running, uid
+from .options import Options
+from .team import Team
+from .timeline import Sample, Timeline
+from .tools import ROOT, LabError
+from .waiting import PATIENCE
+
+RUNS, WORKERS, QUOTA = 6, 5, 12
+OPTIONS = Options(controllers=["argo"], config={})
+_TICK = 0.5
+# How long a deadlock is left on show.
+_STUCK_SAMPLES = 12
+
+Samples = dict[str, list[Sample]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    finished: int
+    most_running: float
+
+
+def workflow(with_gangway: bool) -> Json:
+    [run] = load(ROOT / "examples/gang.yaml")
+    worker = run["spec"]["templates"][-1]["metadata"]
+    # The stand-in for a training job: it gets nothing done until all its workers run.
+    worker["annotations"] = {"lab/needs": str(WORKERS), "lab/seconds": "3"}
+    if not with_gangway:
+        # The way to use Kueue alone: a queue label on each pod.
+        worker["labels"] = {QUEUE: labels(run)[QUEUE]}
+    return run
+
+
+def run_gangs(cluster: Cluster, with_gangway: bool, show: Callable[[Samples], None] = lambda _: None) -> Outcome:
+    """Returns once all have finished, or no more can. With Gangway, it also checks that nothing is left behind."""
+    team = Team(cluster, labels={"gangway.dev/enabled": "true" if with_gangway else None})
+    team.apply(ROOT / "examples/queues.yaml")
+    # Argo finds all six waiting, as if they had been submitted in the same instant.
+    cluster["argo"].kill()
+    runs = [team.submit(workflow(with_gangway), name=f"train-{number + 1}") for number in range(RUNS)]
+    cluster["argo"].start()
+    samples: Samples = {name(run): [] for run in runs}
+    start, stuck = time.monotonic(), 0
+    for tick in range(1, int(PATIENCE / _TICK)):
+        cluster.check()
+        latest = [_sample(cluster, run) for run in runs]
+        for run, sample in zip(runs, latest, strict=True):
+            samples[name(run)].append(sample)
+        show(samples)
+        stuck = stuck + 1 if _is_deadlock(latest) else 0
+        if all(each.finished for each in latest) or stuck == _STUCK_SAMPLES:
+            break
+        time.sleep(max(0, start + tick * _TICK - time.monotonic()))
+    outcome = Outcome(sum(each.finished for each in latest), team.history.peak("pods", running))
+    if with_gangway and outcome.finished == RUNS:
+        team.assert_clean()
+    for run in runs:
+        team.delete(run)
+    team.wait_pods(0)
+    team.close()
+    return outcome
+
+
+def _sample(cluster: Cluster, run: Json) -> Sample:
+    pods = [pod for pod in cluster.watch("pods").objects() if controller(pod).get("uid") == uid(run)]
+    finished = phase(cluster.watch("workflows").get(uid(run)) or run) == "Succeeded"
+    return Sample(sum(bool(gates(pod)) for pod in pods), sum(map(running, pods)), finished)
+
+
+def _is_deadlock(latest: list[Sample]) -> bool:
+    """The quota is full of workers that wait for others."""
+    return sum(each.running for each in latest if each.waiting) == QUOTA
+
+
+def _show(cluster: Cluster, with_gangway: bool, timeline: Timeline) -> Outcome:
+    lines: list[str] = []
+
+    def redraw(samples: Samples) -> None:
+        back = f"\x1b[{len(lines)}F" if lines else ""
+        lines[:] = timeline.draw(samples)
+        if sys.stdout.isatty():
+            print(back + "".join(f"{line}\x1b[K\n" for line in lines), end="", flush=True)
+
+    outcome = run_gangs(cluster, with_gangway, redraw)
+    if not sys.stdout.isatty():
+        print("\n".join(lines))
+    deadlock = " The others hold the whole quota, and wait for each other for ever." if not with_gangway else ""
+    print(
+        f"  {outcome.finished} of {RUNS} finished, with at most {outcome.most_running:g} pods running."
+        + (deadlock if outcome.finished < RUNS else "")
+    )
+    return outcome
+
+
+def main() -> int:
+    timeline = Timeline(WORKERS, _TICK, width=48, colour=sys.stdout.isatty() and "NO_COLOR" not in os.environ)
+    print("Starting Kubernetes, Kueue, Argo Workflows and Gangway. Only the kubelet is a stand-in...", flush=True)
+    with Cluster(OPTIONS) as cluster:
+        print(f"\n{RUNS} copies of examples/gang.yaml each need {WORKERS} workers together. The quota is {QUOTA}.")
+        print(f"  {timeline.legend()}\n\nKueue alone, which admits pod by pod:", flush=True)
+        _show(cluster, False, timeline)
+        print('\nWith Gangway, and the label gangway.dev/gang: "true":', flush=True)
+        if _show(cluster, True, timeline).finished < RUNS:
+            raise LabError(f"not every run finished; the logs are in {cluster.folder}")
+    return 0
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit("\nStopped.")
+    except (LabError, TimeoutError) as error:
+        sys.exit(str(error))
