@@ -9,7 +9,10 @@ WORKERS ?= 4
 # For example: make lint FILES="base/text.cpp", or make cluster-test TESTS="tests/cluster/test_lab.py -k retry"
 FILES ?=
 TESTS ?=
+PREFIX ?= /usr/local
+DIST ?= dist
 
+comma := ,
 JOBS ?= $(shell nproc)
 PYTHON := PYTHONPATH=hack .tools/venv/bin/python
 PYTEST := .tools/venv/bin/pytest --numprocesses=$(WORKERS)
@@ -28,7 +31,7 @@ define sanitized
 	GANGWAY_BIN=$(1)/gangway $(PYTEST) -m "not slow" $(or $(TESTS),tests/cluster)
 endef
 
-.PHONY: gangway help format lint unit cluster-test test test-all sanitize asan tsan cluster demo clean
+.PHONY: gangway help format lint unit cluster-test test test-all sanitize asan tsan cluster demo install dist clean
 
 gangway: ## Build an optimised build/gangway
 	$(call build,build,all)
@@ -78,7 +81,15 @@ tsan:
 	@hack/setup cluster
 	$(call sanitized,build-tsan,thread)
 
+install: gangway ## Install gangway and its kubectl plugin under PREFIX
+	cmake --install build --strip --prefix $(PREFIX)
+
+dist: gangway ## Put the .deb, the packaged chart and the image in dist/
+	@hack/setup packaging
+	cpack --config build/CPackConfig.cmake -B build/cpack
+	mkdir -p $(DIST) && mv build/cpack/*.deb $(DIST)
+	.tools/bin/helm package charts/gangway --destination $(DIST)
+	$(PYTHON) hack/image.py build/gangway $(DIST)
+
 clean: ## Remove what was built. The cache in ~/.cache/gangway stays
 	rm -rf build build-asan build-tsan dist .tools
-
-comma := ,

@@ -1,0 +1,103 @@
+"""Builds the Dockerfile's image from a binary, with no Docker engine and no network.
+
+The result is an OCI image layout in a tar file. It also has the manifest that `docker load` and `kind load` read.
+"""
+
+import argparse
+import gzip
+import hashlib
+import io
+import json
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[1]
+_MEDIA = "application/vnd.oci.image"
+_ARCHITECTURES = {"amd64": "amd64", "arm64": "arm64", "ppc64el": "ppc64le", "s390x": "s390x"}
+
+
+def settings(dockerfile: str) -> dict[str, Any]:
+    """The image's configuration, from the last stage. Anything that only an engine could do there is an error."""
+    found: dict[str, Any] = {}
+    for line in dockerfile.partition("\nFROM scratch\n")[2].splitlines():
+        match line.split(maxsplit=1):
+            case ["USER", user]:
+                found["User"] = user
+            case ["EXPOSE", ports]:
+                found["ExposedPorts"] = {f"{port}/tcp": {} for port in ports.split()}
+            case ["ENTRYPOINT" | "CMD" as instruction, words]:
+                found[instruction.title()] = json.loads(words)
+            case ["COPY", "--from=build /rootfs /"] | [] | ["#", *_]:
+                pass
+            case _:
+                raise SystemExit(f"Dockerfile: cannot build this without an engine: {line}")
+    if not found:
+        raise SystemExit("Dockerfile: the last stage must be FROM scratch")
+    return found
+
+
+def layer_of(binary: Path) -> bytes:
+    """The same files always give the same bytes."""
+    with tempfile.TemporaryDirectory() as rootfs:
+        subprocess.run([ROOT / "hack/rootfs", binary, rootfs], check=True)
+        plain = ["--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--numeric-owner"]
+        tops = sorted(each.name for each in Path(rootfs).iterdir())
+        return subprocess.check_output(["tar", "--create", *plain, f"--directory={rootfs}", *tops])
+
+
+def image_files(layer: bytes, config: dict[str, Any], repository: str, tag: str) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+
+    def blob(media: str, content: bytes) -> tuple[dict[str, Any], str]:
+        digest = hashlib.sha256(content).hexdigest()
+        path = f"blobs/sha256/{digest}"
+        files[path] = content
+        return {"mediaType": f"{_MEDIA}.{media}", "digest": f"sha256:{digest}", "size": len(content)}, path
+
+    def encoded(value: object) -> bytes:
+        return json.dumps(value).encode()
+
+    architecture = _ARCHITECTURES[subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()]
+    rootfs = {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]}
+    described = {"architecture": architecture, "os": "linux", "config": config, "rootfs": rootfs}
+    config_blob, config_path = blob("config.v1+json", encoded(described))
+    layer_blob, layer_path = blob("layer.v1.tar+gzip", gzip.compress(layer, compresslevel=6, mtime=0))
+    manifest = {
+        "schemaVersion": 2,
+        "mediaType": f"{_MEDIA}.manifest.v1+json",
+        "config": config_blob,
+        "layers": [layer_blob],
+    }
+    entry = blob("manifest.v1+json", encoded(manifest))[0] | {"annotations": {"org.opencontainers.image.ref.name": tag}}
+    return files | {
+        "oci-layout": encoded({"imageLayoutVersion": "1.0.0"}),
+        "index.json": encoded({"schemaVersion": 2, "manifests": [entry]}),
+        "manifest.json": encoded(
+            [{"Config": config_path, "RepoTags": [f"{repository}:{tag}"], "Layers": [layer_path]}]
+        ),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("folder", type=Path)
+    args = parser.parse_args()
+    version = yaml.safe_load((ROOT / "charts/gangway/Chart.yaml").read_text())["appVersion"]
+    files = image_files(layer_of(args.binary), settings((ROOT / "Dockerfile").read_text()), "gangway", version)
+    path = args.folder / f"gangway-{version}-image.tar"
+    with tarfile.open(path, "w") as archive:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    print(f"Wrote the image gangway:{version} to {path} ({path.stat().st_size / 1e6:.1f} MB)")
+
+
+if __name__ == "__main__":
+    main()
