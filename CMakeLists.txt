@@ -10,3 +10,6 @@ include(cmake/Libraries.cmake)
 include(cmake/Folders.cmake)
 
 add_subdirectory(base)
+add_subdirectory(kube)
+add_subdirectory(certs)
+add_subdirectory(server)

@@ -34,9 +34,6 @@ using Install = std::function<void(const std::string& chain_pem, const std::stri
 std::unique_ptr<Source> from_folder(const kube::Executor& executor, const std::filesystem::path& folder,
                                     Install install, Duration poll = std::chrono::seconds(1));
 
-// Any value, on the Secret, starts a rotation of the CA. It is removed when the rotation starts.
-constexpr std::string_view kRotateAnnotation = "gangway.dev/rotate-ca";
-
 struct SelfManagedOptions {
   std::string name;  // of the Service
   std::string ns;
@@ -46,6 +43,6 @@ struct SelfManagedOptions {
 // Keeps a CA in the Secret NAME-ca, signs a leaf for this replica alone, and keeps the caBundle of the
 // MutatingWebhookConfiguration 0-NAME and the ValidatingWebhookConfiguration NAME. Every replica runs it; none leads.
 // Needs get, list and watch on all three by name, create and update on the Secret, and patch on the other two.
-std::unique_ptr<Source> self_managed(kube::Client client, SelfManagedOptions options, Install install);
+std::unique_ptr<Source> self_managed(const kube::Client& client, SelfManagedOptions options, Install install);
 
 }  // namespace gangway::certs

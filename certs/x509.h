@@ -35,7 +35,8 @@ KeyPair make_leaf(const KeyPair& ca, const Hosts& hosts, Time now, Duration life
 Certificate read_certificate(std::string_view pem);
 KeyPair read_key_pair(std::string_view certificate_pem, std::string_view key_pem);
 
-// Whether a client that trusts `bundle_pem` would accept `leaf` from a server of each of `hosts`.
+// Whether a client that trusts `bundle_pem` would accept `leaf`, with no intermediates, from a server of each of
+// `hosts`.
 bool verifies(const Certificate& leaf, std::string_view bundle_pem, const Hosts& hosts, Time now);
 
 }  // namespace gangway::certs

@@ -9,6 +9,8 @@
 
 namespace gangway::kube {
 
+constexpr std::size_t kMaxCredentialBytes = std::size_t{1} << 20;
+
 // A program that prints an ExecCredential, as the cloud providers' kubeconfig files name.
 struct ExecPlugin {
   std::string api_version;
@@ -45,8 +47,8 @@ struct CredentialFlags {
 // Like the two below, throws InputError naming the cause, such as a field that is not supported.
 Credentials find_credentials(const CredentialFlags& flags);
 
-// The first definition of a name wins. An empty `context` means the current one.
-Credentials read_kubeconfig(const std::vector<std::filesystem::path>& files, const std::string& context);
+// The first definition of a name wins. An empty `context_name` means the current one.
+Credentials read_kubeconfig(const std::vector<std::filesystem::path>& files, const std::string& context_name);
 
 Credentials read_service_account(const std::filesystem::path& folder, const std::string& host, const std::string& port);
 

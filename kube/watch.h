@@ -6,20 +6,9 @@
 #include <optional>
 
 #include "kube/client.h"
-#include "kube/sink.h"
+#include "kube/watch_machine.h"
 
 namespace gangway::kube {
-
-struct WatchTimings {
-  // Each watch asks to last between this and twice this, and is given up `grace` after that.
-  std::chrono::seconds length = std::chrono::minutes(5);
-  Duration grace = std::chrono::seconds(5);
-  // client-go's backoff. Up to as much again is added at random.
-  Duration first_backoff = std::chrono::milliseconds(800);
-  Duration longest_backoff = std::chrono::seconds(30);
-  // How often to ask for an API that is not served, in case no one calls retry_now().
-  Duration absent_poll = std::chrono::minutes(10);
-};
 
 class Watch {
  public:

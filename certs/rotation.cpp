@@ -1,0 +1,85 @@
+#include "certs/rotation.h"
+
+#include <algorithm>
+
+namespace gangway::certs {
+namespace {
+
+Time renewal_of(const Certificate& certificate, Duration lifetime) { return certificate.expiry - lifetime / 3; }
+
+Decision at(Time due, Step step, Time now) { return now >= due ? Decision{.step = step} : Decision{.until = due}; }
+
+}  // namespace
+
+std::string Authority::bundle() const {
+  return (previous ? previous->pem : "") + current.certificate.pem + (next ? next->certificate.pem : "");
+}
+
+Decision decide(const Authority& authority, Circumstances circumstances, const Lifetimes& lifetimes, Time now) {
+  const Time expiry = authority.current.certificate.expiry;
+  if (now >= expiry) return {.step = Step::kReplaceExpired};
+  if (authority.next) {
+    if (!circumstances.published) return {.until = expiry};
+    if (!authority.since) return {.step = Step::kStartSettling};
+    return at(std::min(*authority.since + lifetimes.settle, expiry), Step::kSignWithNext, now);
+  }
+  if (authority.previous) {
+    // A CA that merely grew old stays until its last leaf has expired, for a replica that is cut off from the Secret.
+    // One that an administrator wants gone does not.
+    const Time since = authority.since.value_or(Time());
+    const bool grew_old = since >= renewal_of(*authority.previous, lifetimes.ca) && !circumstances.requested;
+    return at(since + (grew_old ? std::max(lifetimes.leaf, lifetimes.settle) : lifetimes.settle), Step::kDropPrevious,
+              now);
+  }
+  return at(circumstances.requested ? now : renewal_of(authority.current.certificate, lifetimes.ca), Step::kAddNext,
+            now);
+}
+
+Authority advance(Authority authority, Step step, const Lifetimes& lifetimes, Time now) {
+  switch (step) {
+    case Step::kWait:
+      break;
+    case Step::kReplaceExpired:
+      if (authority.next && authority.next->certificate.expiry > now) return {.current = *authority.next};
+      return {.current = make_ca(now, lifetimes.ca)};
+    case Step::kAddNext:
+      return {.current = authority.current, .next = make_ca(now, lifetimes.ca)};
+    case Step::kStartSettling:
+      authority.since = now;
+      break;
+    case Step::kSignWithNext:
+      return {.current = authority.next.value_or(authority.current),
+              .previous = authority.current.certificate,
+              .since = now};
+    case Step::kDropPrevious:
+      return {.current = authority.current};
+  }
+  return authority;
+}
+
+std::string_view describe(Step step) {
+  switch (step) {
+    case Step::kWait:
+      break;
+    case Step::kReplaceExpired:
+      return "replaced the CA, which had expired";
+    case Step::kAddNext:
+      return "made the next CA";
+    case Step::kStartSettling:
+      return "the next CA is in every bundle";
+    case Step::kSignWithNext:
+      return "the next CA signs from now on";
+    case Step::kDropPrevious:
+      return "dropped the previous CA";
+  }
+  return "the CA is unchanged";
+}
+
+Time leaf_renewal(const Certificate& leaf, const Certificate& ca, const Hosts& hosts, const Lifetimes& lifetimes,
+                  Time now) {
+  if (!verifies(leaf, ca.pem, hosts, now)) return now;
+  // A leaf that ends with its CA would be replaced by another just like it.
+  return leaf.expiry >= ca.expiry ? leaf.expiry : std::max(now, renewal_of(leaf, lifetimes.leaf));
+}
+
+}  // namespace gangway::certs
