@@ -10,6 +10,8 @@ include(cmake/Libraries.cmake)
 include(cmake/Folders.cmake)
 
 add_subdirectory(base)
+add_subdirectory(model)
+add_subdirectory(engines)
 add_subdirectory(kube)
 add_subdirectory(certs)
 add_subdirectory(server)

@@ -41,6 +41,12 @@ JsonView JsonView::operator[](std::string_view key) const {
   return JsonView(words(value));
 }
 
+JsonView JsonView::at_pointer(std::string_view pointer) const {
+  dom::element value;
+  if (!*this || std::bit_cast<dom::element>(cursor_).at_pointer(pointer).get(value) != simdjson::SUCCESS) return {};
+  return JsonView(words(value));
+}
+
 std::string_view JsonView::str() const {
   std::string_view value;
   return as<std::string_view>(cursor_).get(value) == simdjson::SUCCESS ? value : std::string_view();

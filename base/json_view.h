@@ -34,6 +34,7 @@ class JsonView {
   [[nodiscard]] bool is_true() const;
 
   JsonView operator[](std::string_view key) const;
+  [[nodiscard]] JsonView at_pointer(std::string_view pointer) const;
   // Empty unless the value is a string.
   [[nodiscard]] std::string_view str() const;
   // A string's content, any other value as JSON, and nothing for an absent one.

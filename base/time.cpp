@@ -13,7 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 
 std::string date_and_time(Time time) {
-  return fmt::format("{:%FT%T}", fmt::gmtime(std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count()));
+  return fmt::format("{:%FT%T}",
+                     fmt::gmtime(std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count()));
 }
 
 // Takes a number with an optional fraction off the front of `text`.
@@ -47,7 +48,8 @@ std::optional<Time> parse_time(std::string_view text) {
 std::string format_time(Time time) { return date_and_time(time) + "Z"; }
 
 std::string format_micro_time(Time time) {
-  return fmt::format("{}.{:03}000Z", date_and_time(time), (time - std::chrono::floor<std::chrono::seconds>(time)).count());
+  return fmt::format("{}.{:03}000Z", date_and_time(time),
+                     (time - std::chrono::floor<std::chrono::seconds>(time)).count());
 }
 
 std::optional<Duration> parse_duration(std::string_view text) {

@@ -1,0 +1,2 @@
+add_subdirectory(argo)
+gangway_folder(USES gangway_engines_argo)

@@ -1,0 +1,85 @@
+#include "engines/argo/patches.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <vector>
+
+#include "engines/argo/compression.h"
+#include "model/eviction.h"
+
+namespace gangway::argo {
+namespace {
+
+using nlohmann::json;
+
+// The author's strategy as an expression.
+std::string authors_condition(JsonView strategy) {
+  const auto expression = strategy["expression"].text();
+  auto policy = strategy["retryPolicy"].str();
+  if (policy.empty()) policy = expression.empty() ? "OnFailure" : "Always";
+  std::vector<std::string> parts;
+  if (policy != "Always")
+    parts.push_back(fmt::format(R"(lastRetry.status == "{}")", policy == "OnError" ? "Error" : "Failed"));
+  if (strategy["limit"]) parts.push_back(fmt::format("asInt(retries) < {}", strategy["limit"].text()));
+  if (!expression.empty()) parts.push_back(fmt::format("({})", expression));
+  return parts.empty() ? "true" : fmt::format("{}", fmt::join(parts, " && "));
+}
+
+// Supplied outputs get their defaults, as they do from `argo resume`.
+json resumed(JsonView node, Time now) {
+  json changes{{"phase", "Succeeded"}, {"finishedAt", format_time(now)}};
+  if (!node["outputs"]["parameters"].is_array()) return changes;
+  json parameters = json::parse(node["outputs"]["parameters"].dump());
+  for (json& parameter : parameters) {
+    if (!parameter.contains("/valueFrom/default"_json_pointer)) continue;
+    parameter["value"] = parameter["valueFrom"]["default"];
+    parameter.erase("valueFrom");
+  }
+  changes["outputs"]["parameters"] = std::move(parameters);
+  return changes;
+}
+
+}  // namespace
+
+void add_retry(JsonView workflow, std::string_view pointer, JsonPatch& patch) {
+  const JsonView own = workflow.at_pointer(pointer)["retryStrategy"];
+  JsonView authors = own ? own : workflow["spec"]["templateDefaults"]["retryStrategy"];
+  if (!authors) authors = workflow["spec"]["retryStrategy"];
+  // No expression can ask what Argo takes for a transient error, so that policy is left as it is.
+  if (authors["expression"].str().find(kQueueAgain) != std::string_view::npos ||
+      authors["retryPolicy"].str() == "OnTransientError")
+    return;
+
+  json strategy = authors.is_object() ? json::parse(authors.dump()) : json::object();
+  auto expression =
+      fmt::format(R"(lastRetry.message contains "{}" || lastRetry.message == "pod deleted")", kQueueAgain);
+  if (authors) expression += fmt::format(" || ({})", authors_condition(authors));
+  strategy["retryPolicy"] = "Always";
+  strategy["expression"] = expression;
+  // The author's limit has moved into the expression. Argo backs off only where there is one.
+  if (authors["limit"]) strategy["limit"] = 10000;
+  patch.add(fmt::format("{}/retryStrategy", pointer), strategy);
+}
+
+JsonPatch resume_patch(JsonView workflow, std::string_view node_id, Time now) {
+  const auto packed = workflow["status"]["compressedNodes"].str();
+  const std::string unpacked = packed.empty() ? "" : unpack(packed);
+  JsonParser parser;
+  const JsonView node = (packed.empty() ? workflow["status"]["nodes"] : parser.parse(unpacked))[node_id];
+  JsonPatch patch;
+  if (node["type"].str() != "Suspend" || node["phase"].str() != "Running") return patch;
+
+  patch.test("/metadata/resourceVersion", workflow["metadata"]["resourceVersion"].text());
+  if (packed.empty()) {
+    patch.merge(node, resumed(node, now), json_pointer({"status", "nodes", node_id}));
+  } else {
+    // Writing to status.nodes would replace every compressed node with this one.
+    json nodes = json::parse(unpacked);
+    nodes[std::string(node_id)].merge_patch(resumed(node, now));
+    patch.add("/status/compressedNodes", pack(to_text(nodes)));
+  }
+  return patch;
+}
+
+}  // namespace gangway::argo

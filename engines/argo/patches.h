@@ -1,0 +1,19 @@
+// The changes that Gangway makes to a Workflow.
+#pragma once
+
+#include <string_view>
+
+#include "base/json_patch.h"
+#include "base/json_view.h"
+#include "base/time.h"
+
+namespace gangway::argo {
+
+// Has the template at `pointer` retry a step that ends with kQueueAgain or loses its pod, and whatever it retried
+// before.
+void add_retry(JsonView workflow, std::string_view pointer, JsonPatch& patch);
+
+// Ends one Suspend node. `argo resume` would end them all.
+JsonPatch resume_patch(JsonView workflow, std::string_view node_id, Time now);
+
+}  // namespace gangway::argo

@@ -1,0 +1,44 @@
+// Argo's `{{...}}` variables, as far as they can be read without its expression language.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/json_view.h"
+#include "engines/argo/status.h"
+#include "model/settings.h"
+
+namespace gangway::argo {
+
+bool has_variables(std::string_view text);
+
+class Variables {
+ public:
+  // What is not known here is looked up in `outer`, which must outlive this.
+  explicit Variables(const Variables* outer = nullptr) : outer_(outer) {}
+
+  // A name may be declared while its value is not known.
+  void set(std::string name, std::optional<std::string> value);
+  // Defines `<prefix>.outputs.*` as the outputs of the step or task whose node has `key`.
+  void set_outputs(std::string prefix, std::string key, const Status& status);
+
+  [[nodiscard]] bool declares(std::string_view name) const { return values_.contains(name); }
+  // Nothing unless every variable in `text` is known.
+  [[nodiscard]] std::optional<std::string> fill(std::string_view text) const;
+  [[nodiscard]] Substitute substitute() const {
+    return [this](std::string_view text) { return fill(text); };
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::string> find(std::string_view name) const;
+
+  const Variables* outer_;
+  const Status* status_ = nullptr;
+  std::map<std::string, std::optional<std::string>, std::less<>> values_;
+  std::map<std::string, std::string, std::less<>> producers_;
+};
+
+}  // namespace gangway::argo

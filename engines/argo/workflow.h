@@ -1,0 +1,13 @@
+// A Workflow as the model's Run.
+#pragma once
+
+#include "base/json_view.h"
+#include "model/engine.h"
+#include "model/run.h"
+
+namespace gangway::argo {
+
+// Also reads a WorkflowTemplate, ClusterWorkflowTemplate or CronWorkflow.
+Run read_workflow(JsonView object, const Library& library);
+
+}  // namespace gangway::argo

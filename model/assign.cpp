@@ -1,0 +1,183 @@
+#include "model/assign.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "model/names.h"
+
+namespace gangway {
+namespace {
+
+std::string step_name(const Run& run, const Step& step) {
+  return step.at.node == kRoot ? step.pod->name : run[step.at.node].name;
+}
+
+std::string gang_id(const Run& run, const Step& step, const Members& members) {
+  const Node& anchor = run[members.anchor];
+  const std::string& path = step.pod->origin.path;
+  std::string purpose;
+  if (members.gang == Gang::kLayer) {
+    purpose = fmt::format("layer {} in {}", anchor.layer, fill_indexes(run[anchor.parent].path, path));
+  } else {
+    const std::string loop = fill_indexes(anchor.path, path);
+    purpose =
+        fmt::format("gang {}(*){}", loop, path.substr(std::min(path.find(')', loop.size()), path.size() - 1) + 1));
+  }
+  return object_name(run.ref.name, run.ref.uid, purpose);
+}
+
+std::optional<int> certain_size(const Run& run, const Step& step, NodeId anchor, const Policy& policy) {
+  const Node& loop = run[anchor];
+  const Node& node = run[step.at.node];
+  if (policy.gang != Gang::kFanOut || node.parent != anchor || node.conditional) return std::nullopt;
+  const auto items = static_cast<int>(loop.children.size());
+  if (loop.steady) return policy.gang_size.value_or(items) == items ? std::optional(items) : std::nullopt;
+  const bool untouched = loop.open && items == 1;
+  return untouched && last_index(step.pod->origin.path) < policy.gang_size ? policy.gang_size : std::nullopt;
+}
+
+Claim claim_of_members(const Run& run, const Step& step, Policy policy) {
+  Claim claim{.id = step.pod->uid, .title = "step " + step_name(run, step), .policy = std::move(policy)};
+  Members members{.steps = {step}};
+  if (step.at.node != kRoot && !step.pod->own_group) members.anchor = gang_anchor(run, step.at.node, claim.policy.gang);
+  if (members.anchor != kNoNode) {
+    members.gang = claim.policy.gang;
+    members.size = certain_size(run, step, members.anchor, claim.policy);
+    claim.id = gang_id(run, step, members);
+    claim.title = "gang " + step_name(run, step);
+  }
+  claim.demand = std::move(members);
+  return claim;
+}
+
+Claim undecided(const Run& run, const Step& step, std::string why) {
+  return {.id = step.pod->uid, .title = "step " + step_name(run, step), .demand = Undecided{step, std::move(why)}};
+}
+
+constexpr std::string_view kNotRecorded = "its engine has not recorded it yet";
+
+void apply_cover(const Run& run, const Budgets& budgets, const Step& step, Claim& claim) {
+  const Cover& cover = budgets.covers[static_cast<std::size_t>(step.at.node)];
+  if (cover.unsettled != kNoNode) {
+    const auto scope = budgets.policies.find(cover.unsettled);
+    if (scope == budgets.policies.end() || scope->second.problem.empty()) {
+      claim = undecided(run, step, std::string(kNotRecorded));
+      return;
+    }
+    claim.policy.problem = scope->second.problem;
+  }
+  if (cover.slots >= 0) claim.after = budgets.claims[static_cast<std::size_t>(cover.slots)].id;
+  if (cover.reservation >= 0 && std::holds_alternative<Members>(claim.demand)) {
+    claim.paid_by = budgets.claims[static_cast<std::size_t>(cover.reservation)].id;
+  }
+  claim.turn = cover.turn;
+  claim.policy.keep_place = cover.keep_place && !claim.paid_by;
+}
+
+void join(Claim& gang, const Claim& newcomer) {
+  auto& steps = std::get<Members>(gang.demand).steps;
+  const Step& step = std::get<Members>(newcomer.demand).steps.front();
+  // A live member speaks for the gang: the settings may have changed since an earlier one ended.
+  if (step.pod->live() && !steps.front().pod->live()) {
+    gang.policy = newcomer.policy;
+    steps.push_back(step);
+    std::swap(steps.front(), steps.back());
+    return;
+  }
+  steps.push_back(step);
+  if (!step.pod->live() || !gang.policy.problem.empty()) return;
+  const auto compare = [&](Key key, const auto& ours, const auto& theirs) {
+    if (ours == theirs) return;
+    gang.policy.problem =
+        fmt::format(R"(members disagree on {} ("{}" and "{}"); give them all the same)", key_name(key), ours, theirs);
+  };
+  gang.policy.problem = newcomer.policy.problem;
+  if (gang.paid_by) return;
+  compare(Key::kMaxExecTime, gang.policy.max_exec_seconds.value_or(0), newcomer.policy.max_exec_seconds.value_or(0));
+  compare(Key::kPriorityClass, gang.policy.priority_class, newcomer.policy.priority_class);
+  compare(Key::kQueue, gang.policy.queue, newcomer.policy.queue);
+}
+
+const Step& first_step(const Claim& claim) {
+  if (const auto* members = std::get_if<Members>(&claim.demand)) return members->steps.front();
+  if (const auto* exempt = std::get_if<Exempt>(&claim.demand)) return exempt->step;
+  return std::get<Undecided>(claim.demand).step;
+}
+
+}  // namespace
+
+NodeId gang_anchor(const Run& run, NodeId step, Gang gang) {
+  if (gang == Gang::kFanOut) return run.enclosing(step, Node::Kind::kLoop);
+  const NodeId parent = run[step].parent;
+  if (gang == Gang::kNone || parent == kNoNode) return kNoNode;
+  const NodeId sibling = run[parent].kind == Node::Kind::kLoop ? parent : step;
+  return run[sibling].layer.empty() ? kNoNode : sibling;
+}
+
+Claim claim_for(const Run& run, const Pod& pod, const Site& site) {
+  Step step{&pod, pod.origin.helper ? Location() : run.locate(pod.origin.path)};
+  const bool placed = step.at.node != kNoNode && run[step.at.node].kind == Node::Kind::kStep;
+  if (!placed) step.at = {kRoot, false};
+  const bool helps = pod.origin.helper || (placed && run[step.at.node].spec->launcher);
+  if (!placed && !helps && !run.blind && !run.ended) {
+    return undecided(run, step,
+                     run.missing.empty() ? std::string(kNotRecorded) : run.missing.front() + " was not found");
+  }
+
+  Policy policy = step_policy(run, step.at.node, &pod, site);
+  if (policy.undecided && !pod.origin.helper) return undecided(run, step, std::string(kNotRecorded));
+  const bool small_helper = helps && !pod.bound && fits(pod.shape.requests, site.config.helper_limit);
+  if (!small_helper && (!policy.skip || pod.bound) && !pod.exempt)
+    return claim_of_members(run, step, std::move(policy));
+  return {.id = pod.uid,
+          .title = "step " + step_name(run, step),
+          .demand = Exempt{step, pod.exempt.value_or(policy.skip ? Exemption::kSkipped : Exemption::kHelper)},
+          .policy = std::move(policy)};
+}
+
+std::vector<Claim> assign(const Run& run, std::span<const Pod* const> pods, const Budgets& budgets, const Site& site) {
+  std::vector<Claim> claims;
+  std::unordered_map<ClaimId, std::size_t> gangs;
+  auto helpers =
+      std::ranges::count_if(pods, [](const Pod* pod) { return pod->live() && pod->exempt == Exemption::kHelper; });
+  for (const Pod* pod : pods) {
+    if (!pod->managed) continue;
+    Claim claim = claim_for(run, *pod, site);
+    const Step step = first_step(claim);
+    const auto* exempt = std::get_if<Exempt>(&claim.demand);
+    if (exempt != nullptr && exempt->why == Exemption::kHelper && pod->waiting() && ++helpers > kMostHelpers) {
+      claim.policy.gang = Gang::kNone;
+      claim = claim_of_members(run, step, claim.policy);
+    }
+    if (!std::holds_alternative<Undecided>(claim.demand) && !pod->origin.helper) apply_cover(run, budgets, step, claim);
+
+    const auto* members = std::get_if<Members>(&claim.demand);
+    if (members != nullptr && members->gang != Gang::kNone) {
+      if (const auto [known, fresh] = gangs.try_emplace(claim.id, claims.size()); !fresh) {
+        join(claims[known->second], claim);
+        continue;
+      }
+    }
+    claims.push_back(std::move(claim));
+  }
+  return claims;
+}
+
+std::vector<Pod> expected_pods(const Run& run, const Config& config) {
+  std::vector<Pod> pods;
+  for (const Node& node : run.nodes) {
+    if (node.kind != Node::Kind::kStep || node.progress == Progress::kSkipped) continue;
+    pods.push_back({.name = node.name,
+                    .uid = node.path,
+                    .origin = {.run = run.ref, .path = node.path, .exit = node.exit},
+                    .labels = node.spec->labels,
+                    .shape = expected_shape(*node.spec, config),
+                    .managed = true,
+                    .gated = true});
+  }
+  return pods;
+}
+
+}  // namespace gangway

@@ -1,0 +1,212 @@
+#include "model/budgets.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/assign.h"
+#include "model/names.h"
+
+namespace gangway {
+namespace {
+
+std::size_t at(int index) { return static_cast<std::size_t>(index); }
+
+Resources slots_of(const Policy& policy) {
+  Resources slots = policy.slots;
+  if (policy.admit == Admit::kRun) slots.emplace(mark::kRunSlot, kOne);
+  return slots;
+}
+
+// What one scope asks for, after those of narrower scopes have moved up to it.
+struct Ask {
+  Policy policy;
+  std::map<std::string, Resources> slots_by_queue;
+  bool reserves = false;
+  std::vector<NodeId> covers;
+  // The closest scope around it that asks for something.
+  NodeId outer = kNoNode;
+  Cover cover;
+};
+
+class BudgetFinder {
+ public:
+  BudgetFinder(const Run& run, const Site& site) : run_(run), site_(site) {}
+
+  Budgets find() {
+    for (NodeId id = kRoot; id < run_.size(); ++id) {
+      if (id == kRoot || (run_[id].spec && run_[id].spec->is_scope()))
+        budgets_.policies.emplace(id, scope_policy(run_, id, site_));
+    }
+    for (const auto& [id, policy] : budgets_.policies) collect(id, policy);
+    scopes_.assign(run_.nodes.size(), kNoNode);
+    for (NodeId id = kRoot; id < run_.size(); ++id) find_scope(id);
+    // An outer scope's slots are complete only once every inner one has been seen.
+    for (const NodeId id : order_) move_slots_outwards(id);
+    for (const NodeId id : order_) make_claims(id);
+    for (NodeId id = kRoot; id < run_.size(); ++id) budgets_.covers.push_back(cover_of(id));
+    return std::move(budgets_);
+  }
+
+ private:
+  void collect(NodeId id, const Policy& policy) {
+    const Resources slots = slots_of(policy);
+    if (policy.undecided || !policy.problem.empty() || (slots.empty() && !policy.reserves())) return;
+    const NodeId scope = widen(id);
+    const auto [entry, fresh] = asks_.try_emplace(scope);
+    Ask& ask = entry->second;
+    if (fresh) {
+      ask.policy = policy;
+      ask.covers = {scope};
+      // Declared requests then describe only a part, which the peak takes into account.
+      if (scope != id) ask.policy.requests.reset();
+    }
+    ask.reserves |= policy.reserves();
+    if (slots.empty()) return;
+    raise(ask.slots_by_queue[policy.slot_queue.empty() ? policy.queue : policy.slot_queue], slots);
+    if (run_.blind && id != kRoot) budgets_.turns[id] = slots;
+  }
+
+  NodeId widen(NodeId scope) {
+    // Without a run's progress, nothing narrower than the run can be seen to end.
+    if (scope == kRoot || run_.blind) return kRoot;
+    if (widest_gang_.empty()) find_widest_gangs();
+    while (widest_gang_[at(scope)] < scope) scope = run_[scope].parent;
+    return scope;
+  }
+
+  // For each node, the outermost node that a gang with a member inside it spreads over. Outer nodes have lower ids.
+  void find_widest_gangs() {
+    widest_gang_.assign(run_.nodes.size(), run_.size());
+    for (NodeId id = run_.size() - 1; id > kRoot; --id) {
+      NodeId& widest = widest_gang_[at(id)];
+      if (run_[id].kind == Node::Kind::kStep) {
+        const Gang gang = step_policy(run_, id, nullptr, site_).gang;
+        const NodeId anchor = gang_anchor(run_, id, gang);
+        if (anchor != kNoNode) widest = gang == Gang::kLayer ? run_[anchor].parent : anchor;
+      }
+      NodeId& parents = widest_gang_[at(run_[id].parent)];
+      parents = std::min(parents, widest);
+    }
+  }
+
+  // A waiting node's budget covers the siblings that come after it.
+  [[nodiscard]] bool covers_followers(NodeId id) const {
+    return run_[id].kind == Node::Kind::kWait && asks_.contains(id);
+  }
+
+  NodeId waited_for(NodeId id) {
+    if (const auto [known, fresh] = waited_for_.try_emplace(id, kNoNode); !fresh) return known->second;
+    NodeId latest = kNoNode;
+    for (const NodeId earlier : run_[id].after)
+      latest = std::max(latest, covers_followers(earlier) ? earlier : waited_for(earlier));
+    return waited_for_[id] = latest;
+  }
+
+  void find_scope(NodeId id) {
+    if (asks_.empty() || scopes_[at(id)] != kNoNode) return;
+    NodeId outer = id == kRoot ? kNoNode : scopes_[at(run_[id].parent)];
+    if (const NodeId wait = covers_followers(id) ? kNoNode : waited_for(id); wait != kNoNode) {
+      find_scope(wait);
+      asks_.at(wait).covers.push_back(id);
+      outer = wait;
+    }
+    scopes_[at(id)] = outer;
+    if (const auto ask = asks_.find(id); ask != asks_.end()) {
+      ask->second.outer = outer;
+      scopes_[at(id)] = id;
+      order_.push_back(id);
+    }
+  }
+
+  void move_slots_outwards(NodeId id) {
+    Ask& ask = asks_.at(id);
+    Ask* holder = nullptr;
+    for (NodeId above = ask.outer; above != kNoNode; above = asks_.at(above).outer) {
+      Ask& outer = asks_.at(above);
+      bool holds_more = outer.reserves;
+      for (const auto& [queue, slots] : outer.slots_by_queue) {
+        // The run's own slot comes first in the order, so others may be awaited while it is held.
+        const bool counts_runs = above == kRoot && slots.contains(mark::kRunSlot);
+        holds_more |= slots.size() > (counts_runs ? 1 : 0);
+        if (!counts_runs) continue;
+        for (auto& entry : ask.slots_by_queue) entry.second.erase(std::string(mark::kRunSlot));
+      }
+      if (holds_more) holder = &outer;
+    }
+    std::erase_if(ask.slots_by_queue, [](const auto& entry) { return entry.second.empty(); });
+    if (holder == nullptr) return;
+    for (const auto& [queue, slots] : ask.slots_by_queue) {
+      raise(holder->slots_by_queue[queue], slots);
+      raise(budgets_.turns[id], slots);
+    }
+    ask.slots_by_queue.clear();
+  }
+
+  void make_claims(NodeId id) {
+    Ask& ask = asks_.at(id);
+    if (ask.outer != kNoNode) ask.cover = asks_.at(ask.outer).cover;
+    std::vector<std::pair<std::string, Resources>> queues(ask.slots_by_queue.begin(), ask.slots_by_queue.end());
+    std::ranges::stable_partition(queues, [](const auto& entry) { return entry.second.contains(mark::kRunSlot); });
+    for (const auto& [queue, slots] : queues) ask.cover.slots = add_claim(id, ask, queue, slots);
+    if (ask.reserves && ask.cover.reservation < 0) ask.cover.reservation = add_claim(id, ask, ask.policy.queue, {});
+  }
+
+  int add_claim(NodeId scope, const Ask& ask, const std::string& queue, const Resources& slots) {
+    const auto purpose = slots.empty() ? "reservation " : fmt::format("slots in {} ", queue);
+    Claim claim{.id = object_name(run_.ref.name, run_.ref.uid, purpose + run_[scope].path),
+                .title = fmt::format("{} for {}", slots.empty() ? "reservation" : "slot",
+                                     scope == kRoot ? "the run" : run_[scope].name),
+                .demand = Budget{slots, scope, ask.covers},
+                .policy = ask.policy};
+    claim.policy.queue = queue;
+    if (ask.cover.slots >= 0) claim.after = budgets_.claims[at(ask.cover.slots)].id;
+    budgets_.claims.push_back(std::move(claim));
+    return static_cast<int>(budgets_.claims.size()) - 1;
+  }
+
+  [[nodiscard]] Cover cover_of(NodeId id) const {
+    Cover cover = id == kRoot ? Cover() : budgets_.covers[at(run_[id].parent)];
+    if (const NodeId scope = scopes_[at(id)]; scope != kNoNode) {
+      cover.slots = asks_.at(scope).cover.slots;
+      cover.reservation = asks_.at(scope).cover.reservation;
+      // A stand-in is not the item itself, and each item has a budget of its own.
+      if (run_[scope].stand_in) cover.unsettled = scope;
+    }
+    if (cover.turn == kNoNode && budgets_.turns.contains(id)) cover.turn = id;
+    if (const auto own = budgets_.policies.find(id); own != budgets_.policies.end()) {
+      cover.keep_place |= own->second.keep_place;
+      if (own->second.undecided || !own->second.problem.empty()) cover.unsettled = id;
+    }
+    return cover;
+  }
+
+  const Run& run_;
+  const Site& site_;
+  Budgets budgets_;
+  std::map<NodeId, Ask> asks_;
+  // Scopes, outer before inner.
+  std::vector<NodeId> order_;
+  // By node: the closest scope that covers it.
+  std::vector<NodeId> scopes_;
+  std::vector<NodeId> widest_gang_;
+  std::map<NodeId, NodeId> waited_for_;
+};
+
+}  // namespace
+
+Budgets find_budgets(const Run& run, const Site& site) { return BudgetFinder(run, site).find(); }
+
+bool may_have_budgets(const Run& run, const Site& site) {
+  if (run.has_inner_scopes()) return true;
+  const Policy policy = scope_policy(run, kRoot, site);
+  return policy.undecided || !policy.problem.empty() || policy.keep_place || policy.reserves() ||
+         !slots_of(policy).empty();
+}
+
+bool holds_whole_run(const Budgets& budgets) {
+  const Cover& root = budgets.covers[kRoot];
+  return root.slots >= 0 || root.reservation >= 0;
+}
+
+}  // namespace gangway

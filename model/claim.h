@@ -1,0 +1,73 @@
+// Every feature is a claim on quota. model/assign.h makes them; the webhook, the loop and the commands only read them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/pod.h"
+#include "model/run.h"
+#include "model/settings.h"
+
+namespace gangway {
+
+// Unique to the run's UID, the scope and the purpose. A gang's first pod group and a budget's Workload have it as their
+// name.
+using ClaimId = std::string;
+
+struct Step {
+  const Pod* pod = nullptr;
+  // The root for a pod that is nowhere in its run's tree.
+  Location at;
+};
+
+// Pods that are admitted together. Kueue builds the Workload.
+struct Members {
+  std::vector<Step> steps;
+  // kNone for a step on its own.
+  Gang gang = Gang::kNone;
+  // A gang's loop; for a layer, one of the siblings in it.
+  NodeId anchor = kNoNode;
+  // How many belong to the gang, where the spec alone makes that certain and each member's rank is its index.
+  // model/roster.h knows the rest.
+  std::optional<int> size;
+};
+
+// Quota that is held for a part of a run. Gangway builds the Workload.
+struct Budget {
+  // Counted things. Empty for a reservation, whose pod sets come from model/peak.h.
+  Resources slots;
+  NodeId scope = kRoot;
+  // It is held until all of these have ended.
+  std::vector<NodeId> covers;
+
+  [[nodiscard]] bool is_reservation() const { return slots.empty(); }
+};
+
+struct Exempt {
+  Step step;
+  Exemption why = Exemption::kSkipped;
+};
+
+// A pod whose settings are not known yet.
+struct Undecided {
+  Step step;
+  std::string why;
+};
+
+struct Claim {
+  ClaimId id;
+  // For people: "gang train", "step prepare", "reservation for the run".
+  std::string title;
+  std::variant<Members, Budget, Exempt, Undecided> demand;
+  Policy policy;
+  // Not shown to Kueue until that one is admitted.
+  std::optional<ClaimId> after;
+  // Released out of that reservation.
+  std::optional<ClaimId> paid_by;
+  // The scope that takes turns with others of its run, on slots which the run holds for them all.
+  NodeId turn = kNoNode;
+};
+
+}  // namespace gangway

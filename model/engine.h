@@ -1,0 +1,84 @@
+// What Gangway needs from a workflow engine. An engine does no I/O and keeps no state.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json_patch.h"
+#include "base/json_view.h"
+#include "model/pod.h"
+#include "model/run.h"
+
+namespace gangway {
+
+struct ApiKind {
+  std::string_view group;
+  std::string_view version;
+  std::string_view kind;
+  std::string_view plural;
+  bool namespaced = true;
+  // Otherwise it is something that runs refer to.
+  bool is_run = false;
+};
+
+// The objects that a run may refer to, each as the JSON that Engine::trim made of it.
+class Library {
+ public:
+  using Document = std::shared_ptr<const std::string>;
+  virtual ~Library() = default;
+  // Null if there is none. A cluster-wide kind has an empty namespace.
+  [[nodiscard]] virtual Document find(std::string_view kind, std::string_view ns, std::string_view name) const = 0;
+  // The objects that Engine::part_of ties to this run.
+  [[nodiscard]] virtual std::vector<Document> parts(const RunRef& run) const = 0;
+};
+
+// Labels and annotations in a manifest.
+struct Mention {
+  // The field path of the map that holds `labels` and `annotations`, such as spec.templates[2].metadata.
+  std::string path;
+  JsonView metadata;
+};
+
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  [[nodiscard]] virtual std::span<const ApiKind> kinds() const = 0;
+  // Label selectors that together find every pod of this engine, and none twice.
+  [[nodiscard]] virtual std::span<const std::string_view> pod_selectors() const = 0;
+
+  // Nothing if the pod is neither a step nor a helper of this engine.
+  [[nodiscard]] virtual std::optional<Origin> origin_of(JsonView pod) const = 0;
+  // The UID of the run that this object, though of a run's kind, is only a part of.
+  [[nodiscard]] virtual std::optional<std::string> part_of(JsonView /*object*/) const { return std::nullopt; }
+  // The object without what read_run never looks at.
+  [[nodiscard]] virtual std::string trim(JsonView object) const;
+
+  // Also takes a template or a schedule, and reads it as the run that it would make. Never throws for what an author
+  // can write: what cannot be read is left unknown.
+  [[nodiscard]] virtual Run read_run(JsonView object, const Library& library) const = 0;
+  // Every place in the object where settings can stand.
+  [[nodiscard]] virtual std::vector<Mention> mentions(JsonView object) const = 0;
+  // Whether the engine will still put something in place of a part of `text`.
+  [[nodiscard]] virtual bool has_variables(std::string_view text) const = 0;
+
+  // The merge patch that holds a run of this kind, or lets it go.
+  [[nodiscard]] virtual nlohmann::json hold_patch(std::string_view kind, bool held) const = 0;
+  // Has the engine run again a step of `step`'s template that ends with kQueueAgain.
+  virtual void add_retry(JsonView /*object*/, const Template& /*step*/, JsonPatch& /*patch*/) const {}
+  // Ends the Node::Kind::kWait node `instance`. Empty if it does not wait any more.
+  [[nodiscard]] virtual JsonPatch resume_patch(JsonView /*object*/, std::string_view /*instance*/, Time /*now*/) const {
+    return {};
+  }
+};
+
+// The owner reference with `controller: true`. Absent if there is none.
+JsonView controller_of(JsonView object);
+
+}  // namespace gangway

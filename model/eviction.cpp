@@ -1,0 +1,43 @@
+#include "model/eviction.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/text.h"
+
+namespace gangway {
+namespace {
+
+struct Wording {
+  std::string_view name;
+  std::string_view opening;
+};
+constexpr std::array<Wording, 6> kWordings{{{"Preempted", "Evicted by Kueue"},
+                                            {"NotStarted", "Did not start in time"},
+                                            {"Deactivated", "Deactivated in Kueue"},
+                                            {"TimeLimit", "Ran out of time"},
+                                            {"Paused", "Stopped by a pause"},
+                                            {"MemberFailed", "Stopped with its gang"}}};
+
+const Wording& wording(Cause cause) { return kWordings.at(static_cast<std::size_t>(cause)); }
+
+bool runs_again(Cause cause, const Policy& policy) {
+  if (cause == Cause::kTimeLimit || cause == Cause::kMemberFailed) return false;
+  return cause == Cause::kNotStarted ? may_run_again(policy) : policy.on_eviction == OnEviction::kRetry;
+}
+
+}  // namespace
+
+std::string_view cause_name(Cause cause) { return wording(cause).name; }
+
+bool may_run_again(const Policy& policy) {
+  return policy.on_eviction == OnEviction::kRetry || policy.start_timeout.has_value();
+}
+
+std::string stop_message(const Eviction& eviction, const Policy& policy) {
+  const auto message = fmt::format("{}: {}", wording(eviction.cause).opening, printable(eviction.detail, 400));
+  return runs_again(eviction.cause, policy) ? fmt::format("{} {}", message, kQueueAgain) : message;
+}
+
+}  // namespace gangway

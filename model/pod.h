@@ -1,0 +1,94 @@
+// A workflow's pod, cut down to what decisions need.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/time.h"
+#include "model/eviction.h"
+#include "model/resources.h"
+#include "model/run.h"
+#include "model/settings.h"
+
+namespace gangway {
+
+// What a pod's engine says about it.
+struct Origin {
+  RunRef run;
+  // The step's Node::path. Empty for a pod that is no step.
+  std::string path;
+  // Equals Node::instance once the engine has recorded this attempt.
+  std::string instance;
+  bool first_attempt = true;
+  // The engine's own, and no step.
+  bool helper = false;
+  bool exit = false;
+  // The engine has recorded how the pod ended.
+  bool read = false;
+};
+
+// How a pod was released out of a reservation.
+struct Payment {
+  std::string workload_uid;
+  std::string pod_set;
+  Time since;
+  bool operator==(const Payment&) const = default;
+};
+
+// Why a pod is not queued.
+enum class Exemption : std::uint8_t { kSkipped, kHelper };
+
+struct Pod {
+  enum class Phase : std::uint8_t { kPending, kRunning, kSucceeded, kFailed };
+
+  std::string name;
+  std::string uid;
+  std::string version;
+  Time created;
+  Origin origin;
+  Labels labels;
+  Settings settings;
+  Shape shape;
+  // The same for pods that Kueue may count as one pod set.
+  std::string role;
+  std::string priority_class_name;
+  // All of them as JSON, while gated: adding one means writing the whole list.
+  std::string tolerations;
+
+  Phase phase = Phase::kPending;
+  bool terminating = false;
+  bool on_node = false;
+
+  // It came through our webhook. Other pods are never touched.
+  bool managed = false;
+  std::optional<Exemption> exempt;
+  bool gated = false;
+  bool finalizer = false;
+  // Kueue has been told to queue it.
+  bool bound = false;
+  bool queue_gated = false;
+  bool queue_finalizer = false;
+  std::string group;
+  int group_size = 0;
+  // Its author named the group.
+  bool own_group = false;
+  // The gang scheduler's group that its spec names.
+  std::string placement_group;
+  std::optional<Payment> payment;
+  std::optional<Eviction> eviction;
+  // The message that we stopped it with.
+  std::string stopped;
+
+  [[nodiscard]] bool ended() const { return phase >= Phase::kSucceeded; }
+  [[nodiscard]] bool live() const { return !ended() && !terminating; }
+  [[nodiscard]] bool waiting() const { return live() && gated; }
+  // Released, whether or not it has a node yet.
+  [[nodiscard]] bool running() const { return live() && !gated; }
+  // Its quota is not free yet.
+  [[nodiscard]] bool occupying() const { return running() || (!ended() && on_node); }
+  // Counts towards its gang being whole.
+  [[nodiscard]] bool present() const { return live() || phase == Phase::kSucceeded; }
+};
+
+}  // namespace gangway

@@ -1,0 +1,52 @@
+// The cluster's queues, flavors and priority classes.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "model/resources.h"
+#include "model/workload.h"
+
+namespace gangway {
+
+struct LocalQueue {
+  std::string cluster_queue;
+  bool stopped = false;
+};
+
+struct ClusterQueue {
+  // Summed over flavors. Every resource that it covers is in `most`, even with a quota of zero.
+  Resources nominal;
+  Resources used;
+  // With all that it may borrow.
+  std::map<std::string, Amount, std::less<>> most;
+  bool stopped = false;
+  bool strict_fifo = false;
+  // Why it admits nothing, in Kueue's words. Empty while it is active.
+  std::string inactive;
+};
+
+struct Queues {
+  template <class Value>
+  using ByName = std::map<std::string, Value, std::less<>>;
+
+  // By "<namespace>/<name>".
+  ByName<LocalQueue> local;
+  ByName<ClusterQueue> cluster;
+  ByName<PodAdditions> flavors;
+  ByName<int> workload_priorities;
+  ByName<int> pod_priorities;
+
+  [[nodiscard]] const LocalQueue* find_local(std::string_view ns, std::string_view name) const;
+  // The ClusterQueue behind a LocalQueue.
+  [[nodiscard]] const ClusterQueue* behind(std::string_view ns, std::string_view name) const;
+  // Why that LocalQueue admits nothing at all, in plain words. Empty if it works.
+  [[nodiscard]] std::string fault(std::string_view ns, std::string_view name) const;
+  // Why it can never admit `need`, in plain words. Empty if it can, or if there is no such queue.
+  [[nodiscard]] std::string never_admits(std::string_view ns, std::string_view name, const Resources& need) const;
+};
+
+}  // namespace gangway

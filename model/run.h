@@ -1,0 +1,211 @@
+// A run as every engine describes it: a tree of graphs, loops and steps, holding what will happen as well as what has.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "base/time.h"
+#include "model/ledger.h"
+#include "model/resources.h"
+#include "model/settings.h"
+
+namespace gangway {
+
+// A template or task with its variables filled in. Nodes that come out the same share one.
+struct Template {
+  std::string name;
+  Settings settings;
+  // A key of its metadata is itself a variable, so only the pod shows all of its settings.
+  bool open_keys = false;
+  Labels labels;
+  // Its containers alone. A real pod knows better.
+  Shape shape;
+  // The engine adds a container that asks for the config's executorRequests.
+  bool executor = false;
+  // Runs until the graph around it ends.
+  bool daemon = false;
+  // Only creates another object and waits for it.
+  bool launcher = false;
+  // How many of a graph's children may be under way at once.
+  std::optional<int> parallelism;
+  // Time spent in the queue counts towards this.
+  std::optional<Duration> timeout;
+  // Where it stands in the run's own manifest, as a JSON pointer. Empty if it comes from another object.
+  std::string pointer;
+
+  // It carries a setting that is not inherited.
+  [[nodiscard]] bool is_scope() const;
+  bool operator==(const Template&) const = default;
+};
+
+enum class Progress : std::uint8_t { kNotStarted, kPending, kRunning, kSucceeded, kFailed, kSkipped };
+constexpr bool has_ended(Progress progress) { return progress >= Progress::kSucceeded; }
+
+using NodeId = int;
+inline constexpr NodeId kRoot = 0;
+inline constexpr NodeId kNoNode = -1;
+
+// One of an engine's own semaphores or mutexes.
+struct Lock {
+  std::string name;
+  int size = 1;
+};
+
+struct Node {
+  enum class Kind : std::uint8_t {
+    kStep,   // makes one pod
+    kWait,   // waits until it is resumed
+    kOther,  // makes no pod, or could not be read
+    kGraph,
+    kLoop,
+  };
+  Kind kind = Kind::kOther;
+  // Of the last attempt; but a failure that will be retried is kPending.
+  Progress progress = Progress::kNotStarted;
+  bool retried = false;
+  // May turn out to make no pod: it has a condition, or a cache.
+  bool conditional = false;
+  // Its failure does not fail the run.
+  bool tolerated = false;
+  bool hook = false;
+  // Part of an exit handler, or of `finally`.
+  bool exit = false;
+  // Within the stand-in item of an open loop.
+  bool stand_in = false;
+  // A loop whose length is not known. Its last child, with the index `*`, stands in for the items not seen yet.
+  bool open = false;
+  // A loop of plain, like steps that are all certain to make a first pod. Set by Run::seal.
+  bool steady = false;
+
+  // Unique in the run and the same for every attempt. It starts with the parent's path, and an item's ends in
+  // "(<index>)". Brackets appear for no other reason.
+  std::string path;
+  // The step's or task's name, for people.
+  std::string name;
+  // Null for a loop and for the root.
+  std::shared_ptr<const Template> spec;
+
+  NodeId parent = kNoNode;
+  std::vector<NodeId> children;
+  // Siblings that end before this starts.
+  std::vector<NodeId> after;
+  // The same for siblings of one layer. Empty for hooks.
+  std::string layer;
+
+  // The engine's name for the current attempt, once it has recorded one.
+  std::string instance;
+  // Why it failed.
+  std::string message;
+  // When the engine should time it out.
+  std::optional<Time> deadline;
+  std::optional<Lock> awaited_lock;
+  std::vector<std::string> held_locks;
+};
+
+enum class Hold : std::uint8_t {
+  kNone,
+  kAuthors,
+  kOurs,
+  // Ours, but someone has lifted it.
+  kBypassed,
+};
+
+struct RunRef {
+  std::string api_version;
+  std::string kind;
+  std::string ns;
+  std::string name;
+  std::string uid;
+  bool operator==(const RunRef&) const = default;
+};
+
+// Where a step's path leads in a run.
+struct Location {
+  NodeId node = kNoNode;
+  // False if the node only stands in for the step.
+  bool exact = false;
+};
+
+struct Run {
+  RunRef ref;
+  std::string version;
+  Time created;
+  Labels labels;
+  // Names of the templates, schedules and pipelines that it was made from.
+  std::vector<std::string> origins;
+  // Its own, over those of its origins.
+  Settings settings;
+  std::string pod_priority_class;
+  // Objects that it refers to and that were not found, such as "WorkflowTemplate train".
+  std::vector<std::string> missing;
+
+  Ledger ledger;
+  std::string waiting;
+  Hold hold = Hold::kNone;
+  // Its hold was meant for another queue, whose job is now ours.
+  bool handed_over = false;
+  // Some engines hold only a run that has not started.
+  bool can_hold = true;
+  // The engine has taken its own locks, so ours may be taken next.
+  bool ready = false;
+  // Told to stop. Exit handlers may still run.
+  bool stopping = false;
+  bool ended = false;
+  // The engine keeps its progress where we cannot read it.
+  bool blind = false;
+  // The engine makes a step's pod again if it vanishes unseen, and has no retries that could match a message.
+  bool remakes_lost_pods = false;
+  // How many pods may exist at once, gated ones included.
+  std::optional<int> parallelism;
+  std::optional<Duration> timeout;
+  std::optional<Time> deadline;
+
+  // The instances that the engine is done with, whatever their pods still do.
+  std::unordered_set<std::string> closed;
+
+  // Parents come before their children. The root is a graph with an empty path.
+  std::vector<Node> nodes{Node{.kind = Node::Kind::kGraph}};
+
+  NodeId add(NodeId parent, Node node);
+  // Call once, after the last add.
+  void seal();
+  // Frees the tree of a run that has ended.
+  void forget_steps();
+
+  const Node& operator[](NodeId id) const { return nodes[static_cast<std::size_t>(id)]; }
+  Node& operator[](NodeId id) { return nodes[static_cast<std::size_t>(id)]; }
+  [[nodiscard]] NodeId size() const { return static_cast<NodeId>(nodes.size()); }
+  [[nodiscard]] NodeId find(const std::string& path) const;
+  [[nodiscard]] Location locate(const std::string& path) const;
+  // The closest node of that kind strictly above `id`.
+  [[nodiscard]] NodeId enclosing(NodeId id, Node::Kind kind) const;
+  [[nodiscard]] bool contains(NodeId outer, NodeId inner) const;
+  // One step for each distinct template, in and out of exit handlers.
+  [[nodiscard]] const std::vector<NodeId>& distinct_steps() const { return distinct_steps_; }
+  // How many launchers it may have at once, at most.
+  [[nodiscard]] int launchers() const { return launchers_; }
+  // Whether any template carries a setting that is not inherited.
+  [[nodiscard]] bool has_inner_scopes() const { return has_inner_scopes_; }
+
+ private:
+  std::unordered_map<std::string, NodeId> by_path_;
+  std::vector<NodeId> distinct_steps_;
+  int launchers_ = 0;
+  bool has_inner_scopes_ = false;
+};
+
+// Reads what every engine's run has: its name, labels, own settings and our marks. `held` is the engine's own switch.
+Run start_run(JsonView object, bool held);
+
+// `pattern` with each `*` replaced by the index at that place in `path`, of which it describes the beginning.
+std::string fill_indexes(std::string_view pattern, std::string_view path);
+// The index in the last brackets of `path`.
+std::optional<int> last_index(std::string_view path);
+
+}  // namespace gangway

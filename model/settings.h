@@ -1,0 +1,126 @@
+// The settings that people write as labels and annotations, and what their values mean.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/json_view.h"
+#include "base/time.h"
+#include "model/resources.h"
+
+namespace gangway {
+
+enum class Key : std::uint8_t {
+  // Inherited by steps.
+  kQueue,
+  kPriorityClass,
+  kMaxExecTime,
+  kGang,
+  kGangSize,
+  kGangMin,
+  kOnMemberFailure,
+  kStartTimeout,
+  kPlacement,
+  kOnEviction,
+  kSkip,
+  // For the run or template that carries them.
+  kAdmit,
+  kSlots,
+  kSlotQueue,
+  kRequests,
+  kMaxRunTime,
+  kKeepPlace,
+};
+inline constexpr std::size_t kKeyCount = static_cast<std::size_t>(Key::kKeepPlace) + 1;
+
+constexpr bool is_inherited(Key key) { return key < Key::kAdmit; }
+std::string_view key_name(Key key);
+std::optional<Key> find_key(std::string_view name);
+
+struct Setting {
+  Key key;
+  // Nothing while the engine has yet to fill in a variable.
+  std::optional<std::string> value;
+  bool operator==(const Setting&) const = default;
+};
+
+// At most one entry for each key.
+class Settings {
+ public:
+  [[nodiscard]] const Setting* find(Key key) const;
+  void set(Key key, std::optional<std::string> value);
+  // Takes from `farther` the keys that are not set here.
+  void inherit(const Settings& farther);
+
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
+  [[nodiscard]] auto begin() const { return entries_.begin(); }
+  [[nodiscard]] auto end() const { return entries_.end(); }
+  bool operator==(const Settings&) const = default;
+
+ private:
+  std::vector<Setting> entries_;
+};
+
+// Fills an engine's variables into a key or value. Nothing if one of them is not known yet.
+using Substitute = std::function<std::optional<std::string>(std::string_view)>;
+
+// The settings in an object's metadata, with other queues' annotations read as our own. An annotation beats a label.
+Settings read_settings(JsonView metadata, const Substitute& substitute = {});
+
+// As read_settings, for when variables will get no further values: what is left open stays as written.
+Settings read_final_settings(JsonView metadata, const Substitute& substitute);
+
+using Labels = std::vector<std::pair<std::string, std::string>>;
+Labels read_labels(JsonView map);
+
+enum class Gang : std::uint8_t { kNone, kFanOut, kLayer };
+enum class Placement : std::uint8_t { kNone, kKubernetes, kVolcano, kCoscheduling };
+enum class OnEviction : std::uint8_t { kFail, kRetry, kProtect };
+enum class Admit : std::uint8_t { kStep, kRun, kReserve };
+
+std::string_view placement_name(Placement placement);
+
+// What the settings come to for one step, template or run.
+struct Policy {
+  std::string queue = "default";
+  std::string priority_class;
+  std::optional<int> max_exec_seconds;
+  Gang gang = Gang::kNone;
+  std::optional<int> gang_size;
+  std::optional<int> gang_min;
+  bool stop_on_member_failure = false;
+  std::optional<Duration> start_timeout;
+  Placement placement = Placement::kNone;
+  OnEviction on_eviction = OnEviction::kFail;
+  bool skip = false;
+
+  std::optional<Admit> admit;
+  Resources slots;
+  std::string slot_queue;
+  std::optional<Resources> requests;
+  std::optional<Duration> max_run_time;
+  bool keep_place = false;
+
+  // A setting hangs on a variable that the engine has not filled in yet.
+  bool undecided = false;
+  // A value is not valid. The text names the key and the fix.
+  std::string problem;
+
+  // `requests` alone asks for a reservation.
+  [[nodiscard]] bool reserves() const { return admit == Admit::kReserve || (requests && admit != Admit::kStep); }
+  bool operator==(const Policy&) const = default;
+};
+
+// Stores `value` in `policy`. Throws InputError, saying what is allowed, if the value is not valid for the key.
+void apply(Key key, std::string_view value, Policy& policy);
+
+// The word that the config file's `allow` must list before authors may set this; empty if anyone may.
+std::string_view permission_for(Key key, std::string_view value);
+
+}  // namespace gangway
