@@ -56,6 +56,34 @@ struct Undecided {
   std::string why;
 };
 
+struct Rank {
+  int index = 0;
+  int size = 1;
+  bool operator==(const Rank&) const = default;
+};
+
+// What makes a pod a Workload, or a member of one.
+struct Binding {
+  std::string queue;
+  std::string priority_class;
+  std::optional<int> max_exec_seconds;
+  // Empty for a pod on its own.
+  std::string group;
+  int count = 0;
+  std::optional<Rank> rank;
+  bool operator==(const Binding&) const = default;
+};
+
+// For a pod on its own. One that asked for a gang and has no loop is a gang of one.
+inline Binding binding_for(const Policy& policy) {
+  return {policy.queue,
+          policy.priority_class,
+          policy.max_exec_seconds,
+          "",
+          0,
+          policy.gang == Gang::kNone ? std::nullopt : std::optional(Rank())};
+}
+
 struct Claim {
   ClaimId id;
   // For people: "gang train", "step prepare", "reservation for the run".

@@ -34,6 +34,7 @@ class ConfigReader {
             {"helperLimit", [&](const Field& f) { config.helper_limit = check_resources(f.value); }},
             {"executorRequests", [&](const Field& f) { config.executor_requests = check_resources(f.value); }},
             {"jobs", [&](const Field& f) { items(f, [&](const Field& i) { config.jobs.push_back(job(i)); }); }},
+            {"coschedulerName", [&](const Field& f) { config.coscheduler_name = word(f); }},
             {"strict", [&](const Field& f) { config.strict = flag(f); }}});
     if (errors_.empty()) return config;
     std::ranges::stable_sort(errors_, {}, &Error::first);

@@ -46,6 +46,8 @@ struct Config {
   Resources executor_requests;
   // Beyond the built-in ones.
   std::vector<JobKind> jobs;
+  // The scheduler that has the coscheduling plugin.
+  std::string coscheduler_name = "scheduler-plugins-scheduler";
   bool strict = false;
 };
 

@@ -33,6 +33,8 @@ struct Payment {
   std::string workload_uid;
   std::string pod_set;
   Time since;
+  // Stands in for a Kueue pod group, so that a gang can be stopped as one.
+  std::string group;
   bool operator==(const Payment&) const = default;
 };
 

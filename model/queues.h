@@ -1,4 +1,4 @@
-// The cluster's queues, flavors and priority classes.
+// The cluster's queues, flavors, priority classes and gang schedulers.
 #pragma once
 
 #include <map>
@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "model/resources.h"
+#include "model/settings.h"
 #include "model/workload.h"
 
 namespace gangway {
@@ -15,6 +16,7 @@ namespace gangway {
 struct LocalQueue {
   std::string cluster_queue;
   bool stopped = false;
+  bool operator==(const LocalQueue&) const = default;
 };
 
 struct ClusterQueue {
@@ -27,6 +29,7 @@ struct ClusterQueue {
   bool strict_fifo = false;
   // Why it admits nothing, in Kueue's words. Empty while it is active.
   std::string inactive;
+  bool operator==(const ClusterQueue&) const = default;
 };
 
 struct Queues {
@@ -39,6 +42,8 @@ struct Queues {
   ByName<PodAdditions> flavors;
   ByName<int> workload_priorities;
   ByName<int> pod_priorities;
+  // The API version of each gang scheduler that the cluster serves.
+  std::map<Placement, std::string> schedulers;
 
   [[nodiscard]] const LocalQueue* find_local(std::string_view ns, std::string_view name) const;
   // The ClusterQueue behind a LocalQueue.

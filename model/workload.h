@@ -59,7 +59,7 @@ struct Workload {
   bool pods_ready = false;
   std::optional<Time> admitted_at;
   std::optional<Eviction> eviction;
-  // Kueue's own words for the eviction, which a requeue must repeat.
+  // Kueue's own word for the eviction, which a requeue must repeat.
   std::string eviction_reason;
   // Why it is not admitted, in Kueue's words.
   std::string pending;
@@ -68,6 +68,33 @@ struct Workload {
   [[nodiscard]] bool open() const { return !finished && !deleting; }
   // Pods may start on its quota.
   [[nodiscard]] bool admitted() const { return admitted_at && open() && !eviction; }
+};
+
+struct Priority {
+  int value = 0;
+  std::string class_name;
+  // A PriorityClass, and no WorkloadPriorityClass.
+  bool is_pod_class = false;
+  bool operator==(const Priority&) const = default;
+};
+
+// A slot, reservation or place that Gangway makes.
+struct NewWorkload {
+  std::string name;
+  Workload::Role role = Workload::Role::kSlots;
+  std::string queue;
+  Priority priority;
+  std::vector<PodSet> sets;
+  bool operator==(const NewWorkload&) const = default;
+};
+
+enum class StatusChange : std::uint8_t {
+  // Frees its quota and its pods' finalizers. Deleting it would delete finished pods too, and their logs.
+  kFinish,
+  // Keeps Kueue's waitForPodsReady from evicting a Workload that has no pods of its own.
+  kPodsReady,
+  // Gives back the quota of an evicted Workload, and keeps its place in line.
+  kRequeue,
 };
 
 }  // namespace gangway

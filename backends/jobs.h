@@ -1,0 +1,17 @@
+// The kinds of job that a step may create. Kueue queues them by itself once they carry a queue label.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "model/config.h"
+
+namespace gangway {
+
+// The chart's webhook rules list the same.
+std::span<const JobKind> built_in_jobs();
+
+// Among the config's kinds and the built-in ones. Null if it is neither.
+const JobKind* find_job_kind(std::string_view api_version, std::string_view kind, const Config& config);
+
+}  // namespace gangway

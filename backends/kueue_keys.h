@@ -1,0 +1,28 @@
+// Kueue's marks on pods and Workloads.
+#pragma once
+
+#include <string_view>
+
+namespace gangway::kueue {
+
+inline constexpr std::string_view kGroup = "kueue.x-k8s.io";
+inline constexpr std::string_view kVersion = "v1beta2";
+
+inline constexpr std::string_view kGate = "kueue.x-k8s.io/admission";
+inline constexpr std::string_view kTopologyGate = "kueue.x-k8s.io/topology";
+// Both a label and a finalizer.
+inline constexpr std::string_view kManaged = "kueue.x-k8s.io/managed";
+inline constexpr std::string_view kGroupName = "kueue.x-k8s.io/pod-group-name";
+inline constexpr std::string_view kGroupCount = "kueue.x-k8s.io/pod-group-total-count";
+inline constexpr std::string_view kRoleHash = "kueue.x-k8s.io/role-hash";
+// With this, Kueue gates a pod but neither queues it nor gives it a default queue.
+inline constexpr std::string_view kSuspendingParent = "kueue.x-k8s.io/pod-suspending-parent";
+inline constexpr std::string_view kFastAdmission = "kueue.x-k8s.io/pod-group-fast-admission";
+inline constexpr std::string_view kServing = "kueue.x-k8s.io/pod-group-serving";
+inline constexpr std::string_view kPrebuiltWorkload = "kueue.x-k8s.io/prebuilt-workload-name";
+inline constexpr std::string_view kRetriable = "kueue.x-k8s.io/retriable-in-group";
+
+inline constexpr std::string_view kIsGroupWorkload = "kueue.x-k8s.io/is-group-workload";
+inline constexpr std::string_view kWorkloadFinalizer = "kueue.x-k8s.io/resource-in-use";
+
+}  // namespace gangway::kueue

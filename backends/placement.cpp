@@ -1,0 +1,86 @@
+#include "backends/placement.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "backends/pod_edit.h"
+#include "model/names.h"
+
+namespace gangway {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::string_view kVolcanoGroup = "scheduling.k8s.io/group-name";
+constexpr std::string_view kCoschedulingGroup = "scheduling.x-k8s.io/pod-group";
+// In Kubernetes 1.35 a group is one named entry of a Workload.
+constexpr std::string_view kEntry = "gang";
+
+constexpr std::array<GroupApi, 6> kApis{{
+    {Placement::kKubernetes, "scheduling.k8s.io", "v1beta1", "PodGroup", "podgroups"},
+    {Placement::kKubernetes, "scheduling.k8s.io", "v1alpha3", "PodGroup", "podgroups"},
+    {Placement::kKubernetes, "scheduling.k8s.io", "v1alpha2", "PodGroup", "podgroups"},
+    {Placement::kKubernetes, "scheduling.k8s.io", "v1alpha1", "Workload", "workloads"},
+    {Placement::kVolcano, "scheduling.volcano.sh", "v1beta1", "PodGroup", "podgroups"},
+    {Placement::kCoscheduling, "scheduling.x-k8s.io", "v1alpha1", "PodGroup", "podgroups"},
+}};
+
+}  // namespace
+
+std::span<const GroupApi> group_apis() { return kApis; }
+
+const GroupApi* find_group_api(Placement placement, std::string_view version) {
+  const auto* found = std::ranges::find_if(
+      kApis, [&](const GroupApi& api) { return api.placement == placement && api.version == version; });
+  return found == kApis.end() ? nullptr : found;
+}
+
+std::string group_object(const GroupApi& api, const RunRef& run, std::string_view name, int count) {
+  json object{{"apiVersion", fmt::format("{}/{}", api.group, api.version)}, {"kind", api.kind}};
+  object["metadata"] = {{"name", name}, {"namespace", run.ns}};
+  object["metadata"]["labels"][mark::kRun] = run.uid;
+  object["metadata"]["ownerReferences"].push_back(
+      {{"apiVersion", run.api_version}, {"kind", run.kind}, {"name", run.name}, {"uid", run.uid}});
+  const json policy{{"gang", {{"minCount", count}}}};
+  if (api.placement != Placement::kKubernetes) {
+    object["spec"]["minMember"] = count;
+  } else if (api.kind == "Workload") {
+    object["spec"]["podGroups"].push_back({{"name", kEntry}, {"policy", policy}});
+  } else {
+    object["spec"]["schedulingPolicy"] = policy;
+  }
+  return to_text(object);
+}
+
+int group_minimum(JsonView object) {
+  for (const auto* pointer :
+       {"/spec/minMember", "/spec/podGroups/0/policy/gang/minCount", "/spec/schedulingPolicy/gang/minCount"}) {
+    if (const auto count = object.at_pointer(pointer).integer()) return static_cast<int>(*count);
+  }
+  return 0;
+}
+
+void join_group(PodEdit& edit, const GroupApi& api, std::string_view name, const Config& config) {
+  if (api.placement == Placement::kVolcano) {
+    edit.spec("schedulerName", "volcano").annotation(kVolcanoGroup, name);
+  } else if (api.placement == Placement::kCoscheduling) {
+    edit.spec("schedulerName", config.coscheduler_name).label(kCoschedulingGroup, name);
+  } else if (api.kind == "Workload") {
+    edit.spec("workloadRef", {{"name", name}, {"podGroup", kEntry}});
+  } else {
+    edit.spec("schedulingGroup", {{"podGroupName", name}});
+  }
+}
+
+std::string placement_group_of(JsonView pod) {
+  const JsonView metadata = pod["metadata"];
+  for (const JsonView name : {pod["spec"]["workloadRef"]["name"], pod["spec"]["schedulingGroup"]["podGroupName"],
+                              metadata["annotations"][kVolcanoGroup], metadata["labels"][kCoschedulingGroup]}) {
+    if (name) return name.text();
+  }
+  return "";
+}
+
+}  // namespace gangway

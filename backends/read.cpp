@@ -1,0 +1,252 @@
+#include "backends/read.h"
+
+#include <algorithm>
+#include <array>
+
+#include "backends/kueue_keys.h"
+#include "backends/placement.h"
+#include "base/text.h"
+#include "model/names.h"
+
+namespace gangway {
+namespace {
+
+// The condition of that type, if it is true.
+JsonView true_condition(JsonView object, std::string_view type) {
+  for (const JsonView condition : object["status"]["conditions"].items()) {
+    if (condition["type"].str() == type && condition["status"].str() == "True") return condition;
+  }
+  return {};
+}
+
+std::string why_not(JsonView object, std::string_view type) {
+  for (const JsonView condition : object["status"]["conditions"].items()) {
+    if (condition["type"].str() == type && condition["status"].str() == "False") return condition["message"].text();
+  }
+  return "";
+}
+
+// A pod's reason is its Workload's with a prefix, such as WorkloadEvictedDueToDeactivatedDueToAdmissionCheck.
+std::optional<Eviction> read_eviction(JsonView condition) {
+  if (!condition) return std::nullopt;
+  const auto mentions = [&](std::string_view word) {
+    return condition["reason"].str().find(word) != std::string_view::npos;
+  };
+  Cause cause = Cause::kPreempted;
+  if (mentions("MaximumExecutionTimeExceeded")) {
+    cause = Cause::kTimeLimit;
+  } else if (mentions("Deactivated")) {
+    cause = Cause::kDeactivated;
+  } else if (mentions("PodsReadyTimeout")) {
+    cause = Cause::kNotStarted;
+  }
+  return Eviction{cause, condition["message"].text()};
+}
+
+bool has_finalizer(JsonView metadata, std::string_view name) {
+  for (const JsonView finalizer : metadata["finalizers"].items()) {
+    if (finalizer.str() == name) return true;
+  }
+  return false;
+}
+
+Pod::Phase read_phase(std::string_view phase) {
+  if (phase == "Succeeded") return Pod::Phase::kSucceeded;
+  if (phase == "Failed") return Pod::Phase::kFailed;
+  return phase == "Running" ? Pod::Phase::kRunning : Pod::Phase::kPending;
+}
+
+std::optional<Payment> read_payment(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  JsonParser parser;
+  const JsonView stored = parser.try_parse(text);
+  return Payment{stored["workload"].text(), stored["podSet"].text(), parse_time(stored["since"].str()).value_or(Time()),
+                 stored["group"].text()};
+}
+
+Shape read_shape(JsonView spec) { return {pod_requests(spec), read_placement(std::array{spec})}; }
+
+int read_int(JsonView value, int fallback) {
+  return static_cast<int>(std::clamp<std::int64_t>(value.integer().value_or(fallback), INT32_MIN, INT32_MAX));
+}
+
+void read_marks(JsonView object, Pod& pod) {
+  const JsonView metadata = object["metadata"];
+  const JsonView labels = metadata["labels"];
+  const JsonView annotations = metadata["annotations"];
+  pod.managed = labels[mark::kManaged].str() == "true";
+  if (const auto why = annotations[mark::kExempt].str(); !why.empty())
+    pod.exempt = why == "helper" ? Exemption::kHelper : Exemption::kSkipped;
+  pod.gated = has_gate(object, mark::kGate);
+  pod.finalizer = has_finalizer(metadata, mark::kFinalizer);
+  pod.bound = labels[kueue::kManaged].str() == "true";
+  pod.queue_gated = has_gate(object, kueue::kGate);
+  pod.queue_finalizer = has_finalizer(metadata, kueue::kManaged);
+  pod.role = annotations[kueue::kRoleHash].text();
+  pod.group = labels[kueue::kGroupName].text();
+  pod.group_size = read_int(annotations[kueue::kGroupCount], 0);
+  pod.own_group = !pod.group.empty() && !tag_in(pod.group);
+  pod.placement_group = placement_group_of(object);
+  pod.payment = read_payment(annotations[mark::kPaidBy].str());
+  if (pod.payment) pod.group = pod.payment->group;
+  pod.stopped = annotations[mark::kStopped].text();
+}
+
+void read_map(JsonView map, std::map<std::string, std::string>& into) {
+  for (const auto [key, value] : map.members()) into.emplace(key, value.text());
+}
+
+void read_tolerations(JsonView spec, PodAdditions& additions) {
+  for (const JsonView toleration : spec["tolerations"].items()) additions.tolerations.push_back(toleration.dump());
+}
+
+AdmittedSet read_set(JsonView set, JsonView status) {
+  AdmittedSet result{set["name"].text(), {read_shape(set["template"]["spec"]), read_int(set["count"], 1)}};
+  for (const JsonView assignment : status["admission"]["podSetAssignments"].items()) {
+    if (assignment["name"].str() != result.name) continue;
+    for (const auto [resource, flavor] : assignment["flavors"].members())
+      result.flavors.emplace(resource, flavor.text());
+  }
+  for (const JsonView check : status["admissionChecks"].items()) {
+    for (const JsonView update : check["podSetUpdates"].items()) {
+      if (update["name"].str() != result.name) continue;
+      read_map(update["nodeSelector"], result.additions.node_selector);
+      read_map(update["labels"], result.additions.labels);
+      read_map(update["annotations"], result.additions.annotations);
+      read_tolerations(update, result.additions);
+    }
+  }
+  return result;
+}
+
+Workload::Role read_role(std::string_view role) {
+  if (role == "slots") return Workload::Role::kSlots;
+  if (role == "reservation") return Workload::Role::kReservation;
+  return role == "place" ? Workload::Role::kPlace : Workload::Role::kPods;
+}
+
+bool is_stopped(JsonView queue) {
+  const auto policy = queue["spec"]["stopPolicy"].str();
+  return !policy.empty() && policy != "None";
+}
+
+}  // namespace
+
+bool has_gate(JsonView pod, std::string_view name) {
+  for (const JsonView gate : pod["spec"]["schedulingGates"].items()) {
+    if (gate["name"].str() == name) return true;
+  }
+  return false;
+}
+
+// Kueue's own hash covers the same fields. We write it ourselves because an author could forge Kueue's, and because
+// Kueue's hook writes none if it runs before ours.
+std::string role_hash(JsonView spec) {
+  std::string shape;
+  const auto append = [&](JsonView value) { shape.append(value ? value.dump() : "").append(1, '\0'); };
+  for (const std::string_view list : {"initContainers", "containers"}) {
+    shape += list;
+    for (const JsonView container : spec[list].items()) {
+      append(container["resources"]["requests"]);
+      append(container["ports"]);
+      append(container["restartPolicy"]);
+    }
+  }
+  for (const std::string_view field : {"nodeSelector", "affinity", "tolerations", "runtimeClassName", "priority",
+                                       "topologySpreadConstraints", "overhead", "resourceClaims", "resources"}) {
+    append(spec[field]);
+  }
+  return fingerprint(shape).substr(0, 10);
+}
+
+Pod read_pod(JsonView pod, Origin origin) {
+  const JsonView metadata = pod["metadata"];
+  const JsonView spec = pod["spec"];
+  Pod result{.name = metadata["name"].text(),
+             .uid = metadata["uid"].text(),
+             .version = metadata["resourceVersion"].text(),
+             .created = parse_time(metadata["creationTimestamp"].str()).value_or(Time()),
+             .origin = std::move(origin),
+             .labels = read_labels(metadata["labels"]),
+             .settings = read_settings(metadata),
+             .shape = read_shape(spec),
+             .priority_class_name = spec["priorityClassName"].text(),
+             .phase = read_phase(pod["status"]["phase"].str()),
+             .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
+             .on_node = !spec["nodeName"].str().empty(),
+             .eviction = read_eviction(true_condition(pod, "TerminationTarget"))};
+  read_marks(pod, result);
+  if (result.gated && !result.bound) result.tolerations = spec["tolerations"].text();
+  return result;
+}
+
+Workload read_workload(JsonView workload) {
+  const JsonView metadata = workload["metadata"];
+  const JsonView spec = workload["spec"];
+  const JsonView evicted = true_condition(workload, "Evicted");
+  Workload result{.ns = metadata["namespace"].text(),
+                  .name = metadata["name"].text(),
+                  .uid = metadata["uid"].text(),
+                  .version = metadata["resourceVersion"].text(),
+                  .created = parse_time(metadata["creationTimestamp"].str()).value_or(Time()),
+                  .role = read_role(metadata["labels"][mark::kRole].str()),
+                  .queue = spec["queueName"].text(),
+                  .priority = read_int(spec["priority"], 0),
+                  .deleting = static_cast<bool>(metadata["deletionTimestamp"]),
+                  .finished = static_cast<bool>(true_condition(workload, "Finished")),
+                  .reserved = static_cast<bool>(true_condition(workload, "QuotaReserved")),
+                  .pods_ready = static_cast<bool>(true_condition(workload, "PodsReady")),
+                  .admitted_at = parse_time(true_condition(workload, "Admitted")["lastTransitionTime"].str()),
+                  .eviction = read_eviction(evicted),
+                  .eviction_reason = evicted["reason"].text(),
+                  .pending = why_not(workload, "QuotaReserved")};
+  for (const JsonView owner : metadata["ownerReferences"].items()) result.owner_uids.push_back(owner["uid"].text());
+  for (const JsonView set : spec["podSets"].items()) result.sets.push_back(read_set(set, workload["status"]));
+  for (const JsonView check : workload["status"]["admissionChecks"].items()) {
+    if (check["state"].str() != "Ready") result.pending_checks.push_back(check["name"].text());
+  }
+  // An unused place counts as deactivated, and stays marked so from its activation until it is admitted.
+  const bool active = !spec["active"] || spec["active"].is_true();
+  const bool stale = result.eviction && result.eviction->cause == Cause::kDeactivated && active && !result.reserved;
+  if (stale || result.role == Workload::Role::kPlace) result.eviction.reset();
+  return result;
+}
+
+LocalQueue read_local_queue(JsonView queue) { return {queue["spec"]["clusterQueue"].text(), is_stopped(queue)}; }
+
+ClusterQueue read_cluster_queue(JsonView queue) {
+  const JsonView spec = queue["spec"];
+  ClusterQueue result{.stopped = is_stopped(queue),
+                      .strict_fifo = spec["queueingStrategy"].str() == "StrictFIFO",
+                      .inactive = why_not(queue, "Active")};
+  const auto quantity = [](JsonView value) { return parse_quantity(value.text()).value_or(0); };
+  for (const JsonView group : spec["resourceGroups"].items()) {
+    for (const JsonView flavor : group["flavors"].items()) {
+      for (const JsonView resource : flavor["resources"].items()) {
+        const auto name = resource["name"].text();
+        const Amount nominal = quantity(resource["nominalQuota"]);
+        Amount borrowed = 0;
+        if (spec["cohortName"])
+          borrowed = resource["borrowingLimit"] ? quantity(resource["borrowingLimit"]) : kMostAmount;
+        add(result.nominal, {{name, nominal}}, nominal > 0 ? 1 : 0);
+        result.most[name] = std::min(kMostAmount, result.most[name] + nominal + borrowed);
+      }
+    }
+  }
+  for (const JsonView flavor : queue["status"]["flavorsReservation"].items()) {
+    for (const JsonView resource : flavor["resources"].items()) {
+      if (const Amount used = quantity(resource["total"]); used > 0)
+        add(result.used, {{resource["name"].text(), used}});
+    }
+  }
+  return result;
+}
+
+PodAdditions read_flavor(JsonView flavor) {
+  PodAdditions additions;
+  read_map(flavor["spec"]["nodeLabels"], additions.node_selector);
+  read_tolerations(flavor["spec"], additions);
+  return additions;
+}
+
+}  // namespace gangway

@@ -1,0 +1,24 @@
+// Pods and Kueue's objects into the model.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/json_view.h"
+#include "model/pod.h"
+#include "model/queues.h"
+#include "model/workload.h"
+
+namespace gangway {
+
+Pod read_pod(JsonView pod, Origin origin);
+Workload read_workload(JsonView workload);
+LocalQueue read_local_queue(JsonView queue);
+ClusterQueue read_cluster_queue(JsonView queue);
+PodAdditions read_flavor(JsonView flavor);
+
+// The same for pod specs that Kueue may count as one pod set.
+std::string role_hash(JsonView spec);
+bool has_gate(JsonView pod, std::string_view name);
+
+}  // namespace gangway

@@ -1,0 +1,126 @@
+// What Gangway knows of a cluster, folded from its objects. No I/O: watches, lists and files all feed it.
+//
+// One thread changes it, and may read it freely. Any other thread holds `read_lock()` while it reads. Objects are
+// digested before the lock is taken, so a reader never waits for a large one.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <shared_mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "inventory/sources.h"
+#include "model/engine.h"
+#include "model/policy.h"
+#include "model/queues.h"
+#include "planner/plan.h"
+
+namespace gangway {
+
+// "<namespace>/<run tag>". It can be told from a run, from its pods, and from the names of its Workloads.
+using RunKey = std::string;
+RunKey run_key(const RunRef& run);
+// "<namespace>/<name>"
+std::string object_key(JsonView object);
+
+class Inventory final : public Library {
+ public:
+  // Is told each run whose plan may have changed.
+  using Listener = std::function<void(const RunKey&)>;
+  explicit Inventory(Listener listener = {}) : listener_(std::move(listener)) {}
+
+  void configure(Config config);
+  void set_schedulers(std::map<Placement, std::string> schedulers);
+  // An object that was added or changed.
+  void apply(const Source& source, JsonView object);
+  void forget(const Source& source, const std::string& key);
+  // Reads the run again if something that it refers to has changed since.
+  void refresh(const RunKey& key);
+
+  [[nodiscard]] std::shared_lock<std::shared_mutex> read_lock() const { return std::shared_lock(mutex_); }
+
+  [[nodiscard]] std::vector<std::string> keys(const Source& source) const;
+  // The resourceVersion of the object as last applied.
+  [[nodiscard]] std::optional<std::string> version_of(const Source& source, const std::string& key) const;
+
+  [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] const Queues& queues() const { return queues_; }
+  // Each is null for an object that is not known.
+  [[nodiscard]] const Namespace* find_namespace(std::string_view name) const;
+  [[nodiscard]] const Run* find_run(const RunKey& key) const;
+  [[nodiscard]] const Pod* find_pod(const std::string& uid) const;
+  // The Workload of the pod's group, or the pod's own.
+  [[nodiscard]] const Workload* workload_of(const Pod& pod) const;
+  [[nodiscard]] const Workload* find_workload(std::string_view ns, std::string_view name) const;
+  // How many pods of the group are Pod::present.
+  [[nodiscard]] int present_in(std::string_view ns, std::string_view group) const;
+  [[nodiscard]] Site site(std::string_view ns) const;
+
+  // Every run that is known, or of which something is left.
+  [[nodiscard]] std::vector<RunKey> run_keys() const;
+  // Valid until the next change.
+  [[nodiscard]] Snapshot snapshot(const RunKey& key) const;
+
+  [[nodiscard]] Document find(std::string_view kind, std::string_view ns, std::string_view name) const override;
+  [[nodiscard]] std::vector<Document> parts(const RunRef& run) const override;
+
+ private:
+  struct Known {
+    std::string uid;
+    std::string version;
+    RunKey run;
+  };
+
+  struct RunEntry {
+    std::unique_ptr<const Run> run;
+    // Kept only while the run depends on other objects, to read it again when they change.
+    Document source;
+    const Engine* engine = nullptr;
+    std::set<std::string> references;
+    bool stale = false;
+    std::map<std::string, Document> parts;
+    std::set<const Pod*> pods;
+    std::set<std::string> workloads;
+  };
+
+  using Lock = std::unique_lock<std::shared_mutex>;
+
+  RunKey apply_run(const Source& source, JsonView object);
+  void read_run(const RunKey& key, const Engine& engine, JsonView object);
+  RunKey apply_pod(JsonView object);
+  RunKey apply_workload(JsonView object);
+  void set_template(const std::string& key, Document document);
+  void set_namespace(const std::string& name, std::optional<Namespace> ns);
+  void set_queue_object(Source::Role role, const std::string& key, JsonView object);
+  void remove_pod(const std::string& uid);
+  void remove_workload(const std::string& key);
+  void touch(const RunKey& key);
+  void touch_owners(const Workload& workload);
+  void touch_all(std::string_view prefix = "");
+
+  Listener listener_;
+  mutable std::shared_mutex mutex_;
+  std::map<const Source*, std::unordered_map<std::string, Known>> known_;
+
+  Config config_;
+  Queues queues_;
+  std::map<std::string, Namespace, std::less<>> namespaces_;
+  // By "<kind>/<namespace>/<name>".
+  std::unordered_map<std::string, Document> templates_;
+  std::map<RunKey, RunEntry> runs_;
+  // By UID.
+  std::unordered_map<std::string, std::unique_ptr<const Pod>> pods_;
+  // These two by "<namespace>/<name>".
+  std::unordered_map<std::string, Workload> workloads_;
+  std::unordered_map<std::string, int> present_;
+  // The Workload that a pod on its own owns, by the pod's UID.
+  std::unordered_map<std::string, std::string> workload_by_pod_;
+};
+
+}  // namespace gangway
