@@ -4,7 +4,7 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
-#include <boost/locale/utf.hpp>
+#include <boost/locale/encoding_utf.hpp>
 #include <nlohmann/json.hpp>
 
 #include <deque>
@@ -232,11 +232,50 @@ std::string without_surrogates(std::string_view json) {
   return out.append(json);
 }
 
+std::string without_byte_order_mark(std::string_view text) {
+  const bool big_endian = text.starts_with("\xfe\xff");
+  if (!big_endian && !text.starts_with("\xff\xfe"))
+    return std::string(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  std::u16string units;
+  for (std::size_t i = 2; i + 1 < text.size(); i += 2) {
+    const auto byte = [&](std::size_t offset) { return static_cast<unsigned char>(text[i + offset]); };
+    units += static_cast<char16_t>(big_endian ? byte(0) << 8 | byte(1) : byte(1) << 8 | byte(0));
+  }
+  try {
+    return boost::locale::conv::utf_to_utf<char>(units, boost::locale::conv::stop);
+  } catch (const boost::locale::conv::conversion_error&) {
+    throw InputError("the text is not valid UTF-16");
+  }
+}
+
+// yaml-cpp reads all of a bracketed value before it reports any of it, which takes gigabytes for a file of brackets.
+// This cannot tell which brackets are inside strings, so it allows far more than kMaxYamlDepth.
+void refuse_bracket_flood(std::string_view text) {
+  constexpr int kMaxOpen = 10'000;
+  int open = 0;
+  int line = 1;
+  for (const char c : text) {
+    if (c == '\n') ++line;
+    if ((c == ']' || c == '}') && open > 0) --open;
+    if ((c == '[' || c == '{') && ++open > kMaxOpen) refuse_depth(line);
+  }
+}
+
+std::string for_yaml_cpp(std::string_view file) {
+  std::string text = without_byte_order_mark(file);
+  refuse_bracket_flood(text);
+  if (JsonParser().try_parse(text)) return without_surrogates(text);
+  // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a line break. So end it in a comment.
+  const auto last = text.find_last_not_of(" \t");
+  if (last != std::string::npos && text[last] == '\n') text.replace(last + 1, std::string::npos, "#");
+  return text;
+}
+
 }  // namespace
 
 std::vector<YamlDocument> read_yaml(std::string_view text) {
   if (text.size() > kMaxYamlBytes) throw InputError(fmt::format("the file is larger than {} MiB", kMaxYamlBytes >> 20));
-  std::istringstream stream(JsonParser().try_parse(text) ? without_surrogates(text) : std::string(text));
+  std::istringstream stream(for_yaml_cpp(text));
   std::vector<YamlDocument> documents;
   TreeBuilder tree;
   JsonWriter writer;
@@ -246,7 +285,9 @@ std::vector<YamlDocument> read_yaml(std::string_view text) {
       if (root.kind != Kind::kLiteral || root.text != "null") documents.push_back(writer.write(root));
     }
   } catch (const YAML::Exception& error) {
-    refuse(std::max(error.mark.line, 0) + 1, printable(error.msg, 200));
+    refuse(std::max(error.mark.line, 0) + 1, error.msg == YAML::ErrorMsg::EOF_IN_SCALAR
+                                                 ? "the file ends inside a quoted string"
+                                                 : printable(error.msg, 200));
   }
   return documents;
 }

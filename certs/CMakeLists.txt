@@ -1,1 +1,1 @@
-gangway_folder(USES gangway_kube)
+gangway_folder(USES gangway_kube TESTS_USE fake_api_server)

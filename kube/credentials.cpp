@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kServiceAccountFolder = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 std::string environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets the environment
+  const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
 

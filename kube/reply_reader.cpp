@@ -88,13 +88,11 @@ class ReplyReader::Parser : public http::basic_parser<false> {
     return take(piece, error);
   }
 
-  // NOLINTBEGIN(readability-named-parameter)
   void on_request_impl(http::verb, Text, Text, int, error_code&) override {}
   void on_header_impl(error_code&) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}
   void on_chunk_header_impl(std::uint64_t, Text, error_code&) override {}
   void on_finish_impl(error_code&) override {}
-  // NOLINTEND(readability-named-parameter)
 
   std::function<bool(std::string_view)> receive_;
   std::string unread_;

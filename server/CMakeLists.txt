@@ -1,1 +1,1 @@
-gangway_folder(USES gangway_certs)
+gangway_folder(USES gangway_certs TESTS_USE fake_api_server)

@@ -45,13 +45,11 @@ class Parser : public http::basic_parser<true> {
     return on_body_impl(piece, error);
   }
 
-  // NOLINTBEGIN(readability-named-parameter)
   void on_response_impl(int, Text, int, error_code&) override {}
   void on_header_impl(error_code&) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}
   void on_chunk_header_impl(std::uint64_t, Text, error_code&) override {}
   void on_finish_impl(error_code&) override {}
-  // NOLINTEND(readability-named-parameter)
 
   Parts& parts_;
 };
