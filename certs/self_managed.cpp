@@ -124,13 +124,13 @@ class Keeper : public kube::Sink {
     const Circumstances circumstances{.requested = secret.rotation_requested, .published = behind == found_.end()};
     const Decision decision = decide(*known_, circumstances, options_.lifetimes, now);
     const Time renewal = decision.step == Step::kReplaceExpired ? now : keep_leaf(known_->current, now);
+    if (behind != found_.end()) {
+      co_await publish(*behind, bundle);
+      co_return now;
+    }
     if (decision.step != Step::kWait) {
       const Authority advanced = advance(*known_, decision.step, options_.lifetimes, now);
       co_await store(secret, advanced, decision.step);
-      co_return now;
-    }
-    if (behind != found_.end()) {
-      co_await publish(*behind, bundle);
       co_return now;
     }
     report(found_.empty() ? fmt::format("there is no webhook configuration named 0-{0} or {0}", options_.name) : "");

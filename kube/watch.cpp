@@ -20,6 +20,7 @@ class Watch::Driver : private Sink {
         alarm_(client_.executor()) {
     stream_.receive = [this](std::string_view bytes) {
       last_contact_ = wall_clock();
+      logged_problem_.clear();
       return machine_.on_bytes(bytes);
     };
   }
@@ -91,7 +92,9 @@ class Watch::Driver : private Sink {
     tell(&Sink::absent);
   }
   void failed(std::string_view problem) override {
-    log::warning("cannot watch; will try again", {{"resource", resource_.name()}, {"problem", problem}});
+    if (std::exchange(logged_problem_, problem) != problem) {
+      log::warning("cannot watch; will keep trying", {{"resource", resource_.name()}, {"problem", problem}});
+    }
     tell(&Sink::failed, problem);
   }
 
@@ -103,6 +106,7 @@ class Watch::Driver : private Sink {
   WatchMachine machine_;
   Alarm alarm_;
   Stream stream_;
+  std::string logged_problem_;
   std::atomic<Time> last_contact_;
 };
 

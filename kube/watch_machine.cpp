@@ -87,7 +87,11 @@ void WatchMachine::on_watch_end(const Response& response, Instant now) {
   } else if (outcome.status == kGone) {
     // Routine. The delay spreads out the lists of all the watches that an API server's restart ends together.
     back_off(Verb::kList, "", "", now);
-  } else if (response.status == 0 || outcome.status == kTooManyRequests || outcome.status == kUnauthorized) {
+  } else if (response.status == 0) {
+    // Knocking costs a server that is down nothing, and a long backoff would leave the cache stale after its return.
+    backoff_ = std::min(backoff_, timings_.first_backoff);
+    back_off(Verb::kWatch, next_.position, outcome.message(), now);
+  } else if (outcome.status == kTooManyRequests || outcome.status == kUnauthorized) {
     back_off(Verb::kWatch, next_.position, outcome.message(), now);
   } else {
     back_off(Verb::kList, "", outcome.message(), now);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "certs/objects.h"
 #include "tests/base/scratch.h"
@@ -118,6 +119,15 @@ TEST_CASE_METHOD(Cluster, "an erased bundle is put back, and a new host is added
   store.merge(kMutating, R"({"webhooks": [{"name": "a", "clientConfig": {"url": "https://hook.example"}}]})");
   REQUIRE_FALSE(all_trusted());
   run_until([&] { return all_trusted(); });
+}
+
+TEST_CASE_METHOD(Cluster, "a Secret that cannot be written does not stop a bundle's repair") {
+  start(1);
+  wait_until_ready();
+  on_call = [&](const Call& call) { call.method == "PUT" ? call.answer(422, "immutable") : store.handle(call); };
+  store.merge(kSecret, R"({"metadata": {"annotations": {"gangway.dev/rotate-ca": ""}}})");
+  store.merge(kMutating, kWebhooks);
+  run_until([&] { return all_trusted() && !replicas[0].source->status().problem.empty(); });
 }
 
 TEST_CASE_METHOD(Cluster, "a replica is not ready until the bundle is published") {

@@ -93,6 +93,15 @@ TEST_CASE_METHOD(Machine, "backoff doubles up to its limit, and starts afresh af
   CHECK(sink.text.empty());
 }
 
+TEST_CASE_METHOD(Machine, "however long the server is down, its return is noticed in seconds") {
+  machine.on_page({.status = 200, .body = page("a", "5")}, now);
+  for (int i = 0; i < 10; ++i) {
+    machine.start_watch(now);
+    machine.on_watch_end({.body = "connection refused"}, now);
+    CHECK(machine.next().delay <= 3200ms);
+  }
+}
+
 TEST_CASE_METHOD(Machine, "an absent API is asked for rarely, but often just after a hint") {
   machine.on_page({.status = 404}, now);
   CHECK(machine.next().delay == 10min);
