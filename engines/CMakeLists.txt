@@ -1,2 +1,3 @@
 add_subdirectory(argo)
-gangway_folder(USES gangway_engines_argo)
+add_subdirectory(tekton)
+gangway_folder(USES gangway_engines_argo gangway_engines_tekton)

@@ -3,11 +3,12 @@
 #include <array>
 
 #include "engines/argo/argo.h"
+#include "engines/tekton/tekton.h"
 
 namespace gangway {
 
 std::span<const Engine* const> engines() {
-  static const std::array all{&argo::engine()};
+  static const std::array all{&argo::engine(), &tekton::engine()};
   return all;
 }
 

@@ -1,0 +1,23 @@
+// A pipeline's tasks, and the TaskRuns made so far, as the run's tree.
+#pragma once
+
+#include <string>
+
+#include "engines/tekton/catalog.h"
+#include "engines/tekton/variables.h"
+#include "model/run.h"
+
+namespace gangway::tekton {
+
+struct Pipeline {
+  // The PipelineRun. Absent when a Pipeline is read alone.
+  JsonView run;
+  JsonView spec;
+  // Where `spec` stands in the object that is read. Empty if it comes from another.
+  std::string pointer;
+};
+
+// Adds the tasks' results to `variables`.
+void expand(const Pipeline& pipeline, Catalog& catalog, Variables& variables, Run& run);
+
+}  // namespace gangway::tekton

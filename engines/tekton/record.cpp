@@ -1,0 +1,94 @@
+#include "engines/tekton/record.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/json_patch.h"
+#include "engines/tekton/names.h"
+
+namespace gangway::tekton {
+namespace {
+
+using nlohmann::json;
+
+JsonView outcome_of(JsonView run) {
+  for (const JsonView condition : run["status"]["conditions"].items()) {
+    if (condition["type"].str() == "Succeeded") return condition;
+  }
+  return {};
+}
+
+void keep(JsonView from, std::initializer_list<const char*> fields, json& into) {
+  for (const char* field : fields) {
+    if (from[field]) into[field] = json::parse(from[field].dump());
+  }
+}
+
+json trim_task(JsonView task) {
+  json kept = json::object();
+  keep(task, {"params"}, kept);
+  keep(task["stepTemplate"], {"computeResources"}, kept["stepTemplate"]);
+  for (const char* list : {"steps", "sidecars"}) {
+    for (const JsonView container : task[list].items()) {
+      keep(container, {"name", "computeResources"}, kept[list].emplace_back());
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+std::string trim_part(JsonView task_run) {
+  const JsonView metadata = task_run["metadata"];
+  const JsonView status = task_run["status"];
+  json part;
+  keep(metadata, {"name"}, part["metadata"]);
+  for (const char* map : {"labels", "annotations"}) {
+    for (const auto [key, value] : metadata[map].members()) {
+      if (find_key(key) || key == label::kPipelineTask) part["metadata"][map][std::string(key)] = value.text();
+    }
+  }
+  keep(task_run["spec"], {"timeout"}, part["spec"]);
+  keep(status, {"startTime", "results"}, part["status"]);
+  keep(outcome_of(task_run), {"type", "status", "reason"}, part["status"]["conditions"][0]);
+  if (progress_of(task_run) == Progress::kFailed) {
+    keep(outcome_of(task_run), {"message"}, part["status"]["conditions"][0]);
+  }
+  part["status"]["retriesStatus"] = json::array_t(status["retriesStatus"].size());
+  // An embedded Task is in the pipeline's spec already.
+  if (task_run["spec"]["taskRef"] && status["taskSpec"]) part["status"]["taskSpec"] = trim_task(status["taskSpec"]);
+  return to_text(part);
+}
+
+Progress progress_of(JsonView run) {
+  const JsonView outcome = outcome_of(run);
+  if (outcome["status"].str() == "True") return Progress::kSucceeded;
+  if (outcome["status"].str() == "False") return Progress::kFailed;
+  return outcome["reason"].str() == "Running" ? Progress::kRunning : Progress::kPending;
+}
+
+std::optional<Duration> read_timeout(JsonView timeout) {
+  const auto duration = parse_duration(timeout.str());
+  return duration > Duration(0) ? duration : std::nullopt;
+}
+
+std::optional<Time> deadline_of(JsonView since, JsonView timeout) {
+  const auto start = parse_time(since.str());
+  const auto duration = read_timeout(timeout);
+  return start && duration ? std::optional(*start + *duration) : std::nullopt;
+}
+
+void read_record(JsonView task_run, Node& node, Run& run) {
+  const JsonView status = task_run["status"];
+  const auto name = task_run["metadata"]["name"].str();
+  const std::size_t retries = status["retriesStatus"].size();
+  node.progress = progress_of(task_run);
+  node.retried = retries > 0;
+  // Not status.podName, which is written only after the pod has been made.
+  node.instance = pod_name(name, retries);
+  node.deadline = deadline_of(status["startTime"], task_run["spec"]["timeout"]);
+  if (node.progress == Progress::kFailed) node.message = outcome_of(task_run)["message"].text();
+  for (std::size_t attempt = 0; attempt < retries; ++attempt) run.closed.insert(pod_name(name, attempt));
+  if (has_ended(node.progress)) run.closed.insert(node.instance);
+}
+
+}  // namespace gangway::tekton

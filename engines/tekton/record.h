@@ -1,0 +1,25 @@
+// What a TaskRun says about its step.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/json_view.h"
+#include "model/run.h"
+
+namespace gangway::tekton {
+
+// A TaskRun of a pipeline with only what is read of it. Most of the rest repeats the pipeline.
+std::string trim_part(JsonView task_run);
+
+// Of a PipelineRun or a TaskRun. A failure that will be retried never shows: Tekton starts the retry in the same write.
+Progress progress_of(JsonView run);
+
+// Nothing for a timeout that is absent or zero, which is Tekton's "never".
+std::optional<Duration> read_timeout(JsonView timeout);
+std::optional<Time> deadline_of(JsonView since, JsonView timeout);
+
+// Fills in the node's current attempt, and closes the attempts that Tekton is done with.
+void read_record(JsonView task_run, Node& node, Run& run);
+
+}  // namespace gangway::tekton

@@ -1,0 +1,130 @@
+#include "engines/tekton/tekton.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <array>
+
+#include "engines/tekton/names.h"
+#include "engines/tekton/record.h"
+#include "engines/tekton/runs.h"
+#include "engines/tekton/variables.h"
+
+namespace gangway::tekton {
+namespace {
+
+constexpr std::string_view kGroup = "tekton.dev";
+constexpr std::string_view kApiVersion = "tekton.dev/v1";
+constexpr std::array<std::string_view, 2> kPodSelectors{
+    "tekton.dev/taskRun", "app.kubernetes.io/component=affinity-assistant,tekton.dev/pipelineRun,!tekton.dev/taskRun"};
+constexpr std::array<ApiKind, 4> kKinds{{{kGroup, "v1", "PipelineRun", "pipelineruns", true, true},
+                                         {kGroup, "v1", "TaskRun", "taskruns", true, true},
+                                         {kGroup, "v1", "Pipeline", "pipelines"},
+                                         {kGroup, "v1", "Task", "tasks"}}};
+
+bool is_tektons(JsonView owner, std::string_view kind) {
+  return owner["kind"].str() == kind && owner["apiVersion"].str().starts_with("tekton.dev/");
+}
+
+RunRef labelled_run(JsonView pod) {
+  const JsonView labels = pod["metadata"]["labels"];
+  return {std::string(kApiVersion), "PipelineRun", pod["metadata"]["namespace"].text(),
+          labels[label::kPipelineRun].text(), labels[label::kPipelineRunUid].text()};
+}
+
+bool is_labelled_as_part(JsonView labels) {
+  return labels[label::kPipelineRun] && labels[label::kPipelineRunUid] && labels[label::kPipelineTask];
+}
+
+// Tekton gives it the name of its run, but not the UID.
+std::optional<Origin> assistant_origin(JsonView pod) {
+  const JsonView labels = pod["metadata"]["labels"];
+  if (controller_of(pod)["kind"].str() != "StatefulSet" || !labels[label::kPipelineRun] ||
+      labels["app.kubernetes.io/component"].str() != "affinity-assistant") {
+    return std::nullopt;
+  }
+  return Origin{.run = labelled_run(pod), .helper = true};
+}
+
+void mention_each(JsonView list, const std::string& path, std::string_view below, std::vector<Mention>& mentions) {
+  int index = 0;
+  for (const JsonView entry : list.items()) {
+    mentions.push_back({fmt::format("{}[{}].{}{}metadata", path, index++, below, below.empty() ? "" : "."),
+                        (below.empty() ? entry : entry[below])["metadata"]});
+  }
+}
+
+class Tekton final : public Engine {
+ public:
+  [[nodiscard]] std::span<const ApiKind> kinds() const override { return kKinds; }
+  [[nodiscard]] std::span<const std::string_view> pod_selectors() const override { return kPodSelectors; }
+
+  [[nodiscard]] std::optional<Origin> origin_of(JsonView pod) const override {
+    const JsonView owner = controller_of(pod);
+    if (!is_tektons(owner, "TaskRun")) return assistant_origin(pod);
+    const JsonView metadata = pod["metadata"];
+    const JsonView labels = metadata["labels"];
+    // The watch would never show it.
+    if (!labels[kPodSelectors[0]]) return std::nullopt;
+    const auto task_run = owner["name"].text();
+    Origin origin{
+        .run = {std::string(kApiVersion), "TaskRun", metadata["namespace"].text(), task_run, owner["uid"].text()},
+        .path = task_path(""),
+        .instance = metadata["name"].text(),
+        .first_attempt = metadata["name"].str() == pod_name(task_run, 0)};
+    if (is_labelled_as_part(labels)) {
+      const auto task = labels[label::kPipelineTask].str();
+      origin.run = labelled_run(pod);
+      origin.path = task_path(task, matrix_index(task_run, origin.run.name, task));
+      origin.exit = labels[label::kMemberOf].str() == "finally";
+    }
+    return origin;
+  }
+
+  // Its pod has only the labels to go by, so they must agree with the owner.
+  [[nodiscard]] std::optional<std::string> part_of(JsonView object) const override {
+    const JsonView owner = controller_of(object);
+    const JsonView labels = object["metadata"]["labels"];
+    const bool is_part = object["kind"].str() == "TaskRun" && is_tektons(owner, "PipelineRun") &&
+                         is_labelled_as_part(labels) && labels[label::kPipelineRunUid].str() == owner["uid"].str();
+    return is_part ? std::optional(owner["uid"].text()) : std::nullopt;
+  }
+
+  [[nodiscard]] std::string trim(JsonView object) const override {
+    return part_of(object) ? trim_part(object) : Engine::trim(object);
+  }
+
+  [[nodiscard]] Run read_run(JsonView object, const Library& library) const override {
+    return object["kind"].str().starts_with("Pipeline") ? read_pipeline_run(object, library)
+                                                        : read_task_run(object, library);
+  }
+
+  [[nodiscard]] std::vector<Mention> mentions(JsonView object) const override {
+    std::vector<Mention> found{{"metadata", object["metadata"]}};
+    const JsonView spec = object["spec"];
+    const bool embedded = static_cast<bool>(spec["pipelineSpec"]);
+    for (const std::string_view list : {"tasks", "finally"}) {
+      mention_each((embedded ? spec["pipelineSpec"] : spec)[list],
+                   fmt::format("spec.{}{}", embedded ? "pipelineSpec." : "", list), "taskSpec", found);
+    }
+    mention_each(spec["taskRunSpecs"], "spec.taskRunSpecs", "", found);
+    std::erase_if(found, [](const Mention& mention) { return !mention.metadata; });
+    return found;
+  }
+
+  [[nodiscard]] bool has_variables(std::string_view text) const override { return tekton::has_variables(text); }
+
+  // A cancellation stands in the same field, so this is right only for the version of the run that was read.
+  [[nodiscard]] nlohmann::json hold_patch(std::string_view kind, bool held) const override {
+    return {{"spec", {{"status", held ? nlohmann::json(fmt::format("{}Pending", kind)) : nlohmann::json()}}}};
+  }
+};
+
+}  // namespace
+
+const Engine& engine() {
+  static const Tekton tekton;
+  return tekton;
+}
+
+}  // namespace gangway::tekton
