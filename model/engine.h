@@ -12,10 +12,13 @@
 
 #include "base/json_patch.h"
 #include "base/json_view.h"
+#include "model/finding.h"
 #include "model/pod.h"
 #include "model/run.h"
 
 namespace gangway {
+
+struct Site;
 
 struct ApiKind {
   std::string_view group;
@@ -67,6 +70,11 @@ class Engine {
   [[nodiscard]] virtual std::vector<Mention> mentions(JsonView object) const = 0;
   // Whether the engine will still put something in place of a part of `text`.
   [[nodiscard]] virtual bool has_variables(std::string_view text) const = 0;
+  // What only this engine can tell about `object`, which read_run made `run` of. advice/ has the rest.
+  [[nodiscard]] virtual std::vector<Finding> advise(JsonView /*object*/, const Run& /*run*/,
+                                                    const Site& /*site*/) const {
+    return {};
+  }
 
   // The merge patch that holds a run of this kind, or lets it go.
   [[nodiscard]] virtual nlohmann::json hold_patch(std::string_view kind, bool held) const = 0;

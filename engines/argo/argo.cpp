@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engines/argo/advice.h"
 #include "engines/argo/calls.h"
 #include "engines/argo/node_name.h"
 #include "engines/argo/patches.h"
@@ -95,6 +96,10 @@ class Argo final : public Engine {
   }
 
   [[nodiscard]] bool has_variables(std::string_view text) const override { return argo::has_variables(text); }
+
+  [[nodiscard]] std::vector<Finding> advise(JsonView object, const Run& run, const Site& site) const override {
+    return argo::advise(object, run, site);
+  }
 
   // Null, not false: with a workflowTemplateRef, false has Argo write the run on every pass.
   [[nodiscard]] nlohmann::json hold_patch(std::string_view /*kind*/, bool held) const override {

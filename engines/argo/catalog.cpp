@@ -74,7 +74,7 @@ std::optional<Source> Catalog::search(const Home& home, const std::string& name)
     source.body = stored ? stored : source.original;
   } else if (const auto [own, index] = find_template(own_spec_, name); own) {
     source.body = own;
-    source.pointer = fmt::format("/spec/templates/{}", index);
+    source.pointer = fmt::format("/spec{}/templates/{}", object_["spec"]["workflowSpec"] ? "/workflowSpec" : "", index);
   } else {
     source.body = find_template(base_spec_, name).first;
     source.original = find_template(base_["spec"], name).first;

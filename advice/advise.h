@@ -1,0 +1,35 @@
+// What is wrong with a run, template or schedule, or may surprise its author. The validating webhook and `gangway plan`
+// both come here, so they cannot disagree.
+#pragma once
+
+#include <vector>
+
+#include "advice/outline.h"
+#include "model/engine.h"
+#include "model/finding.h"
+#include "model/queues.h"
+
+namespace gangway {
+
+struct Surroundings {
+  Site site;
+  const Library& library;
+  const Queues& queues;
+  // `queues` has all that the cluster has. Offline it has only what the files gave.
+  bool complete = true;
+};
+
+struct Advice {
+  Run run;
+  Outline outline;
+  // The most severe first, and none twice. With `strict`, a run's warnings are errors.
+  std::vector<Finding> findings;
+};
+
+// `kind` is the object's, and one of the engine's.
+Advice advise(JsonView object, const Engine& engine, const ApiKind& kind, const Surroundings& surroundings);
+
+// "<path>: <message>; <fix>", on one printable line.
+std::string one_line(const Finding& finding, std::size_t max_bytes = 1024);
+
+}  // namespace gangway

@@ -1,0 +1,155 @@
+// Checks of keys and values.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "advice/checks.h"
+#include "model/names.h"
+
+namespace gangway {
+namespace {
+
+// What Gangway writes itself, and resubmission copies.
+constexpr std::array kOwnMarks{mark::kHeld, mark::kLedger, mark::kWaiting, mark::kRun, mark::kObserved};
+constexpr std::size_t kMostTypos = 2;
+// Kubernetes' longest key.
+constexpr std::size_t kLongestKey = 317;
+
+std::string_view example_for(Key key) {
+  constexpr std::array<std::string_view, kKeyCount> kExamples{"team-a",
+                                                              "high",
+                                                              "3600",
+                                                              "true",
+                                                              "4",
+                                                              "2",
+                                                              "stop",
+                                                              "2m",
+                                                              "none",
+                                                              "retry",
+                                                              "true",
+                                                              "reserve",
+                                                              "{example.com/deploy: 1}",
+                                                              "slots",
+                                                              "{cpu: 8, memory: 32Gi}",
+                                                              "12h",
+                                                              "true"};
+  return kExamples.at(static_cast<std::size_t>(key));
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t best = std::min({row[i] + 1, row[i - 1] + 1, diagonal + (letter == to[i - 1] ? 0 : 1)});
+      diagonal = std::exchange(row[i], best);
+    }
+  }
+  return row.back();
+}
+
+std::string_view after_slash(std::string_view key) { return key.substr(key.find('/') + 1); }
+
+// A key under our name is compared without its prefix, so that gangway.dev/queue-name leads to Kueue's key.
+std::string_view closest_key(std::string_view name, bool ours) {
+  std::string_view closest;
+  std::size_t fewest = kMostTypos + 1;
+  for (std::size_t index = 0; index < kKeyCount; ++index) {
+    const auto known = key_name(static_cast<Key>(index));
+    const auto [written, meant] = ours ? std::pair(after_slash(name), after_slash(known)) : std::pair(name, known);
+    if (written.size() > meant.size() + kMostTypos) continue;
+    const bool cut_short = ours && written.size() > 3 && meant.starts_with(written);
+    const auto typos = std::min(edit_distance(written, meant), cut_short ? kMostTypos : kLongestKey);
+    if (typos >= fewest) continue;
+    fewest = typos;
+    closest = known;
+  }
+  return closest;
+}
+
+void check_unknown_key(std::string_view name, const std::string& path, Findings& found) {
+  if (std::ranges::count(kOwnMarks, name) > 0) return;
+  const bool ours = name.starts_with("gangway.") || name.starts_with("gangway/");
+  if (const auto meant = closest_key(name, ours); !meant.empty()) {
+    found.push_back({Severity::kWarning, "unknown-key", path, "not a setting", fmt::format("did you mean {}?", meant)});
+  } else if (name.starts_with("gangway.dev/")) {
+    found.push_back({Severity::kWarning, "unknown-key", path, "not a setting",
+                     name == mark::kEnabled ? "put it on the namespace" : "remove it"});
+  }
+}
+
+void check_value(Key key, const std::string& value, const std::string& path, const Config& config, Findings& found) {
+  try {
+    Policy scratch;
+    apply(key, value, scratch);
+  } catch (const InputError& error) {
+    found.push_back(
+        {Severity::kError, "bad-value", path, error.what(), fmt::format("write it like \"{}\"", example_for(key))});
+  }
+  if (const auto word = permission_for(key, value); !word.empty() && !config.allow.contains(word)) {
+    found.push_back({Severity::kError, "not-allowed", path, "authors may not set this here",
+                     fmt::format("remove it, or ask an administrator to add \"{}\" to `allow`", word)});
+  }
+}
+
+// The setting that a Policy::problem is about.
+Key key_in(std::string_view problem) {
+  for (std::size_t index = 0; index < kKeyCount; ++index) {
+    const auto key = static_cast<Key>(index);
+    if (problem.starts_with(fmt::format("{}:", key_name(key))) ||
+        problem.find(fmt::format(" on {} ", key_name(key))) != std::string_view::npos)
+      return key;
+  }
+  return Key::kGang;
+}
+
+void check_problem(const Subject& subject, NodeId node, const std::string& problem, Findings& found) {
+  const auto says_it = [&](const Finding& finding) { return problem.ends_with(finding.message); };
+  if (problem.empty() || std::ranges::any_of(found, says_it)) return;
+  const Key key = key_in(problem);
+  if (problem.starts_with(key_name(key))) {
+    found.push_back({subject.engine.has_variables(problem) ? Severity::kWarning : Severity::kError, "bad-value",
+                     subject.path_of(key, node), problem,
+                     fmt::format("have it come to a value like \"{}\"", example_for(key))});
+  } else {
+    found.push_back({Severity::kError, "members-disagree", subject.path_of(key, node),
+                     fmt::format("in gang {}, {}", subject.run[node].name, problem.substr(0, problem.rfind(';'))),
+                     "give them all the same"});
+  }
+}
+
+}  // namespace
+
+void check_mentions(const Subject& subject, Findings& found) {
+  for (const Mention& mention : subject.mentions) {
+    for (const std::string_view map : {"labels", "annotations"}) {
+      for (const auto [name, value] : mention.metadata[map].members()) {
+        if (name.size() > kLongestKey || subject.engine.has_variables(name)) continue;
+        const auto path = fmt::format("{}.{}[{}]", mention.path, map, name);
+        if (const auto key = find_key(name); !key) {
+          check_unknown_key(name, path, found);
+        } else if (const auto text = value.text(); !text.empty() && !subject.engine.has_variables(text)) {
+          check_value(*key, text, path, subject.surroundings.site.config, found);
+        }
+      }
+    }
+  }
+}
+
+void check_policies(const Subject& subject, Findings& found) {
+  // Each check looks through what has been found, and a loop can make a new problem of every item.
+  constexpr std::size_t kEnough = 100;
+  const auto check = [&](NodeId node, const Policy& policy) {
+    if (found.size() < kEnough) check_problem(subject, node, policy.problem, found);
+  };
+  for (const auto& [node, policy] : subject.outline.scopes) check(node, policy);
+  for (const GangOutline& gang : subject.outline.gangs) check(gang.members.front(), gang.policy);
+  for (const Part& part : subject.outline.parts) {
+    if (part.gang < 0) check(part.node, part.policy);
+  }
+}
+
+}  // namespace gangway

@@ -1,0 +1,34 @@
+// Checks of single steps, and of what a run refers to.
+#include <fmt/core.h>
+
+#include "advice/checks.h"
+
+namespace gangway {
+
+void check_steps(const Subject& subject, Findings& found) {
+  const Run& run = subject.run;
+  for (const auto& missing : run.missing) {
+    found.push_back({Severity::kNote, "reference-missing", "spec",
+                     missing + " was not found, so its steps are not checked", "pass its file too"});
+  }
+  for (const Part& part : subject.outline.parts) {
+    if (!part.is_queued()) continue;
+    const Node& step = run[part.node];
+    const bool retries = part.policy.on_eviction == OnEviction::kRetry;
+    if ((retries || (part.policy.start_timeout && part.gang >= 0)) && step.spec->pointer.empty() &&
+        !run.remakes_lost_pods) {
+      found.push_back({Severity::kWarning, "cannot-retry",
+                       subject.path_of(retries ? Key::kOnEviction : Key::kStartTimeout, part.node),
+                       fmt::format("no retry can be added to {}, which is defined in another object", step.spec->name),
+                       "define it in the run, or rely on retries of its own"});
+    }
+    if (step.spec->timeout && !part.reserved) {
+      found.push_back(
+          {Severity::kWarning, "timeout-in-queue", subject.template_path(part.node),
+           fmt::format("the timeout of {} also runs while {} waits", format_duration(*step.spec->timeout), step.name),
+           fmt::format("use {}, or allow for the queue", key_name(Key::kMaxExecTime))});
+    }
+  }
+}
+
+}  // namespace gangway

@@ -1,0 +1,324 @@
+#include "advice/advise.h"
+
+#include <fmt/format.h>
+#include <catch2/catch.hpp>
+
+#include "base/yaml.h"
+#include "engines/engines.h"
+#include "inventory/inventory.h"
+
+namespace gangway {
+namespace {
+
+// Each member is YAML that is put into one workflow: `main` calls `worker`.
+struct Manifest {
+  std::string kind = "Workflow";
+  std::string run;
+  std::string spec;
+  std::string main = "steps: [[{name: train, template: worker, withSequence: {count: '4'}}]]";
+  std::string settings = "gangway.dev/gang: 'true'";
+  std::string worker;
+  std::string others;
+  std::string config;
+  std::string queue;
+  std::string cpu = "8";
+};
+
+std::string then(const std::string& text) { return text.empty() ? "" : ", " + text; }
+
+Advice advice_on(const Manifest& m) {
+  const auto cluster = fmt::format(R"(
+{{apiVersion: v1, kind: Namespace, metadata: {{name: a, labels: {{kueue.x-k8s.io/queue-name: main}}}}}}
+---
+{{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {{name: main, namespace: a}}, spec: {{clusterQueue: q}}}}
+---
+{{apiVersion: kueue.x-k8s.io/v1beta2, kind: WorkloadPriorityClass, metadata: {{name: high}}, value: 1}}
+---
+{{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {{name: q}}, spec: {{resourceGroups: [{{flavors: [
+  {{resources: [{{name: cpu, nominalQuota: {}}}, {{name: gangway.dev/runs, nominalQuota: 1}}]}}]}}]{}}}}}
+---
+{{apiVersion: argoproj.io/v1alpha1, kind: WorkflowTemplate, metadata: {{name: library, namespace: a}},
+  spec: {{templates: [{{name: shared, container: {{}}}}]}}}})",
+                                   m.cpu, then(m.queue));
+  Inventory inventory;
+  inventory.configure(parse_config(m.config, "config"));
+  inventory.set_schedulers({{Placement::kVolcano, "v1beta1"}});
+  JsonParser parser;
+  for (const auto& document : read_yaml(cluster)) {
+    const JsonView object = parser.parse(document.json);
+    inventory.apply(*find_source(object["apiVersion"].str(), object["kind"].str()), object);
+  }
+  auto spec = fmt::format(R"({{entrypoint: main{}, templates: [{{name: main, {}}},
+    {{name: worker, metadata: {{annotations: {{{}}}}}, container: {{resources: {{requests: {{cpu: 1}}}}}}{}}}{}]}})",
+                          then(m.spec), m.main, m.settings, then(m.worker), then(m.others));
+  if (m.kind == "CronWorkflow") spec = "{workflowSpec: " + spec + "}";
+  const auto text = fmt::format(
+      "{{apiVersion: argoproj.io/v1alpha1, kind: {}, metadata: {{name: w, namespace: a, annotations: {{{}}}}}, spec: "
+      "{}}}",
+      m.kind, m.run, spec);
+  const auto kind = *find_kind("argoproj.io", m.kind);
+  return advise(parser.parse(read_yaml(text).at(0).json), *kind.engine, kind.api,
+                {inventory.site("a"), inventory, inventory.queues()});
+}
+
+std::string findings_on(const Manifest& manifest) {
+  std::vector<std::string> lines;
+  for (const Finding& finding : advice_on(manifest).findings) {
+    CHECK(!finding.fix.empty());
+    lines.push_back(fmt::format("{} {} {}", severity_name(finding.severity), finding.code, finding.path));
+  }
+  return fmt::format("{}", fmt::join(lines, "\n"));
+}
+
+std::string gang(const std::string& more) { return "gangway.dev/gang: 'true', " + more; }
+std::string at_worker(const std::string& key) { return " spec.templates[1].metadata.annotations[" + key + "]"; }
+std::string loop(const std::string& how) { return "steps: [[{name: train, template: worker, " + how + "}]]"; }
+
+struct Case {
+  std::string name;
+  std::string finding;
+  Manifest provokes;
+  Manifest twin;
+};
+
+void run_cases(const std::vector<Case>& cases) {
+  for (const Case& each : cases) {
+    DYNAMIC_SECTION(each.name) {
+      CHECK(findings_on(each.provokes) == each.finding);
+      CHECK(findings_on(each.twin).empty());
+    }
+  }
+}
+
+const std::string kParameter = "arguments: {parameters: [{name: p, value: ";
+const std::string kByItem =
+    "inputs: {parameters: [{name: i}]}, podSpecPatch: '{containers: [{name: main, resources: "
+    "{requests: {cpu: \"{{inputs.parameters.i}}m\"}}}]}'";
+const std::string kPassItem = "arguments: {parameters: [{name: i, value: '{{item}}'}]}, ";
+
+TEST_CASE("keys and values") {
+  run_cases({
+      {"a bad value",
+       "error bad-value" + at_worker("gangway.dev/gang"),
+       {.settings = "gangway.dev/gang: yes please"},
+       {}},
+      {"a variable is no bad value",
+       "error bad-value" + at_worker("gangway.dev/gang-min"),
+       {.settings = gang("gangway.dev/gang-min: '{x}'")},
+       {.settings = gang("gangway.dev/gang-min: '{{steps.x.outputs.result}}'")}},
+      {"a parameter with a bad value",
+       "error bad-value" + at_worker("gangway.dev/gang-min"),
+       {.spec = kParameter + "many}]}", .settings = gang("gangway.dev/gang-min: '{{workflow.parameters.p}}'")},
+       {.spec = kParameter + "2}]}", .settings = gang("gangway.dev/gang-min: '{{workflow.parameters.p}}'")}},
+      {"a setting that needs permission",
+       "error not-allowed metadata.annotations[gangway.dev/keep-place]",
+       {.run = "gangway.dev/keep-place: 'true'"},
+       {.run = "gangway.dev/keep-place: 'true'", .config = "allow: [keep-place]"}},
+      {"an unknown key",
+       "warning unknown-key metadata.annotations[gangway.dev/colour]",
+       {.run = "gangway.dev/colour: red"},
+       {.run = "gangway.dev/waiting: copied, example.com/gang: 'true'"}},
+      {"strict",
+       "error unknown-key metadata.annotations[gangway.dev/colour]",
+       {.run = "gangway.dev/colour: red", .config = "strict: true"},
+       {.config = "strict: true"}},
+  });
+}
+
+TEST_CASE("a misspelt key gets a suggestion") {
+  const auto [written, meant] = GENERATE(table<std::string, std::string>({
+      {"gangway.dev/gnag", "gangway.dev/gang"},
+      {"gangway.dev/gang_size", "gangway.dev/gang-size"},
+      {"gangway.io/admit", "gangway.dev/admit"},
+      {"gangwy.dev/gang", "gangway.dev/gang"},
+      {"gangway.dev/queue", "kueue.x-k8s.io/queue-name"},
+      {"kueue.x-k8s.io/queuename", "kueue.x-k8s.io/queue-name"},
+  }));
+  CHECK(advice_on({.run = written + ": x"}).findings.at(0).fix == "did you mean " + meant + "?");
+}
+
+TEST_CASE("gangs") {
+  const std::string leader = "{name: leader, daemon: true, container: {}}";
+  const std::string led = "steps: [[{name: l, template: leader}], [{name: t, template: worker, withItems: [1, 2]}]]";
+  const std::string expression = "withParam: '{{=toJson(filter(x, # > 1))}}'";
+  const std::string queue_by_item = gang("kueue.x-k8s.io/queue-name: '{{inputs.parameters.i}}'");
+  run_cases({
+      {"gang-size against the loop",
+       "error gang-size-wrong" + at_worker("gangway.dev/gang-size"),
+       {.settings = gang("gangway.dev/gang-size: 3")},
+       {.main = loop("withItems: [1, 2, 3, 4], when: '{{item}} > 1'"), .settings = gang("gangway.dev/gang-size: 3")}},
+      {"gang-min above the size",
+       "error gang-min-too-large" + at_worker("gangway.dev/gang-min"),
+       {.settings = gang("gangway.dev/gang-min: 5")},
+       {.settings = gang("gangway.dev/gang-min: 4")}},
+      {"members that disagree",
+       "error members-disagree" + at_worker("kueue.x-k8s.io/queue-name"),
+       {.main = loop(kPassItem + "withItems: [main, other]"),
+        .settings = queue_by_item,
+        .worker = "inputs: {parameters: [{name: i}]}"},
+       {.main = loop(kPassItem + "withItems: [main, main]"),
+        .settings = queue_by_item,
+        .worker = "inputs: {parameters: [{name: i}]}"}},
+      {"too many shapes",
+       "error too-many-shapes spec.templates[1]",
+       {.main = loop(kPassItem + "withSequence: {start: '1', count: '9'}"), .worker = kByItem},
+       {.main = loop(kPassItem + "withSequence: {start: '1', count: '8'}"), .worker = kByItem}},
+      {"no loop",
+       "warning gang-of-one" + at_worker("gangway.dev/gang"),
+       {.main = loop("when: ''")},
+       {.main = loop("withParam: '{{x}}'")}},
+      {"a run's setting that makes no gang",
+       "warning gang-of-one metadata.annotations[gangway.dev/gang]",
+       {.run = "gangway.dev/gang: 'true'", .main = loop("withItems: [1]"), .settings = ""},
+       {.run = "gangway.dev/gang: 'true'",
+        .main = "steps: [[{name: a, template: worker}], [{name: b, template: worker, withItems: [1, 2]}]]",
+        .settings = ""}},
+      {"a daemon before a gang",
+       "warning daemon-before-gang spec.templates[2]",
+       {.main = led, .others = leader},
+       {.run = "gangway.dev/admit: reserve", .main = led, .others = leader}},
+      {"a list that is an expression",
+       "warning gang-size-needed spec.templates[0].steps[0][0].withParam",
+       {.main = loop(expression)},
+       {.main = "dag: {tasks: [{name: train, template: worker, " + expression + "}]}"}},
+  });
+}
+
+TEST_CASE("limits") {
+  const std::string trial = "{name: trial, steps: [[{name: t, template: worker, withItems: [1, 2, 3]}]]}";
+  const std::string sweep = "steps: [[{name: s, template: trial, withItems: [1, 2]}]]";
+  const std::string open_sweep = "steps: [[{name: s, template: trial, withParam: '{{x}}'}]]";
+  const std::string by_parameter = loop("withSequence: {count: '{{workflow.parameters.p}}'}");
+  run_cases({
+      {"the run's", "error gang-too-wide spec.parallelism", {.spec = "parallelism: 3"}, {.spec = "parallelism: 4"}},
+      {"only gang-min counts",
+       "error gang-too-wide spec.parallelism",
+       {.spec = "parallelism: 2", .settings = gang("gangway.dev/gang-min: 3")},
+       {.spec = "parallelism: 2", .settings = gang("gangway.dev/gang-min: 2")}},
+      {"a template's",
+       "error gang-too-wide spec.templates[0].parallelism",
+       {.main = Manifest().main + ", parallelism: 3"},
+       {.main = sweep + ", parallelism: 1", .others = trial}},
+      {"in a schedule",
+       "error gang-too-wide spec.workflowSpec.parallelism",
+       {.kind = "CronWorkflow", .spec = "parallelism: 3"},
+       {.kind = "CronWorkflow", .spec = "parallelism: 4"}},
+      {"a default that runs may change",
+       "warning gang-too-wide spec.parallelism",
+       {.kind = "WorkflowTemplate", .spec = "parallelism: 3, " + kParameter + "4}]}", .main = by_parameter},
+       {.kind = "WorkflowTemplate", .spec = "parallelism: 3, " + kParameter + "3}]}", .main = by_parameter}},
+      {"members that may be skipped",
+       "warning gang-too-wide spec.parallelism",
+       {.spec = "parallelism: 1", .main = loop("withItems: [1, 2], when: '{{item}} > 1'")},
+       {.spec = "parallelism: 2", .main = loop("withItems: [1, 2], when: '{{item}} > 1'")}},
+      {"a mutex",
+       "error gang-too-wide spec.templates[1].synchronization",
+       {.worker = "synchronization: {mutexes: [{name: one}]}"},
+       {.worker = "synchronization: {mutexes: [{name: '{{pod.name}}'}]}"}},
+      {"gangs side by side",
+       "warning gangs-fill-limit spec.parallelism",
+       {.spec = "parallelism: 4", .main = sweep, .others = trial},
+       {.spec = "parallelism: 5", .main = sweep, .others = trial}},
+      {"any number of gangs",
+       "warning gangs-fill-limit spec.parallelism",
+       {.spec = "parallelism: 40", .main = open_sweep, .others = trial},
+       {.spec = "parallelism: 40", .main = open_sweep + ", parallelism: 10", .others = trial}},
+      {"gangs one after another",
+       "warning gangs-fill-limit spec.parallelism",
+       {.spec = "parallelism: 4",
+        .main = "steps: [[{name: a, template: trial}, {name: b, template: trial}]]",
+        .others = trial},
+       {.spec = "parallelism: 4",
+        .main = "steps: [[{name: a, template: trial}], [{name: b, template: trial}]]",
+        .others = trial}},
+  });
+}
+
+TEST_CASE("retries and timeouts") {
+  const std::string retry = "gangway.dev/on-eviction: retry";
+  const std::string referring = "steps: [[{name: a, templateRef: {name: library, template: shared}}]]";
+  run_cases({
+      {"a template from elsewhere",
+       "warning cannot-retry metadata.annotations[gangway.dev/on-eviction]",
+       {.run = retry, .main = referring},
+       {.run = retry}},
+      {"OnTransientError",
+       "warning cannot-retry spec.retryStrategy.retryPolicy",
+       {.run = retry, .spec = "retryStrategy: {retryPolicy: OnTransientError}"},
+       {.run = retry, .spec = "retryStrategy: {retryPolicy: OnTransientError}", .worker = "retryStrategy: {limit: 1}"}},
+      {"a step's timeout",
+       "warning timeout-in-queue spec.templates[1]",
+       {.worker = "timeout: 5m"},
+       {.run = "gangway.dev/admit: reserve", .worker = "timeout: 5m"}},
+      {"a run's deadline",
+       "warning timeout-in-queue spec.activeDeadlineSeconds",
+       {.spec = "activeDeadlineSeconds: 60"},
+       {.worker = "activeDeadlineSeconds: 60"}},
+      {"a missing template",
+       "note reference-missing spec",
+       {.main = "steps: [[{name: a, templateRef: {name: lost, template: shared}}]]", .config = "strict: true"},
+       {.main = referring}},
+  });
+}
+
+TEST_CASE("queues") {
+  run_cases({
+      {"missing",
+       "warning queue-missing metadata.annotations[kueue.x-k8s.io/queue-name]",
+       {.run = "kueue.x-k8s.io/queue-name: other"},
+       {.kind = "ClusterWorkflowTemplate", .run = "kueue.x-k8s.io/queue-name: other"}},
+      {"stopped", "warning queue-stopped metadata", {.queue = "stopPolicy: Hold"}, {.queue = "stopPolicy: None"}},
+      {"too small for a gang",
+       "warning never-admitted spec.templates[1]",
+       {.cpu = "3"},
+       {.settings = gang("gangway.dev/gang-min: 3"), .cpu = "3"}},
+      {"too small for a declared gang",
+       "warning never-admitted spec.templates[1]",
+       {.main = loop("withParam: '{{x}}'"), .settings = gang("gangway.dev/gang-size: 9")},
+       {.main = loop("withParam: '{{x}}'"), .settings = gang("gangway.dev/gang-size: 8")}},
+      {"too small for a reservation",
+       "warning never-admitted spec",
+       {.run = "gangway.dev/admit: reserve", .settings = "", .cpu = "3"},
+       {.settings = "", .cpu = "3"}},
+      {"no quota for a slot",
+       "warning never-admitted spec",
+       {.run = "gangway.dev/slots: '{example.com/x: 1}'"},
+       {.run = "gangway.dev/admit: run"}},
+      {"a priority class",
+       "warning priority-missing metadata.annotations[kueue.x-k8s.io/priority-class]",
+       {.run = "kueue.x-k8s.io/priority-class: highest"},
+       {.run = "kueue.x-k8s.io/priority-class: high"}},
+      {"a gang scheduler",
+       "warning scheduler-missing metadata.annotations[gangway.dev/placement]",
+       {.run = "gangway.dev/placement: kubernetes"},
+       {.run = "gangway.dev/placement: volcano"}},
+      {"slots in StrictFIFO",
+       "error slots-in-strict-fifo metadata.annotations[gangway.dev/admit]",
+       {.run = "gangway.dev/admit: run", .queue = "queueingStrategy: StrictFIFO"},
+       {.queue = "queueingStrategy: StrictFIFO"}},
+  });
+}
+
+TEST_CASE("an outline merges the items of loops, and keeps the order") {
+  const Advice advice = advice_on({.main = "steps: [[{name: s, template: trial, withItems: [1, 2]}]]",
+                                   .others = "{name: trial, steps: [[{name: a, template: plain}], [{name: b, template: "
+                                             "worker, withItems: [1, 2, 3]}]]}, {name: plain, container: {}}"});
+  std::vector<std::string> parts;
+  for (const Part& part : advice.outline.parts)
+    parts.push_back(
+        fmt::format("{} x{} after [{}]", advice.run[part.node].name, *part.count, fmt::join(part.after, "")));
+  CHECK(parts == std::vector<std::string>{"main x1 after []", "s x2 after []", "a x2 after []", "b x6 after [2]"});
+  REQUIRE(advice.outline.gangs.size() == 2);
+  CHECK(advice.outline.gangs[1].size == 3);
+  CHECK(describe(advice.outline.peak) == "6 cpu");
+}
+
+TEST_CASE("a size that only the run will tell is not guessed") {
+  const Outline outline = advice_on({.main = loop("withParam: '{{steps.a.outputs.result}}'")}).outline;
+  CHECK(!outline.gangs.at(0).size);
+  CHECK(!outline.parts.at(1).count);
+  CHECK(outline.peak_is_open);
+}
+
+}  // namespace
+}  // namespace gangway
