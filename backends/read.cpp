@@ -175,6 +175,8 @@ Pod read_pod(JsonView pod, Origin origin) {
              .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
              .on_node = !spec["nodeName"].str().empty(),
              .eviction = read_eviction(true_condition(pod, "TerminationTarget"))};
+  // The kubelet's last act is to delete the pod with no grace, and finalizers may keep it beyond that.
+  if (!result.ended() && metadata["deletionGracePeriodSeconds"].integer() == 0) result.on_node = false;
   read_marks(pod, result);
   if (result.gated && !result.bound) result.tolerations = spec["tolerations"].text();
   return result;

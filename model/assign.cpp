@@ -100,13 +100,13 @@ void join(Claim& gang, const Claim& newcomer) {
   compare(Key::kQueue, gang.policy.queue, newcomer.policy.queue);
 }
 
-const Step& first_step(const Claim& claim) {
-  if (const auto* members = std::get_if<Members>(&claim.demand)) return members->steps.front();
-  if (const auto* exempt = std::get_if<Exempt>(&claim.demand)) return exempt->step;
-  return std::get<Undecided>(claim.demand).step;
-}
-
 }  // namespace
+
+std::span<const Step> steps_of(const Claim& claim) {
+  if (const auto* members = std::get_if<Members>(&claim.demand)) return members->steps;
+  if (const auto* exempt = std::get_if<Exempt>(&claim.demand)) return {&exempt->step, 1};
+  return {&std::get<Undecided>(claim.demand).step, 1};
+}
 
 NodeId gang_anchor(const Run& run, NodeId step, Gang gang) {
   if (gang == Gang::kFanOut) return run.enclosing(step, Node::Kind::kLoop);
@@ -145,7 +145,7 @@ std::vector<Claim> assign(const Run& run, std::span<const Pod* const> pods, cons
   for (const Pod* pod : pods) {
     if (!pod->managed) continue;
     Claim claim = claim_for(run, *pod, site);
-    const Step step = first_step(claim);
+    const Step step = steps_of(claim).front();
     const auto* exempt = std::get_if<Exempt>(&claim.demand);
     if (exempt != nullptr && exempt->why == Exemption::kHelper && pod->waiting() && ++helpers > kMostHelpers) {
       claim.policy.gang = Gang::kNone;

@@ -21,6 +21,9 @@ Claim claim_for(const Run& run, const Pod& pod, const Site& site);
 // The claims of the managed ones among `pods`, in the order of their first pod. They point into `pods`.
 std::vector<Claim> assign(const Run& run, std::span<const Pod* const> pods, const Budgets& budgets, const Site& site);
 
+// The steps of any claim but a budget.
+std::span<const Step> steps_of(const Claim& claim);
+
 // Members::anchor for a step with this setting. kNoNode if there is no loop or layer to make a gang of.
 NodeId gang_anchor(const Run& run, NodeId step, Gang gang);
 

@@ -45,6 +45,8 @@ class BudgetFinder {
     for (const NodeId id : order_) move_slots_outwards(id);
     for (const NodeId id : order_) make_claims(id);
     for (NodeId id = kRoot; id < run_.size(); ++id) budgets_.covers.push_back(cover_of(id));
+    for (const auto& [id, slots] : budgets_.turns)
+      raise(budgets_.turns[budgets_.covers[at(id)].turn], Resources(slots));
     return std::move(budgets_);
   }
 

@@ -60,6 +60,7 @@ struct Pod {
 
   Phase phase = Phase::kPending;
   bool terminating = false;
+  // It has a node, which has not let go of it yet.
   bool on_node = false;
 
   // It came through our webhook. Other pods are never touched.

@@ -1,0 +1,137 @@
+// Engines count gated pods towards `parallelism` and semaphores. Half-made gangs that fill such a limit would wait for
+// each other for ever, so the youngest is failed.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "planner/passes.h"
+
+namespace gangway::planner {
+namespace {
+
+using Gangs = std::vector<const HalfMade*>;
+
+Time since(const HalfMade& gang) {
+  return std::ranges::min(gang.waiting, {}, [](const Step& step) { return step.pod->created; }).pod->created;
+}
+
+const HalfMade& youngest(const Gangs& gangs) {
+  return *std::ranges::max(gangs, {}, [](const HalfMade* gang) { return std::pair(since(*gang), gang->claim->id); });
+}
+
+void fail(Draft& draft, const HalfMade& gang, bool alone, const std::string& limit) {
+  const auto& title = gang.claim->title;
+  const auto why =
+      alone
+          ? fmt::format("{} is wider than {} allows; raise the limit or set {}", title, limit, key_name(Key::kGangMin))
+          : fmt::format(
+                "half-made gangs fill {} between them, and {} is the youngest; raise the limit, or move it to "
+                "the template around the gangs",
+                limit, title);
+  for (const Step& step : gang.waiting) draft.refuse(*step.pod, why);
+}
+
+// Daemons that will run for as long as any of these gangs waits.
+std::size_t lasting_daemons(const Draft& draft, const Gangs& gangs) {
+  const Run& run = draft.run;
+  return static_cast<std::size_t>(std::ranges::count_if(draft.claims, [&](const Claim& claim) {
+    const Step& step = steps_of(claim).front();
+    if (!step.pod->running() || step.at.node == kRoot || !run[step.at.node].spec->daemon) return false;
+    const NodeId graph = run.enclosing(step.at.node, Node::Kind::kGraph);
+    return std::ranges::any_of(gangs, [&](const HalfMade* gang) { return run.contains(graph, gang->missing.front()); });
+  }));
+}
+
+void check_run_limit(Draft& draft, const Gangs& gangs) {
+  if (!draft.run.parallelism) return;
+  std::size_t used = lasting_daemons(draft, gangs);
+  for (const HalfMade* gang : gangs) used += gang->waiting.size();
+  if (used < static_cast<std::size_t>(*draft.run.parallelism)) return;
+  fail(draft, youngest(gangs), gangs.size() == 1, fmt::format("the run's parallelism of {}", *draft.run.parallelism));
+}
+
+// The graph's child, or its loop's item, that `id` is in.
+NodeId child_around(const Run& run, NodeId graph, NodeId id) {
+  while (run.enclosing(id, Node::Kind::kGraph) != graph) id = run.enclosing(id, Node::Kind::kGraph);
+  return id;
+}
+
+void check_graph_limits(Draft& draft, const Gangs& gangs) {
+  const Run& run = draft.run;
+  // A gang's members are children of one graph, or are inside them.
+  std::map<NodeId, Gangs> by_graph;
+  for (const HalfMade* gang : gangs) {
+    const NodeId graph = run[std::get<Members>(gang->claim->demand).anchor].parent;
+    if (!run[graph].spec || !run[graph].spec->parallelism) continue;
+    const auto is_shut_out = [&](NodeId id) {
+      return run[child_around(run, graph, id)].progress == Progress::kNotStarted;
+    };
+    if (std::ranges::any_of(gang->missing, is_shut_out)) by_graph[graph].push_back(gang);
+  }
+  for (const auto& [graph, rivals] : by_graph) {
+    std::set<NodeId> children;
+    for (const HalfMade* gang : rivals) {
+      for (const Step& step : gang->waiting) children.insert(child_around(run, graph, step.at.node));
+    }
+    const Template& spec = *run[graph].spec;
+    if (std::ssize(children) < spec.parallelism) continue;
+    fail(draft, youngest(rivals), rivals.size() == 1,
+         fmt::format("template {}'s parallelism of {}", spec.name, spec.parallelism.value_or(0)));
+  }
+}
+
+const Lock* awaited_lock(const Run& run, const HalfMade& gang) {
+  for (NodeId id : gang.missing) {
+    for (; id != kRoot; id = run[id].parent) {
+      if (const auto& lock = run[id].awaited_lock) return &*lock;
+    }
+  }
+  return nullptr;
+}
+
+// Semaphores are shared between runs. Each run reports its gangs' shares, and fails its own gang if that is the
+// youngest.
+void check_locks(Draft& draft, const Gangs& gangs) {
+  std::vector<std::pair<const HalfMade*, const Lock*>> waiters;
+  for (const HalfMade* gang : gangs) {
+    const Lock* lock = awaited_lock(draft.run, *gang);
+    if (lock == nullptr) continue;
+    std::set<NodeId> holders;
+    for (const Step& step : gang->waiting) {
+      for (NodeId id = step.at.node; id != kRoot; id = draft.run[id].parent) {
+        if (std::ranges::count(draft.run[id].held_locks, lock->name) > 0) holders.insert(id);
+      }
+    }
+    if (holders.empty()) continue;
+    draft.plan.shares.push_back({lock->name, static_cast<int>(holders.size()), since(*gang), gang->claim->id});
+    waiters.emplace_back(gang, lock);
+  }
+  std::vector<LockShare> shares = draft.snapshot.other_shares;
+  shares.insert(shares.end(), draft.plan.shares.begin(), draft.plan.shares.end());
+  for (const auto& [gang, lock] : waiters) {
+    int permits = 0;
+    int rivals = 0;
+    bool is_youngest = true;
+    for (const LockShare& share : shares) {
+      if (share.lock != lock->name) continue;
+      permits += share.permits;
+      ++rivals;
+      is_youngest &= std::pair(share.since, share.gang) <= std::pair(since(*gang), gang->claim->id);
+    }
+    if (permits >= lock->size && is_youngest)
+      fail(draft, *gang, rivals == 1, fmt::format("lock {}, with a limit of {},", lock->name, lock->size));
+  }
+}
+
+}  // namespace
+
+void plan_limits(Draft& draft) {
+  if (draft.half_made.empty() || draft.run.blind) return;
+  Gangs gangs;
+  for (const HalfMade& gang : draft.half_made) gangs.push_back(&gang);
+  check_run_limit(draft, gangs);
+  check_graph_limits(draft, gangs);
+  check_locks(draft, gangs);
+}
+
+}  // namespace gangway::planner

@@ -1,0 +1,60 @@
+#include "planner/plan.h"
+
+#include <algorithm>
+
+#include "planner/passes.h"
+
+namespace gangway {
+namespace {
+
+using planner::Draft;
+
+// Engines leave gated pods behind when a step times out or a run ends. Kueue would start them some day.
+bool is_abandoned(const Draft& draft, const Pod& pod) {
+  return pod.managed && pod.waiting() && !pod.origin.helper && draft.is_read(pod);
+}
+
+// All that can be told of a run that is gone.
+Run remains_of(const Snapshot& snapshot) {
+  Run run;
+  run.ended = true;
+  if (!snapshot.pods.empty()) run.ref = snapshot.pods.front()->origin.run;
+  return run;
+}
+
+Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
+  Draft draft(snapshot, run, now);
+  planner::Pods pods;
+  for (const Pod* pod : snapshot.pods) {
+    if (is_abandoned(draft, *pod)) {
+      draft.remake(*pod);
+    } else {
+      pods.push_back(pod);
+      draft.by_path.emplace(pod->origin.path, pod);
+    }
+  }
+  draft.budgets = find_budgets(run, snapshot.site);
+  draft.claims = assign(run, pods, draft.budgets, snapshot.site);
+
+  plan_pause(draft);
+  plan_places(draft);
+  plan_claims(draft);
+  plan_limits(draft);
+  plan_budgets(draft);
+  plan_sweep(draft);
+  plan_report(draft);
+  std::ranges::stable_sort(draft.plan.actions, {}, &Action::index);
+  return std::move(draft.plan);
+}
+
+}  // namespace
+
+Plan plan(const Snapshot& snapshot, Time now) {
+  if (snapshot.run == nullptr) return snapshot.gone ? plan_run(snapshot, remains_of(snapshot), now) : Plan();
+  const Run& run = *snapshot.run;
+  const bool touched = !snapshot.workloads.empty() || std::ranges::any_of(snapshot.pods, &Pod::managed) ||
+                       run.hold == Hold::kOurs || run.hold == Hold::kBypassed || !run.waiting.empty();
+  return touched || (snapshot.site.ns.mode == Mode::kOn && !run.ended) ? plan_run(snapshot, run, now) : Plan();
+}
+
+}  // namespace gangway
