@@ -64,6 +64,7 @@ class Inventory final : public Library {
 
   // Every run that is known, or of which something is left.
   [[nodiscard]] std::vector<RunKey> run_keys() const;
+  [[nodiscard]] bool knows(const RunKey& key) const { return runs_.contains(key); }
   // Valid until the next change.
   [[nodiscard]] Snapshot snapshot(const RunKey& key) const;
 

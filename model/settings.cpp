@@ -121,6 +121,10 @@ void Settings::set(Key key, std::optional<std::string> value) {
   }
 }
 
+void Settings::erase(Key key) {
+  std::erase_if(entries_, [&](const Setting& setting) { return setting.key == key; });
+}
+
 void Settings::inherit(const Settings& farther) {
   for (const auto& setting : farther) {
     if (find(setting.key) == nullptr) set(setting.key, setting.value);

@@ -55,6 +55,7 @@ class Settings {
  public:
   [[nodiscard]] const Setting* find(Key key) const;
   void set(Key key, std::optional<std::string> value);
+  void erase(Key key);
   // Takes from `farther` the keys that are not set here.
   void inherit(const Settings& farther);
 

@@ -37,6 +37,8 @@ struct Announce {
   bool warning = false;
   // An Event with a key is stored once, however often it is asked for.
   std::string key;
+  // `reason` is then a cause_name.
+  bool eviction = false;
 };
 
 // Makes a gang scheduler's group object ask for `count` pods. If it fails, no pod is released.

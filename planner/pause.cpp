@@ -43,7 +43,7 @@ void note_evictions(Draft& draft) {
     noted.insert(id);
     if (draft.ledger.noted.contains(id)) continue;
     const auto note = fmt::format("{}: {}", trace.subject, stop_message(trace.eviction, {}));
-    draft.add(action::Announce{std::string(cause_name(trace.eviction.cause)), note, true});
+    draft.add(action::Announce{std::string(cause_name(trace.eviction.cause)), note, true, "", true});
     if (trace.eviction.cause == Cause::kDeactivated) {
       pause(draft, fmt::format("{} was deactivated in Kueue ({})", trace.subject, trace.eviction.detail), false);
     }

@@ -132,7 +132,7 @@ std::vector<const Order*> pay_orders(Draft& draft, const Claim& reservation, con
         draft.decide(*pod,
                      pod->on_node ? Action(action::Stop{target(*pod), message}) : action::Fail{target(*pod), message});
         draft.add(action::Announce{std::string(cause_name(Cause::kTimeLimit)),
-                                   fmt::format("{}: {}", claim.title, message), true, claim.id});
+                                   fmt::format("{}: {}", claim.title, message), true, claim.id, true});
       }
     }
   }

@@ -1,1 +1,1 @@
-gangway_folder(USES gangway_certs TESTS_USE fake_api_server)
+gangway_folder(USES gangway_certs gangway_controller gangway_webhooks PkgConfig::prometheus TESTS_USE fake_api_server)

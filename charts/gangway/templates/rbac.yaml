@@ -16,6 +16,10 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
+  # To notice an engine or a gang scheduler that is installed later. Only their names are read.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
   # The priority of a slot or a reservation, where only a pod's priority class is given.
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
@@ -49,7 +53,7 @@ rules:
   # To see admissions, make slots, reservations and places, and give quota back.
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
-    verbs: [list, watch, create, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   # To tell Kueue that one of our own Workloads is ready, has made way, or has finished.
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads/status]

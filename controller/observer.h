@@ -1,0 +1,22 @@
+// What the loop tells the metrics. Called on the loop's thread.
+#pragma once
+
+#include <string_view>
+
+#include "base/time.h"
+
+namespace gangway::controller {
+
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void reconciled(bool failed) = 0;
+  // Changes to the number of gated pods and of waiting runs.
+  virtual void waiting(std::string_view queue, std::string_view reason, int pods, int runs) = 0;
+  virtual void waited(Duration duration) = 0;
+  virtual void evicted(std::string_view cause) = 0;
+  // A Workload was closed, or a pod freed, that would otherwise have been left behind.
+  virtual void swept() = 0;
+};
+
+}  // namespace gangway::controller

@@ -1,0 +1,140 @@
+#include "webhooks/pods.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "backends/kueue_keys.h"
+#include "backends/placement.h"
+#include "backends/pod_edit.h"
+#include "backends/read.h"
+#include "engines/engines.h"
+#include "model/assign.h"
+#include "model/names.h"
+
+namespace gangway::webhooks {
+namespace {
+
+std::optional<Pod> read_engines_pod(const Request& request) {
+  auto origin = origin_of(request.object);
+  if (!origin) return std::nullopt;
+  origin->run.ns = request.ns;
+  return read_pod(request.object, std::move(*origin));
+}
+
+// A cached run that has ended says nothing of a new pod: it is being retried.
+const Run* run_of(const Pod& pod, const Inventory& inventory) {
+  const Run* run = inventory.find_run(run_key(pod.origin.run));
+  return run != nullptr && !run->ended ? run : nullptr;
+}
+
+// Whether the loop need not look first. Retries always wait for it: only the loop knows why the last attempt ended.
+bool is_certain(const Run& run, const Pod& pod, const Claim& claim, const Site& site) {
+  if (pod.origin.helper) return claim.policy.problem.empty();
+  return claim.policy.problem.empty() && pod.origin.first_attempt && !run.ledger.pause && !may_have_budgets(run, site);
+}
+
+std::optional<Binding> certain_binding(const Run& run, const Pod& pod, const Claim& claim, const Inventory& inventory) {
+  const auto& members = std::get<Members>(claim.demand);
+  Binding binding = binding_for(claim.policy);
+  if (members.gang == Gang::kNone) return binding;
+  if (!members.size || run.ledger.gangs.contains(claim.id)) return std::nullopt;
+  const Workload* earlier = inventory.find_workload(run.ref.ns, claim.id);
+  const bool can_place = claim.policy.placement == Placement::kNone || inventory.queues().schedulers.contains(claim.policy.placement);
+  binding.group = claim.id;
+  binding.count = std::min(*members.size, claim.policy.gang_min.value_or(*members.size));
+  const int rank = last_index(pod.origin.path).value_or(binding.count);
+  binding.rank = {rank, *members.size};
+  const bool spent = earlier != nullptr && (!earlier->open() || earlier->eviction);
+  return can_place && !spent && rank < binding.count ? std::optional(binding) : std::nullopt;
+}
+
+void place(PodEdit& edit, const Claim& claim, const Inventory& inventory) {
+  const auto& schedulers = inventory.queues().schedulers;
+  const auto served = schedulers.find(claim.policy.placement);
+  if (served == schedulers.end() || std::get<Members>(claim.demand).gang == Gang::kNone) return;
+  if (const GroupApi* api = find_group_api(served->first, served->second)) join_group(edit, *api, claim.id, inventory.config());
+}
+
+std::string what_would_happen(const std::optional<Claim>& claim) {
+  if (!claim || std::holds_alternative<Undecided>(claim->demand)) return "would be queued once its run is known";
+  if (!claim->policy.problem.empty()) return "would fail: " + claim->policy.problem;
+  const auto* members = std::get_if<Members>(&claim->demand);
+  if (members == nullptr) return "would not be queued";
+  const auto size = members->size ? fmt::format(" of {}", *members->size) : "";
+  return fmt::format("would wait in queue {}{}", claim->policy.queue, members->gang == Gang::kNone ? "" : " with " + claim->title + size);
+}
+
+}  // namespace
+
+Verdict admit_pod(const Request& request, const Inventory& inventory) {
+  const Site site = inventory.site(request.ns);
+  auto pod = site.ns.mode == Mode::kOff ? std::nullopt : read_engines_pod(request);
+  if (!pod) return {};
+  PodEdit edit;
+  // Kueue's hook has run first and filled in its default, which is no setting of the author's.
+  if (const Setting* queue = pod->settings.find(Key::kQueue); pod->bound && !pod->managed && queue != nullptr && queue->value == "default") {
+    pod->settings.erase(Key::kQueue);
+    edit.label(key_name(Key::kQueue), nullptr);
+  }
+  pod->bound = false;
+  pod->exempt.reset();
+
+  const Run* run = run_of(*pod, inventory);
+  static const Run unknown;
+  if (run == nullptr && pod->origin.helper) run = &unknown;
+  std::optional<Claim> claim;
+  if (run != nullptr) claim = claim_for(*run, *pod, site);
+  if (site.ns.mode == Mode::kObserve) return {PodEdit().annotation(mark::kObserved, what_would_happen(claim)).as_json_patch(request.object)};
+
+  edit.adopt(request.object, pod->own_group);
+  const bool certain = claim && is_certain(*run, *pod, *claim, site);
+  if (const auto* exempt = certain ? std::get_if<Exempt>(&claim->demand) : nullptr) {
+    // Only the loop can count a run's helpers exactly.
+    const bool must_count = exempt->why == Exemption::kHelper && !pod->origin.helper && run->launchers() > kMostHelpers;
+    if (!must_count) return {edit.exempt(exempt->why).as_json_patch(request.object)};
+  }
+  if (pod->on_node) return {.denial = "spec.nodeName would start this step without Kueue's admission; use a nodeSelector"};
+  edit.defer();
+  if (claim && std::holds_alternative<Members>(claim->demand)) {
+    place(edit, *claim, inventory);
+    if (const auto binding = certain ? certain_binding(*run, *pod, *claim, inventory) : std::nullopt) edit.bind(*binding);
+  }
+  return {edit.as_json_patch(request.object)};
+}
+
+Verdict lift_with_kueue(const Request& request, const Inventory& inventory) {
+  const auto pod = has_gate(request.old_object, kueue::kGate) ? read_engines_pod(request) : std::nullopt;
+  // A gang scheduler must be told of a gang before its pods are let go, which is the loop's work.
+  if (!pod || !pod->waiting() || !pod->bound || pod->queue_gated || pod->own_group || tag_in(pod->placement_group)) return {};
+  const Workload* workload = inventory.workload_of(*pod);
+  const Run* run = run_of(*pod, inventory);
+  if (workload == nullptr || !workload->admitted() || run == nullptr || run->ledger.pause) return {};
+  if (!pod->group.empty()) {
+    const bool retired = std::ranges::any_of(run->ledger.gangs, [&](const auto& gang) { return gang.second.stopping == pod->group; });
+    if (retired || inventory.present_in(request.ns, pod->group) != pod->group_size) return {};
+  }
+  return {PodEdit().lift().as_json_patch(request.object)};
+}
+
+Verdict explain_eviction(const Request& request, const Inventory& inventory) {
+  const auto pod = read_engines_pod(request);
+  if (!pod || !pod->managed || (!pod->eviction && pod->stopped.empty())) return {};
+  const Run* run = run_of(*pod, inventory);
+  std::string message = pod->stopped;
+  if (message.empty() && pod->eviction) {
+    message = stop_message(*pod->eviction, run != nullptr ? claim_for(*run, *pod, inventory.site(request.ns)).policy : Policy());
+  }
+
+  // Kueue marks the pod just before it deletes it. That is the last moment at which a finalizer can be added.
+  Verdict verdict{pod->live() ? PodEdit().finalizer(mark::kFinalizer, true).as_json_patch(request.object) : JsonPatch()};
+  const bool hide_the_end = run != nullptr && run->remakes_lost_pods && message.ends_with(kQueueAgain);
+  if (hide_the_end && pod->terminating && pod->phase != Pod::Phase::kSucceeded) {
+    verdict.patch.add("/status", nlohmann::json::parse(request.old_object["status"].dump()));
+  } else if (pod->phase == Pod::Phase::kFailed) {
+    verdict.patch.merge(request.object["status"]["message"], message, "/status/message");
+  }
+  return verdict;
+}
+
+}  // namespace gangway::webhooks

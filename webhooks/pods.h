@@ -1,0 +1,18 @@
+// The hooks on pods.
+#pragma once
+
+#include "webhooks/verdict.h"
+
+namespace gangway::webhooks {
+
+// CREATE. Gates a step, and binds it if the answer is certain; otherwise the loop will. The result is the same
+// whether Kueue's hook runs before or after, and however often this one does.
+Verdict admit_pod(const Request& request, const Inventory& inventory);
+
+// UPDATE. Drops our gate inside the write in which Kueue drops its own, which saves a write to every pod.
+Verdict lift_with_kueue(const Request& request, const Inventory& inventory);
+
+// UPDATE of the status. Puts the reason for an eviction where the pod's engine will show it.
+Verdict explain_eviction(const Request& request, const Inventory& inventory);
+
+}  // namespace gangway::webhooks

@@ -1,0 +1,69 @@
+#include "webhooks/runs.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "model/budgets.h"
+#include "model/names.h"
+
+namespace gangway::webhooks {
+namespace {
+
+using nlohmann::json;
+
+json hold(const Run& run, const Engine& engine) {
+  json changes = engine.hold_patch(run.ref.kind, true);
+  changes["metadata"]["annotations"][mark::kHeld] = "true";
+  return changes;
+}
+
+void add_retries(const Request& request, const Run& run, const Engine& engine, const Site& site, JsonPatch& patch) {
+  std::set<std::string_view> done;
+  for (NodeId id = kRoot; id < run.size(); ++id) {
+    if (run[id].kind != Node::Kind::kStep || done.contains(run[id].spec->pointer)) continue;
+    const Policy policy = step_policy(run, id, nullptr, site);
+    if (policy.on_eviction != OnEviction::kRetry && (!policy.start_timeout || policy.gang == Gang::kNone)) continue;
+    done.insert(run[id].spec->pointer);
+    engine.add_retry(request.object, *run[id].spec, patch);
+  }
+}
+
+}  // namespace
+
+Verdict admit_run(const Request& request, const Engine& engine, const Inventory& inventory) {
+  const Site site = inventory.site(request.ns);
+  if (site.ns.mode != Mode::kOn) return {};
+  const Run run = engine.read_run(request.object, inventory);
+  const bool must_wait = holds_whole_run(find_budgets(run, site)) && !run.ended && !run.stopping;
+  json changes = must_wait && (run.hold != Hold::kAuthors || run.handed_over) ? hold(run, engine) : json::object();
+  // A resubmitted run comes with a copy of its original's annotations.
+  changes["metadata"]["annotations"][mark::kLedger] = nullptr;
+  changes["metadata"]["annotations"][mark::kWaiting] = nullptr;
+  Verdict verdict;
+  verdict.patch.merge(request.object, changes);
+  add_retries(request, run, engine, site, verdict.patch);
+  return verdict;
+}
+
+Verdict keep_hold(const Request& request, const Engine& engine, const Inventory& inventory) {
+  const Site site = inventory.site(request.ns);
+  const Hold before = engine.read_run(request.old_object, inventory).hold;
+  const Run run = engine.read_run(request.object, inventory);
+  // Whoever takes our mark off with the hold is the loop, or `gangway release`.
+  const bool bypasses = before == Hold::kOurs && run.hold == Hold::kBypassed;
+  const bool author_lets_go = before == Hold::kAuthors && run.hold == Hold::kNone;
+  if (site.ns.mode != Mode::kOn || (!bypasses && !author_lets_go) || run.ended || run.stopping || !run.can_hold) return {};
+
+  const auto lacks = [&](const Claim& claim) {
+    const Workload* workload = inventory.find_workload(request.ns, claim.id);
+    return std::get<Budget>(claim.demand).scope == kRoot && (workload == nullptr || !workload->admitted());
+  };
+  if (!run.ledger.pause && std::ranges::none_of(find_budgets(run, site).claims, lacks)) return {};
+  Verdict verdict{.warnings = {run.ledger.pause ? "this run is paused; continue it with `gangway resume`"
+                                                : "this run starts when Kueue admits it; see `gangway status`"}};
+  verdict.patch.merge(request.object, hold(run, engine));
+  return verdict;
+}
+
+}  // namespace gangway::webhooks

@@ -1,0 +1,11 @@
+// Refuses runs and templates that can never work, and warns about what may surprise.
+#pragma once
+
+#include "engines/engines.h"
+#include "webhooks/verdict.h"
+
+namespace gangway::webhooks {
+
+Verdict validate(const Request& request, const EngineKind& kind, const Inventory& inventory);
+
+}  // namespace gangway::webhooks

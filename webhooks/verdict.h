@@ -1,0 +1,31 @@
+// What each hook is asked, and what it answers.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json_patch.h"
+#include "base/json_view.h"
+#include "inventory/inventory.h"
+
+namespace gangway::webhooks {
+
+struct Request {
+  std::string_view operation;
+  std::string_view sub_resource;
+  std::string_view ns;
+  JsonView object;
+  // Absent on CREATE.
+  JsonView old_object;
+  JsonView user;
+};
+
+struct Verdict {
+  JsonPatch patch;
+  // Not empty refuses the request.
+  std::string denial;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace gangway::webhooks
