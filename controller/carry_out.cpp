@@ -27,7 +27,8 @@ struct Batch {
 void note_failure(Batch& batch, const kube::Request& request, const kube::Response& response) {
   const auto message = response.message();
   // A JSON patch whose test fails, and a patch for another UID, are both refused as not valid.
-  const bool outdated = response.status == 422 && (request.content_type == "application/json-patch+json" || message.find("metadata.uid") != std::string::npos);
+  const bool outdated = response.status == 422 && (request.content_type == "application/json-patch+json" ||
+                                                   message.find("metadata.uid") != std::string::npos);
   if (response.status == 404 || response.status == 409 || outdated) {
     batch.outcome.conflict = true;
   } else if (batch.outcome.error.empty()) {
@@ -51,7 +52,9 @@ kube::Task<bool> perform(Batch& batch, const Action& action) {
   }
   for (const kube::Request& request : write.requests) {
     const kube::Response response = co_await batch.client.send(request);
-    log::debug("wrote", {{"method", request.method}, {"path", request.path}, {"status", response.status}, {"body", request.body}});
+    log::debug(
+        "wrote",
+        {{"method", request.method}, {"path", request.path}, {"status", response.status}, {"body", request.body}});
     if (!response.ok()) {
       note_failure(batch, request, response);
       co_return false;
@@ -60,7 +63,8 @@ kube::Task<bool> perform(Batch& batch, const Action& action) {
     // A deletion that is done at once answers with a Status, or with the object as it last was.
     const JsonView metadata = kube::parse_leniently(parser, response.body)["metadata"];
     const auto version = parse_integer(metadata["resourceVersion"].str()).value_or(INT64_MAX);
-    batch.outcome.expectations.push_back({*write.cache, batch.context.run.ns + "/" + write.name, version, request.method == "POST"});
+    batch.outcome.expectations.push_back(
+        {*write.cache, batch.context.run.ns + "/" + write.name, version, request.method == "POST"});
   }
   co_return true;
 }
@@ -86,7 +90,8 @@ bool others_depend_on(const Action& action) {
 
 bool is_met(const Expectation& expectation, const Inventory& inventory) {
   for (const Source& source : sources()) {
-    const auto version = source.role == expectation.cache ? inventory.version_of(source, expectation.key) : std::nullopt;
+    const auto version =
+        source.role == expectation.cache ? inventory.version_of(source, expectation.key) : std::nullopt;
     if (version) return parse_integer(*version).value_or(INT64_MAX) >= expectation.version;
   }
   return !expectation.created;

@@ -23,7 +23,9 @@ class Feed::SourceWatch final : public kube::Sink {
       : feed_(feed),
         source_(source),
         // Runs can be a megabyte each, so their pages are short.
-        watch_(feed.client_, resource_of(source.api), {.labels = std::string(source.selector), .page_size = source.role == Source::Role::kRun ? 100 : 500}, *this) {}
+        watch_(feed.client_, resource_of(source.api),
+               {.labels = std::string(source.selector), .page_size = source.role == Source::Role::kRun ? 100 : 500},
+               *this) {}
 
   // Listed objects go straight in: a cache that is half old and half new is no worse than one that is old.
   void begin_list() override {
@@ -62,7 +64,9 @@ class Feed::SourceWatch final : public kube::Sink {
 class Feed::DefinitionWatch final : public kube::Sink {
  public:
   explicit DefinitionWatch(Feed& feed)
-      : feed_(feed), watch_(feed.client_, {"apiextensions.k8s.io", "v1", "customresourcedefinitions", false}, {.metadata_only = true}, *this) {}
+      : feed_(feed),
+        watch_(feed.client_, {"apiextensions.k8s.io", "v1", "customresourcedefinitions", false},
+               {.metadata_only = true}, *this) {}
 
   void begin_list() override {}
   void listed(JsonView object) override { changed(object); }
@@ -124,7 +128,8 @@ kube::Task<> Feed::discover_schedulers() {
       const std::vector<std::string> versions{resource.version};
       const kube::Discovery found = co_await kube::discover(client_, resource.group, resource.plural, versions);
       if (found.resource) served.emplace(api.placement, api.version);
-      if (found.failure) log::warning("cannot discover an API", {{"resource", resource.name()}, {"error", found.failure->message()}});
+      if (found.failure)
+        log::warning("cannot discover an API", {{"resource", resource.name()}, {"error", found.failure->message()}});
       failed |= found.failure.has_value();
     }
     if (!failed) inventory_.set_schedulers(std::move(served));

@@ -24,7 +24,11 @@ constexpr Duration kLongestRest = 2s;
 }  // namespace
 
 Loop::Loop(kube::Client client, Inventory& inventory, kube::Reporter reporter, Observer& observer)
-    : client_(std::move(client)), inventory_(inventory), events_(client_, std::move(reporter)), observer_(observer), alarm_(client_.executor()) {
+    : client_(std::move(client)),
+      inventory_(inventory),
+      events_(client_, std::move(reporter)),
+      observer_(observer),
+      alarm_(client_.executor()) {
   kube::spawn(client_.executor(), dispatch());
 }
 
@@ -150,13 +154,15 @@ kube::Task<> Loop::look_for_run(const RunKey& key, RunState& state) {
   const RunRef run = pod != snapshot.pods.end() ? (*pod)->origin.run : RunRef();
   const auto path = run_path(run);
   // With only Workloads left there is no name to ask for, and no pod to harm. The cache gets longer to catch up.
-  const Time due = (state.missing_since = state.missing_since.value_or(wall_clock())).value() + (run.uid.empty() ? kLongestRetry : kRunOverdue);
+  const Time due = (state.missing_since = state.missing_since.value_or(wall_clock())).value() +
+                   (run.uid.empty() ? kLongestRetry : kRunOverdue);
   state.gone = state.was_cached || (path.empty() && (!run.uid.empty() || wall_clock() >= due));
   if (!state.gone && wall_clock() >= due) {
     const kube::Request request = kube::get(path);
     const kube::Response response = co_await client_.send(request);
     JsonParser parser;
-    state.gone = response.status == 404 || (response.ok() && kube::parse_leniently(parser, response.body)["metadata"]["uid"].str() != run.uid);
+    state.gone = response.status == 404 ||
+                 (response.ok() && kube::parse_leniently(parser, response.body)["metadata"]["uid"].str() != run.uid);
   }
   state.changed |= state.gone;
   if (!state.gone) schedule(key, wall_clock() < due ? due : wall_clock() + kLongestCacheLag);
@@ -166,7 +172,8 @@ void Loop::record_waits(RunState& state, std::vector<Wait> waits) {
   const auto count = [&](const std::vector<Wait>& all, int sign) {
     std::set<std::pair<std::string_view, Wait::Reason>> seen;
     for (const Wait& wait : all) {
-      observer_.waiting(wait.queue, reason_name(wait.reason), sign * wait.pods, seen.emplace(wait.queue, wait.reason).second ? sign : 0);
+      observer_.waiting(wait.queue, reason_name(wait.reason), sign * wait.pods,
+                        seen.emplace(wait.queue, wait.reason).second ? sign : 0);
     }
   };
   count(waits, 1);
@@ -190,12 +197,18 @@ void Loop::record_shares(const RunKey& key, std::vector<LockShare> shares) {
 void Loop::report(const RunRef& run, const std::vector<Action>& actions) {
   for (const Action& each : actions) {
     const auto* change = std::get_if<action::ChangeStatus>(&each);
-    if (std::holds_alternative<action::Tidy>(each) || (change != nullptr && change->change == StatusChange::kFinish)) observer_.swept();
+    if (std::holds_alternative<action::Tidy>(each) || (change != nullptr && change->change == StatusChange::kFinish))
+      observer_.swept();
     const auto* event = std::get_if<action::Announce>(&each);
     if (event == nullptr) continue;
     if (event->eviction) observer_.evicted(event->reason);
     log::info(event->note, {{"reason", event->reason}, {"namespace", run.ns}, {"run", run.name}});
-    events_.record({{run.api_version, run.kind, run.ns, run.name, run.uid}, event->warning, event->reason, "", event->note, event->key});
+    events_.record({{run.api_version, run.kind, run.ns, run.name, run.uid},
+                    event->warning,
+                    event->reason,
+                    "",
+                    event->note,
+                    event->key});
   }
 }
 
@@ -211,7 +224,12 @@ void Loop::retry(const RunKey& key, RunState& state, const RunRef& run, const Ou
   // A fault that lasts is a reason for the run's wait.
   constexpr int kLasting = 6;
   if (state.failures >= kLasting && !run.uid.empty()) {
-    events_.record({{run.api_version, run.kind, run.ns, run.name, run.uid}, true, "WriteFailed", "", outcome.error, outcome.error});
+    events_.record({{run.api_version, run.kind, run.ns, run.name, run.uid},
+                    true,
+                    "WriteFailed",
+                    "",
+                    outcome.error,
+                    outcome.error});
   }
 }
 

@@ -27,7 +27,8 @@ class Translator {
     json& metadata = patch["metadata"];
     metadata["uid"] = context_.run.uid;
     if (write.ledger || write.held) metadata["resourceVersion"] = context_.run_version;
-    if (write.ledger) metadata["annotations"][mark::kLedger] = text_or_null(write_ledger(*write.ledger, context_.run.uid));
+    if (write.ledger)
+      metadata["annotations"][mark::kLedger] = text_or_null(write_ledger(*write.ledger, context_.run.uid));
     if (write.held) metadata["annotations"][mark::kHeld] = text_or_null(*write.held ? "true" : "");
     if (write.waiting) metadata["annotations"][mark::kWaiting] = text_or_null(*write.waiting);
     return {Role::kRun, context_.run.name, {kube::patch(run_path(context_.run), kube::Patch::kMerge, to_text(patch))}};
@@ -35,8 +36,13 @@ class Translator {
 
   Write operator()(const action::Resume& resume) const {
     const auto path = run_path(context_.run);
-    return {Role::kRun, context_.run.name, {}, path, [path, resume, &engine = engine(), uid = context_.run.uid, now = now_](JsonView run) {
-              const JsonPatch patch = run["metadata"]["uid"].str() == uid ? engine.resume_patch(run, resume.instance, now) : JsonPatch();
+    return {Role::kRun,
+            context_.run.name,
+            {},
+            path,
+            [path, resume, &engine = engine(), uid = context_.run.uid, now = now_](JsonView run) {
+              const JsonPatch patch =
+                  run["metadata"]["uid"].str() == uid ? engine.resume_patch(run, resume.instance, now) : JsonPatch();
               return patch.empty() ? Requests() : Requests{kube::patch(path, kube::Patch::kJson, patch.text())};
             }};
   }
@@ -49,10 +55,13 @@ class Translator {
     if (api == nullptr) return {};
     const kube::Resource groups = resource_of({api->group, api->version, api->kind, api->plural});
     const auto path = groups.object(context_.run.ns, place.name);
-    const auto create = kube::post(groups.collection(context_.run.ns), group_object(*api, context_.run, place.name, place.count));
+    const auto create =
+        kube::post(groups.collection(context_.run.ns), group_object(*api, context_.run, place.name, place.count));
     return {std::nullopt, place.name, {}, path, [path, create, count = place.count](JsonView group) {
               if (!group) return Requests{create};
-              return group_minimum(group) == count ? Requests() : Requests{kube::remove(path, group["metadata"]["uid"].str()), create};
+              return group_minimum(group) == count
+                         ? Requests()
+                         : Requests{kube::remove(path, group["metadata"]["uid"].str()), create};
             }};
   }
 
@@ -64,7 +73,9 @@ class Translator {
   }
 
   Write operator()(const action::CreateWorkload& create) const {
-    return {Role::kWorkload, create.workload.name, {kube::post(workloads().collection(context_.run.ns), workload_object(context_.run, create.workload))}};
+    return {Role::kWorkload,
+            create.workload.name,
+            {kube::post(workloads().collection(context_.run.ns), workload_object(context_.run, create.workload))}};
   }
 
   Write operator()(const action::DeleteWorkload& remove) const {
@@ -75,23 +86,32 @@ class Translator {
   Write operator()(const action::ChangeStatus& change) const {
     const auto path = path_of(change.workload);
     return {Role::kWorkload, change.workload.name, {}, path, [path, change, now = now_](JsonView workload) {
-              const auto patch = workload["metadata"]["uid"].str() == change.workload.uid ? status_patch(workload, change.change, now) : "";
+              const auto patch = workload["metadata"]["uid"].str() == change.workload.uid
+                                     ? status_patch(workload, change.change, now)
+                                     : "";
               return patch.empty() ? Requests() : Requests{kube::patch(path + "/status", kube::Patch::kJson, patch)};
             }};
   }
 
-  Write operator()(const action::Activate& activate) const { return merge(activate.workload, activation_patch(activate.workload.uid)); }
-  Write operator()(const action::SetPriority& set) const { return merge(set.workload, priority_patch(set.workload.uid, set.priority)); }
+  Write operator()(const action::Activate& activate) const {
+    return merge(activate.workload, activation_patch(activate.workload.uid));
+  }
+  Write operator()(const action::SetPriority& set) const {
+    return merge(set.workload, priority_patch(set.workload.uid, set.priority));
+  }
 
   Write operator()(const action::Bind& bind) const { return edit(bind.pod, PodEdit().bind(bind.binding)); }
   Write operator()(const action::Lift& lift) const { return edit(lift.pod, PodEdit().lift()); }
   Write operator()(const action::Excuse& excuse) const { return edit(excuse.pod, PodEdit().exempt(excuse.why)); }
-  Write operator()(const action::Pay& pay) const { return edit(pay.pod, PodEdit().pay(pay.payment, pay.additions, pay.tolerations, pay.rank)); }
+  Write operator()(const action::Pay& pay) const {
+    return edit(pay.pod, PodEdit().pay(pay.payment, pay.additions, pay.tolerations, pay.rank));
+  }
 
   Write operator()(const action::Fail& fail) const {
     const json patch{{"metadata", {{"uid", fail.pod.uid}, {"resourceVersion", fail.pod.version}}},
                      {"status", {{"phase", "Failed"}, {"reason", "Gangway"}, {"message", fail.message}}}};
-    return {Role::kPod, fail.pod.name, {kube::patch(pod_path(fail.pod) + "/status", kube::Patch::kMerge, to_text(patch))}};
+    return {
+        Role::kPod, fail.pod.name, {kube::patch(pod_path(fail.pod) + "/status", kube::Patch::kMerge, to_text(patch))}};
   }
 
   Write operator()(const action::Stop& stop) const {
@@ -112,9 +132,15 @@ class Translator {
 
  private:
   static kube::Resource workloads() { return resource_of(find_source(kueue::kGroup, "Workload")->api); }
-  [[nodiscard]] const Engine& engine() const { return *find_source(context_.run.api_version, context_.run.kind)->engine; }
-  [[nodiscard]] std::string path_of(const action::Target& workload) const { return workloads().object(context_.run.ns, workload.name); }
-  [[nodiscard]] std::string pod_path(const action::Target& pod) const { return kube::Resource{"", "v1", "pods"}.object(context_.run.ns, pod.name); }
+  [[nodiscard]] const Engine& engine() const {
+    return *find_source(context_.run.api_version, context_.run.kind)->engine;
+  }
+  [[nodiscard]] std::string path_of(const action::Target& workload) const {
+    return workloads().object(context_.run.ns, workload.name);
+  }
+  [[nodiscard]] std::string pod_path(const action::Target& pod) const {
+    return kube::Resource{"", "v1", "pods"}.object(context_.run.ns, pod.name);
+  }
 
   [[nodiscard]] const GroupApi* group_api(Placement placement) const {
     const auto served = context_.schedulers.find(placement);
@@ -126,7 +152,10 @@ class Translator {
   }
 
   [[nodiscard]] Write edit(const action::Target& pod, const PodEdit& changes) const {
-    return {Role::kPod, pod.name, {kube::patch(pod_path(pod), kube::Patch::kStrategicMerge, changes.as_strategic_merge(pod.uid, pod.version))}};
+    return {
+        Role::kPod,
+        pod.name,
+        {kube::patch(pod_path(pod), kube::Patch::kStrategicMerge, changes.as_strategic_merge(pod.uid, pod.version))}};
   }
 
   [[nodiscard]] Write then_delete(const action::Target& pod, const PodEdit& changes) const {
@@ -141,7 +170,9 @@ class Translator {
 
 }  // namespace
 
-Write write_for(const Action& action, const Context& context, Time now) { return std::visit(Translator(context, now), action); }
+Write write_for(const Action& action, const Context& context, Time now) {
+  return std::visit(Translator(context, now), action);
+}
 
 std::string run_path(const RunRef& run) {
   const auto kind = find_kind(run.api_version, run.kind);

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "inventory/sources.h"
-#include "kube/request.h"
+#include "kube/message.h"
 #include "planner/actions.h"
 
 namespace gangway::controller {

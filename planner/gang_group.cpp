@@ -107,7 +107,8 @@ bool retire_if_due(Draft& draft, const Claim& claim, const Group& group) {
     if (!eviction) eviction = find_late_start(draft, claim, group);
     if (eviction) {
       draft.add(action::Announce{std::string(cause_name(eviction->cause)),
-                                 fmt::format("{}: {}", claim.title, stop_message(*eviction, {})), true, group.name, true});
+                                 fmt::format("{}: {}", claim.title, stop_message(*eviction, {})), true, group.name,
+                                 true});
     }
   }
   if (eviction) {

@@ -33,25 +33,36 @@ struct HookSeries {
 struct Metrics::Families {
   prometheus::Registry registry;
 
-  Family<Counter>& counter(const std::string& name, const std::string& help) { return prometheus::BuildCounter().Name(name).Help(help).Register(registry); }
-  Family<Gauge>& gauge(const std::string& name, const std::string& help) { return prometheus::BuildGauge().Name(name).Help(help).Register(registry); }
-  Family<Histogram>& histogram(const std::string& name, const std::string& help) { return prometheus::BuildHistogram().Name(name).Help(help).Register(registry); }
+  Family<Counter>& counter(const std::string& name, const std::string& help) {
+    return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
+  }
+  Family<Gauge>& gauge(const std::string& name, const std::string& help) {
+    return prometheus::BuildGauge().Name(name).Help(help).Register(registry);
+  }
+  Family<Histogram>& histogram(const std::string& name, const std::string& help) {
+    return prometheus::BuildHistogram().Name(name).Help(help).Register(registry);
+  }
 
   Family<Counter>& reviews = counter("gangway_reviews_total", "Admission reviews, by hook and result.");
   Family<Histogram>& review_duration = histogram("gangway_review_duration_seconds", "Time taken to decide a review.");
-  Family<Counter>& refused = counter("gangway_refused_requests_total", "Requests and connections that were over a limit or malformed.");
+  Family<Counter>& refused =
+      counter("gangway_refused_requests_total", "Requests and connections that were over a limit or malformed.");
   Family<Counter>& api = counter("gangway_api_requests_total", "Requests to the API server. Code 0 is no answer.");
-  Family<Counter>& evictions = counter("gangway_evictions_total", "Steps, gangs, slots and reservations that were stopped.");
+  Family<Counter>& evictions =
+      counter("gangway_evictions_total", "Steps, gangs, slots and reservations that were stopped.");
   Family<Gauge>& gated = gauge("gangway_gated_pods", "Pods that wait behind Gangway's gate. From the leader only.");
   Family<Gauge>& waiting = gauge("gangway_waiting_runs", "Runs of which something waits. From the leader only.");
   Family<Gauge>& cache_age = gauge("gangway_cache_age_seconds", "Time since the API server last confirmed a cache.");
-  Family<Gauge>& expiry = gauge("gangway_certificate_expiry_timestamp_seconds", "When the serving certificate and its CA expire.");
+  Family<Gauge>& expiry =
+      gauge("gangway_certificate_expiry_timestamp_seconds", "When the serving certificate and its CA expire.");
   Histogram& waits = histogram("gangway_wait_seconds", "How long steps, gangs, slots and reservations waited.")
                          .Add({}, Histogram::BucketBoundaries{1, 5, 15, 60, 300, 900, 3600, 14400, 86400});
-  Counter& sweeps = counter("gangway_sweeps_total", "Workloads closed and pods freed that would have been left behind.").Add({});
+  Counter& sweeps =
+      counter("gangway_sweeps_total", "Workloads closed and pods freed that would have been left behind.").Add({});
   Counter& reconciles = counter("gangway_reconciles_total", "Plans made.").Add({});
   Counter& reconcile_errors = counter("gangway_reconcile_errors_total", "Plans that could not be carried out.").Add({});
-  Counter& config_errors = counter("gangway_config_errors_total", "Changes to the config file that were refused.").Add({});
+  Counter& config_errors =
+      counter("gangway_config_errors_total", "Changes to the config file that were refused.").Add({});
   Gauge& leader = gauge("gangway_leader", "1 while this replica leads.").Add({});
   std::array<HookSeries, 2> hooks;
 };
@@ -64,7 +75,8 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
     for (const char* result : {"allowed", "patched", "denied", "malformed", "error"}) {
       series.results[result] = &families_->reviews.Add({{"hook", name}, {"result", result}});
     }
-    series.duration = &families_->review_duration.Add({{"hook", name}}, Histogram::BucketBoundaries{5e-5, 1e-4, 2.5e-4, 1e-3, 5e-3, 0.025, 0.1, 0.5, 2.5});
+    series.duration = &families_->review_duration.Add(
+        {{"hook", name}}, Histogram::BucketBoundaries{5e-5, 1e-4, 2.5e-4, 1e-3, 5e-3, 0.025, 0.1, 0.5, 2.5});
   }
   for (std::size_t reason = 0; reason < kRefusalCount; ++reason) {
     families_->refused.Add({{"reason", std::string(name_of(static_cast<Refusal>(reason)))}});
@@ -82,7 +94,9 @@ void Metrics::reviewed(Hook hook, std::string_view result, std::chrono::duration
   series.duration->Observe(took.count());
 }
 
-void Metrics::refused(std::string_view reason) { families_->refused.Add({{"reason", std::string(reason)}}).Increment(); }
+void Metrics::refused(std::string_view reason) {
+  families_->refused.Add({{"reason", std::string(reason)}}).Increment();
+}
 
 void Metrics::called_api(std::string_view method, int status) {
   families_->api.Add({{"method", std::string(method)}, {"code", std::to_string(status)}}).Increment();

@@ -5,9 +5,11 @@
 namespace gangway::server {
 
 HttpResponse route_review(const HttpRequest& request, const Inventory& inventory, Metrics& metrics) {
-  if (request.path != "/mutate" && request.path != "/validate") return {.status = 404, .body = "the paths are /mutate and /validate\n"};
+  if (request.path != "/mutate" && request.path != "/validate")
+    return {.status = 404, .body = "the paths are /mutate and /validate\n"};
   if (request.method != "POST") return {.status = 405, .body = "an AdmissionReview must be sent with POST\n"};
-  if (!request.content_type.starts_with("application/json")) return {.status = 415, .body = "Content-Type must be application/json\n"};
+  if (!request.content_type.starts_with("application/json"))
+    return {.status = 415, .body = "Content-Type must be application/json\n"};
 
   const Hook hook = request.path == "/mutate" ? Hook::kMutate : Hook::kValidate;
   const auto started = std::chrono::steady_clock::now();

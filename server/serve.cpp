@@ -34,8 +34,11 @@ class Server {
     // A bad config file is reported before anything else is tried.
     if (!options.config_file.empty()) watch_config();
     kube::ClientOptions client_options;
-    client_options.observer = [this](const kube::Request& request, int status, Duration) { metrics_.called_api(request.method, status); };
-    const kube::Client client(io_.get_executor(), kube::find_credentials(options.credentials), std::move(client_options));
+    client_options.observer = [this](const kube::Request& request, int status, Duration) {
+      metrics_.called_api(request.method, status);
+    };
+    const kube::Client client(io_.get_executor(), kube::find_credentials(options.credentials),
+                              std::move(client_options));
     if (options_.ns.empty()) options_.ns = client.credentials().default_namespace;
     const std::string identity = boost::asio::ip::host_name() + "_" + std::to_string(std::random_device()());
     loop_.emplace(client, inventory_, kube::Reporter{"gangway.dev/controller", identity}, metrics_);
@@ -44,12 +47,14 @@ class Server {
     const auto install = [this](const std::string& chain, const std::string& key) {
       reviews_->use_certificate(chain, key);
     };
-    certificates_ = options.tls_dir.empty()
-                        ? certs::self_managed(client, {options_.name, options_.ns, {.settle = options.ca_settle}}, install)
-                        : certs::from_folder(io_.get_executor(), options.tls_dir, install);
+    certificates_ =
+        options.tls_dir.empty()
+            ? certs::self_managed(client, {options_.name, options_.ns, {.settle = options.ca_settle}}, install)
+            : certs::from_folder(io_.get_executor(), options.tls_dir, install);
     feed_.emplace(client, inventory_, [this, client, identity] { stand_for_election(client, identity); });
-    health_.emplace(ListenerOptions{.address = options.metrics_listen,
-                                    .handler = [this](const HttpRequest& request) { return route_health(request, metrics_, unready()); }});
+    health_.emplace(ListenerOptions{.address = options.metrics_listen, .handler = [this](const HttpRequest& request) {
+                                      return route_health(request, metrics_, unready());
+                                    }});
     signals_.async_wait([this](const boost::system::error_code& error, int /*signal*/) {
       if (!error) kube::spawn(io_.get_executor(), shut_down());
     });
@@ -78,7 +83,7 @@ class Server {
     options.on_refusal = [this](Refusal reason) { metrics_.refused(name_of(reason)); };
     options.handler = [this](const HttpRequest& request) {
       // Empty caches would give wrong answers. The API server tries again, within the hook's timeout.
-      if (!synced_) return HttpResponse{.status = 503, .body = "the caches are not in sync yet\n", .retry_after = 1s};
+      if (!synced_) return HttpResponse{.status = 429, .body = "the caches are not in sync yet\n"};
       return route_review(request, inventory_, metrics_);
     };
     reviews_.emplace(std::move(options));
@@ -101,14 +106,16 @@ class Server {
     if (draining_) return "shutting down";
     if (!synced_) return "the caches are not in sync yet";
     const certs::Status status = certificates_->status();
-    return status.ready ? "" : "the certificate is not trusted yet" + (status.problem.empty() ? "" : ": " + status.problem);
+    return status.ready ? ""
+                        : "the certificate is not trusted yet" + (status.problem.empty() ? "" : ": " + status.problem);
   }
 
   kube::Task<> sample_gauges() {
     kube::Alarm alarm(io_.get_executor());
     while (true) {
       std::map<std::string, Duration> ages;
-      for (const auto& [resource, time] : feed_->last_contacts()) ages[resource] = std::max(ages[resource], wall_clock() - time);
+      for (const auto& [resource, time] : feed_->last_contacts())
+        ages[resource] = std::max(ages[resource], wall_clock() - time);
       for (const auto& [resource, age] : ages) metrics_.cache_age(resource, age);
       const certs::Status status = certificates_->status();
       if (status.leaf_expiry) metrics_.certificate_expires("leaf", *status.leaf_expiry);

@@ -21,10 +21,12 @@ struct Maker {
 Maker find_maker(const Request& request, const Inventory& inventory) {
   for (const JsonView uid : request.user["extra"]["authentication.kubernetes.io/pod-uid"].items()) {
     const Pod* pod = inventory.find_pod(uid.text());
-    if (pod != nullptr && pod->managed && pod->origin.run.ns == request.ns) return {inventory.find_run(run_key(pod->origin.run)), pod};
+    if (pod != nullptr && pod->managed && pod->origin.run.ns == request.ns)
+      return {inventory.find_run(run_key(pod->origin.run)), pod};
   }
   for (const JsonView owner : request.object["metadata"]["ownerReferences"].items()) {
-    if (const Run* run = inventory.find_run(run_key({.ns = std::string(request.ns), .uid = owner["uid"].text()}))) return {run};
+    if (const Run* run = inventory.find_run(run_key({.ns = std::string(request.ns), .uid = owner["uid"].text()})))
+      return {run};
   }
   return {};
 }
@@ -50,7 +52,8 @@ Verdict admit_job(const Request& request, const Inventory& inventory) {
   } else {
     auto& labels = changes["metadata"]["labels"] = nlohmann::json::object();
     const auto offer = [&](Key key, const std::string& value) {
-      if (!metadata["labels"][key_name(key)] && !value.empty() && (!policy.skip || from_kube_queue)) labels[key_name(key)] = value;
+      if (!metadata["labels"][key_name(key)] && !value.empty() && (!policy.skip || from_kube_queue))
+        labels[key_name(key)] = value;
     };
     offer(Key::kQueue, policy.queue);
     offer(Key::kPriorityClass, policy.priority_class);
@@ -66,8 +69,10 @@ Verdict check_job(const Request& request, const JobKind& kind) {
   const JsonView spec = request.object["spec"];
   const bool suspended = spec["suspend"].is_true() || spec["runPolicy"]["suspend"].is_true();
   if (suspended || !request.object["metadata"]["labels"][key_name(Key::kQueue)]) return {};
-  return {.warnings = {fmt::format("Kueue has not suspended this {}, so it runs outside its queue; add {} to Kueue's integrations.frameworks",
-                                   kind.kind, kind.framework.empty() ? "its kind" : kind.framework)}};
+  return {
+      .warnings = {fmt::format(
+          "Kueue has not suspended this {}, so it runs outside its queue; add {} to Kueue's integrations.frameworks",
+          kind.kind, kind.framework.empty() ? "its kind" : kind.framework)}};
 }
 
 }  // namespace gangway::webhooks

@@ -40,7 +40,8 @@ std::optional<Binding> certain_binding(const Run& run, const Pod& pod, const Cla
   if (members.gang == Gang::kNone) return binding;
   if (!members.size || run.ledger.gangs.contains(claim.id)) return std::nullopt;
   const Workload* earlier = inventory.find_workload(run.ref.ns, claim.id);
-  const bool can_place = claim.policy.placement == Placement::kNone || inventory.queues().schedulers.contains(claim.policy.placement);
+  const bool can_place =
+      claim.policy.placement == Placement::kNone || inventory.queues().schedulers.contains(claim.policy.placement);
   binding.group = claim.id;
   binding.count = std::min(*members.size, claim.policy.gang_min.value_or(*members.size));
   const int rank = last_index(pod.origin.path).value_or(binding.count);
@@ -53,7 +54,8 @@ void place(PodEdit& edit, const Claim& claim, const Inventory& inventory) {
   const auto& schedulers = inventory.queues().schedulers;
   const auto served = schedulers.find(claim.policy.placement);
   if (served == schedulers.end() || std::get<Members>(claim.demand).gang == Gang::kNone) return;
-  if (const GroupApi* api = find_group_api(served->first, served->second)) join_group(edit, *api, claim.id, inventory.config());
+  if (const GroupApi* api = find_group_api(served->first, served->second))
+    join_group(edit, *api, claim.id, inventory.config());
 }
 
 std::string what_would_happen(const std::optional<Claim>& claim) {
@@ -62,7 +64,8 @@ std::string what_would_happen(const std::optional<Claim>& claim) {
   const auto* members = std::get_if<Members>(&claim->demand);
   if (members == nullptr) return "would not be queued";
   const auto size = members->size ? fmt::format(" of {}", *members->size) : "";
-  return fmt::format("would wait in queue {}{}", claim->policy.queue, members->gang == Gang::kNone ? "" : " with " + claim->title + size);
+  return fmt::format("would wait in queue {}{}", claim->policy.queue,
+                     members->gang == Gang::kNone ? "" : " with " + claim->title + size);
 }
 
 }  // namespace
@@ -73,7 +76,8 @@ Verdict admit_pod(const Request& request, const Inventory& inventory) {
   if (!pod) return {};
   PodEdit edit;
   // Kueue's hook has run first and filled in its default, which is no setting of the author's.
-  if (const Setting* queue = pod->settings.find(Key::kQueue); pod->bound && !pod->managed && queue != nullptr && queue->value == "default") {
+  if (const Setting* queue = pod->settings.find(Key::kQueue);
+      pod->bound && !pod->managed && queue != nullptr && queue->value == "default") {
     pod->settings.erase(Key::kQueue);
     edit.label(key_name(Key::kQueue), nullptr);
   }
@@ -85,7 +89,8 @@ Verdict admit_pod(const Request& request, const Inventory& inventory) {
   if (run == nullptr && pod->origin.helper) run = &unknown;
   std::optional<Claim> claim;
   if (run != nullptr) claim = claim_for(*run, *pod, site);
-  if (site.ns.mode == Mode::kObserve) return {PodEdit().annotation(mark::kObserved, what_would_happen(claim)).as_json_patch(request.object)};
+  if (site.ns.mode == Mode::kObserve)
+    return {PodEdit().annotation(mark::kObserved, what_would_happen(claim)).as_json_patch(request.object)};
 
   edit.adopt(request.object, pod->own_group);
   const bool certain = claim && is_certain(*run, *pod, *claim, site);
@@ -94,11 +99,13 @@ Verdict admit_pod(const Request& request, const Inventory& inventory) {
     const bool must_count = exempt->why == Exemption::kHelper && !pod->origin.helper && run->launchers() > kMostHelpers;
     if (!must_count) return {edit.exempt(exempt->why).as_json_patch(request.object)};
   }
-  if (pod->on_node) return {.denial = "spec.nodeName would start this step without Kueue's admission; use a nodeSelector"};
+  if (pod->on_node)
+    return {.denial = "spec.nodeName would start this step without Kueue's admission; use a nodeSelector"};
   edit.defer();
   if (claim && std::holds_alternative<Members>(claim->demand)) {
     place(edit, *claim, inventory);
-    if (const auto binding = certain ? certain_binding(*run, *pod, *claim, inventory) : std::nullopt) edit.bind(*binding);
+    if (const auto binding = certain ? certain_binding(*run, *pod, *claim, inventory) : std::nullopt)
+      edit.bind(*binding);
   }
   return {edit.as_json_patch(request.object)};
 }
@@ -106,12 +113,14 @@ Verdict admit_pod(const Request& request, const Inventory& inventory) {
 Verdict lift_with_kueue(const Request& request, const Inventory& inventory) {
   const auto pod = has_gate(request.old_object, kueue::kGate) ? read_engines_pod(request) : std::nullopt;
   // A gang scheduler must be told of a gang before its pods are let go, which is the loop's work.
-  if (!pod || !pod->waiting() || !pod->bound || pod->queue_gated || pod->own_group || tag_in(pod->placement_group)) return {};
+  if (!pod || !pod->waiting() || !pod->bound || pod->queue_gated || pod->own_group || tag_in(pod->placement_group))
+    return {};
   const Workload* workload = inventory.workload_of(*pod);
   const Run* run = run_of(*pod, inventory);
   if (workload == nullptr || !workload->admitted() || run == nullptr || run->ledger.pause) return {};
   if (!pod->group.empty()) {
-    const bool retired = std::ranges::any_of(run->ledger.gangs, [&](const auto& gang) { return gang.second.stopping == pod->group; });
+    const bool retired =
+        std::ranges::any_of(run->ledger.gangs, [&](const auto& gang) { return gang.second.stopping == pod->group; });
     if (retired || inventory.present_in(request.ns, pod->group) != pod->group_size) return {};
   }
   return {PodEdit().lift().as_json_patch(request.object)};
@@ -123,11 +132,13 @@ Verdict explain_eviction(const Request& request, const Inventory& inventory) {
   const Run* run = run_of(*pod, inventory);
   std::string message = pod->stopped;
   if (message.empty() && pod->eviction) {
-    message = stop_message(*pod->eviction, run != nullptr ? claim_for(*run, *pod, inventory.site(request.ns)).policy : Policy());
+    message = stop_message(*pod->eviction,
+                           run != nullptr ? claim_for(*run, *pod, inventory.site(request.ns)).policy : Policy());
   }
 
   // Kueue marks the pod just before it deletes it. That is the last moment at which a finalizer can be added.
-  Verdict verdict{pod->live() ? PodEdit().finalizer(mark::kFinalizer, true).as_json_patch(request.object) : JsonPatch()};
+  Verdict verdict{pod->live() ? PodEdit().finalizer(mark::kFinalizer, true).as_json_patch(request.object)
+                              : JsonPatch()};
   const bool hide_the_end = run != nullptr && run->remakes_lost_pods && message.ends_with(kQueueAgain);
   if (hide_the_end && pod->terminating && pod->phase != Pod::Phase::kSucceeded) {
     verdict.patch.add("/status", nlohmann::json::parse(request.old_object["status"].dump()));

@@ -47,13 +47,15 @@ Verdict judge(Hook hook, const Request& request, const Inventory& inventory) {
   if (kind == "Pod" && api_version == "v1") {
     if (hook == Hook::kValidate) return {};
     if (creates) return webhooks::admit_pod(request, inventory);
-    return request.sub_resource == "status" ? webhooks::explain_eviction(request, inventory) : webhooks::lift_with_kueue(request, inventory);
+    return request.sub_resource == "status" ? webhooks::explain_eviction(request, inventory)
+                                            : webhooks::lift_with_kueue(request, inventory);
   }
   if (inventory.site(request.ns).ns.mode == Mode::kOff) return {};
   if (const auto known = find_kind(api_version, kind)) {
     if (hook == Hook::kValidate) return webhooks::validate(request, *known, inventory);
     if (!known->api.is_run || known->engine->part_of(request.object)) return {};
-    return creates ? webhooks::admit_run(request, *known->engine, inventory) : webhooks::keep_hold(request, *known->engine, inventory);
+    return creates ? webhooks::admit_run(request, *known->engine, inventory)
+                   : webhooks::keep_hold(request, *known->engine, inventory);
   }
   const JobKind* job = creates ? find_job_kind(api_version, kind, inventory.config()) : nullptr;
   if (job == nullptr) return {};
@@ -67,7 +69,8 @@ Answer write_answer(std::string_view uid, const Verdict& verdict) {
   if (patched) more = fmt::format(R"(,"patchType":"JSONPatch","patch":"{}")", base64_encode(verdict.patch.text()));
   if (denied) more = R"(,"status":)" + to_text({{"code", 400}, {"reason", "BadRequest"}, {"message", verdict.denial}});
   if (!verdict.warnings.empty()) more += R"(,"warnings":)" + to_text(verdict.warnings);
-  auto body = fmt::format(R"({{"apiVersion":"{}","kind":"AdmissionReview","response":{{"uid":{},"allowed":{}{}}}}})", kApiVersion, to_text(uid), !denied, more);
+  auto body = fmt::format(R"({{"apiVersion":"{}","kind":"AdmissionReview","response":{{"uid":{},"allowed":{}{}}}}})",
+                          kApiVersion, to_text(uid), !denied, more);
   return {200, std::move(body), denied ? "denied" : patched ? "patched" : "allowed"};
 }
 

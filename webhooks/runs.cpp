@@ -53,7 +53,8 @@ Verdict keep_hold(const Request& request, const Engine& engine, const Inventory&
   // Whoever takes our mark off with the hold is the loop, or `gangway release`.
   const bool bypasses = before == Hold::kOurs && run.hold == Hold::kBypassed;
   const bool author_lets_go = before == Hold::kAuthors && run.hold == Hold::kNone;
-  if (site.ns.mode != Mode::kOn || (!bypasses && !author_lets_go) || run.ended || run.stopping || !run.can_hold) return {};
+  if (site.ns.mode != Mode::kOn || (!bypasses && !author_lets_go) || run.ended || run.stopping || !run.can_hold)
+    return {};
 
   const auto lacks = [&](const Claim& claim) {
     const Workload* workload = inventory.find_workload(request.ns, claim.id);

@@ -8,8 +8,8 @@ namespace gangway::webhooks {
 // CREATE. Holds a run that must wait for a slot or a reservation, and gives retries to steps that may be queued again.
 Verdict admit_run(const Request& request, const Engine& engine, const Inventory& inventory);
 
-// UPDATE that lifts a run's hold. Puts it back if the run must still wait. Pod gates would stop it anyway; this keeps it
-// from making pods.
+// UPDATE that lifts a run's hold. Puts it back if the run must still wait. Pod gates would stop it anyway; this keeps
+// it from making pods.
 Verdict keep_hold(const Request& request, const Engine& engine, const Inventory& inventory);
 
 }  // namespace gangway::webhooks

@@ -1,0 +1,96 @@
+"""A paused run keeps what it has done, holds no quota, and stays paused."""
+
+import pytest
+
+from flows import call, gang, gated, group_sizes, pod, started, steps, succeeds, wait_reason, workflow
+from lab.objects import admitted, labels, phase, running, uid
+
+
+def command(team, *args):
+    result = team.gangway(*args)
+    assert result.returncode == 0, result.stderr
+
+
+def assert_paused(team, run, why):
+    wait_reason(team, run, why)
+    team.wait(lambda: not team.workloads(admitted) and not team.pods(run, running), "its quota to be given back")
+    team.wait(lambda: team.get(run)["spec"].get("suspend"), "the run to be held")
+    assert phase(team.get(run)) == "Running"
+
+
+@pytest.mark.parametrize("admit", ["step", "run", "reserve"])
+def test_running_steps_finish_first(team, cluster, admit):
+    team.queue("main", {"gangway.dev/runs": 1})
+    run = team.submit(
+        workflow(steps("main", call("work"), call("later")), pod("work", hold=True), pod("later"), admit=admit)
+    )
+    first = team.wait_pods(1, running)
+    command(team, "pause", run["metadata"]["name"])
+    team.finish(first)
+    assert_paused(team, run, "paused")
+    cluster.gangway.restart()
+    team.argo.resume(run)
+    assert_paused(team, run, "paused")
+    assert len(started(team)) == 1
+
+    command(team, "resume", run["metadata"]["name"])
+    succeeds(team, run)
+    assert [phase(each) for each in team.pods()] == ["Succeeded"] * 2
+
+
+def test_a_waiting_gang_leaves_the_queue(team):
+    team.queue("main", {"cpu": 0})
+    run = team.submit(gang(3, needs=3))
+    team.wait(team.workloads, "the Workload")
+    command(team, "pause", run["metadata"]["name"])
+    team.wait(lambda: not team.pods(run, gated), "its pods to be withdrawn")
+    team.assert_clean()
+    team.queue("main", {"cpu": 3})
+    command(team, "resume", run["metadata"]["name"])
+    succeeds(team, run)
+    assert group_sizes(team) == [3]
+
+
+@pytest.mark.parametrize(
+    "cause", ["now", "max-run-time", "deactivated gang", "deactivated step", "deactivated reservation"]
+)
+def test_stopped_steps_run_again_on_resume(team, cause):
+    own = {"max-run-time": {"max_run_time": "8s"}, "deactivated reservation": {"admit": "reserve"}}.get(cause, {})
+    size = 1 if cause == "deactivated step" else 2
+    run = team.submit(gang(size, gang=size > 1, hold=True, on_eviction="retry", run=own))
+    first = team.wait_pods(size, running)
+    if cause == "now":
+        command(team, "pause", "--now", run["metadata"]["name"])
+    elif cause.startswith("deactivated"):
+        team.patch(team.workloads(admitted)[0], {"spec": {"active": False}})
+    assert_paused(
+        team, run, {"now": "paused", "max-run-time": "max-run-time of 8s"}.get(cause, "was deactivated in Kueue")
+    )
+    assert len(started(team)) == size
+
+    team.patch(run, {"metadata": {"annotations": {"gangway.dev/max-run-time": None}}})
+    command(team, "resume", run["metadata"]["name"])
+    again = team.wait_pods(size, running)
+    assert not set(map(uid, first)) & set(map(uid, again))
+    team.finish(again)
+    succeeds(team, run)
+
+
+@pytest.mark.parametrize("waits_for", ["quota", "slot", "quota with a kept place"])
+def test_deactivating_what_waits_pauses_the_run(team, waits_for):
+    team.queue("main", {"cpu": 0, "gangway.dev/runs": 0})
+    run = team.submit(
+        workflow(pod("work"), admit="run" if waits_for == "slot" else "step", keep_place="place" in waits_for)
+    )
+    waiting = team.wait(
+        lambda: team.workloads(
+            lambda each: each["spec"].get("active") and labels(each).get("gangway.dev/role") != "place"
+        ),
+        "its Workload",
+    )
+    team.patch(waiting[0], {"spec": {"active": False}})
+    assert_paused(team, run, "was deactivated in Kueue")
+    team.queue("main", {"cpu": 1, "gangway.dev/runs": 1})
+    assert not started(team)
+    command(team, "resume", run["metadata"]["name"])
+    succeeds(team, run)

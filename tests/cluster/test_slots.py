@@ -1,0 +1,219 @@
+"""Slots and kept places."""
+
+
+import pytest
+
+from flows import call, pod, started, steps, succeeds, wait_reason, workflow
+from lab.objects import admitted, dig, ended, labels, name, nodes, now, running, uid
+
+RUNS = "gangway.dev/runs"
+DEPLOY = "example.com/deploy-prod"
+RUN_LABEL = "workflows.argoproj.io/workflow"
+
+
+def four_steps(seconds=0, **values):
+    return workflow(
+        steps("main", *(call(f"step{index}", "work") for index in range(4))), pod("work", seconds=seconds), **values
+    )
+
+
+def under_way(run):
+    return bool(nodes(run)) and not ended(run)
+
+
+def created(each):
+    return dig(each, "metadata", "creationTimestamp")
+
+
+def next_second(team):
+    """Kueue orders a queue by whole seconds, so this makes the next Workload younger than all that there are."""
+    latest = max(map(created, team.workloads()))
+    team.wait(lambda: now() > latest, "the next second")
+
+
+def test_twenty_runs_take_five_slots_in_order(team):
+    team.queue("main", {RUNS: 5}, stopPolicy="Hold")
+    high = team.priority("high", 10)
+    wave = {}
+    for index in range(4):
+        urgent = {"priority": high} if index == 2 else {}
+        for _ in range(5):
+            wave[uid(team.submit(workflow(pod("work", seconds=1), admit="run", **urgent)))] = index
+        team.wait(lambda: len(team.workloads()) == len(wave), "a slot for each run")
+        next_second(team)
+    assert not team.pods()
+    team.queue("main", {RUNS: 5})
+    succeeds(team, *team.list("workflows"))
+    assert team.history.peak("workflows", under_way) == 5
+    slots = [each for each in team.history.order("workloads", admitted) if "gangway.dev/run" in labels(each)]
+    assert [wave[labels(each)["gangway.dev/run"]] for each in slots] == [2] * 5 + [0] * 5 + [1] * 5 + [3] * 5
+
+
+def test_twenty_runs_keep_their_places(team):
+    """Progress is counted in steps started, so that the machine's speed does not come into it."""
+    team.queue("main", {"cpu": 2}, stopPolicy="Hold")
+    runs = []
+    for _ in range(20):
+        runs.append(team.submit(four_steps(seconds=2, keep_place=True)))
+        team.wait(lambda: len(team.workloads()) >= 6 * len(runs), "the run's places")
+        if len(runs) % 2 == 0:
+            next_second(team)
+    team.queue("main", {"cpu": 2})
+    for run in runs:
+        team.wait_phase(run, "Succeeded", timeout=600)
+    team.assert_clean()
+    order = [labels(each)[RUN_LABEL] for each in started(team)]
+    spans = [(order.index(name(run)), len(order) - order[::-1].index(name(run))) for run in runs]
+    assert max(sum(first <= at < last for first, last in spans) for at in range(len(order))) <= 8
+    assert sum(last for _, last in spans) / len(spans) / len(order) <= 0.7
+
+
+def test_a_later_step_goes_between_older_and_younger_runs(team):
+    team.queue("main", {"cpu": 1})
+    two_steps = workflow(
+        steps("main", call("first", "free"), call("second", "work")),
+        pod("free", cpu=0, hold=True),
+        pod("work"),
+        keep_place=True,
+    )
+    blocker = team.submit(workflow(pod("work", hold=True)))
+    held = team.wait_pods(1, running)
+    runs = []
+    for flow, workloads in ((workflow(pod("work")), 2), (two_steps, 6), (workflow(pod("work")), 7)):
+        next_second(team)
+        runs.append(team.submit(flow))
+        team.wait(lambda workloads=workloads: len(team.workloads()) == workloads, "its Workloads")
+    team.finish(team.wait_pods(1, running, runs[1]))
+    team.wait(
+        lambda: team.get("clusterqueues", team.scoped("main"))["status"]["pendingWorkloads"] == 3, "three steps in line"
+    )
+    team.finish(held)
+    succeeds(team, blocker, *runs)
+    assert [labels(each)[RUN_LABEL] for each in started(team)][2:] == [name(run) for run in runs]
+
+
+def test_one_deploy_per_environment(team):
+    team.queue("locks", {DEPLOY: 1, "example.com/deploy-test": 1})
+    deploy = pod("deploy", hold=True, slots="{example.com/deploy-{{workflow.parameters.env}}: 1}", slot_queue="locks")
+
+    def submit(env):
+        arguments = {"arguments": {"parameters": [{"name": "env", "value": env}]}}
+        return team.submit(
+            workflow(
+                steps("main", call("build"), call("deploy"), call("tell", "build")),
+                pod("build"),
+                deploy,
+                spec=arguments,
+            )
+        )
+
+    def deploying(each):
+        return running(each) and "-deploy-" in name(each)
+
+    first = submit("prod")
+    team.wait_pods(1, deploying)
+    second, other = submit("prod"), submit("test")
+    wait_reason(team, second, f"slot for deploy: waiting for 1 {DEPLOY} in queue locks")
+    team.finish(team.wait_pods(2, deploying))
+    team.finish(team.wait_pods(1, deploying, second))
+    succeeds(team, first, second, other)
+
+
+def test_scopes_inside_a_reservation_take_turns_on_a_slot(team):
+    team.queue("main", {DEPLOY: 1})
+    flow = workflow(
+        steps("main", call("deploy", times=3)), pod("deploy", seconds=1, slots=f"{{{DEPLOY}: 1}}"), admit="reserve"
+    )
+    succeeds(team, team.submit(flow), team.submit(flow))
+    assert team.history.peak("pods", running) == 1
+
+
+def test_the_authors_own_suspend_is_kept_and_takes_no_slot(team):
+    team.queue("main", {RUNS: 1})
+    own = team.submit(workflow(pod("work"), spec={"suspend": True}, admit="run"))
+    team.wait_phase(own, "Running")
+    other = team.submit(workflow(pod("work", hold=True), admit="run"))
+    held = team.wait_pods(1, running)
+    assert team.get(own)["spec"]["suspend"]
+    assert uid(own) not in {labels(each).get("gangway.dev/run") for each in team.history.objects("workloads")}
+
+    team.argo.resume(own)
+    wait_reason(team, own, f"waiting for 1 {RUNS}")
+    assert not team.pods(own)
+    team.finish(held)
+    succeeds(team, own, other)
+
+
+@pytest.mark.parametrize("gangway", ["up", "down"])
+def test_argo_resume_cannot_jump_the_queue(team, cluster, gangway):
+    team.queue("main", {RUNS: 0})
+    run = team.submit(workflow(pod("work"), admit="run"))
+    team.wait(team.workloads, "the slot")
+    if gangway == "down":
+        cluster.gangway.stop()
+    team.argo.resume(run)
+    cluster.gangway.start()
+    team.wait(lambda: team.get(run)["spec"].get("suspend"), "the hold to be back")
+    assert not started(team)
+    team.queue("main", {RUNS: 1})
+    succeeds(team, run)
+
+
+MODES = {"slot": {"admit": "run"}, "reservation": {"admit": "reserve"}, "place": {"keep_place": True}}
+
+
+def begin_each_mode(team, state, spec=None):
+    """One run for each mode, each with a later step that it has not reached."""
+    room = 3 if state == "running" else 0
+    team.queue("main", {RUNS: room, "cpu": room})
+    body = [steps("main", call("work"), call("later")), pod("work", hold=True), pod("later")]
+    runs = [team.submit(workflow(*body, spec=spec, **values)) for values in MODES.values()]
+    if state == "running":
+        team.wait_pods(3, running)
+    else:
+        team.wait(
+            lambda: team.get("clusterqueues", team.scoped("main"))["status"]["pendingWorkloads"] == 3,
+            "all three to be in line",
+        )
+    return runs
+
+
+@pytest.mark.parametrize("state", ["waiting", "running"])
+@pytest.mark.parametrize("ending", ["stop", "terminate", "delete", "restart"])
+def test_no_ending_leaves_a_slot_reservation_or_place(team, cluster, state, ending):
+    runs = begin_each_mode(team, state)
+    if ending == "restart":
+        cluster.gangway.restart()
+        team.queue("main", {RUNS: 3, "cpu": 3})
+        held = team.wait_pods(3, running)
+        cluster.gangway.stop()
+        team.finish(held[:1], 1)
+        cluster.gangway.start()
+        team.finish(held[1:])
+    for run in runs:
+        if ending == "delete":
+            team.delete(run)
+        elif ending != "restart":
+            getattr(team.argo, ending)(run)
+    for run in runs if ending != "delete" else ():
+        team.wait_phase(run, "Failed", "Succeeded")
+    team.assert_clean()
+    assert not team.workloads(lambda each: "gangway.dev/role" in labels(each))
+
+
+def test_a_run_whose_deadline_passes_in_the_queue_ends(team):
+    team.queue("main", {RUNS: 0})
+    run = team.submit(workflow(pod("work"), spec={"activeDeadlineSeconds": 6}, admit="run"))
+    team.wait_phase(run, "Failed")
+    team.assert_clean()
+    assert not started(team)
+
+
+def test_a_stopped_run_gets_its_exit_handler_without_a_slot(team):
+    team.queue("main", {RUNS: 0})
+    run = team.submit(workflow(pod("work"), pod("leave"), spec={"onExit": "leave"}, admit="run"))
+    team.wait(team.workloads, "the slot")
+    team.argo.stop(run)
+    team.wait_phase(run, "Failed")
+    team.assert_clean()
+    assert ["-leave-" in name(each) for each in started(team)] == [True]
