@@ -28,15 +28,15 @@ constexpr std::size_t kMaxExpandedBytes = 8 * kMaxYamlBytes;
   refuse(line, fmt::format("nested more than {} levels deep", kMaxYamlDepth));
 }
 
-struct Node {
+struct Value {
   enum class Kind { kString, kLiteral, kMergeKey, kList, kMap };
   Kind kind;
   int line;
   std::string text;
-  std::vector<const Node*> children;  // a map's keys and values alternate; an alias shares its anchor's node
-  std::size_t values = 1;             // with aliases expanded
+  std::vector<const Value*> children;  // a map's keys and values alternate; an alias shares its anchor's node
+  std::size_t values = 1;              // with aliases expanded
 };
-using Kind = Node::Kind;
+using Kind = Value::Kind;
 
 // yaml-cpp writes the escapes \N and \_ as single Latin-1 bytes.
 std::string as_utf8(std::string_view text, bool quoted, int line) {
@@ -56,7 +56,7 @@ std::string as_utf8(std::string_view text, bool quoted, int line) {
 // Builds a tree from the parser's events. yaml-cpp's own tree would hide aliases, and so their cost and their cycles.
 class TreeBuilder : public YAML::EventHandler {
  public:
-  [[nodiscard]] const Node& root() const { return *root_; }
+  [[nodiscard]] const Value& root() const { return *root_; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // yaml-cpp reports a stray token as an endless row of empty documents.
@@ -103,8 +103,8 @@ class TreeBuilder : public YAML::EventHandler {
   void OnMapEnd() override { close(); }
 
  private:
-  Node& make(Kind kind, const YAML::Mark& mark, std::string text) {
-    return nodes_.emplace_back(Node{.kind = kind, .line = mark.line + 1, .text = std::move(text)});
+  Value& make(Kind kind, const YAML::Mark& mark, std::string text) {
+    return nodes_.emplace_back(Value{.kind = kind, .line = mark.line + 1, .text = std::move(text)});
   }
 
   void open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
@@ -118,7 +118,7 @@ class TreeBuilder : public YAML::EventHandler {
     finish(*node, anchor);
   }
 
-  void finish(const Node& node, YAML::anchor_t anchor) {
+  void finish(const Value& node, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = &node;
     if (open_.empty()) {
       root_ = &node;
@@ -128,28 +128,28 @@ class TreeBuilder : public YAML::EventHandler {
     open_.back().first->values += node.values;
   }
 
-  std::deque<Node> nodes_;
-  std::map<YAML::anchor_t, const Node*> anchors_;
-  std::vector<std::pair<Node*, YAML::anchor_t>> open_;
-  const Node* root_ = nullptr;
+  std::deque<Value> nodes_;
+  std::map<YAML::anchor_t, const Value*> anchors_;
+  std::vector<std::pair<Value*, YAML::anchor_t>> open_;
+  const Value* root_ = nullptr;
   std::size_t alias_values_ = 0;
   int document_start_ = -1;
 };
 
 struct Entry {
-  const Node* key;
-  const Node* value;
+  const Value* key;
+  const Value* value;
 };
 
 // A map's own entries, then those of its merge keys that it does not have yet.
-std::vector<Entry> entries_of(const Node& map, std::size_t depth) {
+std::vector<Entry> entries_of(const Value& map, std::size_t depth) {
   if (depth > kMaxYamlDepth) refuse_depth(map.line);
   std::vector<Entry> entries;
-  std::vector<const Node*> merged;
+  std::vector<const Value*> merged;
   std::map<std::string_view, int> seen;
   for (std::size_t i = 0; i + 1 < map.children.size(); i += 2) {
-    const Node& key = *map.children[i];
-    const Node& value = *map.children[i + 1];
+    const Value& key = *map.children[i];
+    const Value& value = *map.children[i + 1];
     if (key.kind == Kind::kList || key.kind == Kind::kMap) {
       refuse(key.line, "a key cannot be a list or a map; quote a value that starts with {{");
     } else if (key.kind == Kind::kMergeKey && value.kind == Kind::kList) {
@@ -163,7 +163,7 @@ std::vector<Entry> entries_of(const Node& map, std::size_t depth) {
              fmt::format("the key \"{}\" is already set on line {}", printable(key.text, 100), first->second));
     }
   }
-  for (const Node* source : merged) {
+  for (const Value* source : merged) {
     if (source->kind != Kind::kMap) refuse(source->line, "<< can only merge maps");
     for (const Entry& entry : entries_of(*source, depth + 1)) {
       if (seen.emplace(entry.key->text, entry.key->line).second) entries.push_back(entry);
@@ -174,13 +174,13 @@ std::vector<Entry> entries_of(const Node& map, std::size_t depth) {
 
 class JsonWriter {
  public:
-  YamlDocument write(const Node& root) {
-    value(root, "", root.line, 0);
+  YamlDocument write(const Value& root) {
+    write_value(root, "", root.line, 0);
     return std::exchange(document_, {});
   }
 
  private:
-  void value(const Node& node, const std::string& pointer, int line, std::size_t depth) {
+  void write_value(const Value& node, const std::string& pointer, int line, std::size_t depth) {
     if (depth > kMaxYamlDepth) refuse_depth(line);
     written_ += pointer.size() + node.text.size();
     if (written_ > kMaxExpandedBytes) refuse(line, fmt::format("expands to more than {} MiB", kMaxExpandedBytes >> 20));
@@ -194,21 +194,21 @@ class JsonWriter {
     }
   }
 
-  void list(const Node& node, const std::string& pointer, std::size_t depth) {
+  void list(const Value& node, const std::string& pointer, std::size_t depth) {
     document_.json += '[';
     for (std::size_t i = 0; i < node.children.size(); ++i) {
       if (i > 0) document_.json += ',';
-      value(*node.children[i], pointer + '/' + std::to_string(i), node.children[i]->line, depth);
+      write_value(*node.children[i], pointer + '/' + std::to_string(i), node.children[i]->line, depth);
     }
     document_.json += ']';
   }
 
-  void map(const Node& node, const std::string& pointer, std::size_t depth) {
+  void map(const Value& node, const std::string& pointer, std::size_t depth) {
     document_.json += '{';
     std::string_view separator;
     for (const auto& [key, child] : entries_of(node, 0)) {
       document_.json.append(std::exchange(separator, ",")).append(nlohmann::json(key->text).dump()).append(":");
-      value(*child, pointer + (nlohmann::json::json_pointer() / key->text).to_string(), key->line, depth);
+      write_value(*child, pointer + (nlohmann::json::json_pointer() / key->text).to_string(), key->line, depth);
     }
     document_.json += '}';
   }
@@ -281,7 +281,7 @@ std::vector<YamlDocument> read_yaml(std::string_view text) {
   JsonWriter writer;
   try {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(tree);) {
-      const Node& root = tree.root();
+      const Value& root = tree.root();
       if (root.kind != Kind::kLiteral || root.text != "null") documents.push_back(writer.write(root));
     }
   } catch (const YAML::Exception& error) {

@@ -33,6 +33,7 @@ class FilePoller::Driver {
     // After a failure to read, whatever comes next is news, so that the reader learns that the problem is over.
     const auto before = std::exchange(contents_, {});
     std::vector<std::string> contents;
+    contents.reserve(options_.files.size());
     for (const auto& file : options_.files) contents.push_back(read_file(file, options_.max_bytes));
     contents_ = std::move(contents);
     if (contents_ == before) return;

@@ -105,7 +105,8 @@ void WatchMachine::on_absent() {
     sink_.absent();
   }
   next_ = {.verb = Verb::kList, .delay = eager_delay_.value_or(timings_.absent_poll)};
-  if (eager_delay_ && (*eager_delay_ *= 2) > timings_.longest_backoff) eager_delay_.reset();
+  if (eager_delay_) *eager_delay_ *= 2;
+  if (eager_delay_ > timings_.longest_backoff) eager_delay_.reset();
 }
 
 bool WatchMachine::on_hint() {

@@ -103,10 +103,9 @@ TEST_CASE_METHOD(Served, "headers over the limit are refused, however they are d
   std::string many;
   while (many.size() <= Limits().header_bytes) many += "A: b\r\n";
   const std::string chunked = "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
-  for (const auto& request : {"GET /" + std::string(20000, 'a'), "GET / HTTP/1.1\r\n" + many + "\r\n",
-                              chunked + "1;" + std::string(20000, 'a'), chunked + "0\r\n" + many}) {
-    CHECK_THAT(connect().ask(request), StartsWith("HTTP/1.1 431"));
-  }
+  const std::array requests{"GET /" + std::string(20000, 'a'), "GET / HTTP/1.1\r\n" + many + "\r\n",
+                            chunked + "1;" + std::string(20000, 'a'), chunked + "0\r\n" + many};
+  for (const auto& request : requests) CHECK_THAT(connect().ask(request), StartsWith("HTTP/1.1 431"));
   CHECK(count(Refusal::kHeadersTooLarge) == 4);
   CHECK_THAT(connect().ask("GET / HTTP/1.1\r\n" + many.substr(0, 15996) + "\r\n"), StartsWith("HTTP/1.1 200"));
 }
