@@ -22,3 +22,5 @@ add_subdirectory(controller)
 add_subdirectory(certs)
 add_subdirectory(server)
 add_subdirectory(cli)
+
+include(cmake/Packaging.cmake)

@@ -103,7 +103,7 @@ def _show(cluster: Cluster, with_gangway: bool, timeline: Timeline) -> Outcome:
 
 
 def main() -> int:
-    timeline = Timeline(WORKERS, _TICK, width=48, colour=sys.stdout.isatty() and "NO_COLOR" not in os.environ)
+    timeline = Timeline(_TICK, width=48, colour=sys.stdout.isatty() and "NO_COLOR" not in os.environ)
     print("Starting Kubernetes, Kueue, Argo Workflows and Gangway. Only the kubelet is a stand-in...", flush=True)
     with Cluster(OPTIONS) as cluster:
         print(f"\n{RUNS} copies of examples/gang.yaml each need {WORKERS} workers together. The quota is {QUOTA}.")

@@ -16,14 +16,13 @@ class Sample:
 
 @dataclass(frozen=True)
 class Timeline:
-    gang_size: int
     seconds_per_sample: float
     width: int
     colour: bool
 
     def legend(self) -> str:
-        waiting, some, all_of = (self._cell(Sample(1, running)) for running in (0, 2, self.gang_size))
-        return f"{waiting} waiting   {some} that many run, and wait for the others   {all_of} all {self.gang_size} run"
+        waiting, some, all_of = map(self._cell, (Sample(1, 0), Sample(1, 2), Sample(0, 1)))
+        return f"{waiting} waiting   {some} that many run while the others queue   {all_of} running, and none queues"
 
     def draw(self, runs: Mapping[str, Sequence[Sample]]) -> list[str]:
         """A line for each run, and one for the time. Samples are left out evenly if they do not fit."""
@@ -37,7 +36,7 @@ class Timeline:
         return [*lines, self._paint(f"  {'':<8} {ticks.rstrip()}", _DIM)]
 
     def _cell(self, sample: Sample) -> str:
-        if sample.running == self.gang_size:
+        if sample.running and not sample.waiting:
             return self._paint("█", _GREEN)
         if sample.running:
             return self._paint(str(sample.running), _YELLOW)

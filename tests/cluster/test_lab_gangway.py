@@ -13,7 +13,9 @@ def test_it_holds_only_the_charts_permissions(cluster):
     [user] = json.loads((cluster.folder / "gangway.kubeconfig").read_text())["users"]
     own = cluster.api.as_user(user["user"]["token"])
     assert own.list("namespaces")
-    with pytest.raises(ApiError, match=r'"system:serviceaccount:gangway-system:gangway" cannot list resource "secrets"'):
+    with pytest.raises(
+        ApiError, match=r'"system:serviceaccount:gangway-system:gangway" cannot list resource "secrets"'
+    ):
         own.list("secrets", "gangway-system")
 
 

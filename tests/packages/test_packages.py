@@ -1,0 +1,114 @@
+"""Each way to install Gangway gives a program that, outside the checkout, does the main job."""
+
+import hashlib
+import json
+import shlex
+import subprocess
+import tarfile
+import tempfile
+
+import pytest
+
+from lab import ROOT, Cluster, demo
+from lab.tools import output_of, program
+
+# They share the build folder.
+pytestmark = pytest.mark.xdist_group("packages")
+
+
+def only(paths):
+    [path] = paths
+    return path
+
+
+@pytest.fixture(scope="module")
+def dist(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    subprocess.run(["make", "-C", ROOT, "dist", f"DIST={folder}"], check=True)
+    return folder
+
+
+@pytest.fixture
+def image(dist, tmp_path):
+    """The image's configuration and unpacked files, read as a runtime would read them."""
+    with tarfile.open(only(dist.glob("*-image.tar"))) as archive:
+
+        def blob(descriptor):
+            content = archive.extractfile(f"blobs/{descriptor['digest'].replace(':', '/')}").read()
+            assert (f"sha256:{hashlib.sha256(content).hexdigest()}", len(content)) == (
+                descriptor["digest"],
+                descriptor["size"],
+            )
+            return content
+
+        manifest = json.loads(blob(only(json.load(archive.extractfile("index.json"))["manifests"])))
+        rootfs = tmp_path / "rootfs"
+        rootfs.mkdir()
+        subprocess.run(["tar", "-xz", "-C", rootfs], input=blob(only(manifest["layers"])), check=True)
+        return json.loads(blob(manifest["config"]))["config"], rootfs
+
+
+def contained(config, rootfs):
+    """A script that runs the entrypoint as the image's user, in the image's files and the clusters' folders."""
+    user, group = config["User"].split(":")
+    shared = tempfile.gettempdir()
+    (rootfs / shared.lstrip("/")).mkdir(parents=True)
+    mount = shlex.join(["mount", "--no-mtab", "--rbind", shared, f"{rootfs}{shared}"])
+    enter = shlex.join(
+        ["unshare", f"--map-user={user}", f"--map-group={group}", f"--root={rootfs}", *config["Entrypoint"]]
+    )
+    inner = shlex.quote(f'{mount} && exec {enter} "$@"')
+    script = rootfs.with_name("contained")
+    script.write_text(f'#!/bin/sh\nexec unshare --map-root-user --mount sh -c {inner} sh "$@"\n')
+    script.chmod(0o755)
+    return script
+
+
+@pytest.fixture
+def assert_does_main_job(monkeypatch):
+    def check(binary, chart):
+        monkeypatch.setenv("GANGWAY_BIN", str(binary))
+        monkeypatch.setenv("GANGWAY_CHART", str(chart))
+        with Cluster(demo.OPTIONS) as cluster:
+            outcome = demo.run_gangs(cluster, with_gangway=True)
+        assert outcome.finished == demo.RUNS
+        assert demo.WORKERS <= outcome.most_running <= demo.QUOTA
+
+    return check
+
+
+def test_the_installed_program_is_a_kubectl_plugin(tmp_path):
+    output_of("cmake", "--install", ROOT / "build", "--prefix", tmp_path)
+    assert "serve" in output_of("env", f"PATH={tmp_path}/bin", program("kubectl"), "gangway", "--help")
+
+
+def test_the_image_is_small_has_no_shell_and_runs_as_a_user(image):
+    config, rootfs = image
+    assert config["User"] == "65532:65532"
+    assert [path.name for path in rootfs.glob("**/bin/*")] == ["gangway"]
+    assert sum(path.stat().st_size for path in rootfs.rglob("*")) < 40e6
+    assert "serve" in output_of(contained(config, rootfs), "--help")
+
+
+@pytest.mark.slow
+def test_from_the_image(image, dist, assert_does_main_job):
+    assert_does_main_job(contained(*image), only(dist.glob("*.tgz")))
+
+
+@pytest.mark.slow
+def test_from_the_deb(dist, tmp_path, assert_does_main_job):
+    deb = only(dist.glob("*.deb"))
+    assert "libssl3" in output_of("dpkg-deb", "--field", deb, "Depends")
+    assert "Inst gangway" in output_of("apt-get", "install", "--simulate", deb)
+    output_of("dpkg-deb", "--extract", deb, tmp_path)
+    assert_does_main_job(tmp_path / "usr/bin/gangway", only(dist.glob("*.tgz")))
+
+
+@pytest.mark.slow
+def test_from_a_clone(tmp_path, assert_does_main_job):
+    clone, prefix = tmp_path / "clone", tmp_path / "prefix"
+    output_of("git", "clone", ROOT.as_uri(), clone)
+    subprocess.run(["make", "-C", clone, "install", f"PREFIX={prefix}"], check=True)
+    (clone / "charts/gangway").rename(tmp_path / "chart")
+    clone.rename(tmp_path / "out-of-reach")
+    assert_does_main_job(prefix / "bin/gangway", tmp_path / "chart")
