@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "backends/kueue_keys.h"
 #include "backends/placement.h"
 #include "backends/pod_edit.h"
@@ -11,6 +9,7 @@
 #include "engines/engines.h"
 #include "model/assign.h"
 #include "model/names.h"
+#include "planner/shortcuts.h"
 
 namespace gangway::webhooks {
 namespace {
@@ -26,28 +25,6 @@ std::optional<Pod> read_engines_pod(const Request& request) {
 const Run* run_of(const Pod& pod, const Inventory& inventory) {
   const Run* run = inventory.find_run(run_key(pod.origin.run));
   return run != nullptr && !run->ended ? run : nullptr;
-}
-
-// Whether the loop need not look first. Retries always wait for it: only the loop knows why the last attempt ended.
-bool is_certain(const Run& run, const Pod& pod, const Claim& claim, const Site& site) {
-  if (pod.origin.helper) return claim.policy.problem.empty();
-  return claim.policy.problem.empty() && pod.origin.first_attempt && !run.ledger.pause && !may_have_budgets(run, site);
-}
-
-std::optional<Binding> certain_binding(const Run& run, const Pod& pod, const Claim& claim, const Inventory& inventory) {
-  const auto& members = std::get<Members>(claim.demand);
-  Binding binding = binding_for(claim.policy);
-  if (members.gang == Gang::kNone) return binding;
-  if (!members.size || run.ledger.gangs.contains(claim.id)) return std::nullopt;
-  const Workload* earlier = inventory.find_workload(run.ref.ns, claim.id);
-  const bool can_place =
-      claim.policy.placement == Placement::kNone || inventory.queues().schedulers.contains(claim.policy.placement);
-  binding.group = claim.id;
-  binding.count = std::min(*members.size, claim.policy.gang_min.value_or(*members.size));
-  const int rank = last_index(pod.origin.path).value_or(binding.count);
-  binding.rank = {rank, *members.size};
-  const bool spent = earlier != nullptr && (!earlier->open() || earlier->eviction);
-  return can_place && !spent && rank < binding.count ? std::optional(binding) : std::nullopt;
 }
 
 void place(PodEdit& edit, const Claim& claim, const Inventory& inventory) {
@@ -104,25 +81,19 @@ Verdict admit_pod(const Request& request, const Inventory& inventory) {
   edit.defer();
   if (claim && std::holds_alternative<Members>(claim->demand)) {
     place(edit, *claim, inventory);
-    if (const auto binding = certain ? certain_binding(*run, *pod, *claim, inventory) : std::nullopt)
-      edit.bind(*binding);
+    const Workload* earlier = inventory.find_workload(request.ns, claim->id);
+    const auto binding = certain ? certain_binding(*run, *pod, *claim, earlier, inventory.queues()) : std::nullopt;
+    if (binding) edit.bind(*binding);
   }
   return {edit.as_json_patch(request.object)};
 }
 
 Verdict lift_with_kueue(const Request& request, const Inventory& inventory) {
   const auto pod = has_gate(request.old_object, kueue::kGate) ? read_engines_pod(request) : std::nullopt;
-  // A gang scheduler must be told of a gang before its pods are let go, which is the loop's work.
-  if (!pod || !pod->waiting() || !pod->bound || pod->queue_gated || pod->own_group || tag_in(pod->placement_group))
+  const Run* run = pod ? run_of(*pod, inventory) : nullptr;
+  if (run == nullptr ||
+      !may_lift(*run, *pod, inventory.workload_of(*pod), inventory.present_in(request.ns, pod->group)))
     return {};
-  const Workload* workload = inventory.workload_of(*pod);
-  const Run* run = run_of(*pod, inventory);
-  if (workload == nullptr || !workload->admitted() || run == nullptr || run->ledger.pause) return {};
-  if (!pod->group.empty()) {
-    const bool retired =
-        std::ranges::any_of(run->ledger.gangs, [&](const auto& gang) { return gang.second.stopping == pod->group; });
-    if (retired || inventory.present_in(request.ns, pod->group) != pod->group_size) return {};
-  }
   return {PodEdit().lift().as_json_patch(request.object)};
 }
 

@@ -235,9 +235,8 @@ def test_members_that_disagree_fail(team):
 
 
 def test_too_many_shapes_fail(team):
-    patch = {
-        "podSpecPatch": '{"containers": [{"name": "main", "resources": {"requests": {"cpu": "{{inputs.parameters.cpu}}"}}}]}'
-    }
+    main = {"name": "main", "resources": {"requests": {"cpu": "{{inputs.parameters.cpu}}"}}}
+    patch = {"podSpecPatch": json.dumps({"containers": [main]})}
     loop = call("work", withParam=FROM_RESULT % "steps", args={"cpu": "{{item}}"})
     flow = workflow(
         steps("main", call("make"), loop),

@@ -1,0 +1,24 @@
+// What the webhook may decide ahead of the loop, each saving a write to the pod. Saying no is always safe.
+#pragma once
+
+#include <optional>
+
+#include "model/claim.h"
+#include "model/policy.h"
+#include "model/queues.h"
+
+namespace gangway {
+
+// Whether a new pod's claim stands without a look at the rest of its run. A retry's never does: only the loop knows why
+// the last attempt ended.
+bool is_certain(const Run& run, const Pod& pod, const Claim& claim, const Site& site);
+
+// For a new pod whose claim is certain and of Members. `earlier` is the Workload named as the claim is, if there is
+// one.
+std::optional<Binding> certain_binding(const Run& run, const Pod& pod, const Claim& claim, const Workload* earlier,
+                                       const Queues& queues);
+
+// For a bound pod that Kueue is letting go. `present` is how many of its group are Pod::present.
+bool may_lift(const Run& run, const Pod& pod, const Workload* workload, int present);
+
+}  // namespace gangway
