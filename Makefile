@@ -9,6 +9,7 @@ WORKERS ?= 4
 # For example: make lint FILES="base/text.cpp", or make cluster-test TESTS="tests/cluster/test_lab.py -k retry"
 FILES ?=
 TESTS ?=
+PARTS ?=
 PREFIX ?= /usr/local
 DIST ?= dist
 
@@ -31,7 +32,7 @@ define sanitized
 	GANGWAY_BIN=$(1)/gangway $(PYTEST) -m "not slow" $(or $(TESTS),tests/cluster)
 endef
 
-.PHONY: gangway help format lint unit cluster-test test test-all sanitize asan tsan cluster demo install dist clean
+.PHONY: bench gangway help format lint unit cluster-test test test-all sanitize asan tsan cluster demo install dist clean
 
 gangway: ## Build an optimised build/gangway
 	$(call build,build,all)
@@ -80,6 +81,10 @@ asan:
 tsan:
 	@hack/setup cluster
 	$(call sanitized,build-tsan,thread)
+
+bench: gangway ## Measure what Gangway costs and what it gains, or only PARTS
+	@hack/setup bench
+	@$(PYTHON) -m bench $(PARTS)
 
 install: gangway ## Install gangway and its kubectl plugin under PREFIX
 	cmake --install build --strip --prefix $(PREFIX)

@@ -1,0 +1,1 @@
+"""`make bench`: what Gangway costs and what its users gain, as ratios within one run. See docs/performance.md."""

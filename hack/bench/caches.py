@@ -1,0 +1,123 @@
+"""Full caches beside caches a tenth as full, and reviews while the loop is busy. On the fake API server."""
+
+import random
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from lab import Json, LabError
+from lab.objects import labels, merged, name
+
+from . import samples
+from .meter import cpu_seconds, peak_megabytes, settle
+from .replay import BIG_KINDS, NAMESPACE, Replay, paced, replay
+from .row import Row
+
+_RUNS, _WIDTH = 5000, 10
+_EVENTS, _EVENTS_A_SECOND = 2000, 500
+_ROUNDS, _SECONDS = 3, 3
+_STATUS_BYTES, _STATUSES_A_SECOND = 1_000_000, 20
+_RUNNING = {"spec": {"schedulingGates": None, "nodeName": "lab"}, "status": {"phase": "Running"}}
+
+
+@dataclass(frozen=True)
+class _Cost:
+    start_seconds: float
+    megabytes: float
+    event_microseconds: float
+
+
+def measure(scale: float) -> Iterator[Row]:
+    runs = max(10, round(_RUNS * scale))
+    with replay() as lab:
+        _fill(lab, runs // 10)
+        small = _cost(lab)
+    with replay() as lab:
+        _fill(lab, runs)
+        full = _cost(lab)
+        yield Row(f"Peak memory with {runs:,} runs and {runs * _WIDTH:,} pods", full.megabytes, "MB", at_most=200)
+        yield Row("Peak memory", full.megabytes, "MB", "a tenth", small.megabytes, at_most=12)
+        yield Row("Start-up", full.start_seconds, "s", "a tenth", small.start_seconds, at_most=12)
+        yield Row("CPU for an event", full.event_microseconds, "µs", "a tenth", small.event_microseconds, at_most=1.5)
+        yield from _busy_reviews(lab)
+        yield Row(f"Peak memory after {_ROUNDS} relists", peak_megabytes(lab.gangway), "MB", at_most=200)
+
+
+def _fill(lab: Replay, count: int) -> None:
+    """Running gangs. Gangway's own hook marks the first member of each, and the others are copies of that."""
+    runs = [samples.stored(samples.workflow(f"run-{each}", _WIDTH, samples.GANG), NAMESPACE) for each in range(count)]
+    for run in runs:
+        lab.store.put("workflows", run)
+    lab.start()
+    firsts = [merged(lab.hook.admit(samples.pod(run, 0)), _RUNNING) for run in runs]
+    lab.stop()
+    for run, first in zip(runs, firsts, strict=True):
+        pods = [_sibling(first, run, index) for index in range(_WIDTH)]
+        for pod in pods:
+            lab.store.put("pods", pod)
+        lab.store.put("workloads", merged(samples.workload(pods), samples.verdict(admitted=True)))
+        lab.store.put("workflows", samples.under_way(run, ["Running"] * _WIDTH))
+
+
+def _sibling(pod: Json, run: Json, index: int) -> Json:
+    own = merged(samples.identity(run, index), {"annotations": {"gangway.dev/rank": str(index)}})
+    return samples.stored(merged(pod, {"metadata": own}), NAMESPACE)
+
+
+def _cost(lab: Replay) -> _Cost:
+    starts = []
+    for _ in range(_ROUNDS):
+        lab.stop()
+        starts.append(lab.start())
+    pods = random.Random(1).choices(list(lab.store.objects["pods"]), k=_EVENTS)
+    before = cpu_seconds(lab.gangway)
+    for pod in paced(pods, _EVENTS_A_SECOND):
+        lab.store.touch("pods", pod)
+    settle(lab.gangway)
+    if lab.writes():
+        raise LabError(f"Gangway found fault with running gangs: {lab.store.requests}\n{lab.gangway.tail(5)}")
+    spent = cpu_seconds(lab.gangway) - before
+    return _Cost(statistics.median(starts), peak_megabytes(lab.gangway), spent / _EVENTS * 1e6)
+
+
+def _busy_reviews(lab: Replay) -> Iterator[Row]:
+    fresh = samples.stored(samples.workflow("fresh", 100, samples.GANG), NAMESPACE)
+    pods = [samples.pod(fresh, index) for index in range(100)]
+    large = _large_run()
+    lab.store.put("workflows", large)
+    lab.store.put("workflows", fresh)
+    lab.wait(lambda: samples.GROUP in labels(lab.hook.admit(pods[0])), "Gangway to know the run")
+    lab.hook.prepare(pods)
+
+    def p99(during: Callable[[], object]) -> float:
+        # A load that filled the cores would measure the kernel's scheduler.
+        return lab.hook.load(during, connections=1, pause_ms=1).p99_ms
+
+    def send_statuses() -> None:
+        for _ in paced(range(_SECONDS * _STATUSES_A_SECOND), _STATUSES_A_SECOND):
+            lab.store.touch("workflows", name(large))
+
+    def begin_relist() -> None:
+        lists = lab.requests("GET")
+        lab.store.expire(*BIG_KINDS)
+        lab.wait(lambda: lab.requests("GET") > lists, "a relist to begin")
+
+    rounds = []
+    for _ in range(_ROUNDS):
+        settle(lab.gangway)
+        idle, digesting = p99(lambda: time.sleep(_SECONDS)), p99(send_statuses)
+        begin_relist()
+        listing = p99(lambda: lab.wait(lambda: all(lab.store.watchers[each] for each in BIG_KINDS), "the relist"))
+        rounds.append((idle, digesting, listing))
+    idle, digesting, listing = map(statistics.median, zip(*rounds, strict=True))
+    yield Row("p99 of a review while 1 MB statuses arrive", digesting, "ms", "idle", idle, at_most=2)
+    yield Row("p99 of a review during a full relist", listing, "ms", "idle", idle, at_most=2)
+
+
+def _large_run() -> Json:
+    def of_width(width: int) -> Json:
+        run = samples.stored(samples.workflow("large", width, {}), NAMESPACE)
+        return samples.under_way(run, ["Succeeded"] * width)
+
+    return of_width(_STATUS_BYTES * 1000 // len(samples.compact(of_width(1000))))

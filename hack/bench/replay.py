@@ -1,0 +1,106 @@
+"""The real Gangway in front of the fake API server, with one namespace and one queue."""
+
+import contextlib
+import socket
+import ssl
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from lab import Options
+from lab.control_plane import API_PORT, ControlPlane
+from lab.objects import QUEUE, manifest
+from lab.sandbox import Sandbox
+from lab.tools import gangway_binary
+from lab.waiting import PATIENCE
+
+from . import fake_api
+from .load import Hook
+from .meter import settle
+from .samples import KUEUE, stored
+
+T = TypeVar("T")
+NAMESPACE = "team"
+BIG_KINDS = ("workflows", "pods", "workloads")
+_PORT, _METRICS_PORT = 8500, 8600
+
+
+class Replay:
+    def __init__(self, plane: ControlPlane) -> None:
+        self.store = fake_api.Store()
+        self.hook = Hook(plane.sandbox, _PORT)
+        self._sandbox = plane.sandbox
+        flags = [f"--kubeconfig={plane.kubeconfig('admin')}", f"--tls-dir={plane.certs}", "--drain-delay=0s"]
+        flags += [f"--listen=127.0.0.1:{_PORT}", f"--metrics-listen=127.0.0.1:{_METRICS_PORT}"]
+        self.gangway = plane.process("gangway", [gangway_binary(), "serve", *flags], self._is_ready, env={})
+        marks = {"gangway.dev/enabled": "true", QUEUE: "main"}
+        self.store.put("namespaces", manifest("v1", "Namespace", NAMESPACE, metadata={"labels": marks}))
+        local = manifest(KUEUE, "LocalQueue", "main", spec={"clusterQueue": "main"})
+        self.store.put("localqueues", stored(local, NAMESPACE))
+        quotas = [{"name": each, "nominalQuota": "1Pi"} for each in ("cpu", "memory", "gangway.dev/runs")]
+        groups = [{"flavors": [{"name": "default", "resources": quotas}]}]
+        self.store.put("clusterqueues", manifest(KUEUE, "ClusterQueue", "main", spec={"resourceGroups": groups}))
+
+    def start(self) -> float:
+        """Returns once it leads and is at rest, with the seconds that it took to be ready."""
+        began = time.monotonic()
+        self.gangway.start(wait=False)
+        self.wait(self._is_ready, "Gangway to be ready")
+        took = time.monotonic() - began
+        self.wait(lambda: "\ngangway_leader 1" in (self._sandbox.get(_METRICS_PORT, "/metrics") or ""), "it to lead")
+        settle(self.gangway)
+        return took
+
+    def stop(self) -> None:
+        self.gangway.stop()
+        self.store.watchers.clear()
+        self.store.requests.clear()
+
+    def wait(self, look: Callable[[], object], what: str) -> None:
+        """Looks far more often than the cluster's tests do, since the wait may be what is timed."""
+        deadline = time.monotonic() + PATIENCE
+        while not look():
+            self.gangway.check()
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"waited {PATIENCE:g} s for {what}; the log ends:\n{self.gangway.tail(10)}")
+            time.sleep(0.004)
+
+    def requests(self, *verbs: str) -> int:
+        """Gangway's, apart from those for its Lease and for kinds that are not served."""
+        with self.store.lock:
+            counts = self.store.requests.items()
+            return sum(count for (verb, plural), count in counts if verb in verbs and plural not in ("leases", ""))
+
+    def writes(self) -> int:
+        return self.requests("POST", "PUT", "PATCH", "DELETE")
+
+    def _is_ready(self) -> bool:
+        return self._sandbox.get(_METRICS_PORT, "/readyz") is not None
+
+
+@contextlib.contextmanager
+def replay() -> Iterator[Replay]:
+    with tempfile.TemporaryDirectory(prefix="gangway-bench-") as folder, contextlib.ExitStack() as stack:
+        sandbox = stack.enter_context(contextlib.closing(Sandbox(Path(folder))))
+        plane = ControlPlane(sandbox, Options())
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(plane.certs / "tls.crt", plane.certs / "tls.key")
+        listener = stack.enter_context(sandbox.new_socket())
+        listener.bind(("127.0.0.1", API_PORT))
+        listener.listen(256)
+        stack.callback(listener.shutdown, socket.SHUT_RDWR)
+        made = Replay(plane)
+        stack.callback(made.store.objects.clear)
+        stack.callback(made.gangway.kill)
+        threading.Thread(target=fake_api.serve, args=(made.store, listener, tls), daemon=True).start()
+        yield made
+
+
+def paced(items: Iterable[T], per_second: float) -> Iterator[T]:
+    began = time.monotonic()
+    for count, item in enumerate(items):
+        time.sleep(max(0, began + count / per_second - time.monotonic()))
+        yield item

@@ -1,0 +1,54 @@
+"""How often Gangway writes to a pod in the pod's whole life, by the API server's audit log."""
+
+import json
+from collections.abc import Iterator
+
+from lab import Cluster, Options, Team, chart
+from lab.objects import merged
+
+from . import samples
+from .row import Row
+
+_WIDTH = 30
+_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["RequestReceived"],
+    "rules": [
+        {
+            "level": "Metadata",
+            "userGroups": [f"system:serviceaccounts:{chart.NAMESPACE}"],
+            "verbs": ["create", "update", "patch", "delete"],
+            "resources": [{"group": "", "resources": ["pods", "pods/*"]}],
+        }
+    ],
+}
+
+
+def audited_cluster() -> Cluster:
+    flags = ["--audit-policy-file=audit.json", "--audit-log-path=audit.log"]
+    cluster = Cluster(Options(controllers=["argo"], args={"apiserver": flags}))
+    (cluster.folder / "audit.json").write_text(json.dumps(_POLICY))
+    return cluster
+
+
+def pod_writes(team: Team) -> int:
+    """Those that were refused count too."""
+    lines = (team.cluster.folder / "audit.log").read_text().splitlines()
+    return sum(json.loads(line)["objectRef"]["namespace"] == team.namespace for line in lines)
+
+
+def measure(scale: float) -> Iterator[Row]:
+    width = max(2, round(_WIDTH * scale))
+    gang = samples.workflow("gang", width, samples.GANG, {"lab/seconds": "2"})
+    cases = {
+        "bound at admission": (gang, 0),
+        "bound late": (samples.bound_late(gang), 1),
+        "under a reservation": (merged(gang, {"metadata": {"labels": {"gangway.dev/admit": "reserve"}}}), 1),
+    }
+    with audited_cluster() as cluster:
+        for case, (run, most) in cases.items():
+            team = Team(cluster)
+            team.wait_phase(team.create(run))
+            team.assert_clean()
+            yield Row(f"Writes to a pod {case}", pod_writes(team) / width, at_most=most)
