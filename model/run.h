@@ -28,6 +28,8 @@ struct Template {
   Shape shape;
   // The engine adds a container that asks for the config's executorRequests.
   bool executor = false;
+  // Several of its containers ask for resources, though they run one after another.
+  bool sequential = false;
   // Runs until the graph around it ends.
   bool daemon = false;
   // Only creates another object and waits for it.

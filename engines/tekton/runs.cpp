@@ -137,6 +137,7 @@ Run read_task_run(JsonView object, const Library& library) {
               .overrides = spec,
               .timeout = read_timeout(spec["timeout"])};
   if (stored) use.body = stored;
+  if (use.timeout == kDefaultTimeout) use.timeout.reset();
   use.final = task_run["metadata"]["creationTimestamp"] && use.body;
   const Variables variables = run_variables(task_run, use.body, "taskRun");
   run.settings = read_own_settings(object, origin, filler(variables, use.final));

@@ -43,18 +43,29 @@ Resources share_of(JsonView resources, std::int64_t steps) {
   return shares;
 }
 
+Resources step_requests(JsonView task, JsonView step, JsonView overrides) {
+  return merged_requests({task["stepTemplate"], step, named_like(step, overrides["stepSpecs"])});
+}
+
+bool is_set_as_whole(JsonView overrides) {
+  return overrides["computeResources"]["requests"] || overrides["computeResources"]["limits"];
+}
+
 }  // namespace
+
+bool is_sum_of_steps(JsonView task, JsonView overrides) {
+  int asking = 0;
+  for (const JsonView step : task["steps"].items()) asking += step_requests(task, step, overrides).empty() ? 0 : 1;
+  return asking > 1 && !is_set_as_whole(overrides);
+}
 
 Resources task_requests(JsonView task, JsonView overrides) {
   Resources sum;
-  const JsonView whole = overrides["computeResources"];
   const auto steps = static_cast<std::int64_t>(task["steps"].size());
-  if (steps > 0 && (whole["requests"] || whole["limits"])) {
-    add_amounts(sum, share_of(whole, steps), steps);
+  if (steps > 0 && is_set_as_whole(overrides)) {
+    add_amounts(sum, share_of(overrides["computeResources"], steps), steps);
   } else {
-    for (const JsonView step : task["steps"].items()) {
-      add_amounts(sum, merged_requests({task["stepTemplate"], step, named_like(step, overrides["stepSpecs"])}));
-    }
+    for (const JsonView step : task["steps"].items()) add_amounts(sum, step_requests(task, step, overrides));
   }
   for (const JsonView sidecar : task["sidecars"].items()) {
     add_amounts(sum, merged_requests({sidecar, named_like(sidecar, overrides["sidecarSpecs"])}));

@@ -8,5 +8,7 @@ namespace gangway::tekton {
 
 // `overrides` is a TaskRun's spec, or an entry of a PipelineRun's taskRunSpecs.
 Resources task_requests(JsonView task, JsonView overrides);
+// Whether that is more than any of its steps needs, because several of them have requests of their own.
+bool is_sum_of_steps(JsonView task, JsonView overrides);
 
 }  // namespace gangway::tekton

@@ -12,6 +12,7 @@ TaskReader::TaskReader(TaskUse use) : use_(std::move(use)) {
   common_ = {.name = use_.name,
              .open_keys = !use_.body,
              .shape = {task_requests(use_.body, use_.overrides), read_placement(placements)},
+             .sequential = is_sum_of_steps(use_.body, use_.overrides),
              .timeout = use_.timeout,
              .pointer = use_.pointer};
   for (const JsonView metadata : use_.metadata) {

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "engines/tekton/advice.h"
 #include "engines/tekton/names.h"
 #include "engines/tekton/record.h"
 #include "engines/tekton/runs.h"
@@ -113,6 +114,10 @@ class Tekton final : public Engine {
   }
 
   [[nodiscard]] bool has_variables(std::string_view text) const override { return tekton::has_variables(text); }
+
+  [[nodiscard]] std::vector<Finding> advise(JsonView object, const Run& run, const Site& site) const override {
+    return tekton::advise(object, run, site);
+  }
 
   // A cancellation stands in the same field, so this is right only for the version of the run that was read.
   [[nodiscard]] nlohmann::json hold_patch(std::string_view kind, bool held) const override {

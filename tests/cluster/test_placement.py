@@ -1,0 +1,85 @@
+"""Gangs that a scheduler places all at once. Volcano and coscheduling do not run here: only their APIs are served."""
+
+import re
+
+import pytest
+
+from lab.objects import admitted, annotations, condition, gates, labels, load, manifest, name, released, uid
+from lab.tools import ROOT, source
+from pipelines import GANG, pipeline_run, task, wait_said
+
+PLACEMENT = "gangway.dev/placement"
+
+
+def volcano():
+    """Its module has Go types but no CRD. The API server drops any field of ours that the types do not have."""
+    folder = source("volcano") / "pkg/apis/scheduling/v1beta1"
+    spec = re.search(r"(?ms)^type PodGroupSpec struct \{.*?^\}", (folder / "types.go").read_text())[0]
+    types = {"int32": {"type": "integer"}, "string": {"type": "string"}}
+    fields = {field: types[kind] for kind, field in re.findall(r' (int32|string) `json:"(\w+)', spec)}
+    schema = {"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}}
+    crd = {
+        "group": "scheduling.volcano.sh",
+        "scope": "Namespaced",
+        "names": {"kind": "PodGroup", "plural": "podgroups"},
+        "versions": [{"name": "v1beta1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}],
+    }
+    key = re.search(r'KubeGroupNameAnnotationKey = "(.*)"', (folder / "labels.go").read_text())[1]
+    crd = manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "podgroups.scheduling.volcano.sh", spec=crd)
+    return crd, "volcano", lambda pod: annotations(pod)[key]
+
+
+def coscheduling():
+    [crd] = load(source("scheduler-plugins") / "config/crd/bases/scheduling.x-k8s.io_podgroups.yaml")
+    return crd, "scheduler-plugins-scheduler", lambda pod: labels(pod)["scheduling.x-k8s.io/pod-group"]
+
+
+@pytest.mark.disposable
+@pytest.mark.cluster(controllers=["tekton"])
+def test_a_gang_waits_for_its_schedulers_api_and_then_gets_a_group_there(team):
+    schedulers = {"volcano": volcano(), "coscheduling": coscheduling()}
+    runs = {each: team.submit(pipeline_run(task("work", GANG | {PLACEMENT: each}, over=3))) for each in schedulers}
+    for placement, run in runs.items():
+        wait_said(team, run, f"placement is {placement}, and this cluster does not serve its API")
+    for crd, _, _ in schedulers.values():
+        team.api.create(crd)
+
+    for placement, (crd, scheduler, group_of) in schedulers.items():
+        run = runs[placement]
+        pods = team.wait_pods(3, released, run)
+        [group] = team.list(name(crd))
+        assert group["spec"] == {"minMember": 3}
+        assert [owner["uid"] for owner in group["metadata"]["ownerReferences"]] == [uid(run)]
+        assert {(pod["spec"]["schedulerName"], group_of(pod)) for pod in pods} == {(scheduler, name(group))}
+        team.patch(run, {"spec": {"status": "Cancelled"}})
+        team.wait(lambda crd=crd: not team.list(name(crd)), "the group to be deleted")
+    team.assert_clean()
+
+
+@pytest.mark.slow
+@pytest.mark.cluster(kubernetes="1.35")
+@pytest.mark.parametrize("engine", ["argo", "tekton"])
+def test_kubernetes_binds_no_member_until_the_nodes_can_hold_all(team, engine):
+    pool = {"pool": team.namespace}
+    team.node("first", {"cpu": 3}, pool)
+    if engine == "argo":
+        [run] = load(ROOT / "examples/gang.yaml")
+        run["spec"]["nodeSelector"] = pool
+        del run["metadata"]["labels"]
+    else:
+        run = pipeline_run(task("work", GANG, over=5), taskRunTemplate={"podTemplate": {"nodeSelector": pool}})
+    run = team.submit(run, annotations={PLACEMENT: "kubernetes"})
+
+    def turned_down(pod):
+        return not gates(pod) and condition(pod, "PodScheduled").get("reason") == "Unschedulable"
+
+    team.wait(lambda: len(team.pods(run, released)) == 5 and team.pods(run, turned_down), "the scheduler to try")
+    assert len(team.workloads(admitted)) == 1
+    [group] = team.list("workloads.scheduling.k8s.io")
+    assert group["spec"]["podGroups"][0]["policy"] == {"gang": {"minCount": 5}}
+    assert team.history.order("pods", lambda pod: pod["spec"].get("nodeName")) == []
+
+    team.node("second", {"cpu": 2}, pool)
+    team.wait_phase(run)
+    team.wait(lambda: not team.list("workloads.scheduling.k8s.io"), "the group to be deleted")
+    team.assert_clean()
