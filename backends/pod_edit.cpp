@@ -41,8 +41,8 @@ PodEdit& PodEdit::adopt(JsonView pod, bool own_group) {
     if (metadata["labels"][key]) label(key, nullptr);
     if (metadata["annotations"][key]) annotation(key, nullptr);
   };
-  for (const auto key : {mark::kExempt, mark::kRank, mark::kSize, mark::kStopped, mark::kPaidBy, kueue::kFastAdmission,
-                         kueue::kServing, kueue::kPrebuiltWorkload}) {
+  for (const auto key : {mark::kExempt, mark::kRank, mark::kSize, mark::kStopped, mark::kEnded, mark::kPaidBy,
+                         kueue::kFastAdmission, kueue::kServing, kueue::kPrebuiltWorkload}) {
     clear(key);
   }
   if (!own_group) {

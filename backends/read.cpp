@@ -90,6 +90,8 @@ void read_marks(JsonView object, Pod& pod) {
   pod.payment = read_payment(annotations[mark::kPaidBy].str());
   if (pod.payment) pod.group = pod.payment->group;
   pod.stopped = annotations[mark::kStopped].text();
+  pod.ended_unseen = pod.terminating && !pod.ended() && annotations[mark::kEnded].str() == "true";
+  if (pod.ended_unseen) pod.phase = Pod::Phase::kFailed;
 }
 
 void read_map(JsonView map, std::map<std::string, std::string>& into) {

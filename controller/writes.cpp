@@ -119,7 +119,11 @@ class Translator {
   }
 
   Write operator()(const action::Remake& remake) const {
-    return then_delete(remake.pod, PodEdit().finalizer(kueue::kManaged, false).finalizer(mark::kFinalizer, false));
+    Write write =
+        then_delete(remake.pod, PodEdit().finalizer(kueue::kManaged, false).finalizer(mark::kFinalizer, false));
+    if (remake.ended_unseen)
+      write.requests.back().body = to_text({{"gracePeriodSeconds", 0}, {"preconditions", {{"uid", remake.pod.uid}}}});
+    return write;
   }
 
   Write operator()(const action::Tidy& tidy) const {

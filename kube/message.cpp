@@ -64,7 +64,9 @@ Request put(std::string path, std::string body) {
 }
 
 Request patch(std::string path, Patch type, std::string body) {
-  Request request{.method = "PATCH", .path = std::move(path), .body = std::move(body)};
+  // Our webhook tells our own writes by this.
+  Request request{
+      .method = "PATCH", .path = with_query(std::move(path), "fieldManager", "gangway"), .body = std::move(body)};
   switch (type) {
     case Patch::kJson:
       request.content_type = "application/json-patch+json";

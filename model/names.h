@@ -25,6 +25,7 @@ inline constexpr std::string_view kExempt = "gangway.dev/exempt";
 inline constexpr std::string_view kRank = "gangway.dev/rank";
 inline constexpr std::string_view kSize = "gangway.dev/size";
 inline constexpr std::string_view kStopped = "gangway.dev/stopped";
+inline constexpr std::string_view kEnded = "gangway.dev/ended";
 inline constexpr std::string_view kPaidBy = "gangway.dev/paid-by";
 inline constexpr std::string_view kObserved = "gangway.dev/observed";
 

@@ -26,6 +26,8 @@ struct Origin {
   bool exit = false;
   // The engine has recorded how the pod ended.
   bool read = false;
+  // As Run::remakes_lost_pods, for when the run is gone.
+  bool remade_if_lost = false;
 };
 
 // How a pod was released out of a reservation.
@@ -82,6 +84,8 @@ struct Pod {
   std::optional<Eviction> eviction;
   // The message that we stopped it with.
   std::string stopped;
+  // Its containers have stopped, but its status does not say so, so that its engine makes it again once it is gone.
+  bool ended_unseen = false;
 
   [[nodiscard]] bool ended() const { return phase >= Phase::kSucceeded; }
   [[nodiscard]] bool live() const { return !ended() && !terminating; }

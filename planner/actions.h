@@ -114,9 +114,10 @@ struct Stop {
   std::string message;
 };
 
-// Deletes a pod that has no node, at once. Its engine makes it again if it still wants it.
+// Deletes at once a pod that has no node, or has ended unseen. Its engine makes it again if it still wants it.
 struct Remake {
   Target pod;
+  bool ended_unseen = false;
 };
 
 // Removes what is left on a pod that will not run any more.

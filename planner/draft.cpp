@@ -56,7 +56,7 @@ void Draft::decide(const Pod& pod, Action action) {
   if (decided_.insert(&pod).second) add(std::move(action));
 }
 
-void Draft::remake(const Pod& pod) { decide(pod, action::Remake{target(pod)}); }
+void Draft::remake(const Pod& pod) { decide(pod, action::Remake{target(pod), pod.ended_unseen}); }
 
 void Draft::stop(const Pod& pod, const std::string& message) {
   if (!pod.live()) return;

@@ -26,11 +26,14 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   Draft draft(snapshot, run, now);
   planner::Pods pods;
   for (const Pod* pod : snapshot.pods) {
-    if (is_abandoned(draft, *pod)) {
-      draft.remake(*pod);
-    } else {
+    if (!is_abandoned(draft, *pod)) {
       pods.push_back(pod);
       draft.by_path.emplace(pod->origin.path, pod);
+    } else if (run.ended && pod->origin.remade_if_lost) {
+      // Its step can outlive the run, and would make it again and again.
+      draft.decide(*pod, action::Fail{planner::target(*pod), std::string(planner::kCannotStart) + "its run has ended"});
+    } else {
+      draft.remake(*pod);
     }
   }
   draft.budgets = find_budgets(run, snapshot.site);

@@ -53,6 +53,7 @@ class Tidier {
       if (!pod.stopped.empty()) draft_.stop(pod, pod.stopped);
       return;
     }
+    if (pod.ended_unseen) return draft_.remake(pod);
     const bool out_of_time = pod.eviction && pod.eviction->cause == Cause::kTimeLimit && !draft_.is_read(pod);
     // Its engine would take a pod that vanishes for one that was never made.
     if (out_of_time && !pod.ended() && !pod.on_node)

@@ -113,6 +113,9 @@ Verdict explain_eviction(const Request& request, const Inventory& inventory) {
   const bool hide_the_end = run != nullptr && run->remakes_lost_pods && message.ends_with(kQueueAgain);
   if (hide_the_end && pod->terminating && pod->phase != Pod::Phase::kSucceeded) {
     verdict.patch.add("/status", nlohmann::json::parse(request.old_object["status"].dump()));
+    // A kubelet removes only a pod whose status has ended, so the loop must learn that it is to remove this one.
+    if (pod->phase == Pod::Phase::kFailed)
+      verdict.patch.merge(request.object, {{"metadata", {{"annotations", {{mark::kEnded, "true"}}}}}});
   } else if (pod->phase == Pod::Phase::kFailed) {
     verdict.patch.merge(request.object["status"]["message"], message, "/status/message");
   }

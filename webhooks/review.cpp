@@ -36,7 +36,13 @@ Request read_request(JsonView review) {
     require(object["metadata"].is_object(), "request.object.metadata is missing");
   }
   const JsonView ns = request["namespace"] ? request["namespace"] : object["metadata"]["namespace"];
-  return {operation, request["subResource"].str(), ns.str(), object, request["oldObject"], request["userInfo"]};
+  return {operation,
+          request["subResource"].str(),
+          ns.str(),
+          object,
+          request["oldObject"],
+          request["userInfo"],
+          request["options"]["fieldManager"].str()};
 }
 
 Verdict judge(Hook hook, const Request& request, const Inventory& inventory) {

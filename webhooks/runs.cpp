@@ -29,6 +29,20 @@ void add_retries(const Request& request, const Run& run, const Engine& engine, c
   }
 }
 
+// An engine may write back the annotations that it read at the start of its pass, over those we have written since.
+JsonPatch undo_stale_marks(const Request& request) {
+  JsonPatch patch;
+  if (!request.field_manager.empty()) return patch;
+  for (const auto key : {mark::kHeld, mark::kLedger, mark::kWaiting}) {
+    const JsonView written = request.object["metadata"]["annotations"][key];
+    const JsonView ours = request.old_object["metadata"]["annotations"][key];
+    if (written && !ours) patch.remove(json_pointer({"metadata", "annotations", key}));
+    if (written && ours && written.str() != ours.str())
+      patch.add(json_pointer({"metadata", "annotations", key}), ours.str());
+  }
+  return patch;
+}
+
 }  // namespace
 
 Verdict admit_run(const Request& request, const Engine& engine, const Inventory& inventory) {
@@ -48,6 +62,7 @@ Verdict admit_run(const Request& request, const Engine& engine, const Inventory&
 
 Verdict keep_hold(const Request& request, const Engine& engine, const Inventory& inventory) {
   const Site site = inventory.site(request.ns);
+  if (JsonPatch undo = undo_stale_marks(request); !undo.empty()) return {std::move(undo)};
   const Hold before = engine.read_run(request.old_object, inventory).hold;
   const Run run = engine.read_run(request.object, inventory);
   // Whoever takes our mark off with the hold is the loop, or `gangway release`.

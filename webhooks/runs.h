@@ -9,7 +9,7 @@ namespace gangway::webhooks {
 Verdict admit_run(const Request& request, const Engine& engine, const Inventory& inventory);
 
 // UPDATE that lifts a run's hold. Puts it back if the run must still wait. Pod gates would stop it anyway; this keeps
-// it from making pods.
+// it from making pods. Also UPDATE that puts an old copy of our annotations back, which is undone.
 Verdict keep_hold(const Request& request, const Engine& engine, const Inventory& inventory);
 
 }  // namespace gangway::webhooks

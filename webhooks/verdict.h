@@ -19,6 +19,8 @@ struct Request {
   // Absent on CREATE.
   JsonView old_object;
   JsonView user;
+  // kubectl names one, and so do we. Most controllers do not.
+  std::string_view field_manager;
 };
 
 struct Verdict {

@@ -72,7 +72,8 @@ class Tekton final : public Engine {
         .run = {std::string(kApiVersion), "TaskRun", metadata["namespace"].text(), task_run, owner["uid"].text()},
         .path = task_path(""),
         .instance = metadata["name"].text(),
-        .first_attempt = metadata["name"].str() == pod_name(task_run, 0)};
+        .first_attempt = metadata["name"].str() == pod_name(task_run, 0),
+        .remade_if_lost = true};
     if (is_labelled_as_part(labels)) {
       const auto task = labels[label::kPipelineTask].str();
       origin.run = labelled_run(pod);

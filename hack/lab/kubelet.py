@@ -246,7 +246,8 @@ class Kubelet:
                 if uid(pod) not in self._finishes and not self._has_come(pod, run.deleted + grace):
                     return
             self._end(pod, self._finishes.get(uid(pod), TERMINATED))
-        if pod["metadata"].get("deletionGracePeriodSeconds"):
+        # As a real one, it goes by the phase that was stored, which a webhook may have changed.
+        if ended(pod) and pod["metadata"].get("deletionGracePeriodSeconds"):
             self._api.delete(pod, gracePeriodSeconds=0, preconditions={"uid": uid(pod)})
 
     def _forget(self, key: str) -> None:

@@ -178,7 +178,7 @@ def test_run_hooks_see_runs_and_not_the_tasks_of_a_pipeline(register, name):
     assert not hook.sees_create(task_run(**owned_by(TEKTON, "PipelineRun")))
 
 
-def test_resume_hook_sees_only_a_hold_being_cleared(team, register):
+def test_resume_hook_sees_only_a_hold_being_cleared_or_our_notes_overwritten(team, register):
     workflow, pipeline_run, task = (team.create(each) for each in (WORKFLOW, PIPELINE_RUN, task_run()))
     free = team.submit(merged(WORKFLOW, {"spec": {"suspend": None}}), name="free")
     hook = register("resume")
@@ -186,6 +186,7 @@ def test_resume_hook_sees_only_a_hold_being_cleared(team, register):
     assert hook.sees_patch(workflow, {"spec": {"suspend": False}})
     assert hook.sees_patch(pipeline_run, {"spec": {"status": None}})
     assert hook.sees_patch(task, {"spec": {"status": ""}})
+    assert hook.sees_patch(task, {"metadata": {"annotations": {"gangway.dev/ledger": "{}"}}})
 
     assert not hook.sees_patch(workflow, {"spec": {"shutdown": "Stop"}})
     assert not hook.sees_patch(free, {"spec": {"shutdown": "Stop"}})

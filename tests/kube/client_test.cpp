@@ -28,7 +28,7 @@ TEST_CASE_METHOD(FakeServer, "requests carry their parts, and share a connection
   CHECK(run(api.send(remove("/a", "u1"))).ok());
 
   CHECK(call(1).method == "PATCH");
-  CHECK(call(1).target == "/prefix/a");
+  CHECK(call(1).target == "/prefix/a?fieldManager=gangway");
   CHECK(call(1).body == "{\"x\":1}");
   CHECK(call(1).headers["Content-Type"] == "application/merge-patch+json");
   CHECK(call(1).headers["Authorization"] == "Bearer secret");

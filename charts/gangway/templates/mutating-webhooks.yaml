@@ -75,13 +75,17 @@ webhooks:
           object.?status.?conditions.orValue([]).exists(c, c.type == 'TerminationTarget') ||
           has(object.metadata.annotations) && 'gangway.dev/stopped' in object.metadata.annotations
 
-  # Keeps a run that waits in a queue from being resumed past it.
+  # Keeps a run that waits in a queue from being resumed past it, and Tekton from writing back an old copy of our notes.
   - {{- include "gangway.hook" (merge (dict "name" "resume") $optional) | nindent 4 }}
     rules:
       {{- include "gangway.runRules" "UPDATE" | nindent 6 }}
     matchConditions:
-      - name: being-resumed
+      - name: being-resumed-or-overwritten
         expression: >-
           request.resource.resource == 'workflows'
             ? oldObject.?spec.?suspend.orValue(false) && !object.?spec.?suspend.orValue(false)
-            : oldObject.?spec.?status.orValue('').endsWith('Pending') && object.?spec.?status.orValue('') == ''
+            : oldObject.?spec.?status.orValue('').endsWith('Pending') && object.?spec.?status.orValue('') == '' ||
+              request.?options.?fieldManager.orValue('') == '' &&
+              ['gangway.dev/held', 'gangway.dev/ledger', 'gangway.dev/waiting'].exists(key,
+                object.metadata.?annotations[?key].hasValue() &&
+                object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])

@@ -50,7 +50,7 @@ void FakeStore::store(const std::string& path, const std::string& text) {
 }
 
 void FakeStore::handle(const Call& call) {
-  if (call.has("?")) {
+  if (call.method == "GET" && call.has("?")) {
     list_or_watch(call);
   } else if (call.method == "GET") {
     call.answer(objects_.contains(call.target) ? 200 : 404, get(call.target));
@@ -77,7 +77,8 @@ void FakeStore::list_or_watch(const Call& call) {
 void FakeStore::write(const Call& call) {
   json body = json::parse(call.body);
   const bool creates = call.method == "POST";
-  const std::string path = creates ? call.target + '/' + body["metadata"]["name"].get<std::string>() : call.target;
+  const std::string target = call.target.substr(0, call.target.find('?'));
+  const std::string path = creates ? target + '/' + body["metadata"]["name"].get<std::string>() : target;
   if (!creates && !objects_.contains(path)) {
     call.answer(404, "");
   } else if (creates ? objects_.contains(path)
