@@ -70,6 +70,18 @@ int read_int(JsonView value, int fallback) {
   return static_cast<int>(std::clamp<std::int64_t>(value.integer().value_or(fallback), INT32_MIN, INT32_MAX));
 }
 
+// Without those that we add, which the webhook's rules never saw, and which would be a seventh of a cached pod.
+Labels labels_for_rules(JsonView map) {
+  Labels labels;
+  for (const auto [key, value] : map.members()) {
+    const bool ours =
+        key == mark::kManaged || key == kueue::kManaged || (key == kueue::kGroupName && tag_in(value.str()));
+    if (!ours) labels.emplace_back(key, value.text());
+  }
+  labels.shrink_to_fit();
+  return labels;
+}
+
 void read_marks(JsonView object, Pod& pod) {
   const JsonView metadata = object["metadata"];
   const JsonView labels = metadata["labels"];
@@ -169,7 +181,7 @@ Pod read_pod(JsonView pod, Origin origin) {
              .version = metadata["resourceVersion"].text(),
              .created = parse_time(metadata["creationTimestamp"].str()).value_or(Time()),
              .origin = std::move(origin),
-             .labels = read_labels(metadata["labels"]),
+             .labels = labels_for_rules(metadata["labels"]),
              .settings = read_settings(metadata),
              .shape = read_shape(spec),
              .priority_class_name = spec["priorityClassName"].text(),

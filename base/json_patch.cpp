@@ -2,9 +2,25 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 namespace gangway {
 
 using nlohmann::json;
+
+namespace {
+
+// Nearly every string in a patch needs no escaping, and setting up nlohmann's writer costs more than copying one.
+void append_string(std::string& out, const std::string& text) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(text, is_plain)) {
+    out.append(1, '"').append(text).append(1, '"');
+  } else {
+    out += to_text(text);
+  }
+}
+
+}  // namespace
 
 std::string json_pointer(std::initializer_list<std::string_view> parts) {
   std::string pointer;
@@ -25,8 +41,12 @@ std::string to_text(const json& value) { return value.dump(-1, ' ', false, json:
 
 void JsonPatch::append(std::string_view operation, const std::string& pointer, const json* value) {
   operations_.append(empty() ? R"({"op":")" : R"(,{"op":")").append(operation);
-  operations_.append(R"(","path":)").append(to_text(pointer));
-  if (value != nullptr) operations_.append(R"(,"value":)").append(to_text(*value));
+  append_string(operations_.append(R"(","path":)"), pointer);
+  if (value != nullptr && value->is_string()) {
+    append_string(operations_.append(R"(,"value":)"), value->get_ref<const std::string&>());
+  } else if (value != nullptr) {
+    operations_.append(R"(,"value":)").append(to_text(*value));
+  }
   operations_ += '}';
 }
 

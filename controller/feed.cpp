@@ -22,9 +22,8 @@ class Feed::SourceWatch final : public kube::Sink {
   SourceWatch(Feed& feed, const Source& source)
       : feed_(feed),
         source_(source),
-        // Runs can be a megabyte each, so their pages are short.
-        watch_(feed.client_, resource_of(source.api),
-               {.labels = std::string(source.selector), .page_size = source.role == Source::Role::kRun ? 100 : 500},
+        // A page is held about six times over while it is read, and a run can be a megabyte.
+        watch_(feed.client_, resource_of(source.api), {.labels = std::string(source.selector), .page_size = 100},
                *this) {}
 
   // Listed objects go straight in: a cache that is half old and half new is no worse than one that is old.
