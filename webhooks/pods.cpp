@@ -116,6 +116,9 @@ Verdict explain_eviction(const Request& request, const Inventory& inventory) {
     // A kubelet removes only a pod whose status has ended, so the loop must learn that it is to remove this one.
     if (pod->phase == Pod::Phase::kFailed)
       verdict.patch.merge(request.object, {{"metadata", {{"annotations", {{mark::kEnded, "true"}}}}}});
+  } else if (pod->origin.remade_if_lost && !pod->live() && pod->phase != Pod::Phase::kSucceeded) {
+    // Such an engine may act before the phase changes, and shows the message only for an eviction.
+    verdict.patch.merge(request.object["status"], {{"reason", "Evicted"}, {"message", message}}, "/status");
   } else if (pod->phase == Pod::Phase::kFailed) {
     verdict.patch.merge(request.object["status"]["message"], message, "/status/message");
   }

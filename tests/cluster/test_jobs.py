@@ -43,7 +43,6 @@ def wait_and_run(team, manifest, kind):
     assert workload["spec"]["priority"] == 100
     [launcher] = team.wait_pods(1, running)
     assert controller(launcher)["uid"] == uid(run)
-    assert f"{kind} {controller(workload)['name']}" in team.gangway("status", name(run)).stdout
 
     team.queue("batch", {"cpu": 2})
     team.wait_phase(run)
@@ -55,6 +54,15 @@ def wait_and_run(team, manifest, kind):
 
 def test_a_job_waits_in_its_runs_queue_and_then_runs(team):
     wait_and_run(team, example("job-batch.yaml"), "Job")
+
+
+def test_status_shows_a_job_under_its_run(team):
+    team.queue("batch", {"cpu": 0})
+    run = team.submit(example("job-batch.yaml"))
+    [workload] = team.wait(team.workloads, "the job to queue")
+    assert f"Job {controller(workload)['name']}" in team.gangway("status", name(run)).stdout
+    team.delete(run)
+    team.assert_clean()
 
 
 @pytest.mark.slow

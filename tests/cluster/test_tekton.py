@@ -100,7 +100,8 @@ def test_a_pipeline_and_a_task_from_a_resolver_bring_their_settings(team):
     def resolve():
         for request in team.list("resolutionrequests"):
             data = base64.b64encode(json.dumps(remote[labels(request)["resolution.tekton.dev/type"]]).encode()).decode()
-            status = {"data": data, "refSource": {}, "conditions": [{"type": "Succeeded", "status": "True"}]}
+            done = [{"type": "Succeeded", "status": "True"}]
+            status = {"data": data, "source": {}, "refSource": {}, "conditions": done}
             if "status" not in request:
                 team.patch(request, {"status": status}, "status")
         return len(team.pods()) == 3

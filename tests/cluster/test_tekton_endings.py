@@ -3,7 +3,7 @@
 import pytest
 
 from lab.objects import QUEUE, admitted, annotations, dig, ended, gates, name, phase, released, running, uid
-from pipelines import GANG, HOLD, PRIORITY, outcome, pipeline_run, size, task, task_of, task_run, wait_said
+from pipelines import GANG, HOLD, PRIORITY, outcome, pipeline_run, size, started, task, task_of, task_run, wait_said
 
 
 def stop(team, run, how):
@@ -61,14 +61,20 @@ def test_a_graceful_stop_lets_the_tasks_that_were_made_finish(team):
 
 def test_a_timeout_that_runs_out_in_the_queue_says_so(team):
     team.queue("main", {"cpu": 0})
-    runs = [
-        team.submit(pipeline_run(task("gang", GANG, over=2, timeout="8s"))),
-        team.submit(pipeline_run(task("single"), timeouts={"pipeline": "8s"})),
-        team.submit(task_run(timeout="8s")),
-    ]
-    for run in runs:
-        team.wait_phase(run, "Failed")
+    by_task = team.submit(pipeline_run(task("gang", GANG, over=2)))
+    whole, lone = team.submit(pipeline_run(task("single"))), team.submit(task_run())
+    team.wait(lambda: len(team.pods(where=gates)) == len(list(filter(started, team.list("taskruns")))) == 4, "4 tasks")
+
+    # Tekton deletes the pods on the second, and a loaded machine would make that a race.
+    team.cluster["tekton"].kill()
+    team.patch(whole, {"spec": {"timeouts": {"pipeline": "1s"}}})
+    for each in (lone, *team.list("taskruns", f"tekton.dev/pipelineRun={name(by_task)}")):
+        team.patch(each, {"spec": {"timeout": "1s"}})
+    for run in (by_task, whole, lone):
         team.wait(lambda run=run: team.events(run, "TimedOutInQueue"), f"{name(run)} to say why")
+    team.cluster["tekton"].start()
+    for run in (by_task, whole, lone):
+        team.wait_phase(run, "Failed")
     team.assert_clean()
 
 
