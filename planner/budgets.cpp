@@ -161,7 +161,12 @@ class BudgetPlanner {
     for (const auto& [step, owner] : members_[claim.id]) {
       if (step->pod->running()) draft_.stop(*step->pod, stop_message(eviction, owner->policy));
     }
-    if (any_member(claim, &Pod::occupying)) return;
+    if (any_member(claim, &Pod::occupying)) {
+      Wait wait = wait_of(claim);
+      wait.why = "was evicted, and queues again once its steps have stopped";
+      if (wanted_.contains(claim.id)) draft_.wait(std::move(wait));
+      return;
+    }
     const bool keeps_place =
         wanted_.contains(claim.id) && eviction.cause != Cause::kDeactivated && workload.priority != kProtectedPriority;
     if (keeps_place) {

@@ -74,11 +74,11 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [{{ include "gangway.mutatingName" . }}]
-    verbs: [get, list, watch, update, patch]
+    verbs: [get, list, watch, patch]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]
-    verbs: [get, list, watch, update, patch]
+    verbs: [get, list, watch, patch]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
