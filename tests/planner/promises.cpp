@@ -74,8 +74,10 @@ void check_always(World& world) {
     const Run* run = world.runs.find(pod.origin.run.name);
     if (!pod.running() || run == nullptr) continue;
     const Workload* payer = payer_of(world, pod);
-    if (payer == nullptr || !payer->reserved || payer->finished)
-      throw Violation(name + " runs with no quota behind it");
+    if (payer == nullptr || !payer->reserved || payer->finished) {
+      const auto* state = payer == nullptr ? "is gone" : payer->finished ? "has finished" : "is not admitted";
+      throw Violation(fmt::format("{} runs, and its {} {}", name, pod.payment ? "reservation" : "Workload", state));
+    }
     add(spent[payer], pod.shape.requests);
     const Script& script = world.scripts.at(run->ref.name);
     // A slot that is taken away is given back while a pod that Kueue has just admitted may still be let go.

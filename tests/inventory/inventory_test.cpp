@@ -1,0 +1,79 @@
+#include <catch2/catch.hpp>
+
+#include <fmt/core.h>
+
+#include "model/names.h"
+#include "tests/inventory/cluster.h"
+
+namespace gangway::test {
+namespace {
+
+std::string pod(std::string_view uid, std::string_view phase = "Pending", std::string_view group = "",
+                std::string_view owner = "Workflow") {
+  return fmt::format(
+      R"({{apiVersion: v1, kind: Pod, status: {{phase: {}}}, metadata: {{name: p, namespace: team, uid: {},
+      labels: {{workflows.argoproj.io/workflow: wf, kueue.x-k8s.io/managed: "true", kueue.x-k8s.io/pod-group-name: "{}"}},
+      ownerReferences: [{{apiVersion: argoproj.io/v1alpha1, kind: {}, name: wf, uid: wf-uid, controller: true}}]}}}})",
+      phase, uid, group, owner);
+}
+
+std::string workload(std::string_view name, std::string_view owner) {
+  return fmt::format(
+      "{{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: {{name: {}, namespace: team, uid: w, "
+      "ownerReferences: [{{uid: {}}}]}}}}",
+      name, owner);
+}
+
+std::string library(int items) {
+  return fmt::format(
+      R"({{apiVersion: argoproj.io/v1alpha1, kind: WorkflowTemplate, metadata: {{name: library, namespace: team}},
+      spec: {{templates: [{{name: main, steps: [[{{name: a, template: a, withSequence: {{count: {}}}}}]]}}, {{name: a, container: {{}}}}]}}}})",
+      items);
+}
+
+TEST_CASE("a pod that takes another's name replaces it, and nothing is kept of what is gone") {
+  Inventory inventory;
+  load(inventory, pod("first", "Running", "g"));
+  CHECK(inventory.present_in("team", "g") == 1);
+  load(inventory, pod("second", "Failed", "g"));
+  CHECK(inventory.find_pod("first") == nullptr);
+  CHECK(inventory.present_in("team", "g") == 0);
+  CHECK(inventory.snapshot(workflow_key()).pods.size() == 1);
+  inventory.forget(*find_source("v1", "Pod"), "team/p");
+  CHECK(inventory.run_keys().empty());
+}
+
+TEST_CASE("a pod that loses its owner is still its run's, and one that never had it is nobody's") {
+  Inventory inventory;
+  load(inventory, pod("stranger", "Pending", "", "JobSet"));
+  CHECK(inventory.run_keys().empty());
+  load(inventory, pod("orphan"));
+  load(inventory, pod("orphan", "Pending", "", "None"));
+  CHECK(inventory.snapshot(workflow_key()).pods.size() == 1);
+}
+
+TEST_CASE("Workloads find their run in either order, by name or by pod") {
+  Inventory inventory;
+  const bool pod_first = GENERATE(true, false);
+  if (pod_first) load(inventory, pod("one"));
+  load(inventory, workload("pod-p-12345", "one"));
+  load(inventory, workload(object_name("wf", "wf-uid", "gang"), "gone"));
+  load(inventory, workload("job-other", "other"));
+  if (!pod_first) load(inventory, pod("one"));
+  CHECK(inventory.snapshot(workflow_key()).workloads.size() == 2);
+}
+
+TEST_CASE("a run is read again when its template changes, and only then") {
+  int notices = 0;
+  Inventory inventory([&](const RunKey&) { ++notices; });
+  load(inventory, workflow("workflowTemplateRef: {name: library}"));
+  CHECK(inventory.find_run(workflow_key())->missing == std::vector<std::string>{"WorkflowTemplate library"});
+  load(inventory, library(3));
+  load(inventory, library(3));
+  CHECK(notices == 2);
+  inventory.refresh(workflow_key());
+  CHECK(inventory.find_run(workflow_key())->find("/[0].a(2)") != kNoNode);
+}
+
+}  // namespace
+}  // namespace gangway::test

@@ -1,0 +1,193 @@
+#include "webhooks/review.h"
+
+#include <catch2/catch.hpp>
+#include <nlohmann/json.hpp>
+
+#include <fmt/core.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "tests/inventory/cluster.h"
+
+namespace gangway::test {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* kQueue = "kueue.x-k8s.io/queue-name";
+constexpr const char* kGroup = "kueue.x-k8s.io/pod-group-name";
+constexpr const char* kManaged = "kueue.x-k8s.io/managed";
+constexpr const char* kUnseen = "kueue.x-k8s.io/pod-suspending-parent";
+
+json sample(const std::string& name) { return json::parse(read_file("tests/samples/" + name, 1 << 20)); }
+
+class Hooks {
+ public:
+  // The sample pod's run, as it was submitted.
+  void know_run(const json& changes = json::object()) {
+    json run = sample("argo-workflow-review.json")["request"]["object"];
+    run["metadata"]["uid"] = pod["metadata"]["ownerReferences"][0]["uid"];
+    run.merge_patch(changes);
+    load(inventory, run.dump());
+  }
+
+  json response(const json& object) {
+    json request = envelope_;
+    request["request"]["object"] = object;
+    return json::parse(review(Hook::kMutate, request.dump(), inventory).body)["response"];
+  }
+
+  json mutated(const json& object) {
+    const json answer = response(object);
+    REQUIRE(answer["allowed"] == true);
+    return answer.contains("patch")
+               ? object.patch(json::parse(base64_decode(answer["patch"].get<std::string>()).value_or("")))
+               : object;
+  }
+
+  Inventory inventory;
+  json pod = sample("argo-pod-review.json")["request"]["object"];
+
+ private:
+  json envelope_ = sample("argo-pod-review.json");
+};
+
+// Kueue's hook, in a namespace that has a LocalQueue `default`.
+json after_kueue(json pod) {
+  const auto add = [](json& list, const json& item) {
+    if (std::find(list.begin(), list.end(), item) == list.end()) list.push_back(item);
+  };
+  json& metadata = pod["metadata"];
+  if (!metadata["annotations"].contains(kUnseen)) {
+    metadata["labels"].emplace(kQueue, "default");
+    metadata["labels"][kManaged] = "true";
+    add(metadata["finalizers"], kManaged);
+  }
+  metadata["annotations"].emplace("kueue.x-k8s.io/role-hash", "kueues");
+  add(pod["spec"]["schedulingGates"], {{"name", "kueue.x-k8s.io/admission"}});
+  return pod;
+}
+
+std::set<std::string> gates(json pod) {
+  std::set<std::string> names;
+  for (const json& gate : pod["spec"]["schedulingGates"]) names.insert(gate["name"].get<std::string>());
+  return names;
+}
+
+TEST_CASE_METHOD(Hooks, "a member of a gang whose size follows from the spec is bound at admission") {
+  know_run();
+  pod["spec"]["fieldFromTheFuture"] = {{"a/b~c", 1}};
+  pod["metadata"]["annotations"]["kueue.x-k8s.io/role-hash"] = "forged";
+  pod["metadata"]["annotations"]["kueue.x-k8s.io/pod-group-fast-admission"] = "true";
+  pod["metadata"]["annotations"]["gangway.dev/exempt"] = "helper";
+  json bound = mutated(pod);
+  json& annotations = bound["metadata"]["annotations"];
+  CHECK(gates(bound) == std::set<std::string>{"gangway.dev/admission", "kueue.x-k8s.io/admission"});
+  CHECK(bound["metadata"]["labels"][kQueue] == "main");
+  CHECK(annotations["kueue.x-k8s.io/pod-group-total-count"] == "5");
+  CHECK(annotations["gangway.dev/rank"] == "0");
+  CHECK(annotations["kueue.x-k8s.io/role-hash"] != "forged");
+  CHECK(!annotations.contains("kueue.x-k8s.io/pod-group-fast-admission"));
+  CHECK(!annotations.contains("gangway.dev/exempt"));
+  CHECK(bound["spec"]["fieldFromTheFuture"] == pod["spec"]["fieldFromTheFuture"]);
+}
+
+TEST_CASE_METHOD(Hooks,
+                 "a pod comes out the same in either order with Kueue's hook, and a second call changes nothing") {
+  const std::string fate = GENERATE("bound", "deferred", "skipped");
+  CAPTURE(fate);
+  inventory.configure(parse_config("{allow: [skip], defaults: {kueue.x-k8s.io/queue-name: batch}}", "config"));
+  if (fate != "deferred")
+    know_run(
+        {{"metadata", {{"labels", {{kQueue, nullptr}, {"gangway.dev/skip", fate == "skipped" ? "true" : "false"}}}}}});
+  json first = mutated(after_kueue(mutated(pod)));
+  json second = mutated(after_kueue(pod));
+  CHECK(!response(first).contains("patch"));
+  CHECK(!response(second).contains("patch"));
+  CHECK(first["metadata"]["labels"] == second["metadata"]["labels"]);
+  CHECK(first["metadata"]["annotations"] == second["metadata"]["annotations"]);
+  CHECK(first["metadata"]["finalizers"].size() == second["metadata"]["finalizers"].size());
+  CHECK(gates(first) == gates(second));
+  CHECK(gates(first).empty() == (fate == "skipped"));
+  CHECK(first["metadata"]["labels"].value(kQueue, "") == (fate == "bound" ? "batch" : ""));
+}
+
+TEST_CASE_METHOD(Hooks, "what is not certain is left to the loop") {
+  SECTION("a retry") {
+    know_run();
+    pod["metadata"]["annotations"]["workflows.argoproj.io/node-name"] = "train[0].worker(0:0)(1)";
+  }
+  SECTION("a run that holds a slot") { know_run({{"metadata", {{"labels", {{"gangway.dev/admit", "run"}}}}}}); }
+  SECTION("a value that is not valid") { know_run({{"metadata", {{"labels", {{"gangway.dev/gang-min", "few"}}}}}}); }
+  SECTION("a declared size that is not the real one") {
+    know_run({{"metadata", {{"labels", {{"gangway.dev/gang-size", "4"}}}}}});
+  }
+  SECTION("a run that has ended") { know_run({{"status", {{"phase", "Failed"}}}}); }
+  json deferred = mutated(pod);
+  CHECK(gates(deferred).size() == 2);
+  CHECK(deferred["metadata"]["annotations"].contains(kUnseen));
+  CHECK(!deferred["metadata"]["labels"].contains(kGroup));
+}
+
+TEST_CASE_METHOD(Hooks, "skip needs the administrator's leave") {
+  know_run({{"metadata", {{"labels", {{"gangway.dev/skip", "true"}}}}}});
+  CHECK(gates(mutated(pod)).size() == 2);
+}
+
+TEST_CASE_METHOD(Hooks, "a helper is exempt only within the limit, and a label does not make one") {
+  know_run();
+  pod["metadata"]["labels"]["workflows.argoproj.io/component"] = "agent";
+  CHECK(gates(mutated(pod)).size() == 2);
+  pod["metadata"]["annotations"].erase("workflows.argoproj.io/node-name");
+  CHECK(gates(mutated(pod)).empty());
+  pod["spec"]["containers"][1]["resources"]["requests"]["nvidia.com/gpu"] = "1";
+  CHECK(gates(mutated(pod)).size() == 2);
+}
+
+TEST_CASE_METHOD(Hooks, "a step that names its node is refused") {
+  pod["spec"]["nodeName"] = "fast";
+  CHECK_THAT(response(pod)["status"]["message"].get<std::string>(), Catch::Contains("spec.nodeName"));
+}
+
+TEST_CASE_METHOD(Hooks, "other pods are untouched") {
+  SECTION("with only Argo's labels") { pod["metadata"].erase("ownerReferences"); }
+  SECTION("in a namespace that has not opted in") {
+    load(inventory, "{apiVersion: v1, kind: Namespace, metadata: {name: team-a}}");
+  }
+  CHECK(mutated(pod) == pod);
+}
+
+TEST_CASE_METHOD(Hooks, "a resubmitted run keeps our hold, and loses its original's ledger") {
+  json run = sample("argo-workflow-review.json")["request"]["object"];
+  run["metadata"]["labels"]["gangway.dev/admit"] = "run";
+  const json held = mutated(run);
+  CHECK(held["spec"]["suspend"] == true);
+  json copy = held;
+  copy["metadata"]["annotations"]["gangway.dev/ledger"] = "{}";
+  CHECK(mutated(copy) == held);
+  run["spec"]["suspend"] = true;
+  CHECK(mutated(run) == run);
+}
+
+TEST_CASE("a malformed review is answered with its cause") {
+  const auto with = [](const json& changes) {
+    json request = sample("argo-pod-review.json");
+    request.merge_patch(changes);
+    return request.dump();
+  };
+  const auto [body, cause] = GENERATE_COPY(
+      table<std::string, std::string>({{"", "not valid JSON"},
+                                       {"{\"kind\":", "not valid JSON"},
+                                       {"[]", "kind must be"},
+                                       {std::string(300, '[') + std::string(300, ']'), "nested"},
+                                       {with({{"apiVersion", "admission.k8s.io/v1beta1"}}), "apiVersion must be"},
+                                       {with({{"request", nullptr}}), "request is missing"},
+                                       {with({{"request", {{"uid", nullptr}}}}), "request.uid"},
+                                       {with({{"request", {{"object", 7}}}}), "request.object"}}));
+  const Answer answer = review(Hook::kMutate, body, Inventory());
+  CHECK(answer.status == 400);
+  CHECK_THAT(answer.body, Catch::Contains(cause));
+}
+
+}  // namespace
+}  // namespace gangway::test
