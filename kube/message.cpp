@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/json_limits.h"
 #include "base/text.h"
 
 namespace gangway::kube {
@@ -17,38 +18,6 @@ Request select(const Resource& resource, const Selection& selection, std::string
     request.accept = fmt::format("application/json;as={};g=meta.k8s.io;v=v1,application/json", metadata_kind);
   }
   return request;
-}
-
-// Takes a string, a number or else one character off the front of `json`.
-std::string_view take_token(std::string_view& json) {
-  std::size_t length = 1;
-  if (json[0] == '"') {
-    while (length < json.size() && json[length] != '"') length += json[length] == '\\' ? 2 : 1;
-    ++length;
-  } else {
-    length = std::max(length, json.find_first_not_of("-+.eE0123456789"));
-  }
-  const auto token = json.substr(0, length);
-  json.remove_prefix(token.size());
-  return token;
-}
-
-std::string within_limits(std::string_view json) {
-  constexpr std::size_t kDeepest = JsonParser::kMaxDepth - 2;
-  constexpr std::size_t kSafeDigits = 18;
-  std::string out;
-  std::size_t depth = 0;
-  while (!json.empty()) {
-    const auto token = take_token(json);
-    if ((token == "[" || token == "{") && ++depth == kDeepest + 1) out += "null";
-    if (depth <= kDeepest) {
-      out += token;
-      const bool is_integer = token.find_first_not_of("-0123456789") == std::string_view::npos;
-      if (is_integer && token.size() > kSafeDigits && !parse_integer(token)) out += ".0";
-    }
-    if ((token == "]" || token == "}") && depth > 0) --depth;
-  }
-  return out;
 }
 
 }  // namespace
@@ -114,7 +83,7 @@ std::string Response::message() const {
 
 JsonView parse_leniently(JsonParser& parser, std::string_view text) {
   const JsonView strict = parser.try_parse(text);
-  return strict ? strict : parser.try_parse(within_limits(text));
+  return strict ? strict : parser.try_parse(within_limits(text, JsonParser::kMaxDepth - 2));
 }
 
 }  // namespace gangway::kube

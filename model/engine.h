@@ -78,6 +78,8 @@ class Engine {
 
   // The merge patch that holds a run of this kind, or lets it go.
   [[nodiscard]] virtual nlohmann::json hold_patch(std::string_view kind, bool held) const = 0;
+  // Changes a new run so that its settings still read the same once the engine has rewritten it.
+  virtual void keep_settings(JsonView /*object*/, JsonPatch& /*patch*/) const {}
   // Has the engine run again a step of `step`'s template that ends with kQueueAgain.
   virtual void add_retry(JsonView /*object*/, const Template& /*step*/, JsonPatch& /*patch*/) const {}
   // Ends the Node::Kind::kWait node `instance`. Empty if it does not wait any more.

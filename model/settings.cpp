@@ -143,6 +143,10 @@ Settings read_settings(JsonView metadata, const Substitute& substitute) {
       if (text != "") settings.set(*key, std::move(text));
     }
   }
+  for (const auto [name, value] : metadata["annotations"].members()) {
+    const auto key = name.starts_with(kKeptPrefix) ? find_key(name.substr(kKeptPrefix.size())) : std::nullopt;
+    if (key) settings.set(*key, substitute ? substitute(value.text()) : value.text());
+  }
   return settings;
 }
 

@@ -71,6 +71,9 @@ class Settings {
 // Fills an engine's variables into a key or value. Nothing if one of them is not known yet.
 using Substitute = std::function<std::optional<std::string>(std::string_view)>;
 
+// An annotation with this before a key beats the key itself. It keeps a value that an engine is going to overwrite.
+inline constexpr std::string_view kKeptPrefix = "own.";
+
 // The settings in an object's metadata, with other queues' annotations read as our own. An annotation beats a label.
 Settings read_settings(JsonView metadata, const Substitute& substitute = {});
 

@@ -163,9 +163,8 @@ class BudgetPlanner {
     }
     if (any_member(claim, &Pod::occupying)) {
       Wait wait = wait_of(claim);
-      wait.why = "was evicted, and queues again once its steps have stopped";
-      if (wanted_.contains(claim.id)) draft_.wait(std::move(wait));
-      return;
+      wait.why = "was evicted, and waits for its steps to stop";
+      return draft_.wait(std::move(wait));
     }
     const bool keeps_place =
         wanted_.contains(claim.id) && eviction.cause != Cause::kDeactivated && workload.priority != kProtectedPriority;

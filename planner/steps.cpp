@@ -151,8 +151,11 @@ void plan_claims(Draft& draft) {
   for (Claim& claim : draft.claims) {
     if (draft.winding_down) {
       // What is left are exit handlers. They queue like any step, and do not wait for the run's turn.
-      if (claim.after && !draft.admitted(*claim.after)) claim.after.reset();
-      if (claim.paid_by && !draft.admitted(*claim.paid_by)) claim.paid_by.reset();
+      const auto holds_quota = [&](const ClaimId& id) {
+        return draft.workload(id) != nullptr && draft.workload(id)->reserved;
+      };
+      if (claim.after && !holds_quota(*claim.after)) claim.after.reset();
+      if (claim.paid_by && !holds_quota(*claim.paid_by)) claim.paid_by.reset();
     }
     if (!claim.policy.problem.empty()) {
       for (const Step& step : steps_of(claim))

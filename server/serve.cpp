@@ -43,8 +43,9 @@ class Server {
     const std::string identity = boost::asio::ip::host_name() + "_" + std::to_string(std::random_device()());
     loop_.emplace(client, inventory_, kube::Reporter{"gangway.dev/controller", identity}, metrics_);
 
-    listen();
     const auto install = [this](const std::string& chain, const std::string& key) {
+      // Not before there is a certificate: engines retry a refused connection, but fail a step on a failed handshake.
+      if (!reviews_) listen();
       reviews_->use_certificate(chain, key);
     };
     certificates_ =
@@ -59,7 +60,7 @@ class Server {
       if (!error) kube::spawn(io_.get_executor(), shut_down());
     });
     kube::spawn(io_.get_executor(), sample_gauges());
-    log::info("listening", {{"port", reviews_->port()}, {"metricsPort", health_->port()}, {"namespace", options_.ns}});
+    log::info("started", {{"metricsPort", health_->port()}, {"namespace", options_.ns}});
   }
 
   void run() { io_.run(); }
@@ -87,6 +88,7 @@ class Server {
       return route_review(request, inventory_, metrics_);
     };
     reviews_.emplace(std::move(options));
+    log::info("listening", {{"port", reviews_->port()}});
   }
 
   void stand_for_election(const kube::Client& client, const std::string& identity) {
@@ -129,7 +131,8 @@ class Server {
     log::info("draining");
     draining_ = true;
     const DrainTimings timings{.delay = options_.drain_delay, .quiet = std::min<Duration>(options_.drain_delay, 1s)};
-    reviews_->drain(timings, [this] { boost::asio::post(io_, [this] { finish_step(); }); });
+    if (!reviews_) finish_step();
+    if (reviews_) reviews_->drain(timings, [this] { boost::asio::post(io_, [this] { finish_step(); }); });
     if (election_) co_await election_->release();
     finish_step();
   }

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backends/jobs.h"
+#include "base/json_limits.h"
 #include "base/text.h"
 #include "engines/engines.h"
 #include "webhooks/jobs.h"
@@ -87,7 +88,8 @@ Answer review(Hook hook, std::string_view body, const Inventory& inventory) {
   JsonView document;
   Request request;
   try {
-    document = parser.parse(body);
+    document = parser.try_parse(body);
+    if (!document) document = parser.parse(within_limits(body));
     request = read_request(document);
   } catch (const InputError& error) {
     // An answer with no uid would be reported as a mismatch of uids, and hide the cause.

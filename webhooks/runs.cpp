@@ -56,6 +56,7 @@ Verdict admit_run(const Request& request, const Engine& engine, const Inventory&
   changes["metadata"]["annotations"][mark::kWaiting] = nullptr;
   Verdict verdict;
   verdict.patch.merge(request.object, changes);
+  engine.keep_settings(request.object, verdict.patch);
   add_retries(request, run, engine, site, verdict.patch);
   return verdict;
 }

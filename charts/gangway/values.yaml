@@ -1,4 +1,4 @@
-# Gangway's config file: defaults, rules, allow, helperLimit, strict and jobs. A change needs no restart.
+# Gangway's config file, as docs/settings.md describes it. A change needs no restart.
 config: {}
 
 image:

@@ -106,6 +106,8 @@ class Argo final : public Engine {
     return {{"spec", {{"suspend", held ? nlohmann::json(true) : nlohmann::json()}}}};
   }
 
+  void keep_settings(JsonView object, JsonPatch& patch) const override { argo::keep_settings(object, patch); }
+
   void add_retry(JsonView object, const Template& step, JsonPatch& patch) const override {
     if (!step.pointer.empty()) argo::add_retry(object, step.pointer, patch);
   }

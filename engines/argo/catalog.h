@@ -37,6 +37,7 @@ class Catalog {
   // The (Cluster)WorkflowTemplate and the CronWorkflow that it was made from.
   [[nodiscard]] JsonView base() const { return base_; }
   [[nodiscard]] JsonView schedule() const { return schedule_; }
+  [[nodiscard]] bool has_started() const { return static_cast<bool>(object_["status"]["startedAt"]); }
   // A field of the spec that Argo runs.
   [[nodiscard]] JsonView spec(std::string_view field) const;
   // A template's field, or templateDefaults' in its place.

@@ -42,6 +42,18 @@ json resumed(JsonView node, Time now) {
 
 }  // namespace
 
+void keep_settings(JsonView workflow, JsonPatch& patch) {
+  const Settings run_wide = read_settings(workflow["spec"]["podMetadata"]);
+  int index = 0;
+  for (const JsonView body : workflow["spec"]["templates"].items()) {
+    json kept = json::object();
+    for (const auto& [key, value] : read_settings(body["metadata"])) {
+      if (run_wide.find(key) != nullptr) kept[fmt::format("{}{}", kKeptPrefix, key_name(key))] = value.value_or("");
+    }
+    patch.merge(body["metadata"]["annotations"], kept, fmt::format("/spec/templates/{}/metadata/annotations", index++));
+  }
+}
+
 void add_retry(JsonView workflow, std::string_view pointer, JsonPatch& patch) {
   const JsonView own = workflow.at_pointer(pointer)["retryStrategy"];
   JsonView authors = own ? own : workflow["spec"]["templateDefaults"]["retryStrategy"];

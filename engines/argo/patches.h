@@ -9,6 +9,10 @@
 
 namespace gangway::argo {
 
+// Argo 4.0 writes the podMetadata over each template's metadata, and stores the result. This keeps a copy of each
+// setting that both have.
+void keep_settings(JsonView workflow, JsonPatch& patch);
+
 // Has the template at `pointer` retry a step that ends with kQueueAgain or loses its pod, and whatever it retried
 // before.
 void add_retry(JsonView workflow, std::string_view pointer, JsonPatch& patch);

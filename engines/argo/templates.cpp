@@ -45,6 +45,16 @@ void apply_pod_spec_patch(json& spec, const std::optional<std::string>& text) {
   }
 }
 
+// What Argo has copied from the podMetadata into a template is not the template's own.
+void drop_run_wide(Settings& own, JsonView metadata, JsonView pod_metadata) {
+  const Settings written = read_settings(metadata);
+  for (const auto& setting : read_settings(pod_metadata)) {
+    const bool kept =
+        static_cast<bool>(metadata["annotations"][fmt::format("{}{}", kKeptPrefix, key_name(setting.key))]);
+    if (!kept && std::ranges::count(written, setting) > 0) own.erase(setting.key);
+  }
+}
+
 // Argo takes a bare number as seconds.
 std::optional<Duration> read_timeout(std::string_view text) {
   return parse_duration(parse_integer(text) ? fmt::format("{}s", text) : std::string(text));
@@ -66,7 +76,8 @@ std::vector<std::string> TemplateReader::variable_texts(const Source& source) co
     for (const std::string_view map : {"labels", "annotations"}) {
       for (const auto [key, value] : body["metadata"][map].members()) {
         texts.emplace_back(key);
-        if (map == "labels" || has_variables(key) || find_key(key)) texts.push_back(value.text());
+        if (map == "labels" || has_variables(key) || find_key(key) || key.starts_with(kKeptPrefix))
+          texts.push_back(value.text());
       }
     }
     texts.push_back(body["podSpecPatch"].text());
@@ -80,7 +91,7 @@ std::vector<std::string> TemplateReader::variable_texts(const Source& source) co
 Settings TemplateReader::settings(const Source& source, const Variables& variables, bool final) const {
   const bool has_pod = kind_of(source.body) == Node::Kind::kStep;
   Settings result;
-  for (const JsonView body : {source.original, source.body, catalog_.spec("templateDefaults")}) {
+  for (const JsonView body : {source.original ? source.original : source.body, catalog_.spec("templateDefaults")}) {
     Settings own = read_settings(body["metadata"], variables.substitute());
     if (final) {
       // What only Argo can fill in is read from the pod. Anywhere else it is reported as not valid.
@@ -88,6 +99,7 @@ Settings TemplateReader::settings(const Source& source, const Variables& variabl
         if (!has_pod || !is_inherited(setting.key)) own.set(setting.key, setting.value);
       }
     }
+    if (catalog_.has_started() && !source.original) drop_run_wide(own, body["metadata"], catalog_.spec("podMetadata"));
     result.inherit(own);
   }
   return result;

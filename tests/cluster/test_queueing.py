@@ -91,13 +91,13 @@ def test_settings_resolve_from_the_nearest(team, cluster):
     def of(template, **fields):
         return workflow(spec={"workflowTemplateRef": {"name": template, **fields}})
 
-    nested = [steps("main", call("outer")), steps("outer", call("work"), queue="outer"), pod("work")]
+    nested = [steps("main", call("outer")), steps("outer", call("work"), call("work2", "work"), queue="outer"), pod("work")]
     run_wide = {"podMetadata": {"annotations": settings(queue="run")}}
     expected = {
         "own": team.submit(
             workflow(steps("main", call("work"), call("work2", "work")), pod("work", queue="own"), spec=run_wide)
         ),
-        "outer": team.submit(workflow(*nested, queue="run")),
+        "outer": team.submit(workflow(*nested, spec=run_wide)),
         "run": team.submit(of("library"), labels={QUEUE: "run"}),
         "library": team.submit(of(shared, clusterScope=True)),
         "cron": team.submit(workflow(pod("work")), labels={"workflows.argoproj.io/cron-workflow": "nightly"}),

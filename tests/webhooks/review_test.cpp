@@ -169,6 +169,12 @@ TEST_CASE_METHOD(Hooks, "a resubmitted run keeps our hold, and loses its origina
   CHECK(mutated(run) == run);
 }
 
+TEST_CASE("an integer past 64 bits does not make a review unreadable") {
+  std::string body = sample("argo-workflow-review.json").dump();
+  body.insert(body.find(R"("entrypoint")"), R"("big":100000000000000000000,)");
+  CHECK(review(Hook::kMutate, body, Inventory()).status == 200);
+}
+
 TEST_CASE("a malformed review is answered with its cause") {
   const auto with = [](const json& changes) {
     json request = sample("argo-pod-review.json");
