@@ -62,24 +62,24 @@ unit: ## Run the C++ unit and property tests
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure
 
 cluster-test: gangway ## Run the tests of the chart, the command line and the real cluster, or TESTS
-	@hack/setup cluster
+	@hack/setup cluster prometheus
 	$(PYTEST) -m "not slow" $(TESTS)
 
 test: lint unit cluster-test ## Run lint, unit and cluster-test
 
 test-all: lint unit gangway sanitize ## Run test and sanitize, and the tests marked slow
-	@hack/setup cluster kubeflow kubernetes-1.35
+	@hack/setup cluster prometheus kubeflow kubernetes-1.35
 	$(PYTEST) $(TESTS)
 
 sanitize: asan tsan ## Run the unit and cluster tests under ASan with UBSan, and under TSan
 
 asan: export UBSAN_OPTIONS ?= print_stacktrace=1
 asan:
-	@hack/setup cluster
+	@hack/setup cluster prometheus
 	$(call sanitized,build-asan,address$(comma)undefined)
 
 tsan:
-	@hack/setup cluster
+	@hack/setup cluster prometheus
 	$(call sanitized,build-tsan,thread)
 
 bench: gangway ## Measure what Gangway costs and what it gains, or only PARTS

@@ -56,3 +56,13 @@ serviceMonitor:
   enabled: false
   interval: 30s
   labels: {}
+
+# A PrometheusRule, which needs the operator too.
+alerts:
+  enabled: false
+  labels: {}
+
+# A ConfigMap, with the label that Grafana's sidecar looks for.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}

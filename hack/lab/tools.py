@@ -10,7 +10,8 @@ _PARTS = {
     "training-operator": "kubeflow",
     "mpi-operator": "kubeflow",
     "nginx": "nginx",
-    "promtool": "promtool",
+    "prometheus": "prometheus",
+    "promtool": "prometheus",
 }
 
 
