@@ -1,49 +1,241 @@
+// The command line's grammar. This is the only file that includes CLI11, which is slow to compile.
+#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
-#include <iostream>
+#include <filesystem>
+#include <sstream>
 
 #include "base/json_view.h"
 #include "base/log.h"
+#include "cli/commands.h"
+#include "cli/completion.h"
+#include "cli/terminal.h"
 #include "server/serve.h"
 
-int main(int argc, char** argv) {
-  using namespace gangway;
-  CLI::App app("Puts Argo Workflows and Tekton under Kueue", "gangway");
-  app.require_subcommand(1);
-  server::ServeOptions options;
-  const auto duration = [](Duration& into) {
-    return [&into](const std::string& text) {
-      const auto value = parse_duration(text);
-      if (!value) throw CLI::ValidationError(text + " is not a duration, such as 10s");
+namespace gangway::cli {
+namespace {
+
+constexpr int kBadUsage = 2;
+
+class CommandLine {
+ public:
+  explicit CommandLine(std::string name) : app_("Puts Argo Workflows and Tekton under Kueue.", std::move(name)) {
+    app_.set_version_flag("--version", "gangway " GANGWAY_VERSION, "Print the version and exit");
+    // As with kubectl, these may also come before the command.
+    add_cluster_flags(app_);
+    add_namespace_flag(app_);
+    add_offline_commands();
+    add_cluster_commands();
+    add_serve();
+    add_small_commands();
+    app_.require_subcommand(0, 1);
+  }
+
+  int run(const std::vector<std::string>& words) {
+    if (!words.empty() && words.front() == "__complete") {
+      for (const auto& word : completions(grammar_, std::span(words).subspan(1))) print(word + "\n");
+      return 0;
+    }
+    try {
+      app_.parse(std::vector(words.rbegin(), words.rend()));
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : kBadUsage;
+    }
+    if (chosen_) return chosen_();
+    print(app_.help());
+    return 0;
+  }
+
+ private:
+  // Each line of `examples` follows the program's name.
+  CLI::App& add(const std::string& name, const std::string& summary, std::initializer_list<const char*> examples,
+                std::function<int(const Flags&)> command) {
+    CLI::App& app = *app_.add_subcommand(name, summary);
+    std::string footer = "Examples:";
+    for (const char* example : examples) footer += "\n  " + app_.get_name() + " " + example;
+    app.footer(footer);
+    app.callback([this, command = std::move(command)] { chosen_ = [this, command] { return command(flags_); }; });
+    grammar_[""][""].push_back(name);
+    grammar_[name][""].emplace_back("--help");
+    return app;
+  }
+
+  // Notes the option for completion.
+  CLI::Option* offer(const CLI::App& app, CLI::Option* option, const std::vector<std::string>& values = {}) {
+    auto& follows = grammar_[&app == &app_ ? "" : app.get_name()];
+    for (const auto& name : option->get_lnames()) follows[""].push_back("--" + name);
+    if (option->get_items_expected_max() == 0) return option;
+    for (const auto& name : option->get_lnames()) follows["--" + name] = values;
+    for (const auto& name : option->get_snames()) follows["-" + name] = values;
+    return option;
+  }
+
+  CLI::Option* text(CLI::App& app, const char* names, const char* type, std::string& into, const char* help) {
+    return offer(app, app.add_option(names, into, help)->type_name(type));
+  }
+
+  CLI::Option* flag(CLI::App& app, const char* names, bool& into, const char* help) {
+    return offer(app, app.add_flag(names, into, help));
+  }
+
+  CLI::Option* choice(CLI::App& app, const char* names, const std::vector<std::string>& values, const char* help,
+                      const std::function<void(const std::string&)>& take) {
+    if (names[0] != '-') grammar_[app.get_name()][""] = values;
+    return offer(app,
+                 app.add_option_function<std::string>(names, take, help)->type_name(fmt::format("{}", fmt::join(values, "|")))->check(CLI::IsMember(values).description("")),
+                 values);
+  }
+
+  void duration(CLI::App& app, const char* name, Duration& into, const char* help) {
+    const auto take = [name, &into](const std::string& given) {
+      const auto value = parse_duration(given);
+      if (!value) throw CLI::ValidationError(name, given + " is not a duration, such as 10s");
       into = *value;
     };
-  };
-  auto level = log::Level::kInfo;
-  const std::map<std::string, log::Level> levels{{"debug", log::Level::kDebug},
-                                                 {"info", log::Level::kInfo},
-                                                 {"warning", log::Level::kWarning},
-                                                 {"error", log::Level::kError}};
-  auto* serve = app.add_subcommand("serve", "Run the webhook and the reconcile loop");
-  serve->add_option("--config", options.config_file, "The config file; read again when it changes");
-  serve->add_option("--kubeconfig", options.credentials.kubeconfig, "Credentials, outside a cluster");
-  serve->add_option("--context", options.credentials.context, "The kubeconfig's context");
-  serve->add_option("--listen", options.listen, "HOST:PORT for /mutate and /validate");
-  serve->add_option("--metrics-listen", options.metrics_listen, "HOST:PORT for /metrics, /healthz and /readyz");
-  serve->add_option("--namespace", options.ns, "Gangway's own namespace");
-  serve->add_option("--name", options.name, "The name of its Service, Lease and webhook configurations");
-  serve->add_option("--tls-dir", options.tls_dir,
-                    "A folder with tls.crt and tls.key; without it Gangway makes its own");
-  serve->add_option_function<std::string>("--drain-delay", duration(options.drain_delay),
-                                          "How long to go on serving after SIGTERM");
-  serve->add_option_function<std::string>("--ca-settle", duration(options.ca_settle),
-                                          "The wait between the phases of a CA rotation");
-  serve->add_option("--log-level", level, "debug, info, warning or error")->transform(CLI::CheckedTransformer(levels));
-  CLI11_PARSE(app, argc, argv);
+    offer(app, app.add_option_function<std::string>(name, take, help)
+                   ->type_name("DURATION")
+                   ->default_str(format_duration(into)));
+  }
+
+  void add_cluster_flags(CLI::App& app) {
+    text(app, "--kubeconfig", "FILE", flags_.credentials.kubeconfig, "The kubeconfig file");
+    text(app, "--context", "NAME", flags_.credentials.context, "The kubeconfig's context");
+  }
+
+  void add_namespace_flag(CLI::App& app, const char* help = "The namespace; by default the context's") {
+    text(app, "-n,--namespace", "NAME", flags_.ns, help);
+  }
+
+  void add_config_flag(CLI::App& app, const char* help = "Gangway's config file") {
+    text(app, "--config", "FILE", flags_.config, help);
+  }
+
+  void add_format_flag(CLI::App& app, const std::vector<std::string>& formats) {
+    choice(app, "-o,--output", formats, "The format", [this](const std::string& name) {
+      if (name != "text") flags_.format = name == "json" ? Format::kJson : Format::kMermaid;
+    });
+  }
+
+  void add_offline_commands() {
+    CLI::App& plan = add("plan", "Show what runs will ask for, and their problems, offline",
+                         {"plan train.yaml", "plan train.yaml templates.yaml queues.yaml --config config.yaml",
+                          "plan -o mermaid - < train.yaml"},
+                         plan_command);
+    plan.add_option("FILE", flags_.files,
+                    "Runs, and the templates, queues and namespace that they use; - is standard input")
+        ->type_name("")
+        ->required();
+    add_config_flag(plan);
+    add_format_flag(plan, {"text", "json", "mermaid"});
+
+    CLI::App& review =
+        add("review", "Show the webhooks' answer to a request or an object, offline",
+            {"review request.json", "review pod.yaml --with workflow.yaml --with namespace.yaml"}, review_command);
+    review.add_option("FILE", flags_.file, "An AdmissionReview or an object; by default standard input")->type_name("");
+    offer(review, review.add_option("--with", flags_.files, "Objects that the cluster has, such as the run")
+                      ->type_name("FILE")
+                      ->allow_extra_args(false));
+    add_config_flag(review);
+  }
+
+  void add_cluster_commands() {
+    constexpr const char* kRun = "A run's name, or KIND/NAME";
+    constexpr const char* kOwnConfig = "Gangway's config file, in place of the installed one";
+    CLI::App& status = add("status", "Show what runs, what waits, and why",
+                           {"status", "status -A --watch", "status train-x7k2p -o json"}, status_command);
+    status.add_option("RUN", flags_.run, kRun)->type_name("");
+    flag(status, "-w,--watch", flags_.watch, "Go on showing changes; with RUN, until it ends");
+    add_format_flag(status, {"text", "json"});
+    add_config_flag(status, kOwnConfig);
+
+    CLI::App& pause = add("pause", "Give a run's quota back, and keep the run",
+                          {"pause train-x7k2p", "pause train-x7k2p --now"}, pause_command);
+    pause.add_option("RUN", flags_.run, kRun)->type_name("")->required();
+    CLI::Option* now = flag(pause, "--now", flags_.now, "Stop its running steps, to run again on resume");
+    flag(pause, "--force", flags_.force, "Stop them even if they will fail, for want of on-eviction: retry")
+        ->needs(now);
+    add_config_flag(pause, kOwnConfig);
+
+    CLI::App& resume = add("resume", "Take a paused run up again", {"resume train-x7k2p"}, resume_command);
+    resume.add_option("RUN", flags_.run, kRun)->type_name("")->required();
+
+    CLI::App& doctor = add("doctor", "Check an installation, and name the fix for each fault",
+                           {"doctor", "doctor -n team-a -o json"}, doctor_command);
+    add_namespace_flag(doctor, "The namespace to check; by default all that have opted in");
+    add_format_flag(doctor, {"text", "json"});
+
+    CLI::App& release = add("release", "Remove every hold that Gangway caused, to uninstall or in an emergency",
+                            {"release -n team-a --dry-run", "release -A"}, release_command);
+    flag(release, "--dry-run", flags_.dry_run, "Only show what would be released");
+
+    for (CLI::App* app : {&status, &pause, &resume, &release}) add_namespace_flag(*app);
+    for (CLI::App* app : {&status, &release})
+      flag(*app, "-A,--all-namespaces", flags_.all_namespaces, "All namespaces");
+    for (CLI::App* app : {&status, &pause, &resume, &doctor, &release}) add_cluster_flags(*app);
+  }
+
+  void add_serve() {
+    CLI::App& app = add("serve", "Run the webhook and the reconcile loop",
+                        {"serve --namespace gangway-system --config config.yaml"}, [this](const Flags& flags) {
+                          serve_.credentials = flags.credentials;
+                          serve_.config_file = flags.config;
+                          serve_.ns = flags.ns;
+                          server::serve(serve_);
+                          return 0;
+                        });
+    add_config_flag(app, "The config file; read again when it changes");
+    add_cluster_flags(app);
+    add_namespace_flag(app, "Gangway's own namespace");
+    text(app, "--listen", "HOST:PORT", serve_.listen, "For /mutate and /validate")->capture_default_str();
+    text(app, "--metrics-listen", "HOST:PORT", serve_.metrics_listen, "For /metrics, /healthz and /readyz")
+        ->capture_default_str();
+    text(app, "--name", "NAME", serve_.name, "Of its Service, Lease and webhook configurations")->capture_default_str();
+    text(app, "--tls-dir", "DIR", serve_.tls_dir, "Holds tls.crt and tls.key; without it Gangway makes its own");
+    duration(app, "--drain-delay", serve_.drain_delay, "How long to go on serving after SIGTERM");
+    duration(app, "--ca-settle", serve_.ca_settle, "The wait between the phases of a CA rotation");
+    choice(app, "--log-level", {"debug", "info", "warn", "warning", "error"}, "The least that is logged",
+           [](const std::string& name) {
+             using log::Level;
+             const std::map<char, Level> levels{
+                 {'d', Level::kDebug}, {'i', Level::kInfo}, {'w', Level::kWarning}, {'e', Level::kError}};
+             log::set_level(levels.at(name.front()));
+           });
+  }
+
+  void add_small_commands() {
+    add("version", "Print the version", {"version"}, [](const Flags&) {
+      print("gangway " GANGWAY_VERSION "\n");
+      return 0;
+    });
+    CLI::App& completion =
+        add("completion", "Print a script that completes commands in a shell",
+            {"completion bash > /etc/bash_completion.d/gangway", "completion fish | source"}, [this](const Flags&) {
+              print(completion_script(shell_));
+              return 0;
+            });
+    choice(completion, "SHELL", {"bash", "zsh", "fish"}, "", [this](const std::string& name) {
+      shell_ = name;
+    })->required();
+  }
+
+  CLI::App app_;
+  Flags flags_;
+  server::ServeOptions serve_;
+  std::string shell_;
+  Grammar grammar_;
+  std::function<int()> chosen_;
+};
+
+}  // namespace
+}  // namespace gangway::cli
+
+int main(int argc, char** argv) {
   try {
-    log::set_level(level);
-    server::serve(options);
-  } catch (const InputError& error) {
-    std::cerr << error.what() << "\n";
+    const bool plugin = std::filesystem::path(argv[0]).filename() == "kubectl-gangway";
+    return gangway::cli::CommandLine(plugin ? "kubectl gangway" : "gangway").run({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::istringstream lines(error.what());
+    for (std::string line; std::getline(lines, line);) gangway::cli::complain("error: " + line);
     return 1;
   }
 }

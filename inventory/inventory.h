@@ -37,6 +37,8 @@ class Inventory final : public Library {
 
   void configure(Config config);
   void set_schedulers(std::map<Placement, std::string> schedulers);
+  // It is fed from a few files, so what it lacks may well exist.
+  void set_partial() { partial_ = true; }
   // An object that was added or changed.
   void apply(const Source& source, JsonView object);
   void forget(const Source& source, const std::string& key);
@@ -51,6 +53,7 @@ class Inventory final : public Library {
 
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const Queues& queues() const { return queues_; }
+  [[nodiscard]] bool partial() const { return partial_; }
   // Each is null for an object that is not known.
   [[nodiscard]] const Namespace* find_namespace(std::string_view name) const;
   [[nodiscard]] const Run* find_run(const RunKey& key) const;
@@ -109,6 +112,7 @@ class Inventory final : public Library {
   mutable std::shared_mutex mutex_;
   std::map<const Source*, std::unordered_map<std::string, Known>> known_;
 
+  bool partial_ = false;
   Config config_;
   Queues queues_;
   std::map<std::string, Namespace, std::less<>> namespaces_;

@@ -25,8 +25,8 @@ from .waiting import wait_for
 
 _SERVICE_PORT, _FIRST_PORT, _FIRST_METRICS_PORT = 8443, 8500, 8600
 _PROBE_PERIOD = 0.2
-# What the API server acts on. The rest of the chart is about running pods.
-_REGISTRATION = re.compile(r"ServiceAccount|(Cluster)?Role(Binding)?|\w+WebhookConfiguration")
+# What the API server acts on, and the config that the commands read. The rest of the chart is about running pods.
+_REGISTRATION = re.compile(r"ConfigMap|ServiceAccount|(Cluster)?Role(Binding)?|\w+WebhookConfiguration")
 _SANITIZER_REPORT = re.compile(r"^.*(\w+Sanitizer|: runtime error: |terminate called).*$", re.MULTILINE)
 
 

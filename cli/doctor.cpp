@@ -1,0 +1,196 @@
+#include "cli/doctor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "backends/jobs.h"
+#include "backends/kueue_keys.h"
+#include "base/json_patch.h"
+#include "cli/json.h"
+#include "cli/terminal.h"
+
+namespace gangway::cli {
+namespace {
+
+using nlohmann::json;
+
+struct Access {
+  std::string verb;
+  std::string group;
+  std::string resource;
+  std::string subresource;
+  std::string ns;
+  auto operator<=>(const Access&) const = default;
+};
+
+std::set<Access> needed_access(const Survey& survey, const std::string& own_namespace) {
+  const std::string kueue_group(kueue::kGroup);
+  std::set<Access> needed{{"patch", "", "pods"},
+                          {"delete", "", "pods"},
+                          {"patch", "", "pods", "status"},
+                          {"create", kueue_group, "workloads"},
+                          {"patch", kueue_group, "workloads"},
+                          {"delete", kueue_group, "workloads"},
+                          {"patch", kueue_group, "workloads", "status"},
+                          {"create", "events.k8s.io", "events"},
+                          {"create", "coordination.k8s.io", "leases", "", own_namespace}};
+  for (const Source& source : sources()) {
+    // An engine that is not installed needs none.
+    if (source.engine != nullptr && std::ranges::count(survey.served, &source) == 0) continue;
+    for (const char* verb : {"list", "watch", "get", "patch"}) {
+      needed.insert({verb, std::string(source.api.group), std::string(source.api.plural)});
+      if (verb == std::string_view("watch") && source.role != Source::Role::kRun) break;
+    }
+  }
+  return needed;
+}
+
+void gather_access(Session& session, Facts& facts) {
+  const Objects accounts = session.list({"", "v1", "serviceaccounts"}, {.labels = std::string(kInstalled)});
+  facts.access_failure = accounts.failure;
+  if (accounts.items.empty()) return;
+  const JsonView metadata = accounts.items.front()["metadata"];
+  const std::string ns = metadata["namespace"].text();
+  facts.account = object_key(accounts.items.front());
+  json review{{"apiVersion", "authorization.k8s.io/v1"}, {"kind", "SubjectAccessReview"}};
+  review["spec"] = {{"user", fmt::format("system:serviceaccount:{}:{}", ns, metadata["name"].str())},
+                    {"groups", {"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + ns}}};
+  for (const Access& access : needed_access(facts.survey, ns)) {
+    review["spec"]["resourceAttributes"] = {{"verb", access.verb},
+                                            {"group", access.group},
+                                            {"resource", access.resource},
+                                            {"subresource", access.subresource},
+                                            {"namespace", access.ns}};
+    const auto response =
+        session.send(kube::post("/apis/authorization.k8s.io/v1/subjectaccessreviews", to_text(review)));
+    if (!response.ok()) {
+      facts.access_failure = response.message();
+      return;
+    }
+    if (session.parse(response)["status"]["allowed"].is_true()) continue;
+    facts.denied.push_back(fmt::format("{} {}{}{}", access.verb,
+                                       kube::Resource{access.group, "", access.resource}.name(),
+                                       access.subresource.empty() ? "" : "/", access.subresource));
+  }
+}
+
+// It passes the restricted Pod Security level, and a ResourceQuota that insists on requests and limits.
+Trial try_pod(Session& session, const std::string& ns, std::string_view metadata) {
+  const auto pod =
+      fmt::format(R"({{"apiVersion": "v1", "kind": "Pod", "metadata": {{"generateName": "gangway-doctor-", {}}},
+    "spec": {{"restartPolicy": "Never", "containers": [{{"name": "main", "image": "none", "command": ["true"],
+      "resources": {{"limits": {{"cpu": "100m", "memory": "64Mi"}}}},
+      "securityContext": {{"runAsNonRoot": true, "allowPrivilegeEscalation": false, "capabilities": {{"drop": ["ALL"]}},
+                           "seccompProfile": {{"type": "RuntimeDefault"}}}}}}]}}}})",
+                  metadata);
+  const auto response =
+      session.send(kube::post(kube::with_query(kube::Resource{"", "v1", "pods"}.collection(ns), "dryRun", "All"), pod));
+  return {session.parse(response), response.ok() ? "" : response.message()};
+}
+
+void gather_probes(Session& session, Facts& facts) {
+  // The hooks go by these marks alone, so this works whichever engines are installed.
+  constexpr std::string_view kStep = R"("labels": {"workflows.argoproj.io/workflow": "gangway-doctor"},
+    "annotations": {"workflows.argoproj.io/node-name": "gangway-doctor"}, "ownerReferences": [{"controller": true,
+    "apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "name": "gangway-doctor", "uid": "gangway-doctor"}])";
+  constexpr std::string_view kPlain = R"("labels": {"kueue.x-k8s.io/queue-name": "gangway-doctor"})";
+  const Inventory& inventory = facts.survey.inventory;
+  for (const auto& key : inventory.keys(*find_source("v1", "Namespace"))) {
+    if (inventory.site(key.substr(1)).ns.mode != Mode::kOff) facts.namespaces.push_back(key.substr(1));
+  }
+  std::ranges::sort(facts.namespaces);
+  for (const auto& ns : facts.namespaces)
+    facts.probes.push_back({ns, try_pod(session, ns, kStep), try_pod(session, ns, kPlain)});
+}
+
+void gather_kueue(Session& session, Facts& facts) {
+  const JsonView deployment = find_program(facts.deployments, "kueue").deployment;
+  for (const JsonView volume : deployment["spec"]["template"]["spec"]["volumes"].items()) {
+    if (!volume["configMap"]) continue;
+    const auto response = session.send(kube::get(kube::Resource{"", "v1", "configmaps"}.object(
+        deployment["metadata"]["namespace"].str(), volume["configMap"]["name"].str())));
+    if (response.ok()) facts.kueue_config.items.push_back(session.parse(response));
+    if (!response.ok()) facts.kueue_config.failure = response.message();
+  }
+  std::vector<JobKind> kinds = facts.survey.inventory.config().jobs;
+  kinds.insert(kinds.end(), built_in_jobs().begin(), built_in_jobs().end());
+  for (const JobKind& kind : kinds) {
+    if (session.discover(kind.group, kind.resource)) facts.served_jobs.push_back(kind);
+  }
+}
+
+Severity worst(const Findings& findings) { return std::ranges::max(findings, {}, &Finding::severity).severity; }
+
+std::string as_text(const std::vector<Diagnosis>& diagnoses, const Style& style) {
+  std::vector<Row> rows;
+  std::string details;
+  for (const auto& [check, all_well, findings] : diagnoses) {
+    if (findings.empty()) {
+      rows.push_back({{check}, {"ok", Tone::kGood}, {all_well}});
+    } else {
+      const Severity severity = worst(findings);
+      rows.push_back(
+          {{check},
+           {severity == Severity::kNote ? "unknown" : std::string(severity_name(severity)), tone_of(severity)},
+           {counted(std::ssize(findings), "finding") + " below"}});
+    }
+    for (const Finding& finding : findings) details += "\n" + show_finding(finding, style);
+  }
+  return table(std::array<std::string_view, 3>{"CHECK", "RESULT", "DETAIL"}, rows, style) + details;
+}
+
+std::string diagnoses_as_json(const std::vector<Diagnosis>& diagnoses) {
+  json checks = json::array();
+  for (const Diagnosis& diagnosis : diagnoses) {
+    json findings = json::array();
+    for (const Finding& finding : diagnosis.findings) findings.push_back(as_json(finding));
+    checks.push_back({{"check", diagnosis.check}, {"findings", std::move(findings)}});
+  }
+  return indented({{"checks", std::move(checks)}});
+}
+
+}  // namespace
+
+Finding unknown(std::string what, std::string why, std::string fix) {
+  return {Severity::kNote, "unknown", std::move(what), "could not be checked: " + std::move(why), std::move(fix)};
+}
+
+std::vector<Diagnosis> diagnose(const Facts& facts) {
+  return {{"hooks", "registered, and called before Kueue's", check_hooks(facts)},
+          {"certificates", "every hook has a CA that is good for two weeks or more", check_certificates(facts)},
+          {"server", "two or more replicas are ready, with a valid config", check_server(facts)},
+          {"permissions", "Gangway may do all that it needs to", check_permissions(facts)},
+          {"dry run", "Gangway and Kueue both answer for a pod in " + counted(std::ssize(facts.probes), "namespace"),
+           check_probes(facts)},
+          {"kueue", "its version and config suit Gangway", check_kueue(facts)},
+          {"queues", "each namespace has queues that admit", check_queues(facts)},
+          {"argo", "a failed webhook call does not fail a step, or Argo is not installed", check_argo(facts)},
+          {"orphans", "nothing is held for a run that has ended", check_orphans(facts)}};
+}
+
+int doctor_command(const Flags& given) {
+  Flags flags = given;
+  flags.all_namespaces = flags.ns.empty();
+  Survey survey;
+  Session session(flags);
+  take_survey(session, flags, survey);
+  const std::string admission = "admissionregistration.k8s.io";
+  Facts facts{.now = wall_clock(),
+              .survey = survey,
+              .mutating = session.list({admission, "v1", "mutatingwebhookconfigurations", false}),
+              .validating = session.list({admission, "v1", "validatingwebhookconfigurations", false}),
+              .deployments = session.list({"apps", "v1", "deployments"})};
+  gather_access(session, facts);
+  gather_probes(session, facts);
+  gather_kueue(session, facts);
+  const auto diagnoses = diagnose(facts);
+  print(flags.format == Format::kJson ? diagnoses_as_json(diagnoses) : as_text(diagnoses, Style::of_stdout()));
+  const auto failed = [](const Diagnosis& each) {
+    return !each.findings.empty() && worst(each.findings) == Severity::kError;
+  };
+  return std::ranges::any_of(diagnoses, failed) ? 1 : 0;
+}
+
+}  // namespace gangway::cli

@@ -1,0 +1,219 @@
+// The doctor's checks of Kueue, its queues, and Argo.
+#include <fmt/format.h>
+#include <regex.h>
+
+#include <algorithm>
+#include <set>
+
+#include "backends/kueue_keys.h"
+#include "base/text.h"
+#include "base/yaml.h"
+#include "cli/doctor.h"
+#include "model/names.h"
+
+namespace gangway::cli {
+namespace {
+
+using Role = Source::Role;
+using Version = std::pair<std::int64_t, std::int64_t>;
+
+constexpr Version kOldestKueue{0, 17};
+constexpr Version kWaitsForPodsByDefault{0, 19};
+
+std::optional<Version> parse_version(std::string_view tag) {
+  if (tag.starts_with('v')) tag.remove_prefix(1);
+  const auto dot = tag.find('.');
+  const auto major = parse_integer(tag.substr(0, dot));
+  const auto minor = parse_integer(tag.substr(dot + 1, tag.find('.', dot + 1) - dot - 1));
+  if (dot == std::string_view::npos || !major || !minor) return std::nullopt;
+  return Version(*major, *minor);
+}
+
+bool serves(const Survey& survey, std::string_view kind) {
+  return std::ranges::count(survey.served, kind, [](const Source* source) { return source->api.kind; }) > 0;
+}
+
+// Kueue's Configuration as JSON. Empty if no file has one.
+std::string find_configuration(const Objects& config_maps) {
+  for (const JsonView map : config_maps.items) {
+    for (const auto file : map["data"].members()) {
+      try {
+        for (auto& document : read_yaml(file.value.str())) {
+          if (JsonParser().parse(document.json)["kind"].str() == "Configuration") return std::move(document.json);
+        }
+      } catch (const InputError&) {
+        // Not every file need be YAML.
+      }
+    }
+  }
+  return "";
+}
+
+void check_configuration(JsonView config, std::optional<Version> version, const Facts& facts, Findings& found) {
+  const JsonView wait = config["waitForPodsReady"];
+  // The older API has a switch, which is off unless set.
+  const bool waits = config["apiVersion"].str().ends_with("v1beta1") ? wait["enable"].is_true()
+                                                                     : wait || version >= kWaitsForPodsByDefault;
+  if (const auto recovery = wait["recoveryTimeout"].text();
+      waits && recovery != "0" && parse_duration(recovery) != Duration(0)) {
+    found.push_back({Severity::kWarning, "recovery-timeout", "Kueue's config",
+                     "with waitForPodsReady, Kueue evicts a healthy gang some time after its first member has finished",
+                     "set waitForPodsReady.recoveryTimeout: 0s"});
+  }
+  std::set<std::string_view> frameworks;
+  for (const JsonView name : config["integrations"]["frameworks"].items()) frameworks.insert(name.str());
+  for (const JobKind& kind : facts.served_jobs) {
+    if (kind.framework.empty() || frameworks.contains(kind.framework)) continue;
+    found.push_back({Severity::kWarning, "job-not-queued", "Kueue's config",
+                     fmt::format("a {} that a step creates starts without queueing", kind.kind),
+                     fmt::format("add \"{}\" to integrations.frameworks", kind.framework)});
+  }
+}
+
+void check_namespace(const std::string& ns, const Inventory& inventory, Findings& found) {
+  const Queues& queues = inventory.queues();
+  const std::string where = "namespace " + ns;
+  const std::string prefix = ns + "/";
+  auto queue = queues.local.lower_bound(prefix);
+  const auto in_namespace = [&] { return queue != queues.local.end() && queue->first.starts_with(prefix); };
+  Settings settings = inventory.site(ns).ns.settings;
+  settings.inherit(inventory.config().defaults);
+  const Setting* usual = settings.find(Key::kQueue);
+  if (!in_namespace()) {
+    found.push_back(
+        {Severity::kError, "no-queue", where, "it has no LocalQueue, so its steps wait for ever", "create one"});
+  } else if (usual != nullptr && queues.find_local(ns, *usual->value) == nullptr) {
+    found.push_back({Severity::kWarning, "queue-missing", where,
+                     fmt::format("its usual queue, {}, does not exist", *usual->value),
+                     "create that LocalQueue, or label the namespace with another kueue.x-k8s.io/queue-name"});
+  }
+  for (; in_namespace(); ++queue) {
+    const std::string name = queue->first.substr(prefix.size());
+    if (auto fault = queues.fault(ns, name); !fault.empty())
+      found.push_back(
+          {Severity::kWarning, "queue-stopped", where, std::move(fault), "mend the ClusterQueue, or clear stopPolicy"});
+    if (name == "default") {
+      found.push_back({Severity::kWarning, "queue-named-default", where,
+                       "with a LocalQueue named default, Kueue queues every pod here, whether a step or not",
+                       "rename it, and label the namespace with kueue.x-k8s.io/queue-name"});
+    }
+  }
+}
+
+void check_strict_fifo(const Facts& facts, Findings& found) {
+  const Inventory& inventory = facts.survey.inventory;
+  std::set<std::string> slots{std::string(mark::kRunSlot)};
+  for (const RunKey& key : inventory.run_keys()) {
+    for (const Workload* workload : inventory.snapshot(key).workloads) {
+      if (workload->role != Workload::Role::kSlots || workload->sets.empty()) continue;
+      for (const auto& request : workload->sets.front().set.shape.requests) slots.insert(request.first);
+    }
+  }
+  std::set<std::string> used;
+  for (const auto& [key, queue] : inventory.queues().local) {
+    if (std::ranges::count(facts.namespaces, key.substr(0, key.find('/'))) > 0) used.insert(queue.cluster_queue);
+  }
+  for (const auto& [name, queue] : inventory.queues().cluster) {
+    const auto slot =
+        std::ranges::find_if(slots, [&, &most = queue.most](const auto& each) { return most.contains(each); });
+    if (!used.contains(name) || !queue.strict_fifo || slot == slots.end() || !queue.most.contains("cpu")) continue;
+    found.push_back(
+        {Severity::kError, "slots-in-strict-fifo", "ClusterQueue " + name,
+         fmt::format("it is StrictFIFO and has both {} and cpu, so a waiting slot blocks the runs that hold one",
+                     *slot),
+         "move the slots to a ClusterQueue of their own, or use BestEffortFIFO"});
+  }
+}
+
+// Nothing if POSIX does not read the pattern as Go would.
+std::optional<bool> matches(std::string pattern, const char* text) {
+  const bool any_case = pattern.starts_with("(?i)");
+  if (any_case) pattern.erase(0, 4);
+  regex_t compiled;
+  if (pattern.find("(?") != std::string::npos ||
+      regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB | (any_case ? REG_ICASE : 0)) != 0)
+    return std::nullopt;
+  const bool found = regexec(&compiled, text, 0, nullptr, 0) == 0;
+  regfree(&compiled);
+  return found;
+}
+
+}  // namespace
+
+Program find_program(const Objects& deployments, std::string_view image_name) {
+  for (const JsonView deployment : deployments.items) {
+    for (const JsonView container : deployment["spec"]["template"]["spec"]["containers"].items()) {
+      auto image = container["image"].str();
+      image = image.substr(0, image.find('@'));
+      image.remove_prefix(image.rfind('/') + 1);
+      const auto name = image.substr(0, image.find(':'));
+      if (name == image_name) return {deployment, container, image.substr(std::min(image.size(), name.size() + 1))};
+    }
+  }
+  return {};
+}
+
+Findings check_kueue(const Facts& facts) {
+  if (!serves(facts.survey, "Workload") && !facts.survey.unreadable.contains(Role::kWorkload)) {
+    return {{Severity::kError, "kueue-missing", "Kueue",
+             fmt::format("the cluster does not serve {}/{}", kueue::kGroup, kueue::kVersion),
+             "install Kueue 0.17 or later"}};
+  }
+  if (!facts.deployments.failure.empty()) return {unknown("Kueue's version and config", facts.deployments.failure)};
+  const Program kueue = find_program(facts.deployments, "kueue");
+  constexpr std::string_view kByHand =
+      "see that it is 0.17 or later, with waitForPodsReady off or its recoveryTimeout at 0s";
+  if (!kueue.deployment)
+    return {unknown("Kueue's version and config", "no Deployment runs an image named kueue", std::string(kByHand))};
+  Findings found;
+  const auto version = parse_version(kueue.tag);
+  if (!version) {
+    found.push_back(unknown("Kueue's version", "its image's tag is not a version", "see that it is 0.17 or later"));
+  } else if (version < kOldestKueue) {
+    found.push_back({Severity::kError, "kueue-too-old", "Deployment " + object_key(kueue.deployment),
+                     fmt::format("Kueue is {}", kueue.tag), "upgrade it to 0.17 or later"});
+  }
+  if (const auto config = find_configuration(facts.kueue_config); !config.empty()) {
+    check_configuration(JsonParser().parse(config), version, facts, found);
+  } else {
+    const auto& failure = facts.kueue_config.failure;
+    found.push_back(unknown("Kueue's config", failure.empty() ? "its Deployment mounts no Configuration" : failure,
+                            std::string(kByHand)));
+  }
+  return found;
+}
+
+Findings check_queues(const Facts& facts) {
+  for (const Role role : {Role::kNamespace, Role::kLocalQueue, Role::kClusterQueue}) {
+    if (const auto why = facts.survey.unreadable.find(role); why != facts.survey.unreadable.end())
+      return {unknown("queues", why->second)};
+  }
+  Findings found;
+  for (const auto& ns : facts.namespaces) check_namespace(ns, facts.survey.inventory, found);
+  check_strict_fifo(facts, found);
+  return found;
+}
+
+Findings check_argo(const Facts& facts) {
+  constexpr std::string_view kVariable = "TRANSIENT_ERROR_PATTERN";
+  constexpr const char* kCutCall =
+      R"(Internal error occurred: failed calling webhook "pods.gangway.dev": failed to call webhook: EOF)";
+  const std::string fix = fmt::format("give Argo's controller {}='failed calling webhook'", kVariable);
+  if (!serves(facts.survey, "Workflow") && !facts.survey.unreadable.contains(Role::kRun)) return {};
+  const std::string what = fmt::format("Argo's {}", kVariable);
+  if (!facts.deployments.failure.empty()) return {unknown(what, facts.deployments.failure)};
+  const Program argo = find_program(facts.deployments, "workflow-controller");
+  if (!argo.deployment) return {unknown(what, "no Deployment runs an image named workflow-controller", fix)};
+  std::optional<bool> retried = argo.container["envFrom"] ? std::nullopt : std::optional(false);
+  for (const JsonView variable : argo.container["env"].items()) {
+    if (variable["name"].str() != kVariable) continue;
+    const auto pattern = variable["value"].text();
+    retried = variable["valueFrom"] ? std::nullopt : pattern.empty() ? false : matches(pattern, kCutCall);
+  }
+  if (!retried) return {unknown(what, "it comes from another object, or uses syntax that only Go reads", fix)};
+  if (*retried) return {};
+  return {{Severity::kWarning, "transient-errors", "Deployment " + object_key(argo.deployment),
+           "one failed call to a webhook fails a step for good", fix}};
+}
+
+}  // namespace gangway::cli

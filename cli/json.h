@@ -1,0 +1,38 @@
+// What the commands' `-o json` has in common.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <optional>
+#include <string>
+
+#include "model/finding.h"
+#include "model/resources.h"
+
+namespace gangway::cli {
+
+template <class Value>
+nlohmann::json or_null(const std::optional<Value>& value) {
+  return value ? nlohmann::json(*value) : nlohmann::json();
+}
+
+inline nlohmann::json as_json(const Resources& resources) {
+  auto map = nlohmann::json::object();
+  for (const auto& [name, amount] : resources) map[name] = format_quantity(amount);
+  return map;
+}
+
+inline nlohmann::json as_json(const Finding& finding) {
+  return {{"severity", severity_name(finding.severity)},
+          {"code", finding.code},
+          {"path", finding.path},
+          {"message", finding.message},
+          {"fix", finding.fix}};
+}
+
+// In ASCII, so that no character of a name can drive a terminal.
+inline std::string indented(const nlohmann::json& value) {
+  return value.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace gangway::cli

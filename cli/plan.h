@@ -1,0 +1,25 @@
+// What `gangway plan` found, and the three ways of showing it.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "advice/advise.h"
+#include "cli/manifests.h"
+#include "cli/terminal.h"
+
+namespace gangway::cli {
+
+struct Planned {
+  const Manifest& manifest;
+  Advice advice;
+};
+
+// For each run, template and schedule among `manifests`, as if it were submitted now beside all the others.
+std::vector<Planned> plan_manifests(std::span<Manifest> manifests, Config config);
+
+std::string plan_as_text(std::span<const Planned> plans, const Style& style);
+std::string plan_as_json(std::span<const Planned> plans);
+std::string plan_as_mermaid(std::span<const Planned> plans);
+
+}  // namespace gangway::cli

@@ -1,0 +1,59 @@
+#include <array>
+
+#include "cli/json.h"
+#include "cli/plan.h"
+
+namespace gangway::cli {
+namespace {
+
+using nlohmann::json;
+
+json step_as_json(const Part& part, const Run& run) {
+  constexpr std::array kAdmissions{"", "alone", "gang", "skip", "helper", "undecided"};
+  const Node& node = run[part.node];
+  return {{"name", node.name},
+          {"template", node.spec->name},
+          {"pods", or_null(part.count)},
+          {"requests", as_json(part.requests)},
+          {"admission", kAdmissions.at(static_cast<std::size_t>(part.admission))},
+          {"queue", part.is_queued() ? json(part.policy.queue) : json()},
+          {"priorityClass", part.policy.priority_class},
+          {"reserved", part.reserved}};
+}
+
+json run_as_json(const Planned& plan) {
+  const auto& [run, outline, findings] = plan.advice;
+  json result{{"file", plan.manifest.file}, {"kind", run.ref.kind},          {"namespace", run.ref.ns},
+              {"name", run.ref.name},       {"peak", as_json(outline.peak)}, {"peakIsComplete", !outline.peak_is_open}};
+  for (const char* list : {"steps", "gangs", "holds", "findings"}) result[list] = json::array();
+  for (const Part& part : outline.parts) {
+    if (part.admission != Part::Admission::kNone) result["steps"].push_back(step_as_json(part, run));
+  }
+  for (const GangOutline& gang : outline.gangs) {
+    result["gangs"].push_back({{"name", run[gang.members.front()].name},
+                               {"queue", gang.policy.queue},
+                               {"size", or_null(gang.size)},
+                               {"mayBeSmaller", gang.conditional},
+                               {"together", or_null(gang.together)},
+                               {"requests", gang.together ? as_json(gang.need) : json()}});
+  }
+  for (const BudgetOutline& budget : outline.budgets) {
+    result["holds"].push_back({{"type", budget.is_reservation ? "reservation" : "slot"},
+                               {"scope", run[budget.scope].name},
+                               {"queue", budget.policy.queue},
+                               {"requests", as_json(budget.need)}});
+  }
+  for (const Finding& finding : findings)
+    result["findings"].emplace_back(as_json(finding))["line"] = plan.manifest.line_of(finding.path);
+  return result;
+}
+
+}  // namespace
+
+std::string plan_as_json(std::span<const Planned> plans) {
+  json runs = json::array();
+  for (const Planned& plan : plans) runs.push_back(run_as_json(plan));
+  return indented({{"runs", std::move(runs)}});
+}
+
+}  // namespace gangway::cli

@@ -1,0 +1,202 @@
+// Removes every hold that Gangway caused, with no help from Gangway.
+//
+// Kueue deletes a pod of its own that runs without admission, and every pod of a Workload that is deleted. So pods are
+// first taken from Kueue, their Workloads are then finished, and only then do the gates go. A run that is cut short at
+// any point can be repeated.
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <set>
+
+#include "backends/kueue_keys.h"
+#include "backends/pod_edit.h"
+#include "backends/read.h"
+#include "backends/workloads.h"
+#include "cli/survey.h"
+#include "cli/terminal.h"
+#include "model/names.h"
+
+namespace gangway::cli {
+namespace {
+
+using nlohmann::json;
+
+constexpr int kMostTries = 10;
+// In place of "true": the loop leaves such a pod alone, and a second try still finds it.
+constexpr std::string_view kReleasing = "releasing";
+
+class Release {
+ public:
+  explicit Release(const Flags& flags) : session_(flags), dry_run_(flags.dry_run) {}
+
+  int run() {
+    std::vector<JsonView> taken;
+    for (const JsonView pod : list(pods_, mark::kManaged)) {
+      if (take_from_kueue(pod)) taken.push_back(pod);
+    }
+    finish_workloads();
+    for (const JsonView pod : taken) ungate(pod);
+    // Kueue may have been making one for a pod just as we took that.
+    if (!dry_run_) finish_workloads();
+    for (const Source& source : sources()) {
+      if (source.role != Source::Role::kRun) continue;
+      for (const JsonView run : list(resource_of(source.api))) release_run(source, run);
+    }
+    print(fmt::format("{} {}, {} and {}.\n", dry_run_ ? "Would release" : "Released", counted(pods_freed_, "pod"),
+                      counted(workloads_freed_, "Workload"), counted(runs_freed_, "run")));
+    warn_of_opt_ins();
+    return failed_ ? 1 : 0;
+  }
+
+ private:
+  std::vector<JsonView> list(const kube::Resource& resource, std::string_view labels = "") {
+    Objects objects = session_.list(resource, {session_.ns(), std::string(labels)});
+    if (!objects.failure.empty()) fail(resource.name(), objects.failure);
+    return std::move(objects.items);
+  }
+
+  static std::string path_of(const kube::Resource& resource, JsonView object, std::string_view subresource = "") {
+    return resource.object(object["metadata"]["namespace"].str(), object["metadata"]["name"].str(), subresource);
+  }
+
+  bool write(const kube::Resource& resource, JsonView object, kube::Patch type, std::string body) {
+    if (dry_run_) return true;
+    const auto response = session_.send(kube::patch(path_of(resource, object), type, std::move(body)));
+    if (response.ok() || response.status == kNotFound) return true;
+    fail(fmt::format("{} {}", resource.name(), object_key(object)), response.message());
+    return false;
+  }
+
+  // A pod in a group of its author's making is Kueue's with or without Gangway.
+  static bool stays_with_kueue(const Pod& pod) { return pod.own_group && pod.bound; }
+
+  bool take_from_kueue(JsonView object) {
+    const Pod pod = read_pod(object, {});
+    PodEdit edit;
+    edit.label(mark::kManaged, kReleasing).finalizer(mark::kFinalizer, false);
+    if (!stays_with_kueue(pod)) edit.label(kueue::kManaged, nullptr).finalizer(kueue::kManaged, false);
+    if (!write(pods_, object, kube::Patch::kStrategicMerge, edit.as_strategic_merge(pod.uid, ""))) return false;
+    if (!stays_with_kueue(pod)) pod_uids_.insert(pod.uid);
+    return true;
+  }
+
+  void ungate(JsonView object) {
+    const Pod pod = read_pod(object, {});
+    PodEdit edit;
+    edit.label(mark::kManaged, nullptr);
+    if (pod.gated || pod.queue_gated || has_gate(object, kueue::kTopologyGate))
+      stays_with_kueue(pod) ? edit.lift() : edit.ungate();
+    const bool was_held =
+        pod.gated || pod.finalizer || ((pod.queue_gated || pod.queue_finalizer) && !stays_with_kueue(pod));
+    if (write(pods_, object, kube::Patch::kStrategicMerge, edit.as_strategic_merge(pod.uid, "")) && was_held) {
+      announce("pod", object);
+      ++pods_freed_;
+    }
+  }
+
+  void finish_workloads() {
+    for (const JsonView object : list(workloads_)) {
+      const Workload workload = read_workload(object);
+      const bool ours = tag_in(workload.name) || std::ranges::any_of(workload.owner_uids, [&](const auto& uid) {
+                          return pod_uids_.contains(uid);
+                        });
+      if (!ours || !finish(object) || workload.finished) continue;
+      announce("Workload", object);
+      ++workloads_freed_;
+    }
+  }
+
+  // Kueue keeps writing to it, so each try starts from what is there now.
+  bool finish(JsonView object) {
+    if (dry_run_) return true;
+    kube::Response response;
+    for (int tries = 0; tries < kMostTries; ++tries) {
+      JsonPatch unpin;
+      int index = 0;
+      for (const JsonView finalizer : object["metadata"]["finalizers"].items()) {
+        const auto pointer = fmt::format("/metadata/finalizers/{}", index++);
+        if (finalizer.str() != kueue::kWorkloadFinalizer) continue;
+        unpin.test(pointer, kueue::kWorkloadFinalizer);
+        unpin.remove(pointer);
+      }
+      const std::string status = status_patch(object, StatusChange::kFinish, wall_clock());
+      if (status.empty() && unpin.empty()) return true;
+      response = session_.send(kube::patch(path_of(workloads_, object, status.empty() ? "" : "status"),
+                                           kube::Patch::kJson, status.empty() ? unpin.text() : status));
+      const auto current = response.ok() ? response : session_.send(kube::get(path_of(workloads_, object)));
+      if (current.status == kNotFound) return true;
+      if (!current.ok()) break;
+      object = session_.parse(current);
+    }
+    fail("Workload " + object_key(object), response.message());
+    return false;
+  }
+
+  // The field that holds a run may also cancel it, so a patch is right only for the version that was read.
+  void release_run(const Source& source, JsonView object) {
+    const auto path = path_of(resource_of(source.api), object);
+    const auto marks = {mark::kHeld, mark::kLedger, mark::kWaiting};
+    for (int tries = 1; std::ranges::any_of(marks, [&](auto key) { return !!object["metadata"]["annotations"][key]; });
+         ++tries) {
+      const Run run = source.engine->read_run(object, no_templates_);
+      json patch = run.hold == Hold::kOurs ? source.engine->hold_patch(source.api.kind, false) : json::object();
+      patch["metadata"]["resourceVersion"] = run.version;
+      for (const auto key : marks) patch["metadata"]["annotations"][key] = nullptr;
+      auto response =
+          dry_run_ ? kube::Response{200} : session_.send(kube::patch(path, kube::Patch::kMerge, to_text(patch)));
+      if (response.ok()) {
+        if (run.hold != Hold::kOurs && !run.ledger.pause) return;
+        ++runs_freed_;
+        return announce(source.api.kind, object);
+      }
+      if (response.status == kConflict && tries < kMostTries) response = session_.send(kube::get(path));
+      if (response.status == kNotFound) return;
+      if (!response.ok()) return fail(fmt::format("{} {}", source.api.kind, object_key(object)), response.message());
+      object = session_.parse(response);
+    }
+  }
+
+  void warn_of_opt_ins() {
+    const auto hooks = session_.list({"admissionregistration.k8s.io", "v1", "mutatingwebhookconfigurations", false},
+                                     {.labels = std::string(kInstalled)});
+    if (hooks.failure.empty() && hooks.items.empty()) return;
+    for (const JsonView ns :
+         session_.list({"", "v1", "namespaces", false}, {.labels = fmt::format("{}=true", mark::kEnabled)}).items) {
+      const auto name = ns["metadata"]["name"].str();
+      if (!session_.ns().empty() && name != session_.ns()) continue;
+      complain(
+          fmt::format("New pods in {0} will be held again, or refused while Gangway is down. To stop that: kubectl "
+                      "label namespace {0} {1}-",
+                      name, mark::kEnabled));
+    }
+  }
+
+  void announce(std::string_view kind, JsonView object) const {
+    print(Style().paint(Tone::kPlain,
+                        fmt::format("{} {} released{}", kind, object_key(object), dry_run_ ? " (dry run)" : "")) +
+          "\n");
+  }
+
+  void fail(std::string_view what, std::string_view why) {
+    complain(fmt::format("error: {}: {}", what, why));
+    failed_ = true;
+  }
+
+  Session session_;
+  bool dry_run_;
+  const kube::Resource pods_{"", "v1", "pods"};
+  const kube::Resource workloads_{std::string(kueue::kGroup), std::string(kueue::kVersion), "workloads"};
+  const Inventory no_templates_;
+  std::set<std::string> pod_uids_;
+  int pods_freed_ = 0;
+  int workloads_freed_ = 0;
+  int runs_freed_ = 0;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+int release_command(const Flags& flags) { return Release(flags).run(); }
+
+}  // namespace gangway::cli

@@ -1,0 +1,83 @@
+#include "cli/session.h"
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <utility>
+
+#include <boost/asio/io_context.hpp>
+
+#include "base/log.h"
+#include "kube/queries.h"
+#include "kube/watch.h"
+
+namespace gangway::cli {
+namespace {
+
+constexpr int kUnauthorized = 401;
+
+template <class Value>
+kube::Task<> store(kube::Task<Value> task, std::optional<Value>& result) {
+  result = co_await std::move(task);
+}
+
+}  // namespace
+
+struct Session::State {
+  explicit State(kube::Credentials credentials) : client(io.get_executor(), std::move(credentials)) {}
+
+  template <class Value>
+  Value finish(kube::Task<Value> task) {
+    std::optional<Value> result;
+    kube::spawn(io.get_executor(), store(std::move(task), result));
+    io.restart();
+    while (!result && io.run_one() > 0) continue;
+    return std::move(result.value());
+  }
+
+  boost::asio::io_context io;
+  kube::Client client;
+  std::deque<JsonParser> documents;
+  std::vector<std::unique_ptr<kube::Sink>> sinks;
+  std::deque<kube::Watch> watches;
+};
+
+Session::Session(const Flags& flags) : state_(std::make_unique<State>(kube::find_credentials(flags.credentials))) {
+  log::set_level(log::Level::kError);
+  const kube::Credentials& credentials = state_->client.credentials();
+  if (!flags.all_namespaces) ns_ = flags.ns.empty() ? credentials.default_namespace : flags.ns;
+  if (const auto response = send(kube::get("/api")); response.status == 0 || response.status == kUnauthorized)
+    throw InputError(fmt::format("cannot use the cluster at {}: {}", credentials.server, response.message()));
+}
+
+Session::~Session() = default;
+
+kube::Response Session::send(kube::Request request) { return state_->finish(state_->client.send(std::move(request))); }
+
+JsonView Session::parse(const kube::Response& response) {
+  return response.ok() ? kube::parse_leniently(state_->documents.emplace_back(), response.body) : JsonView();
+}
+
+Objects Session::list(const kube::Resource& resource, const kube::Selection& selection) {
+  kube::Listing listing = state_->finish(kube::list(state_->client, resource, selection));
+  if (listing.response.status == kNotFound) return {.served = false};
+  if (!listing.response.ok()) return {.failure = listing.response.message()};
+  for (JsonParser& page : listing.pages) state_->documents.push_back(std::move(page));
+  return {std::move(listing.items)};
+}
+
+std::optional<kube::Resource> Session::discover(const std::string& group, const std::string& plural) {
+  return state_->finish(kube::discover(state_->client, group, plural)).resource;
+}
+
+void Session::watch(const kube::Resource& resource, const kube::Selection& selection,
+                    std::unique_ptr<kube::Sink> sink) {
+  state_->watches.emplace_back(state_->client, resource, selection, *state_->sinks.emplace_back(std::move(sink)));
+}
+
+void Session::pass(Duration duration) {
+  state_->io.restart();
+  state_->io.run_for(duration);
+}
+
+}  // namespace gangway::cli

@@ -1,0 +1,54 @@
+// A command's connection to the cluster, with its caller's credentials. Each call waits for its answer.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/commands.h"
+#include "kube/message.h"
+#include "kube/sink.h"
+
+namespace gangway::cli {
+
+inline constexpr int kNotFound = 404;
+inline constexpr int kConflict = 409;
+
+// The views last as long as the Session.
+struct Objects {
+  std::vector<JsonView> items;
+  // Otherwise there are no items, and no failure.
+  bool served = true;
+  // Why they could not be read.
+  std::string failure;
+};
+
+class Session {
+ public:
+  // Throws InputError if the API server does not answer, or does not know the caller.
+  explicit Session(const Flags& flags);
+  ~Session();
+
+  // Empty for all namespaces.
+  [[nodiscard]] const std::string& ns() const { return ns_; }
+
+  kube::Response send(kube::Request request);
+  // The body of a good response. It lasts as long as the Session.
+  JsonView parse(const kube::Response& response);
+  Objects list(const kube::Resource& resource, const kube::Selection& selection = {});
+  // Nothing if the cluster does not serve it.
+  std::optional<kube::Resource> discover(const std::string& group, const std::string& plural);
+
+  // Feeds `sink` whenever `pass` is running.
+  void watch(const kube::Resource& resource, const kube::Selection& selection, std::unique_ptr<kube::Sink> sink);
+  void pass(Duration duration);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+  std::string ns_;
+};
+
+}  // namespace gangway::cli

@@ -1,0 +1,133 @@
+// A status as a table or as JSON.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/json.h"
+#include "cli/status.h"
+
+namespace gangway::cli {
+namespace {
+
+using nlohmann::json;
+
+Cell state_cell(const std::string& state) {
+  if (state == "Running" || state == "Succeeded") return {state, Tone::kGood};
+  if (state == "Waiting" || state == "Paused") return {state, Tone::kWarning};
+  return {state, state == "Failed" ? Tone::kBad : Tone::kFaint};
+}
+
+std::string age(Time since, Time now) { return format_duration(std::max(Duration(0), now - since)); }
+
+std::string pod_words(const RunStatus& run) {
+  if (run.waiting == 0) return run.running == 0 ? "-" : fmt::format("{} running", run.running);
+  return run.running == 0 ? fmt::format("{} waiting", run.waiting)
+                          : fmt::format("{} running, {} waiting", run.running, run.waiting);
+}
+
+std::string member_words(const GangState& gang) {
+  const std::string size = gang.size ? std::to_string(*gang.size) : "?";
+  if (gang.running > 0) return fmt::format("{} of {} running", gang.running, size);
+  return fmt::format("{} of {} formed", gang.waiting + gang.done, size);
+}
+
+Row with_wait(Row row, const Wait& wait, Time now) {
+  const bool needs_help = wait.reason == Wait::Reason::kBlocked || wait.reason == Wait::Reason::kSizeUnknown;
+  row.push_back({age(wait.since, now)});
+  row.push_back({wait.why, needs_help ? Tone::kBad : Tone::kPlain});
+  return row;
+}
+
+std::vector<Row> rows_of(const RunStatus& run, Time now) {
+  std::vector<Row> rows{{{run.ref.name, Tone::kHeading}, state_cell(run.state), {pod_words(run)}, {}}};
+  // A wait speaks for all the gangs that have its title and reason, so it is shown on as many as it has pods for.
+  std::vector<int> shown(run.waits.size());
+  for (const GangState& gang : run.gangs) {
+    rows.push_back({{"  " + gang.title},
+                    state_cell(gang.running > 0 ? "Running" : "Waiting"),
+                    {member_words(gang)},
+                    {gang.queue}});
+    const bool formed = gang.size && gang.waiting + gang.running + gang.done >= gang.size;
+    std::optional<std::size_t> best;
+    for (std::size_t i = 0; i < run.waits.size() && gang.waiting > 0; ++i) {
+      const Wait& wait = run.waits[i];
+      if (wait.subject != gang.title || (shown[i] > 0 && shown[i] >= wait.pods)) continue;
+      if (!best || formed != (wait.reason == Wait::Reason::kMembers)) best = i;
+    }
+    if (!best) continue;
+    shown[*best] += gang.waiting;
+    rows.back() = with_wait(std::move(rows.back()), run.waits[*best], now);
+  }
+  for (std::size_t i = 0; i < run.waits.size(); ++i) {
+    const Wait& wait = run.waits[i];
+    if (wait.reason == Wait::Reason::kPaused) {
+      rows.front() = with_wait(std::move(rows.front()), wait, now);
+    } else if (shown[i] == 0) {
+      rows.push_back(with_wait({{"  " + wait.subject},
+                                state_cell("Waiting"),
+                                {wait.pods == 0 ? "-" : fmt::format("{} waiting", wait.pods)},
+                                {wait.queue}},
+                               wait, now));
+    }
+  }
+  for (const ChildJob& job : run.jobs) {
+    rows.push_back({{fmt::format("  {} {}", job.kind, job.name)}, state_cell(job.state), {"-"}, {job.queue}});
+    if (job.state == "Waiting")
+      rows.back() = with_wait(
+          std::move(rows.back()),
+          {.reason = Wait::Reason::kQuota, .why = "suspended until Kueue admits it", .since = job.created}, now);
+  }
+  return rows;
+}
+
+json run_as_json(const RunStatus& run) {
+  json result{{"kind", run.ref.kind},      {"namespace", run.ref.ns},
+              {"name", run.ref.name},      {"created", format_time(run.created)},
+              {"state", run.state},        {"runningPods", run.running},
+              {"waitingPods", run.waiting}};
+  for (const char* list : {"waits", "gangs", "jobs"}) result[list] = json::array();
+  for (const Wait& wait : run.waits) {
+    result["waits"].push_back({{"subject", wait.subject},
+                               {"reason", reason_name(wait.reason)},
+                               {"message", wait.why},
+                               {"queue", wait.queue},
+                               {"since", format_time(wait.since)},
+                               {"pods", wait.pods},
+                               {"requests", as_json(wait.need)}});
+  }
+  for (const GangState& gang : run.gangs) {
+    result["gangs"].push_back({{"subject", gang.title},
+                               {"queue", gang.queue},
+                               {"size", or_null(gang.size)},
+                               {"waiting", gang.waiting},
+                               {"running", gang.running},
+                               {"done", gang.done}});
+  }
+  for (const ChildJob& job : run.jobs)
+    result["jobs"].push_back({{"kind", job.kind}, {"name", job.name}, {"queue", job.queue}, {"state", job.state}});
+  return result;
+}
+
+}  // namespace
+
+std::string status_as_text(std::span<const RunStatus> runs, bool with_namespace, Time now, const Style& style) {
+  std::vector<std::string_view> headings{"NAME", "STATE", "PODS", "QUEUE", "WAITED", "REASON"};
+  if (with_namespace) headings.insert(headings.begin(), "NAMESPACE");
+  std::vector<Row> rows;
+  for (const RunStatus& run : runs) {
+    std::string ns = run.ref.ns;
+    for (Row& row : rows_of(run, now)) {
+      if (with_namespace) row.insert(row.begin(), {std::exchange(ns, "")});
+      rows.push_back(std::move(row));
+    }
+  }
+  return table(headings, rows, style);
+}
+
+std::string status_as_json(std::span<const RunStatus> runs) {
+  json list = json::array();
+  for (const RunStatus& run : runs) list.push_back(run_as_json(run));
+  return indented({{"runs", std::move(list)}});
+}
+
+}  // namespace gangway::cli

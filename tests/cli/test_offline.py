@@ -1,0 +1,175 @@
+"""The commands that need no cluster."""
+
+import base64
+import json
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from lab import ROOT
+from lab.objects import load, merged
+from lab.tools import gangway_binary, source
+
+GANG, QUEUES = ROOT / "examples/gang.yaml", ROOT / "examples/queues.yaml"
+WORKFLOW = load(GANG)[0]
+TOO_WIDE = merged(WORKFLOW, {"spec": {"parallelism": 3}})
+
+
+def gangway(*args, stdin=b""):
+    data = json.dumps(stdin).encode() if isinstance(stdin, dict) else stdin
+    result = subprocess.run([gangway_binary(), *args], input=data, capture_output=True, timeout=120, check=False)
+    return result.returncode, result.stdout.decode(), result.stderr.decode()
+
+
+def plan(*args, stdin=b""):
+    _, output, errors = gangway("plan", "-o", "json", *args, stdin=stdin)
+    assert output, errors
+    return json.loads(output)["runs"]
+
+
+def test_plan_shows_gangs_and_peak_demand():
+    [run] = plan(GANG, QUEUES)
+    assert [(gang["name"], gang["size"], gang["queue"]) for gang in run["gangs"]] == [("train", 5, "batch")]
+    assert (run["peak"], run["findings"]) == ({"cpu": "5", "memory": "5Gi"}, [])
+
+
+def test_plan_fails_on_an_error_and_names_its_line():
+    text = GANG.read_text().replace("spec:\n", "spec:\n  parallelism: 3\n", 1)
+    line = text.splitlines().index("  parallelism: 3") + 1
+    status, output, _ = gangway("plan", "-", stdin=text.encode())
+    assert status == 1
+    assert f"error: standard input:{line}: spec.parallelism (gang-too-wide)" in output
+
+
+def test_plan_checks_the_queues_that_it_is_given():
+    large = GANG.read_text().replace('count: "5"', 'count: "13"').encode()
+    assert [each["code"] for each in plan("-", QUEUES, stdin=large)[0]["findings"]] == ["never-admitted"]
+    assert plan("-", stdin=large)[0]["findings"] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"\xef\xbb\xbf" + GANG.read_bytes().replace(b"\n", b"\r\n"),
+        GANG.read_text().encode("utf-16"),
+        GANG.read_bytes().replace(b'"true"', b"true").replace(b'"5"', b"5"),
+        GANG.read_bytes().replace(b"{cpu: 1, memory: 1Gi}", b"{<<: &base {cpu: 1}, memory: 1Gi}"),
+        b"---\n# nothing\n---\n" + QUEUES.read_bytes() + b"---\n" + GANG.read_bytes() + b"...\n",
+        yaml.safe_dump({"apiVersion": "v1", "kind": "List", "items": [*load(QUEUES), WORKFLOW]}).encode(),
+    ],
+    ids=["BOM and CRLF", "UTF-16", "unquoted", "merge key", "documents", "List"],
+)
+def test_plan_reads_files_as_people_keep_them(text):
+    assert plan("-", stdin=text) == plan("-", stdin=WORKFLOW)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b"kind: [", "standard input: line 1"),
+        (b"# a note\nname: x", "line 2: not a Kubernetes object"),
+        (b"[" * 5000, "nest"),
+        (b"#" * (9 << 20), "larger than"),
+        (b"a0: &a0 [x]\n" + b"".join(b"a%d: &a%d [*a%d, *a%d]\n" % (i + 1, i + 1, i, i) for i in range(40)), "alias"),
+    ],
+    ids=["syntax", "no kind", "deep", "large", "aliases"],
+)
+def test_plan_refuses_bad_files_with_the_cause(text, cause):
+    status, output, errors = gangway("plan", "-", stdin=text)
+    assert (status, output) == (1, "")
+    assert cause in errors
+
+
+@pytest.mark.parametrize("engine", ["argo", "tekton"])
+def test_no_example_of_an_engine_is_an_error(engine):
+    def has_kinds(path):
+        return all(isinstance(each, dict) and "kind" in each for each in load(path))
+
+    files = sorted(filter(has_kinds, (source(engine) / "examples").rglob("*.yaml")))
+    runs = plan(*files)
+    assert len(runs) > 150
+    assert [(run["file"], each) for run in runs for each in run["findings"] if each["severity"] == "error"] == []
+    for output in ("text", "mermaid"):
+        assert gangway("plan", "-o", output, *files)[0] == 0
+
+
+def test_a_name_stays_text_in_a_diagram_and_on_a_terminal():
+    hostile = json.loads(json.dumps(WORKFLOW).replace('"train"', json.dumps('a"]\n<b>\x1b[2J')))
+    diagram = gangway("plan", "-o", "mermaid", "-", stdin=hostile)[1].splitlines()
+    assert len(diagram) == 6
+    assert re.fullmatch(r' +r0p1\[\["a#34;#93;[^"<]*(<br/>[^"<]*)+"\]\]', diagram[3])
+    assert "\x1b" not in gangway("plan", "-", stdin=hostile)[1]
+
+
+@pytest.mark.parametrize(("environment", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour_on_a_terminal(environment, coloured):
+    ours, theirs = pty.openpty()
+    with os.fdopen(ours, "rb", 0) as screen, os.fdopen(theirs, "wb") as terminal:
+        subprocess.run([gangway_binary(), "plan", GANG], stdout=terminal, env=environment, check=True)
+        assert (b"\x1b[" in screen.read(4096)) == coloured
+
+
+def test_review_binds_a_bare_pod_to_its_gang():
+    owner = {
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "Workflow",
+        "name": "train-x",
+        "uid": "u",
+        "controller": True,
+    }
+    metadata = {
+        "ownerReferences": [owner],
+        "labels": {"workflows.argoproj.io/workflow": "train-x"},
+        "annotations": {"workflows.argoproj.io/node-name": "train-x[0].train(2:2)"},
+    }
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": "main"}]}}
+
+    def added(*args):
+        patch = json.loads(base64.b64decode(json.loads(gangway("review", *args, stdin=pod)[1])["response"]["patch"]))
+        return {each["path"].rpartition("~1")[2]: each["value"] for each in patch}
+
+    assert added("--with", GANG).items() >= {"queue-name": "batch", "pod-group-total-count": "5", "rank": "2"}.items()
+    assert "queue-name" not in added()
+
+
+def test_review_mutates_and_then_validates(tmp_path):
+    def response(run, *args):
+        request = {"uid": "7", "operation": "CREATE", "namespace": "a", "object": run}
+        review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
+        return json.loads(gangway("review", *args, stdin=review)[1])["response"]
+
+    held = merged(WORKFLOW, {"metadata": {"labels": {"gangway.dev/admit": "run", "gangway.dev/gnag": "true"}}})
+    answer = response(held)
+    assert (answer["uid"], answer["allowed"], len(answer["warnings"])) == ("7", True, 1)
+    assert b"/spec/suspend" in base64.b64decode(answer["patch"])
+    assert "parallelism is 3" in response(TOO_WIDE)["status"]["message"]
+    (tmp_path / "config.yaml").write_text("strict: true")
+    assert not response(held, "--config", tmp_path / "config.yaml")["allowed"]
+
+    status, _, errors = gangway("review", stdin={"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"})
+    assert (status, errors) == (1, "error: malformed AdmissionReview: request is missing\n")
+
+
+def test_help_has_examples_under_the_plugins_name(tmp_path):
+    plugin = tmp_path / "kubectl-gangway"
+    plugin.symlink_to(gangway_binary())
+    commands = gangway("__complete", "")[1].split()
+    assert len(commands) == 10
+    for command in commands:
+        assert f"Examples:\n  kubectl gangway {command}" in subprocess.check_output(
+            [plugin, command, "--help"], text=True
+        )
+    assert gangway("stauts")[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("re", "review resume release"), ("plan -o m", "mermaid"), ("-n a status --w", "--watch")]
+)
+def test_bash_completes(typed, offered):
+    script = f'source <("$0" completion bash); COMP_WORDS=(gangway {typed}); COMP_CWORD={len(typed.split())}'
+    script += '; _gangway "$0"; echo "${COMPREPLY[*]}"'
+    assert subprocess.check_output(["bash", "-c", script, gangway_binary()], text=True).strip() == offered

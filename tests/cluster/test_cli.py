@@ -1,0 +1,153 @@
+"""status, pause, resume and release."""
+
+import json
+import signal
+
+from lab import ROOT
+from lab.objects import annotations, ended, gates, holds, labels, load, manifest, merged, name, running, uid
+from lab.tools import gangway_binary
+
+NO_QUEUE = {"kueue.x-k8s.io/queue-name": None}
+
+
+def workflow(*widths, gang=True):
+    """One group of held steps for each width."""
+    metadata = {"annotations": {"lab/hold": "true", "gangway.dev/gang": str(gang).lower()}}
+    container = {"image": "none", "command": ["true"], "resources": {"requests": {"cpu": "1"}}}
+    steps = [
+        [{"name": f"part{index}", "template": "worker", "withSequence": {"count": str(width)}}]
+        for index, width in enumerate(widths)
+    ]
+    templates = [{"name": "main", "steps": steps}, {"name": "worker", "metadata": metadata, "container": container}]
+    return {
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "Workflow",
+        "spec": {"entrypoint": "main", "templates": templates},
+    }
+
+
+def succeed(result):
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def wait_status(team, text, *args):
+    return team.wait(
+        lambda: text in (shown := succeed(team.gangway("status", *args))) and shown, f"status to say {text!r}"
+    )
+
+
+def member_of(team):
+    """A kubeconfig for someone who may read only the runs and pods of this namespace."""
+    rbac = "rbac.authorization.k8s.io"
+    rules = [{"apiGroups": ["", "argoproj.io"], "resources": ["pods", "workflows"], "verbs": ["get", "list", "watch"]}]
+    team.create(manifest("v1", "ServiceAccount", "member"))
+    team.create(manifest(f"{rbac}/v1", "Role", "member", rules=rules))
+    role, subject = {"apiGroup": rbac, "kind": "Role", "name": "member"}, {"kind": "ServiceAccount", "name": "member"}
+    team.create(manifest(f"{rbac}/v1", "RoleBinding", "member", roleRef=role, subjects=[subject]))
+    token = team.api.token(team.namespace, "member")
+    return team.cluster.plane.kubeconfig("member", token, file=f"{team.namespace}-member", namespace=team.namespace)
+
+
+def test_status_says_what_waits_and_why(team):
+    team.queue("main", {"cpu": 4})
+    member = member_of(team)
+    first = team.submit(workflow(3), name="first")
+    pods = team.wait_pods(3, running)
+    second = team.submit(workflow(2), name="second")
+    job = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "none", "command": ["true"]}]}
+    metadata = {"labels": {"gangway.dev/run": uid(first)}}
+    team.create(
+        manifest("batch/v1", "Job", "child", metadata=metadata, spec={"suspend": True, "template": {"spec": job}})
+    )
+
+    rows = [line.split() for line in wait_status(team, "needs 2 cpu; queue main has 1 free").splitlines()]
+    assert [" ".join(row[:7]) for row in rows[1:3]] == ["first Running 3 running", "gang part0 Running 3 of 3 running"]
+    assert rows[3][:3] == ["Job", "child", "Waiting"]
+    assert " ".join(rows[5][:8]) == "gang part0 Waiting 2 of 2 formed main"
+    assert team.namespace in succeed(team.gangway("status", "-A"))
+    [run] = json.loads(succeed(team.gangway("status", "workflow/second", "-o", "json")))["runs"]
+    assert [(wait["reason"], wait["pods"], wait["requests"]) for wait in run["waits"]] == [("Quota", 2, {"cpu": "2"})]
+    assert team.gangway("status", "third").stderr == 'error: run "third" not found\n'
+
+    assert "2 of 2 formed" in wait_status(team, "waiting for 2 cpu in queue main", f"--kubeconfig={member}")
+    assert "forbidden" in team.gangway("status", "-A", f"--kubeconfig={member}").stderr
+
+    log = team.cluster.folder / f"{team.namespace}-watch.log"
+    command = (gangway_binary(), "status", "second", "--watch", f"--kubeconfig={member}")
+    watcher = team.cluster.sandbox.spawn(command, {}, log)
+    try:
+        team.wait(lambda: "2 of 2 formed" in log.read_text(), "the first view")
+        team.finish(pods)
+        team.wait(lambda: "2 of 2 running" in log.read_text(), "the view to change")
+        team.finish(team.pods(second))
+        team.wait(lambda: watcher.poll() is not None, "the watch to end with its run")
+        assert (watcher.returncode, log.read_text().split()[-3:]) == (0, ["second", "Ended", "-"])
+    finally:
+        watcher.send_signal(signal.SIGKILL)
+
+
+def test_pause_lets_steps_finish_and_resume_goes_on(team):
+    run = team.submit(workflow(1, 1, gang=False), name="run")
+    pods = team.wait_pods(1, running)
+    refused = team.gangway("pause", "run", "--now")
+    assert refused.returncode == 1 and "--force" in refused.stderr
+    assert "gangway.dev/ledger" not in annotations(team.get(run))
+
+    assert "finish first" in succeed(team.gangway("pause", "run"))
+    assert "already paused" in succeed(team.gangway("pause", "run"))
+    team.wait(lambda: "paused" in annotations(team.get(run)).get("gangway.dev/waiting", ""), "the loop to see it")
+    team.finish(pods)
+    assert "gangway resume" in wait_status(team, "Paused")
+    assert not team.pods(run, running)
+
+    assert "resumed" in succeed(team.gangway("resume", "run"))
+    team.finish(team.wait_pods(1, running))
+    team.wait_phase(run)
+    assert "has ended" in team.gangway("pause", "run").stderr
+    team.assert_clean()
+
+
+def test_pause_now_runs_the_step_again_on_resume(team):
+    run = team.submit(workflow(1, gang=False), name="run", labels={"gangway.dev/on-eviction": "retry"})
+    [first] = team.wait_pods(1, running)
+    succeed(team.gangway("pause", "run", "--now"))
+    team.wait(
+        lambda: not team.pods(run, running) and all(holds(each, "Finished") for each in team.workloads()), "no quota"
+    )
+    succeed(team.gangway("resume", "run"))
+    [second] = team.wait_pods(1, running)
+    assert uid(second) != uid(first)
+    team.finish(second)
+    team.wait_phase(run)
+
+
+def test_release_frees_everything_while_gangway_is_down(make_team):
+    team, other = make_team({"cpu": 2, "gangway.dev/runs": 0}), make_team({"cpu": 0})
+    runs = [team.submit(workflow(2), name="admitted")]
+    team.wait_pods(2, running)
+    runs += [team.submit(workflow(2), name="gang"), team.submit(workflow(1, gang=False), name="single")]
+    runs += [team.submit(workflow(1, gang=False), name="held", labels={"gangway.dev/admit": "run"})]
+    authors = team.submit(merged(workflow(1, gang=False), {"spec": {"suspend": True}}), name="authors")
+    other.submit(load(ROOT / "examples/gang.yaml")[0], labels=NO_QUEUE)
+    team.wait(lambda: len(team.workloads()) == 4 and len(team.pods(where=gates)) == 3, "everything to wait")
+    other.wait_pods(5, gates)
+    before = {uid(pod) for pod in team.pods()}
+    team.cluster.gangway.kill()
+
+    assert "Would release 5 pods, 4 Workloads and 1 run." in succeed(team.gangway("release", "--dry-run"))
+    assert len(team.pods(where=gates)) == 3
+    team.patch(team.get("namespaces", team.namespace), {"metadata": {"labels": {"gangway.dev/enabled": None}}})
+    assert "Released 5 pods" in succeed(team.gangway("release"))
+
+    pods = team.wait_pods(6, running)
+    team.assert_clean()
+    assert before < {uid(pod) for pod in pods}
+    assert not any("gangway.dev/managed" in labels(pod) for pod in pods)
+    team.finish(pods)
+    for run in runs:
+        team.wait_phase(run)
+    assert {uid(pod) for pod in team.pods(where=ended)} == {uid(pod) for pod in pods}
+    assert team.get(authors)["spec"]["suspend"], name(authors)
+    assert len(other.pods(where=gates)) == 5
+    assert "Released 0 pods, 0 Workloads and 0 runs." in succeed(team.gangway("release"))

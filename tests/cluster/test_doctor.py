@@ -1,0 +1,95 @@
+"""The doctor on a real cluster. tests/cli/doctor_test.cpp has every finding."""
+
+import json
+
+import pytest
+
+from lab.chart import NAMESPACE
+from lab.objects import manifest
+
+
+def diagnose(team):
+    result = team.gangway("doctor", "-n", team.namespace, "-o", "json")
+    assert result.stdout, result.stderr
+    findings = [each | check for check in json.loads(result.stdout)["checks"] for each in check["findings"]]
+    assert result.returncode == any(each["severity"] == "error" for each in findings)
+    return findings
+
+
+def wait_for_codes(team, *codes):
+    """What could not be found out is left aside."""
+
+    def look():
+        found = {each["code"]: each for each in diagnose(team) if each["severity"] != "note"}
+        return [found] if found.keys() == set(codes) else None
+
+    return team.wait(look, f"the doctor to find {codes or 'nothing'}")[0]
+
+
+@pytest.fixture
+def deploy(team):
+    """The controllers run as plain processes here, so these only describe them."""
+    made = []
+
+    def make(image, container=None, **spec):
+        selector = {"app": image.partition(":")[0]}
+        pod = {"containers": [{"name": "main", "image": image, "command": ["true"], **(container or {})}], **spec}
+        body = {"selector": {"matchLabels": selector}, "template": {"metadata": {"labels": selector}, "spec": pod}}
+        made.append(team.apply(manifest("apps/v1", "Deployment", selector["app"], spec=body | {"replicas": 0})))
+
+    yield make
+    for each in made:
+        team.delete(each)
+
+
+def test_kueue_argo_and_queues(team, deploy):
+    wait_for_codes(team)
+    assert {each["check"] for each in diagnose(team)} == {"server", "kueue", "argo"}
+
+    def configure_kueue(**wait):
+        config = {
+            "kind": "Configuration",
+            "integrations": {"frameworks": ["pod", "batch/job"]},
+            "waitForPodsReady": wait,
+        }
+        team.apply(manifest("v1", "ConfigMap", "kueue", data={"config.yaml": json.dumps(config)}))
+
+    configure_kueue(timeout="5m")
+    deploy("kueue:v0.17.8", volumes=[{"name": "config", "configMap": {"name": "kueue"}}])
+    deploy("workflow-controller:v4.0.5")
+    team.queue("main", {"gangway.dev/runs": 1}, queueingStrategy="StrictFIFO")
+    wait_for_codes(team, "recovery-timeout", "transient-errors", "slots-in-strict-fifo")
+    assert "fix: set waitForPodsReady.recoveryTimeout: 0s" in team.gangway("doctor", "-n", team.namespace).stdout
+
+    configure_kueue(timeout="5m", recoveryTimeout="0s")
+    deploy("workflow-controller:v4.0.5", {"env": [{"name": "TRANSIENT_ERROR_PATTERN", "value": "calling webhook"}]})
+    team.queue("main", {"gangway.dev/runs": 1}, queueingStrategy="BestEffortFIFO")
+    wait_for_codes(team)
+    assert {each["check"] for each in diagnose(team)} == {"server"}
+
+
+def test_gangway_down_and_without_permissions(team):
+    binding = team.api.get("rolebindings", "gangway", NAMESPACE)
+    team.cluster.gangway.kill()
+    team.patch(binding, {"subjects": []})
+    try:
+        found = wait_for_codes(team, "hook-unreachable", "permission-missing")
+        assert found["permission-missing"]["message"] == "it may not create leases.coordination.k8s.io"
+    finally:
+        team.patch(binding, {"subjects": binding["subjects"]})
+    team.cluster.gangway.start()
+    wait_for_codes(team)
+
+
+def test_kueue_that_does_not_see_the_namespace(team):
+    configuration = team.api.get("mutatingwebhookconfigurations", "kueue-mutating-webhook-configuration")
+    elsewhere = {
+        "matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [team.namespace]}]
+    }
+    team.patch(
+        configuration, {"webhooks": [hook | {"namespaceSelector": elsewhere} for hook in configuration["webhooks"]]}
+    )
+    try:
+        wait_for_codes(team, "pod-integration-off")
+    finally:
+        team.patch(configuration, {"webhooks": configuration["webhooks"]})
