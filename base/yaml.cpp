@@ -142,11 +142,11 @@ struct Entry {
 };
 
 // A map's own entries, then those of its merge keys that it does not have yet.
-std::vector<Entry> entries_of(const Value& map, std::size_t depth) {
+std::vector<Entry> entries_of(const Value& map, std::size_t depth, std::set<std::string>* repeats) {
   if (depth > kMaxYamlDepth) refuse_depth(map.line);
   std::vector<Entry> entries;
   std::vector<const Value*> merged;
-  std::map<std::string_view, int> seen;
+  std::map<std::string_view, std::size_t> seen;
   for (std::size_t i = 0; i + 1 < map.children.size(); i += 2) {
     const Value& key = *map.children[i];
     const Value& value = *map.children[i + 1];
@@ -156,17 +156,21 @@ std::vector<Entry> entries_of(const Value& map, std::size_t depth) {
       merged.insert(merged.end(), value.children.begin(), value.children.end());
     } else if (key.kind == Kind::kMergeKey) {
       merged.push_back(&value);
-    } else if (const auto [first, is_new] = seen.emplace(key.text, key.line); is_new) {
+    } else if (const auto [first, is_new] = seen.emplace(key.text, entries.size()); is_new) {
       entries.push_back({&key, &value});
     } else {
-      refuse(key.line,
-             fmt::format("the key \"{}\" is already set on line {}", printable(key.text, 100), first->second));
+      Entry& earlier = entries[first->second];
+      const auto cause =
+          fmt::format("the key \"{}\" is already set on line {}", printable(key.text, 100), earlier.key->line);
+      if (repeats == nullptr) refuse(key.line, cause);
+      repeats->insert(fmt::format("line {}: {}", key.line, cause));
+      earlier = {&key, &value};
     }
   }
   for (const Value* source : merged) {
     if (source->kind != Kind::kMap) refuse(source->line, "<< can only merge maps");
-    for (const Entry& entry : entries_of(*source, depth + 1)) {
-      if (seen.emplace(entry.key->text, entry.key->line).second) entries.push_back(entry);
+    for (const Entry& entry : entries_of(*source, depth + 1, repeats)) {
+      if (seen.emplace(entry.key->text, entries.size()).second) entries.push_back(entry);
     }
   }
   return entries;
@@ -174,6 +178,8 @@ std::vector<Entry> entries_of(const Value& map, std::size_t depth) {
 
 class JsonWriter {
  public:
+  explicit JsonWriter(std::set<std::string>* repeats) : repeats_(repeats) {}
+
   YamlDocument write(const Value& root) {
     write_value(root, "", root.line, 0);
     return std::exchange(document_, {});
@@ -206,13 +212,14 @@ class JsonWriter {
   void map(const Value& node, const std::string& pointer, std::size_t depth) {
     document_.json += '{';
     std::string_view separator;
-    for (const auto& [key, child] : entries_of(node, 0)) {
+    for (const auto& [key, child] : entries_of(node, 0, repeats_)) {
       document_.json.append(std::exchange(separator, ",")).append(nlohmann::json(key->text).dump()).append(":");
       write_value(*child, pointer + (nlohmann::json::json_pointer() / key->text).to_string(), key->line, depth);
     }
     document_.json += '}';
   }
 
+  std::set<std::string>* repeats_;
   YamlDocument document_;
   std::size_t written_ = 0;
 };
@@ -273,12 +280,12 @@ std::string for_yaml_cpp(std::string_view file) {
 
 }  // namespace
 
-std::vector<YamlDocument> read_yaml(std::string_view text) {
+std::vector<YamlDocument> read_yaml(std::string_view text, std::set<std::string>* repeats) {
   if (text.size() > kMaxYamlBytes) throw InputError(fmt::format("the file is larger than {} MiB", kMaxYamlBytes >> 20));
   std::istringstream stream(for_yaml_cpp(text));
   std::vector<YamlDocument> documents;
   TreeBuilder tree;
-  JsonWriter writer;
+  JsonWriter writer(repeats);
   try {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(tree);) {
       const Value& root = tree.root();

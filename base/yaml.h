@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,7 @@ struct YamlDocument {
 };
 
 // Drops empty documents. Throws InputError, whose message starts with "line N: " where a line is to blame.
-std::vector<YamlDocument> read_yaml(std::string_view text);
+// A key that a map has twice is such an error, unless there is a set of `repeats` to note it in. Then the last counts.
+std::vector<YamlDocument> read_yaml(std::string_view text, std::set<std::string>* repeats = nullptr);
 
 }  // namespace gangway

@@ -9,6 +9,7 @@
 #include "base/json_patch.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "cli/terminal.h"
 
 namespace gangway::cli {
 namespace {
@@ -60,12 +61,14 @@ std::vector<Manifest> read_manifests(std::span<const std::string> files) {
   for (const auto& file : files) {
     const std::string text = read_file(file, kMaxYamlBytes);
     const std::string name = file == "-" ? "standard input" : file;
+    std::set<std::string> repeats;
     try {
-      for (const YamlDocument& document : read_yaml(text))
+      for (const YamlDocument& document : read_yaml(text, &repeats))
         add_objects(parser.parse(document.json), "", document, name, manifests);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", name, error.what()));
     }
+    for (const auto& repeat : repeats) complain(fmt::format("warning: {}: {}; the last one counts", name, repeat));
   }
   return manifests;
 }

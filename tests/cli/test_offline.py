@@ -84,6 +84,13 @@ def test_plan_refuses_bad_files_with_the_cause(text, cause):
     assert cause in errors
 
 
+def test_the_last_of_a_repeated_key_counts_and_is_pointed_out():
+    twice = GANG.read_bytes().replace(b'{count: "5"}', b'{count: "5", count: "2"}')
+    status, output, errors = gangway("plan", "-", stdin=twice)
+    assert status == 0 and "as a gang of 2" in output
+    assert 'the key "count" is already set' in errors
+
+
 @pytest.mark.parametrize("engine", ["argo", "tekton"])
 def test_no_example_of_an_engine_is_an_error(engine):
     def has_kinds(path):
