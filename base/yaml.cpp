@@ -270,12 +270,29 @@ void refuse_bracket_flood(std::string_view text) {
 
 std::string for_yaml_cpp(std::string_view file) {
   std::string text = without_byte_order_mark(file);
+  // yaml-cpp does not take a lone carriage return for a line break.
+  for (auto at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
   refuse_bracket_flood(text);
   if (JsonParser().try_parse(text)) return without_surrogates(text);
   // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a line break. So end it in a comment.
   const auto last = text.find_last_not_of(" \t");
   if (last != std::string::npos && text[last] == '\n') text.replace(last + 1, std::string::npos, "#");
   return text;
+}
+
+// What pasting leaves in a file, and no editor shows. The parser may stumble only on the next line.
+std::string_view likely_cause(std::string_view text, int line) {
+  std::istringstream lines{std::string(text)};
+  std::string each;
+  for (int number = 1; number <= line && std::getline(lines, each); ++number) {
+    if (number < line - 1) continue;
+    if (each.starts_with("```")) return "; remove the Markdown fence";
+    if (each.find("\xc2\xa0") != std::string::npos) return "; replace the no-break space with a space";
+    if (each.find('\t') < each.find_first_not_of(" \t")) return "; indent with spaces, not tabs";
+  }
+  return "";
 }
 
 }  // namespace
@@ -292,9 +309,9 @@ std::vector<YamlDocument> read_yaml(std::string_view text, std::set<std::string>
       if (root.kind != Kind::kLiteral || root.text != "null") documents.push_back(writer.write(root));
     }
   } catch (const YAML::Exception& error) {
-    refuse(std::max(error.mark.line, 0) + 1, error.msg == YAML::ErrorMsg::EOF_IN_SCALAR
-                                                 ? "the file ends inside a quoted string"
-                                                 : printable(error.msg, 200));
+    const int line = std::max(error.mark.line, 0) + 1;
+    if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) refuse(line, "the file ends inside a quoted string");
+    refuse(line, printable(error.msg, 200).append(likely_cause(text, line)));
   }
   return documents;
 }

@@ -1,5 +1,6 @@
 #include "cli/plan.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -37,7 +38,13 @@ int plan_command(const Flags& flags) {
   Config config = read_config_file(flags.config);
   auto manifests = read_manifests(flags.files);
   const auto plans = plan_manifests(manifests, std::move(config));
-  if (plans.empty()) complain("No run, template or schedule was found.");
+  if (plans.empty()) {
+    std::set<std::string> kinds;
+    for (const Manifest& each : manifests)
+      kinds.insert(each.object["apiVersion"].text() + " " + each.object["kind"].text());
+    complain(fmt::format("No run, template or schedule was found{}{}.", kinds.empty() ? "" : ", only ",
+                         fmt::join(kinds, ", ")));
+  }
   if (flags.format == Format::kText) print(plan_as_text(plans, Style::of_stdout()));
   if (flags.format == Format::kJson) print(plan_as_json(plans));
   if (flags.format == Format::kMermaid) print(plan_as_mermaid(plans));

@@ -55,13 +55,14 @@ def test_plan_checks_the_queues_that_it_is_given():
     "text",
     [
         b"\xef\xbb\xbf" + GANG.read_bytes().replace(b"\n", b"\r\n"),
+        GANG.read_bytes().replace(b"\n", b"\r"),
         GANG.read_text().encode("utf-16"),
         GANG.read_bytes().replace(b'"true"', b"true").replace(b'"5"', b"5"),
         GANG.read_bytes().replace(b"{cpu: 1, memory: 1Gi}", b"{<<: &base {cpu: 1}, memory: 1Gi}"),
         b"---\n# nothing\n---\n" + QUEUES.read_bytes() + b"---\n" + GANG.read_bytes() + b"...\n",
         yaml.safe_dump({"apiVersion": "v1", "kind": "List", "items": [*load(QUEUES), WORKFLOW]}).encode(),
     ],
-    ids=["BOM and CRLF", "UTF-16", "unquoted", "merge key", "documents", "List"],
+    ids=["BOM and CRLF", "CR", "UTF-16", "unquoted", "merge key", "documents", "List"],
 )
 def test_plan_reads_files_as_people_keep_them(text):
     assert plan("-", stdin=text) == plan("-", stdin=WORKFLOW)
@@ -72,11 +73,14 @@ def test_plan_reads_files_as_people_keep_them(text):
     [
         (b"kind: [", "standard input: line 1"),
         (b"# a note\nname: x", "line 2: not a Kubernetes object"),
+        (GANG.read_bytes().replace(b"  ", b"\t"), "not tabs"),
+        (GANG.read_bytes().replace(b": ", b":\xc2\xa0", 1), "no-break space"),
+        (b"```yaml\n" + GANG.read_bytes() + b"```\n", "Markdown fence"),
         (b"[" * 5000, "nest"),
         (b"#" * (9 << 20), "larger than"),
         (b"a0: &a0 [x]\n" + b"".join(b"a%d: &a%d [*a%d, *a%d]\n" % (i + 1, i + 1, i, i) for i in range(40)), "alias"),
     ],
-    ids=["syntax", "no kind", "deep", "large", "aliases"],
+    ids=["syntax", "no kind", "tabs", "no-break space", "fence", "deep", "large", "aliases"],
 )
 def test_plan_refuses_bad_files_with_the_cause(text, cause):
     status, output, errors = gangway("plan", "-", stdin=text)

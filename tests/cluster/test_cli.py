@@ -133,7 +133,7 @@ def test_release_frees_everything_while_gangway_is_down(make_team):
     team.wait(lambda: len(team.workloads()) == 4 and len(team.pods(where=gates)) == 3, "everything to wait")
     other.wait_pods(5, gates)
     before = {uid(pod) for pod in team.pods()}
-    team.cluster.gangway.kill()
+    team.cluster.gangway.stop()
 
     assert "Would release 5 pods, 4 Workloads and 1 run." in succeed(team.gangway("release", "--dry-run"))
     assert len(team.pods(where=gates)) == 3

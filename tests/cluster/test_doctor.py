@@ -70,7 +70,7 @@ def test_kueue_argo_and_queues(team, deploy):
 
 def test_gangway_down_and_without_permissions(team):
     binding = team.api.get("rolebindings", "gangway", NAMESPACE)
-    team.cluster.gangway.kill()
+    team.cluster.gangway.stop()
     team.patch(binding, {"subjects": []})
     try:
         found = wait_for_codes(team, "hook-unreachable", "permission-missing")

@@ -13,7 +13,8 @@ from lab.objects import QUEUE, running
 from lab.sandbox import Process
 from lab.tools import program
 
-PORT, GANGWAY_METRICS = 9090, "127.0.0.1:8600"
+# Tekton has port 9090.
+PORT, GANGWAY_METRICS = 9190, "127.0.0.1:8600"
 
 
 @pytest.fixture
