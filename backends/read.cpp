@@ -224,6 +224,9 @@ Workload read_workload(JsonView workload) {
   // An unused place counts as deactivated, and stays marked so from its activation until it is admitted.
   const bool active = !spec["active"] || spec["active"].is_true();
   const bool stale = result.eviction && result.eviction->cause == Cause::kDeactivated && active && !result.reserved;
+  // Kueue does not evict again what it has evicted already.
+  const bool out_of_time = result.eviction && result.eviction->cause == Cause::kTimeLimit;
+  if (!active && result.eviction && !out_of_time) result.eviction->cause = Cause::kDeactivated;
   if (stale || result.role == Workload::Role::kPlace) result.eviction.reset();
   return result;
 }

@@ -1,6 +1,8 @@
 // The half of Inventory that folds objects in.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "backends/read.h"
 #include "engines/engines.h"
 #include "inventory/inventory.h"
@@ -157,7 +159,10 @@ void Inventory::read_run(const RunKey& key, const Engine& engine, JsonView objec
     run.forget_steps();
     references.clear();
   }
-  Document source = references.empty() ? nullptr : std::make_shared<const std::string>(engine.trim(object));
+  // Most of a cluster's runs may be none of our business. They are read again if that changes.
+  const bool dormant = !ended && !is_of_interest(key) && run.hold != Hold::kOurs;
+  if (dormant) run.forget_steps();
+  Document source = references.empty() && !dormant ? nullptr : std::make_shared<const std::string>(engine.trim(object));
   // Declared before the lock, so that the old run is freed after it.
   auto other = std::make_unique<const Run>(std::move(run));
   const Lock lock(mutex_);
@@ -167,12 +172,21 @@ void Inventory::read_run(const RunKey& key, const Engine& engine, JsonView objec
   entry.references = std::move(references);
   entry.engine = &engine;
   entry.stale = false;
+  entry.dormant = dormant;
   if (ended) entry.parts.clear();
+}
+
+bool Inventory::is_of_interest(const RunKey& key) const {
+  if (site(key.substr(0, key.find('/'))).ns.mode != Mode::kOff) return true;
+  const auto entry = runs_.find(key);
+  return entry != runs_.end() &&
+         (!entry->second.workloads.empty() || std::ranges::any_of(entry->second.pods, &Pod::managed));
 }
 
 void Inventory::refresh(const RunKey& key) {
   const auto entry = runs_.find(key);
-  if (entry == runs_.end() || !entry->second.stale || !entry->second.run || !entry->second.source) return;
+  if (entry == runs_.end() || !entry->second.run || !entry->second.source) return;
+  if (entry->second.dormant ? !is_of_interest(key) : !entry->second.stale) return;
   JsonParser parser;
   read_run(key, *entry->second.engine, parser.parse(*entry->second.source));
 }

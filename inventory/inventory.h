@@ -88,6 +88,8 @@ class Inventory final : public Library {
     const Engine* engine = nullptr;
     std::set<std::string> references;
     bool stale = false;
+    // Its namespace has not opted in, so its tree is not kept.
+    bool dormant = false;
     std::map<std::string, Document> parts;
     std::set<const Pod*> pods;
     std::set<std::string> workloads;
@@ -97,6 +99,7 @@ class Inventory final : public Library {
 
   RunKey apply_run(const Source& source, JsonView object);
   void read_run(const RunKey& key, const Engine& engine, JsonView object);
+  [[nodiscard]] bool is_of_interest(const RunKey& key) const;
   RunKey apply_pod(JsonView object);
   RunKey apply_workload(JsonView object);
   void set_template(const std::string& key, Document document);

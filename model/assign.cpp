@@ -70,7 +70,12 @@ void apply_cover(const Run& run, const Budgets& budgets, const Step& step, Claim
   }
   if (cover.slots >= 0) claim.after = budgets.claims[static_cast<std::size_t>(cover.slots)].id;
   if (cover.reservation >= 0 && std::holds_alternative<Members>(claim.demand)) {
-    claim.paid_by = budgets.claims[static_cast<std::size_t>(cover.reservation)].id;
+    const Claim& reservation = budgets.claims[static_cast<std::size_t>(cover.reservation)];
+    claim.paid_by = reservation.id;
+    // The pod can differ from its template. Until the run's status has it, the run may be what is out of date.
+    const bool recorded = run[step.at.node].instance == step.pod->origin.instance;
+    if (recorded && claim.policy.problem.empty())
+      claim.policy.problem = reservation_mismatch(reservation.policy, claim.policy);
   }
   claim.turn = cover.turn;
   claim.policy.keep_place = cover.keep_place && !claim.paid_by;

@@ -151,7 +151,25 @@ class BudgetFinder {
     std::vector<std::pair<std::string, Resources>> queues(ask.slots_by_queue.begin(), ask.slots_by_queue.end());
     std::ranges::stable_partition(queues, [](const auto& entry) { return entry.second.contains(mark::kRunSlot); });
     for (const auto& [queue, slots] : queues) ask.cover.slots = add_claim(id, ask, queue, slots);
-    if (ask.reserves && ask.cover.reservation < 0) ask.cover.reservation = add_claim(id, ask, ask.policy.queue, {});
+    if (!ask.reserves || ask.cover.reservation >= 0) return;
+    std::optional<Policy> agreed;
+    for (const NodeId root : ask.covers) take_queue_from_steps(root, ask.policy, agreed);
+    if (!ask.policy.problem.empty()) budgets_.policies[id].problem = ask.policy.problem;
+    // A waiting node must still be resumed, for its steps to fail with the reason.
+    if (ask.policy.problem.empty() || covers_followers(id))
+      ask.cover.reservation = add_claim(id, ask, ask.policy.queue, {});
+  }
+
+  // A reservation queues where its steps would, so that it is no way around a rule for them.
+  void take_queue_from_steps(NodeId id, Policy& policy, std::optional<Policy>& first) const {
+    for (const NodeId child : run_[id].children) take_queue_from_steps(child, policy, first);
+    if (run_[id].kind != Node::Kind::kStep || run_[id].spec->launcher) return;
+    const Policy own = step_policy(run_, id, nullptr, site_);
+    if (own.skip || own.undecided) return;
+    if (!first) first = own;
+    policy.queue = first->queue;
+    policy.priority_class = first->priority_class;
+    if (auto problem = reservation_mismatch(policy, own); !problem.empty()) policy.problem = std::move(problem);
   }
 
   int add_claim(NodeId scope, const Ask& ask, const std::string& queue, const Resources& slots) {
@@ -173,7 +191,7 @@ class BudgetFinder {
       cover.slots = asks_.at(scope).cover.slots;
       cover.reservation = asks_.at(scope).cover.reservation;
       // A stand-in is not the item itself, and each item has a budget of its own.
-      if (run_[scope].stand_in) cover.unsettled = scope;
+      if (run_[scope].stand_in || !asks_.at(scope).policy.problem.empty()) cover.unsettled = scope;
     }
     if (cover.turn == kNoNode && budgets_.turns.contains(id)) cover.turn = id;
     if (const auto own = budgets_.policies.find(id); own != budgets_.policies.end()) {
@@ -198,6 +216,15 @@ class BudgetFinder {
 }  // namespace
 
 Budgets find_budgets(const Run& run, const Site& site) { return BudgetFinder(run, site).find(); }
+
+std::string reservation_mismatch(const Policy& reservation, const Policy& step) {
+  if (reservation.queue == step.queue && reservation.priority_class == step.priority_class) return "";
+  const bool queues = reservation.queue != step.queue;
+  return fmt::format(
+      R"(steps in one reservation disagree on {} ("{}" and "{}"); give them the same, or reserve each stage by itself)",
+      key_name(queues ? Key::kQueue : Key::kPriorityClass), queues ? reservation.queue : reservation.priority_class,
+      queues ? step.queue : step.priority_class);
+}
 
 bool may_have_budgets(const Run& run, const Site& site) {
   if (run.has_inner_scopes()) return true;

@@ -38,6 +38,9 @@ struct Budgets {
 
 Budgets find_budgets(const Run& run, const Site& site);
 
+// Why a step cannot be paid by a reservation. Empty if it can.
+std::string reservation_mismatch(const Policy& reservation, const Policy& step);
+
 // Whether a slot, reservation or kept place may concern any step. Its time does not grow with the run.
 bool may_have_budgets(const Run& run, const Site& site);
 

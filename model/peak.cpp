@@ -150,7 +150,8 @@ Resources total_of(const Counts& counts, const std::string* placement = nullptr)
 // small step then runs in the room of a large one that is not running.
 void cover_peak(const Demand& demand, const std::string& placement, Counts& counts) {
   const auto goes_there = [&](const Shape& shape) { return shape.placement == placement; };
-  const Resources peak = demand.peak_resources(goes_there);
+  const Resources peak =
+      demand.peak_resources([&](const Shape& shape) { return placement.empty() || goes_there(shape); });
   const auto bulk = [&](const Shape* shape) {
     double share = 0;
     for (const auto& [name, amount] : shape->requests)
@@ -163,14 +164,20 @@ void cover_peak(const Demand& demand, const std::string& placement, Counts& coun
   }
   std::ranges::stable_sort(shapes, std::greater(), bulk);
   for (const Shape* shape : shapes) {
-    const Resources covered = total_of(counts, &placement);
+    const Resources covered = total_of(counts, placement.empty() ? nullptr : &placement);
     Amount more = 0;
     for (const auto& [name, amount] : shape->requests)
       more = std::max(more, (peak.at(name) - amount_of(covered, name) + amount - 1) / amount);
     if (more <= 0) continue;
     const Amount at_once = demand.peak([&](const Shape& each) { return each == *shape ? 1 : 0; });
-    int& count = counts[*shape];
-    count = std::max(count, static_cast<int>(std::min(count + more, at_once)));
+    more = std::min(more, at_once);
+    // Each asks only for what is still missing.
+    Shape rest{{}, placement};
+    for (const auto& [name, amount] : shape->requests) {
+      const Amount missing = peak.at(name) - amount_of(covered, name);
+      if (missing > 0 && more > 0) rest.requests[name] = std::min(amount, (missing + more - 1) / more);
+    }
+    counts[rest] += static_cast<int>(more);
   }
 }
 
@@ -218,7 +225,8 @@ std::vector<PodSet> reservation_sets(const Run& run, const Claim& reservation, s
     ++counts[rest];
     return to_sets(counts);
   }
-  std::set<std::string> placements;
+  // The empty one comes last.
+  std::set<std::string, std::greater<>> placements;
   for (const Shape& shape : demand.shapes()) placements.insert(shape.placement);
   for (const auto& placement : placements) cover_peak(demand, placement, counts);
   return to_sets(counts);

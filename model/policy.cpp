@@ -106,7 +106,7 @@ Namespace read_namespace(JsonView object) {
 }
 
 Policy step_policy(const Run& run, NodeId node, const Pod* pod, const Site& site) {
-  Policy policy;
+  Policy policy{.problem = run.problem};
   Resolver resolver(site.config, policy, true);
   const auto matches = [&](const Match& match) {
     return matches_run(match, run) && matches_step(match, run, run[node], pod);

@@ -72,9 +72,13 @@ class RollCall {
     const auto count = static_cast<int>(items.size()) - (run_[loop].open ? 1 : 0);
     const auto call_item = [&](NodeId item, int index) {
       if (in_layer && !may_join_layer(item)) return;
+      // Paths are not unique in a run that has two steps of one name.
       NodeId node = kNoNode;
-      for (auto tail = tails.begin(); node == kNoNode; ++tail) node = run_.find(run_[item].path + *tail);
-      call(node, item, fmt::format("{}({}){}", stem, index, tails.front()));
+      for (const auto& tail : tails) {
+        if (node == kNoNode) node = run_.find(run_[item].path + tail);
+      }
+      call(node != kNoNode && run_.contains(item, node) ? node : item, item,
+           fmt::format("{}({}){}", stem, index, tails.front()));
     };
     for (int index = 0; index < count; ++index) call_item(items[static_cast<std::size_t>(index)], index);
     if (!run_[loop].open || has_ended(run_[loop].progress) || (in_layer && !may_join_layer(items.back()))) return;

@@ -29,7 +29,14 @@ bool Template::is_scope() const {
   return std::ranges::any_of(settings, [](const Setting& setting) { return !is_inherited(setting.key); });
 }
 
+void Run::charge(std::size_t bytes) {
+  constexpr std::size_t kMostBytes = std::size_t{32} << 20;
+  bytes_ += bytes;
+  if (bytes_ > kMostBytes) throw InputError("the run has too many steps to be read; split it into smaller runs");
+}
+
 NodeId Run::add(NodeId parent, Node node) {
+  charge(sizeof(Node) + 2 * node.path.size() + node.name.size() + node.message.size());
   const NodeId id = size();
   node.parent = parent;
   node.exit |= (*this)[parent].exit;
@@ -41,7 +48,6 @@ NodeId Run::add(NodeId parent, Node node) {
 }
 
 void Run::seal() {
-  constexpr int kAnyNumber = 1000;
   std::set<std::pair<const Template*, bool>> seen;
   nodes.shrink_to_fit();
   for (NodeId id = kRoot; id < size(); ++id) {
@@ -50,7 +56,6 @@ void Run::seal() {
     has_inner_scopes_ |= node.spec && node.spec->is_scope();
     if (node.kind != Node::Kind::kStep) continue;
     if (seen.emplace(node.spec.get(), node.exit).second) distinct_steps_.push_back(id);
-    if (node.spec->launcher) launchers_ += node.stand_in ? kAnyNumber : 1;
   }
 }
 
@@ -98,6 +103,7 @@ Run start_run(JsonView object, bool held) {
              (metadata["name"] ? metadata["name"] : metadata["generateName"]).text(), metadata["uid"].text()};
   run.version = metadata["resourceVersion"].text();
   run.created = parse_time(metadata["creationTimestamp"].str()).value_or(Time());
+  run.deleting = static_cast<bool>(metadata["deletionTimestamp"]);
   run.labels = read_labels(metadata["labels"]);
   run.settings = read_settings(metadata);
   run.ledger = read_ledger(annotations[mark::kLedger].str(), run.ref.uid);

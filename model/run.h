@@ -159,6 +159,10 @@ struct Run {
   // Told to stop. Exit handlers may still run.
   bool stopping = false;
   bool ended = false;
+  // It counts as ended, but a finalizer keeps it, and its engine may go on making pods.
+  bool deleting = false;
+  // Why none of its steps can start.
+  std::string problem;
   // The engine keeps its progress where we cannot read it.
   bool blind = false;
   // The engine makes a step's pod again if it vanishes unseen, and has no retries that could match a message.
@@ -174,7 +178,9 @@ struct Run {
   // Parents come before their children. The root is a graph with an empty path.
   std::vector<Node> nodes{Node{.kind = Node::Kind::kGraph}};
 
+  // Both throw InputError once the tree takes more memory than any run that an engine can store.
   NodeId add(NodeId parent, Node node);
+  void charge(std::size_t bytes);
   // Call once, after the last add.
   void seal();
   // Frees the tree of a run that has ended.
@@ -190,15 +196,14 @@ struct Run {
   [[nodiscard]] bool contains(NodeId outer, NodeId inner) const;
   // One step for each distinct template, in and out of exit handlers.
   [[nodiscard]] const std::vector<NodeId>& distinct_steps() const { return distinct_steps_; }
-  // How many launchers it may have at once, at most.
-  [[nodiscard]] int launchers() const { return launchers_; }
+
   // Whether any template carries a setting that is not inherited.
   [[nodiscard]] bool has_inner_scopes() const { return has_inner_scopes_; }
 
  private:
   std::unordered_map<std::string, NodeId> by_path_;
   std::vector<NodeId> distinct_steps_;
-  int launchers_ = 0;
+  std::size_t bytes_ = 0;
   bool has_inner_scopes_ = false;
 };
 

@@ -66,6 +66,11 @@ struct Workload {
   std::vector<std::string> pending_checks;
 
   [[nodiscard]] bool open() const { return !finished && !deleting; }
+  [[nodiscard]] Resources total() const {
+    Resources sum;
+    for (const AdmittedSet& each : sets) add(sum, each.set.shape.requests, each.set.count);
+    return sum;
+  }
   // Pods may start on its quota.
   [[nodiscard]] bool admitted() const { return admitted_at && open() && !eviction; }
 };

@@ -60,9 +60,19 @@ class BudgetPlanner {
           index < 0)
         continue;
       const ClaimId& reservation = draft_.budgets.claims[static_cast<std::size_t>(index)].id;
+      if (!draft_.admitted(reservation) && has_steps_ahead(*by_id_.at(reservation))) continue;
       awaited_.insert(reservation);
       if (draft_.admitted(reservation) && !draft_.paused()) draft_.add(action::Resume{run_[id].instance});
     }
+  }
+
+  // Steps that the covered ones depend on, and that must find quota for themselves, go first.
+  [[nodiscard]] bool has_steps_ahead(const Claim& claim) const {
+    const auto& covers = budget_of(claim).covers;
+    const auto is_ahead = [&](NodeId id) {
+      return run_[id].kind != Node::Kind::kWait && !has_ended(run_[id].progress) && std::ranges::count(covers, id) == 0;
+    };
+    return std::ranges::any_of(covers, [&](NodeId id) { return std::ranges::any_of(run_[id].after, is_ahead); });
   }
 
   bool is_wanted(const Claim& claim) {
@@ -84,7 +94,13 @@ class BudgetPlanner {
     if (workload != nullptr && workload->eviction && workload->reserved) return give_back(claim, *workload);
     const bool dead = workload != nullptr &&
                       (!workload->open() || (workload->eviction && workload->eviction->cause == Cause::kDeactivated));
-    if (!wanted_.contains(claim.id) || !in_order || dead) {
+    const bool outgrown = draft_.outgrown.contains(claim.id);
+    if (outgrown && wanted_.contains(claim.id)) {
+      Wait wait = wait_of(claim);
+      wait.why = "must hold more, and is asked for again once its running steps have ended";
+      draft_.wait(std::move(wait));
+    }
+    if (!wanted_.contains(claim.id) || !in_order || dead || outgrown) {
       // What is held out of order could be what the holder of the earlier budget needs.
       if (workload != nullptr && (dead || !any_member(claim, &Pod::occupying)))
         draft_.add(action::DeleteWorkload{target(*workload)});
@@ -95,7 +111,7 @@ class BudgetPlanner {
 
     Wait wait = wait_of(claim);
     if (workload != nullptr) {
-      for (const AdmittedSet& set : workload->sets) add(wait.need, set.set.shape.requests, set.set.count);
+      wait.need = workload->total();
     } else if (!run_.ready) {
       wait.reason = Reason::kEngine;
       wait.why = "the run is waiting for its engine, or for one of the engine's locks";
@@ -224,7 +240,7 @@ class BudgetPlanner {
   void drop_leftover(const Workload& workload) {
     const auto is_paid_by_it = [&](const Pod* pod) {
       const bool inside = workload.role == Workload::Role::kSlots
-                              ? run_.ended && !pod->origin.helper
+                              ? !pod->origin.helper
                               : pod->payment && pod->payment->workload_uid == workload.uid;
       return inside && pod->occupying();
     };

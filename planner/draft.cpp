@@ -38,7 +38,9 @@ const Workload* Draft::workload_of(const Pod& pod) const {
   return found == by_owner_.end() ? nullptr : found->second;
 }
 
-bool Draft::admitted(std::string_view name) const { return workload(name) != nullptr && workload(name)->admitted(); }
+bool Draft::admitted(std::string_view name) const {
+  return workload(name) != nullptr && workload(name)->admitted() && !outgrown.contains(name);
+}
 
 const Pods& Draft::group(const std::string& name) const {
   static const Pods none;
@@ -69,6 +71,8 @@ void Draft::stop(const Pod& pod, const std::string& message) {
 
 void Draft::refuse(const Pod& pod, std::string_view why) {
   if (!pod.waiting() || is_decided(pod)) return;
+  // The reason may quote another step's message, and must not have this one retried for ever.
+  why = trim(why.substr(0, why.find(kQueueAgain)));
   const auto message =
       printable(why.starts_with(kCannotStart) ? std::string(why) : fmt::format("{}{}", kCannotStart, why));
   decide(pod, action::Fail{target(pod), message});

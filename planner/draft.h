@@ -45,6 +45,8 @@ struct Draft {
 
   Ledger ledger;
   Budgets budgets;
+  // Slot Workloads that hold less than the run now asks for.
+  std::set<std::string, std::less<>> outgrown;
   std::vector<Claim> claims;
   PodsByPath by_path;
   // What the claims want of the budgets: pods held back for each, and orders for each reservation.

@@ -39,7 +39,9 @@ void pause(Draft& draft, std::string reason, bool now) {
 
 void note_evictions(Draft& draft) {
   std::set<std::string> noted;
-  for (const auto& [id, trace] : find_evictions(draft)) {
+  for (const auto& [name, trace] : find_evictions(draft)) {
+    // What was preempted can still be deactivated.
+    const std::string id = trace.eviction.cause == Cause::kDeactivated ? name + " off" : name;
     noted.insert(id);
     if (draft.ledger.noted.contains(id)) continue;
     const auto note = fmt::format("{}: {}", trace.subject, stop_message(trace.eviction, {}));

@@ -22,6 +22,15 @@ Run remains_of(const Snapshot& snapshot) {
   return run;
 }
 
+// A slot's name can come from a step's output, and settings can be edited.
+void find_outgrown(Draft& draft) {
+  for (const Claim& claim : draft.budgets.claims) {
+    const Workload* workload = draft.workload(claim.id);
+    if (workload != nullptr && !fits(std::get<Budget>(claim.demand).slots, workload->total()))
+      draft.outgrown.insert(claim.id);
+  }
+}
+
 Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   Draft draft(snapshot, run, now);
   planner::Pods pods;
@@ -29,7 +38,7 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
     if (!is_abandoned(draft, *pod)) {
       pods.push_back(pod);
       draft.by_path.emplace(pod->origin.path, pod);
-    } else if (run.ended && pod->origin.remade_if_lost) {
+    } else if (run.deleting || (run.ended && pod->origin.remade_if_lost)) {
       // Its step can outlive the run, and would make it again and again.
       draft.decide(*pod, action::Fail{planner::target(*pod), std::string(planner::kCannotStart) + "its run has ended"});
     } else {
@@ -37,6 +46,7 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
     }
   }
   draft.budgets = find_budgets(run, snapshot.site);
+  find_outgrown(draft);
   draft.claims = assign(run, pods, draft.budgets, snapshot.site);
 
   plan_pause(draft);

@@ -41,7 +41,9 @@ bool take_turn(Draft& draft, NodeId scope) {
 
 void plan_exempt(Draft& draft, const Claim& claim, const Exempt& exempt) {
   const Pod& pod = *exempt.step.pod;
-  if (!pod.live() || (!pod.gated && !pod.queue_gated)) return;
+  // Where no webhook clears an author's marks, they must not get a pod past Kueue.
+  if (draft.snapshot.site.ns.mode != Mode::kOn) return plan_single(draft, claim, exempt.step, std::nullopt);
+  if (!pod.live() || pod.bound || (!pod.gated && !pod.queue_gated)) return;
   if (!pod.exempt && !pod.origin.helper && holds_back(draft, claim, {&pod})) return;
   draft.decide(pod, action::Excuse{target(pod), exempt.why});
 }
@@ -104,7 +106,8 @@ void wait_in_queue(Draft& draft, Wait wait, const Policy& policy, const Workload
 }
 
 void place(Draft& draft, const Claim& claim, int count) {
-  if (claim.policy.placement == Placement::kNone || std::get<Members>(claim.demand).gang == Gang::kNone) return;
+  const auto* members = std::get_if<Members>(&claim.demand);
+  if (claim.policy.placement == Placement::kNone || members == nullptr || members->gang == Gang::kNone) return;
   draft.ledger.placed[claim.id] = placement_name(claim.policy.placement);
   if (draft.placing.insert(claim.id).second) draft.add(action::Place{claim.policy.placement, claim.id, count});
 }

@@ -83,6 +83,19 @@ class Tidier {
   std::map<std::string_view, bool> over_;
 };
 
+// A record is kept in case the gang is retried, but an annotation has only so much room. A gang without its record
+// merely takes more rounds to find a name that is free.
+void prune_ledger(Draft& draft) {
+  constexpr std::size_t kMostRecords = 64;
+  if (draft.ledger.gangs.size() <= kMostRecords) return;
+  std::set<std::string_view> active;
+  for (const Claim& claim : draft.claims) {
+    if (std::ranges::any_of(steps_of(claim), [](const Step& step) { return !step.pod->ended(); }))
+      active.insert(claim.id);
+  }
+  std::erase_if(draft.ledger.gangs, [&](const auto& gang) { return !active.contains(gang.first); });
+}
+
 void remove_group_objects(Draft& draft) {
   if (draft.ledger.placed.empty()) return;
   std::set<std::string_view> in_use;
@@ -109,6 +122,7 @@ void plan_sweep(Draft& draft) {
     if (pod->managed) tidier.tidy(*pod);
   }
   remove_group_objects(draft);
+  prune_ledger(draft);
 }
 
 }  // namespace gangway::planner

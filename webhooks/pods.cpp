@@ -72,8 +72,8 @@ Verdict admit_pod(const Request& request, const Inventory& inventory) {
   edit.adopt(request.object, pod->own_group);
   const bool certain = claim && is_certain(*run, *pod, *claim, site);
   if (const auto* exempt = certain ? std::get_if<Exempt>(&claim->demand) : nullptr) {
-    // Only the loop can count a run's helpers exactly.
-    const bool must_count = exempt->why == Exemption::kHelper && !pod->origin.helper && run->launchers() > kMostHelpers;
+    // A step can pass itself off as a helper, and only the loop can count them.
+    const bool must_count = exempt->why == Exemption::kHelper && !pod->origin.helper;
     if (!must_count) return {edit.exempt(exempt->why).as_json_patch(request.object)};
   }
   if (pod->on_node)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 #include <numeric>
 #include <set>
@@ -36,7 +37,9 @@ std::vector<Call> steps_of(JsonView groups) {
                        fmt::format("/steps/{}/{}", index, calls.size() - first), prefix, previous});
     }
     if (calls.size() > first) {
-      previous.resize(calls.size() - first);
+      // Edges grow with the product of two groups' sizes. Leaving some out only makes a peak larger.
+      constexpr std::size_t kMostEdges = 100;
+      previous.resize(std::min(calls.size() - first, kMostEdges));
       std::iota(previous.begin(), previous.end(), first);
     }
     ++index;

@@ -15,7 +15,7 @@ namespace gangway::argo {
 namespace {
 
 // Past this many nodes, only what has started is looked at. Argo itself stops at a depth of 100.
-constexpr NodeId kMostNodes = 50'000;
+constexpr NodeId kMostNodes = 25'000;
 constexpr std::size_t kMostDepth = 128;
 
 // One use of a template.
@@ -124,6 +124,7 @@ class Expander {
     stack_.pop_back();
     for (std::size_t i = 0; i < calls.size(); ++i) {
       Node& node = run_[ids[i]];
+      run_.charge(calls[i].layer.size() + calls[i].after.size() * sizeof(NodeId));
       node.layer = calls[i].layer;
       for (const std::size_t earlier : calls[i].after) node.after.push_back(ids[earlier]);
       if (!calls[i].wanted) node.progress = Progress::kSkipped;
@@ -179,8 +180,9 @@ class Expander {
       const bool exit = name == "exit";
       const NodeName suffix = parse_node_name(exit ? ".onExit" : fmt::format(".hooks.{}", name), "");
       const bool in_loop = run_[run_[subject].parent].kind == Node::Kind::kLoop;
-      // A DAG hooks the loop as a whole as well as its items, but mostly one of the two.
-      if (run_[subject].kind == Node::Kind::kLoop && !status_.find(key + suffix.key)) return;
+      // A DAG may hook a loop as a whole as well as its items. That is added only once it is seen.
+      if ((run_[subject].kind == Node::Kind::kLoop || run_.size() > kMostNodes) && !status_.find(key + suffix.key))
+        return;
       Node node{.conditional = static_cast<bool>(hook["expression"]),
                 .hook = true,
                 .exit = exit,

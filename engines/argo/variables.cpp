@@ -14,8 +14,8 @@ using nlohmann::json;
 constexpr auto kNowhere = std::string_view::npos;
 constexpr std::string_view kOutputs = ".outputs.";
 constexpr std::string_view kParameter = "parameters.";
-// Argo keeps 256 KiB of a result. The limit also stops parameters that double at each level.
-constexpr std::size_t kLongestValue = std::size_t{1} << 20;
+// For one reading of a run, against parameters that double at each level. Past it, variables count as not known.
+constexpr std::size_t kMostBytesFilled = std::size_t{16} << 20;
 
 std::optional<std::string> output_of(JsonView node, std::string_view name) {
   const JsonView outputs = node["outputs"];
@@ -70,6 +70,8 @@ std::optional<std::string> Variables::find(std::string_view name) const {
 }
 
 std::optional<std::string> Variables::fill(std::string_view text) const {
+  const Variables* root = this;
+  while (root->outer_ != nullptr) root = root->outer_;
   std::string filled;
   while (has_variables(text)) {
     const auto open = text.find("{{");
@@ -77,8 +79,9 @@ std::optional<std::string> Variables::fill(std::string_view text) const {
     auto name = trim(text.substr(open + 2, close - open - 2));
     // An expression that is just one name has that name's value.
     if (name.starts_with('=')) name = trim(name.substr(1));
-    const auto value = find(name);
-    if (!value || filled.size() + value->size() > kLongestValue) return std::nullopt;
+    const auto value = root->bytes_filled_ < kMostBytesFilled ? find(name) : std::nullopt;
+    if (!value) return std::nullopt;
+    root->bytes_filled_ += value->size();
     filled.append(text.substr(0, open)).append(*value);
     text.remove_prefix(close + 2);
   }

@@ -36,6 +36,8 @@ class Variables {
   [[nodiscard]] std::optional<std::string> find(std::string_view name) const;
 
   const Variables* outer_;
+  // In the outermost: what has been filled in for the whole run.
+  mutable std::size_t bytes_filled_ = 0;
   const Status* status_ = nullptr;
   std::map<std::string, std::optional<std::string>, std::less<>> values_;
   std::map<std::string, std::string, std::less<>> producers_;

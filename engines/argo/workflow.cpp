@@ -88,7 +88,7 @@ Run read_workflow(JsonView object, const Library& library) {
 
   const Progress progress = progress_of(object["status"]);
   run.ready = progress == Progress::kRunning;
-  run.ended = has_ended(progress) || object["metadata"]["deletionTimestamp"];
+  run.ended = has_ended(progress) || run.deleting;
   run.stopping = !catalog.own_spec()["shutdown"].str().empty();
   run.blind = status.blind();
   if (const auto limit = catalog.spec("parallelism").integer(); limit > 0)
@@ -98,7 +98,13 @@ Run read_workflow(JsonView object, const Library& library) {
     if (const auto started = parse_time(object["status"]["startedAt"].str())) run.deadline = *started + *run.timeout;
   }
 
-  expand(catalog, status, globals, run);
+  try {
+    expand(catalog, status, globals, run);
+  } catch (const InputError& error) {
+    run.forget_steps();
+    run.blind = true;
+    run.problem = error.what();
+  }
   run.missing = catalog.missing();
   run.seal();
   return run;

@@ -55,6 +55,7 @@ def argo(plane: ControlPlane) -> Process:
     plane.api.apply(manifest("v1", "ConfigMap", "workflow-controller-configmap", "argo", data=data))
     flags = [f"--kubeconfig={plane.kubeconfig('argo')}", "--namespace=argo", "--qps=200", "--burst=400"]
     env = {**FEWER_COLLECTIONS, "LEADER_ELECTION_DISABLE": "true", "DEFAULT_REQUEUE_TIME": "1s"}
+    env["TRANSIENT_ERROR_PATTERN"] = "failed calling webhook"  # as docs/install.md advises
     command: list[str | Path] = [program("argo"), *flags, "--executor-image=argoexec"]
     return plane.process("argo", command, lambda: plane.sandbox.listens(6060), env)
 

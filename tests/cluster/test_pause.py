@@ -94,3 +94,18 @@ def test_deactivating_what_waits_pauses_the_run(team, waits_for):
     assert not started(team)
     command(team, "resume", run["metadata"]["name"])
     succeeds(team, run)
+
+
+def test_deactivating_what_was_preempted_pauses_the_run(team):
+    team.queue("main", {"cpu": 1}, preemption=True)
+    run = team.submit(workflow(pod("work", hold=True, on_eviction="retry"), admit="reserve"))
+    team.wait_pods(1, running)
+    (reservation,) = team.workloads()
+    urgent = team.submit(workflow(pod("urgent", hold=True), priority=team.priority("high", 100)))
+    held = team.wait_pods(1, running, urgent)
+    team.patch(reservation, {"spec": {"active": False}})
+    wait_reason(team, run, "was deactivated in Kueue")
+    team.finish(held)
+    command(team, "resume", run["metadata"]["name"])
+    team.finish(team.wait_pods(1, running, run))
+    succeeds(team, run)

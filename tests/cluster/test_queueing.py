@@ -91,7 +91,11 @@ def test_settings_resolve_from_the_nearest(team, cluster):
     def of(template, **fields):
         return workflow(spec={"workflowTemplateRef": {"name": template, **fields}})
 
-    nested = [steps("main", call("outer")), steps("outer", call("work"), call("work2", "work"), queue="outer"), pod("work")]
+    nested = [
+        steps("main", call("outer")),
+        steps("outer", call("work"), call("work2", "work"), queue="outer"),
+        pod("work"),
+    ]
     run_wide = {"podMetadata": {"annotations": settings(queue="run")}}
     expected = {
         "own": team.submit(
@@ -206,3 +210,25 @@ def test_example(team, example):
     team.apply(ROOT / "examples" / "queues.yaml")
     succeeds(team, team.submit(ROOT / "examples" / f"{example}.yaml"))
     assert started(team)
+
+
+def test_forged_marks_get_no_pod_past_kueue_where_gangway_is_off(make_team):
+    team = make_team({"cpu": 0}, {"gangway.dev/enabled": None})
+    forged = {"labels": {QUEUE: "main", "gangway.dev/managed": "true"}, "annotations": {"gangway.dev/exempt": "skip"}}
+    run = team.submit(workflow(pod("work"), spec={"podMetadata": forged}))
+    team.wait(team.workloads, "Kueue to queue the pod")
+    team.queue("main", {"cpu": 1})
+    succeeds(team, run)
+    assert [labels(each).get("kueue.x-k8s.io/managed") for each in started(team)] == ["true"]
+
+
+def test_a_run_that_a_finalizer_keeps_is_not_churned(team):
+    team.queue("main", {"cpu": 0})
+    run = team.submit(gang(2))
+    team.wait_pods(2, gated)
+    team.patch(run, {"metadata": {"finalizers": ["example.com/keep"]}})
+    team.delete(run)
+    team.wait_phase(run, "Failed")
+    team.assert_clean()
+    assert len(team.history.objects("pods")) == 2
+    team.patch(run, {"metadata": {"finalizers": None}})

@@ -181,3 +181,12 @@ def test_a_suspend_step_reserves_and_resumes_only_itself(team):
     succeeds(team, run)
     assert reserved(team) == [2]
     assert len(started(team)) == 2
+
+
+def test_a_suspend_step_does_not_take_the_quota_that_its_sibling_needs(team):
+    team.queue("main", {"cpu": 2})
+    book = template("book", {"suspend": {}}, requests="{cpu: 2}")
+    prepare = steps("prepare", call("first", "work"), call("second", "work"))
+    main = steps("main", [call("book"), call("prepare")], call("work", times=2))
+    succeeds(team, team.submit(workflow(main, book, prepare, pod("work"))))
+    assert [usage(each) for each in team.history.order("workloads", admitted)] == [1, 1, 2]

@@ -1,6 +1,5 @@
 """Slots and kept places."""
 
-
 import pytest
 
 from flows import call, pod, started, steps, succeeds, wait_reason, workflow
@@ -217,3 +216,14 @@ def test_a_stopped_run_gets_its_exit_handler_without_a_slot(team):
     team.wait_phase(run, "Failed")
     team.assert_clean()
     assert ["-leave-" in name(each) for each in started(team)] == [True]
+
+
+def test_a_slot_that_is_named_late_is_still_queued(team):
+    team.queue("main", {RUNS: 1, DEPLOY: 0, "example.com/outer": 1})
+    deploy = pod("deploy", inputs=["env"], slots="{example.com/deploy-{{inputs.parameters.env}}: 1}")
+    main = steps("main", call("choose"), call("deploy", args={"env": "{{steps.choose.outputs.result}}"}))
+    run = team.submit(workflow(main, pod("choose", result="prod"), deploy, slots="{example.com/outer: 1}"))
+    wait_reason(team, run, f"needs 1 {DEPLOY}")
+    assert len(started(team)) == 1
+    team.queue("main", {RUNS: 1, DEPLOY: 1, "example.com/outer": 1})
+    succeeds(team, run)

@@ -63,6 +63,16 @@ TEST_CASE("Workloads find their run in either order, by name or by pod") {
   CHECK(inventory.snapshot(workflow_key()).workloads.size() == 2);
 }
 
+TEST_CASE("a run's tree is kept only once its namespace opts in") {
+  Inventory inventory;
+  load(inventory, "{apiVersion: v1, kind: Namespace, metadata: {name: team}}");
+  load(inventory, workflow("templates: [{name: main, container: {}}]"));
+  CHECK(inventory.find_run(workflow_key())->find("/") == kNoNode);
+  load(inventory, "{apiVersion: v1, kind: Namespace, metadata: {name: team, labels: {gangway.dev/enabled: 'true'}}}");
+  inventory.refresh(workflow_key());
+  CHECK(inventory.find_run(workflow_key())->find("/") != kNoNode);
+}
+
 TEST_CASE("a run is read again when its template changes, and only then") {
   int notices = 0;
   Inventory inventory([&](const RunKey&) { ++notices; });

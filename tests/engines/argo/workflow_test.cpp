@@ -14,6 +14,10 @@ namespace {
 constexpr std::string_view kTemplates = R"(
   {name: one, container: {resources: {requests: {cpu: 1}}}},
   {name: four, container: {resources: {requests: {cpu: 4}}}},
+  {name: wide, container: {resources: {requests: {cpu: 8, memory: 1Gi}}}},
+  {name: deep, container: {resources: {requests: {cpu: 1, memory: 8Gi}}}},
+  {name: placed, nodeSelector: {pool: a}, container: {resources: {requests: {cpu: 4}}}},
+  {name: elsewhere, metadata: {labels: {kueue.x-k8s.io/queue-name: other}}, container: {}},
   {name: gpu, container: {resources: {limits: {nvidia.com/gpu: 1}}}},
   {name: leader, daemon: true, container: {resources: {requests: {cpu: 1}}}},
   {name: member, metadata: {labels: {gangway.dev/gang: "true"}}, container: {resources: {requests: {cpu: 1}}}})";
@@ -87,7 +91,10 @@ TEST_CASE("recursion and runaway growth are cut short") {
     doubling += fmt::format(", {{name: t{}, steps: [[{{name: a, template: t{}}}, {{name: b, template: t{}}}]]}}", level,
                             level + 1, level + 1);
   }
-  CHECK(read("steps: [[{name: a, template: t0}]]", "", "", doubling).size() < 51'000);
+  CHECK(read("steps: [[{name: a, template: t0}]]", "", "", doubling).size() < 26'000);
+  CHECK_THAT(read("steps: [[{name: a, template: one, withItems: [1]}]]", "", "nodes: {x: {name: 'wf[0].a(999999:x)'}}")
+                 .problem,
+             Catch::Contains("too many steps"));
 }
 
 TEST_CASE("offloaded or damaged status leaves a run blind") {
@@ -102,6 +109,9 @@ TEST_CASE("the peak follows the graph") {
       {"steps: [[{name: a, template: leader}], [{name: b, template: four}]]", "", "5 cpu", "5 cpu"},
       {"steps: [[{name: a, template: one}], [{name: b, template: gpu}]]", "", "1 cpu, 1 nvidia.com/gpu",
        "1 cpu, 1 nvidia.com/gpu"},
+      {"steps: [[{name: a, template: wide}], [{name: b, template: deep}]]", "", "8 cpu, 8Gi memory",
+       "8 cpu, 8Gi memory"},
+      {"steps: [[{name: a, template: one}], [{name: b, template: placed}]]", "", "4 cpu", "4 cpu"},
       {"parallelism: 2, steps: [[{name: a, template: four, withItems: [1, 2, 3]}]]", "", "8 cpu", "8 cpu"},
       {"steps: [[{name: a, template: four, withItems: [1, 2, 3]}]]", "parallelism: 1", "4 cpu", "4 cpu"},
       {"steps: [[{name: a, template: one}]]", "onExit: four", "4 cpu", "4 cpu"},
@@ -129,6 +139,16 @@ std::vector<std::string> budgets_of(const Run& run) {
         fmt::format("{} at {}{}", describe(budget.slots), run[budget.scope].path, claim.after ? ", after" : ""));
   }
   return found;
+}
+
+TEST_CASE("a reservation queues where its steps would") {
+  constexpr std::string_view kReserve = "workflowMetadata: {labels: {gangway.dev/admit: reserve}}";
+  CHECK(find_budgets(read("steps: [[{name: a, template: elsewhere}]]", kReserve), site()).claims.at(0).policy.queue ==
+        "other");
+  const Budgets mixed =
+      find_budgets(read("steps: [[{name: a, template: elsewhere}, {name: b, template: one}]]", kReserve), site());
+  CHECK(mixed.claims.empty());
+  CHECK_THAT(mixed.policies.at(kRoot).problem, Catch::Contains("disagree on kueue.x-k8s.io/queue-name"));
 }
 
 TEST_CASE("budgets keep one order, and never split a gang") {
