@@ -146,8 +146,8 @@ Resources total_of(const Counts& counts, const std::string* placement = nullptr)
   return sum;
 }
 
-// Adds pods of real shapes, the largest first, until they cover the peak of the steps that go to the same nodes. A
-// small step then runs in the room of a large one that is not running.
+// Adds pods, the largest first, until they cover the peak of the steps that go to the same nodes. A small step then
+// runs in the room of a large one that is not running, and a step with no placement in anyone's.
 void cover_peak(const Demand& demand, const std::string& placement, Counts& counts) {
   const auto goes_there = [&](const Shape& shape) { return shape.placement == placement; };
   const Resources peak =

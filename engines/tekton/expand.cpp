@@ -14,7 +14,7 @@ namespace gangway::tekton {
 namespace {
 
 // A matrix that would take the run past this is left open. Tekton's own limit is 256 combinations unless raised.
-constexpr NodeId kMostNodes = 50'000;
+constexpr NodeId kMostNodes = 25'000;
 
 std::set<std::string> dependencies(JsonView task) {
   std::set<std::string> names;

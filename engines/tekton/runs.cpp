@@ -115,7 +115,13 @@ Run read_pipeline_run(JsonView object, const Library& library) {
   run.pod_priority_class = spec["taskRunTemplate"]["podTemplate"]["priorityClassName"].text();
   run.timeout = read_timeout(spec["timeouts"]["pipeline"]);
   run.deadline = deadline_of(object["status"]["startTime"], spec["timeouts"]["pipeline"]);
-  expand(pipeline, catalog, variables, run);
+  try {
+    expand(pipeline, catalog, variables, run);
+  } catch (const InputError& error) {
+    run.forget_steps();
+    run.blind = true;
+    run.problem = error.what();
+  }
   run.missing = catalog.missing();
   run.seal();
   return run;
