@@ -12,6 +12,10 @@ TESTS ?=
 PARTS ?=
 PREFIX ?= /usr/local
 DIST ?= dist
+SEED ?= 1
+RUNS ?= 200
+CREATIONS ?= 10000
+FUZZ_SECONDS ?= 600
 
 comma := ,
 JOBS ?= $(shell nproc)
@@ -32,7 +36,7 @@ define sanitized
 	GANGWAY_BIN=$(1)/gangway $(PYTEST) -m "not slow" $(or $(TESTS),tests/cluster)
 endef
 
-.PHONY: bench gangway help format lint unit cluster-test test test-all sanitize asan tsan cluster demo install dist clean
+.PHONY: bench gangway help format lint unit cluster-test test test-all sanitize asan tsan chaos fuzz cluster demo install dist clean
 
 gangway: ## Build an optimised build/gangway
 	$(call build,build,all)
@@ -86,6 +90,15 @@ bench: gangway ## Measure what Gangway costs and what it gains, or only PARTS
 	@hack/setup bench
 	@$(PYTHON) -m bench $(PARTS)
 
+chaos: gangway ## Put RUNS runs through faults drawn from SEED, and roll the replicas during CREATIONS pod creations
+	@hack/setup cluster
+	@$(PYTHON) -m chaos --seed=$(SEED) --runs=$(RUNS) --creations=$(CREATIONS)
+
+fuzz: ## Run each fuzzer for FUZZ_SECONDS
+	@hack/setup fuzz
+	$(call build,build-fuzz,fuzzer,-DGANGWAY_FUZZ=ON -DCMAKE_C_COMPILER=clang-16 -DCMAKE_CXX_COMPILER=clang++-16)
+	@tests/fuzz/run build-fuzz $(FUZZ_SECONDS) $(JOBS)
+
 install: gangway ## Install gangway and its kubectl plugin under PREFIX
 	cmake --install build --strip --prefix $(PREFIX)
 
@@ -97,4 +110,4 @@ dist: gangway ## Put the .deb, the packaged chart and the image in dist/
 	$(PYTHON) hack/image.py build/gangway $(DIST)
 
 clean: ## Remove what was built. The cache in ~/.cache/gangway stays
-	rm -rf build build-asan build-tsan dist .tools
+	rm -rf build build-asan build-tsan build-fuzz dist .tools

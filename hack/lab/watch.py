@@ -18,6 +18,8 @@ class Watch:
         self._objects: dict[str, Json] = {}
         self._listeners: list[Listener] = []
         self._version = 0
+        # Ranges of resource versions that a fresh list stood in for. Only the last write to each object was seen.
+        self.gaps: list[tuple[int, int]] = []
         self._list()
         threading.Thread(target=self._run, name=f"watch {kind}", daemon=True).start()
 
@@ -70,6 +72,8 @@ class Watch:
                 known = self._objects.get(uid(obj))
                 if not known or version(known) != version(obj):
                     self._record("MODIFIED" if known else "ADDED", obj)
+            if self._version:
+                self.gaps.append((self._version, at))
             self._version = at
 
     def _watch(self) -> bool:

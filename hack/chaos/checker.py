@@ -1,0 +1,232 @@
+"""Judges a namespace's history against three promises: no early start, all or none, and no leak.
+
+It is a pure function, and reads only what Kubernetes, Kueue and the engines define. What a pod should have waited for
+is told by the annotations below, which the author of its run wrote and which mean nothing to Gangway.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from lab.history import requested
+from lab.objects import (
+    Json,
+    admitted,
+    annotations,
+    controller,
+    dig,
+    ended,
+    finalizers,
+    gates,
+    holds,
+    labels,
+    name,
+    phase,
+    quantity,
+    released,
+    terminating,
+    uid,
+    version,
+)
+
+# On pods: the name of its gang within the run, that gang's size, and a counted resource that its run must hold.
+GANG, SIZE, SLOT = "chaos/gang", "chaos/size", "chaos/slot"
+# No write can be made conditional on another object, so a release may cross a member's loss on its way.
+CROSSING_SECONDS = 5.0
+
+_GROUP = "kueue.x-k8s.io/pod-group-name"
+_RUN_KINDS = ("Workflow", "PipelineRun")
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A watch event, and when it arrived."""
+
+    type: str
+    object: Json
+    seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str  # "early start", "partial gang", "leak" or "stuck run"
+    subject: str
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.subject}: {self.detail}"
+
+
+@dataclass
+class Verdict:
+    findings: list[Finding] = field(default_factory=list)
+    # Releases that were "judged", "in a gap" of the history, or that "crossed a loss"; and "gang starts".
+    counts: Counter[str] = field(default_factory=Counter)
+
+
+def check(history: Iterable[Seen], gaps: Sequence[tuple[int, int]] = ()) -> Verdict:
+    """`gaps` are ranges of resource versions in which the watches missed writes. A release in one cannot be judged."""
+    verdict = Verdict()
+    runs: dict[str, _Run] = defaultdict(_Run)
+    present: dict[str, Json] = {}
+    for seen in sorted(history, key=lambda each: version(each.object)):
+        present[uid(seen.object)] = seen.object
+        if seen.type == "DELETED":
+            del present[uid(seen.object)]
+        run = runs[_run_of(seen.object, runs)]
+        if run.note(seen):
+            run.judge(seen, verdict, blind=any(first < version(seen.object) <= last for first, last in gaps))
+        run.note_who_may_start()
+    verdict.findings += leftovers(present.values())
+    return verdict
+
+
+def leftovers(objects: Iterable[Json]) -> list[Finding]:
+    """What should not be there once every run is over."""
+    found = []
+    for obj in objects:
+        marks = ["Terminating"] if terminating(obj) else []
+        if obj["kind"] == "Pod":
+            marks += gates(obj) + finalizers(obj) + (["still running"] if released(obj) else [])
+        elif obj["kind"] == "Workload" and not holds(obj, "Finished"):
+            marks.append("not finished")
+        elif obj["kind"] in _RUN_KINDS and not ended(obj):
+            found.append(Finding("stuck run", name(obj), annotations(obj).get("gangway.dev/waiting", phase(obj))))
+        if marks:
+            found.append(Finding("leak", f"{obj['kind']} {name(obj)}", ", ".join(marks)))
+    return found
+
+
+class _Run:
+    """What there is of one run, at one point in the history."""
+
+    def __init__(self) -> None:
+        self.pods: dict[str, Json] = {}
+        self.workloads: dict[str, Json] = {}
+        # The UIDs of all that have ever been its own.
+        self.parts: set[str] = set()
+        self.deleted = False
+        self.released: set[str] = set()
+        # Pods whose gang was whole when the first of them was released.
+        self.cleared: set[str] = set()
+        # When each pod was last known to be admitted, and to be admitted in a whole gang.
+        self.last_admitted: dict[str, float] = {}
+        self.last_whole: dict[str, float] = {}
+        self.admitted_now: set[str] = set()
+        self.whole_now: set[str] = set()
+        self.succeeded: dict[str, set[str]] = defaultdict(set)
+
+    def note(self, seen: Seen) -> bool:
+        """Takes in a change, and says whether it lets a pod reach the scheduler."""
+        obj, gone = seen.object, seen.type == "DELETED"
+        self.parts.add(uid(obj))
+        self.last_admitted |= dict.fromkeys(self.admitted_now, seen.seconds)
+        self.last_whole |= dict.fromkeys(self.whole_now, seen.seconds)
+        if obj["kind"] not in ("Pod", "Workload"):
+            self.deleted |= gone or terminating(obj)
+            return False
+        store = self.pods if obj["kind"] == "Pod" else self.workloads
+        store[uid(obj)] = obj
+        if gone:
+            del store[uid(obj)]
+        if obj["kind"] != "Pod":
+            return False
+        if phase(obj) == "Succeeded":
+            self.succeeded[_gang(obj)].add(_seat(obj))
+        is_new = not gone and _runs(obj) and uid(obj) not in self.released
+        if is_new:
+            self.released.add(uid(obj))
+        return is_new
+
+    def note_who_may_start(self) -> None:
+        waiting = [pod for pod in self.pods.values() if _live(pod) and gates(pod) and self._backers(pod)]
+        self.admitted_now = {uid(pod) for pod in waiting}
+        self.whole_now = {uid(pod) for pod in waiting if not self._missing(pod)}
+
+    def judge(self, seen: Seen, verdict: Verdict, blind: bool) -> None:
+        pod = seen.object
+        members = self._members(pod)
+        if blind:
+            verdict.counts["in a gap"] += 1
+            self.cleared |= set(map(uid, members))
+            return
+        verdict.counts["judged"] += 1
+
+        def report(kind: str, detail: str, excuses: dict[str, float]) -> None:
+            if seen.seconds - excuses.get(uid(pod), -float("inf")) < CROSSING_SECONDS:
+                verdict.counts["crossed a loss"] += 1
+            else:
+                verdict.findings.append(Finding(kind, name(pod), f"{detail}, at version {version(pod)}"))
+
+        if why := self._why_early(pod):
+            # The garbage collector takes a deleted run's Workloads and pods in no set order.
+            report("early start", why, self.last_admitted if self.deleted else {})
+        # A retry may join members that still run.
+        joins = any(_runs(each) for each in members if each is not pod)
+        if not _gang(pod) or uid(pod) in self.cleared or joins:
+            return
+        verdict.counts["gang starts"] += 1
+        self.cleared |= set(map(uid, members))
+        if missing := self._missing(pod):
+            report("partial gang", f"{missing} of {annotations(pod)[SIZE]} members missing", self.last_whole)
+
+    def _members(self, pod: Json) -> list[Json]:
+        return [each for each in self.pods.values() if _live(each) and _gang(each) == _gang(pod)]
+
+    def _missing(self, pod: Json) -> int:
+        seats = {_seat(each) for each in self._members(pod)} | self.succeeded[_gang(pod)]
+        return max(0, int(annotations(pod).get(SIZE, 0)) - len(seats))
+
+    def _backers(self, pod: Json) -> list[Json]:
+        """The admitted Workloads that the pod may run on: its own or its group's, or else its run's reservations."""
+        candidates = [each for each in self.workloads.values() if admitted(each) and _quota(each, "cpu")]
+        own = [each for each in candidates if uid(pod) in _pod_owners(each) or name(each) == labels(pod).get(_GROUP)]
+        return own or [each for each in candidates if not _pod_owners(each)]
+
+    def _why_early(self, pod: Json) -> str:
+        slot = annotations(pod).get(SLOT)
+        if slot and not any(admitted(each) and _quota(each, slot) for each in self.workloads.values()):
+            return f"its run holds no {slot}"
+        backers = self._backers(pod)
+        if not backers:
+            return "no admitted Workload"
+        used = sum(requested(each) for each in self.pods.values() if _runs(each) and self._backers(each) == backers)
+        room = sum(_quota(each, "cpu") for each in backers)
+        return f"{used:g} cpu run on a quota of {room:g}" if used > room else ""
+
+
+def _run_of(obj: Json, runs: dict[str, _Run]) -> str:
+    if obj["kind"] in _RUN_KINDS:
+        return name(obj)
+    if obj["kind"] == "Pod":
+        return labels(obj).get("workflows.argoproj.io/workflow") or labels(obj).get("tekton.dev/pipelineRun", "")
+    keys = {uid(obj), *(owner["uid"] for owner in obj["metadata"].get("ownerReferences", []))}
+    return next((run for run, known in runs.items() if not known.parts.isdisjoint(keys)), "")
+
+
+def _pod_owners(workload: Json) -> set[str]:
+    return {owner["uid"] for owner in workload["metadata"].get("ownerReferences", []) if owner["kind"] == "Pod"}
+
+
+def _quota(workload: Json, resource: str) -> float:
+    assignments = dig(workload, "status", "admission", "podSetAssignments", default=[])
+    return sum(quantity(dig(each, "resourceUsage", resource, default=0)) for each in assignments)
+
+
+def _gang(pod: Json) -> str:
+    return annotations(pod).get(GANG, "")
+
+
+def _seat(pod: Json) -> str:
+    """The same for every attempt at one step: Argo's node name less the attempts, or Tekton's TaskRun."""
+    node = annotations(pod).get("workflows.argoproj.io/node-name")
+    return re.sub(r"\(\d+\)", "", node) if node else str(controller(pod).get("name"))
+
+
+def _live(pod: Json) -> bool:
+    return not ended(pod) and not terminating(pod)
+
+
+def _runs(pod: Json) -> bool:
+    return _live(pod) and not gates(pod)

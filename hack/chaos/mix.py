@@ -1,0 +1,131 @@
+"""The runs: one shape for each way in which Gangway queues, with sizes, times and settings drawn from a seed."""
+
+import json
+from collections.abc import Callable, Iterator
+from random import Random
+
+from lab import Json
+from lab.objects import merged
+
+from .checker import GANG, SIZE, SLOT
+
+RUNS = "gangway.dev/runs"
+QUOTA = {"cpu": 16, RUNS: 3}
+_CONTAINER = {"image": "lab", "command": ["true"]}
+
+
+def _ours(**settings: str) -> Json:
+    return {f"gangway.dev/{key.replace('_', '-')}": value for key, value in settings.items()}
+
+
+def _member(size: int, gang: str = "true") -> Json:
+    return _ours(gang=gang) | {GANG: "work", SIZE: str(size)}
+
+
+def _pod(name: str, marks: Json, cpu: int = 1, **fields: object) -> Json:
+    container = _CONTAINER | {"resources": {"requests": {"cpu": cpu}}}
+    return {"name": name, "metadata": {"annotations": marks}, "container": container, **fields}
+
+
+def _call(template: str, times: int = 0, **fields: object) -> Json:
+    return {"name": template, "template": template, **({"withSequence": {"count": times}} if times else {}), **fields}
+
+
+def _steps(name: str, *groups: list[Json]) -> Json:
+    return {"name": name, "steps": list(groups)}
+
+
+def _workflow(*templates: Json, **settings: str) -> Json:
+    spec = {"entrypoint": templates[0]["name"], "templates": list(templates)}
+    metadata = {"annotations": _ours(**settings)}
+    return {"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": metadata, "spec": spec}
+
+
+def _task(name: str, marks: Json, times: int = 0, **fields: object) -> Json:
+    step = _CONTAINER | {"name": "main", "computeResources": {"requests": {"cpu": 1}}}
+    spec: Json = {"metadata": {"annotations": marks}, "steps": [step]}
+    if not times:
+        return {"name": name, "taskSpec": spec, **fields}
+    matrix = {"params": [{"name": "item", "value": [str(each) for each in range(times)]}]}
+    return {
+        "name": name,
+        "taskSpec": spec | {"params": [{"name": "item", "type": "string"}]},
+        "matrix": matrix,
+        **fields,
+    }
+
+
+def _pipeline(*tasks: Json, **settings: str) -> Json:
+    metadata, spec = {"annotations": _ours(**settings)}, {"pipelineSpec": {"tasks": list(tasks)}}
+    return {"apiVersion": "tekton.dev/v1", "kind": "PipelineRun", "metadata": metadata, "spec": spec}
+
+
+def gang(size: int, marks: Json, **fields: object) -> Json:
+    return _workflow(_steps("main", [_call("work", size)]), _pod("work", _member(size) | marks, 1, **fields))
+
+
+def urgent(priority: str) -> Json:
+    """Takes the whole quota, and so preempts all that runs."""
+    run = _workflow(_pod("work", {"lab/seconds": "1"}, QUOTA["cpu"]))
+    return merged(run, {"metadata": {"labels": {"kueue.x-k8s.io/priority-class": priority}}})
+
+
+def _staged(size: int, marks: Json, **settings: str) -> Json:
+    main = _steps("main", [_call("first")], [_call("work", size)])
+    return _workflow(main, _pod("first", marks), _pod("work", _member(size) | marks), **settings)
+
+
+def _sized_at_run_time(size: int, marks: Json, graph: str) -> Json:
+    work = _call("work", withParam=f"{{{{{graph}.list.outputs.result}}}}")
+    tasks = {"name": "main", "dag": {"tasks": [_call("list"), work | {"depends": "list"}]}}
+    main = tasks if graph == "tasks" else _steps("main", [_call("list")], [work])
+    lister = _pod("list", {"lab/result": json.dumps(list(range(size)))})
+    return _workflow(main, lister, _pod("work", _member(size) | marks))
+
+
+def _loop_above(size: int, marks: Json) -> Json:
+    item = _steps("item", [_call("work")])
+    return _workflow(_steps("main", [_call("item", size)]), item, _pod("work", _member(size) | marks))
+
+
+def _layer(size: int, marks: Json) -> Json:
+    marks = _member(size, "layer") | marks
+    main = _steps("main", [_call("leader"), _call("work", size - 1)])
+    return _workflow(main, _pod("leader", marks, 2), _pod("work", marks))
+
+
+def _matrix(size: int, marks: Json, **settings: str) -> Json:
+    return _pipeline(_task("first", marks), _task("work", _member(size) | marks, size, runAfter=["first"]), **settings)
+
+
+_FAILS_ONCE = {"lab/exit": "1,0"}
+_RETRIES = {"limit": 3, "retryPolicy": "Always"}
+# Each takes a gang's size, and annotations for the run's pods.
+SHAPES: dict[str, Callable[[int, Json], Json]] = {
+    "step": lambda _, marks: _workflow(_pod("work", marks)),
+    "gang": gang,
+    "param": lambda size, marks: _sized_at_run_time(size, marks, "steps"),
+    "dag": lambda size, marks: _sized_at_run_time(size, marks, "tasks"),
+    "loop": _loop_above,
+    "layer": _layer,
+    "slot": lambda size, marks: _staged(size, marks | {SLOT: RUNS}, admit="run"),
+    "reserve": lambda size, marks: _staged(size, marks, admit="reserve"),
+    "place": lambda size, marks: _staged(size, marks, keep_place="true"),
+    "retry": lambda size, marks: gang(size, marks | _FAILS_ONCE, retryStrategy=_RETRIES),
+    "stop": lambda size, marks: gang(size, marks | _ours(on_member_failure="stop"), retryStrategy=_RETRIES),
+    "fail": lambda size, marks: gang(size, marks | {"lab/exit": "1"}),
+    "tekton": _matrix,
+    "tekton-retry": lambda size, marks: _pipeline(_task("work", _member(size) | marks | _FAILS_ONCE, size, retries=2)),
+    "tekton-slot": lambda size, marks: _matrix(size, marks | {SLOT: RUNS}, admit="run"),
+    "tekton-reserve": lambda size, marks: _matrix(size, marks, admit="reserve"),
+}
+
+
+def runs(random: Random) -> Iterator[Json]:
+    """Endless. Every shape comes once before any comes again."""
+    number = 0
+    while True:
+        for shape in random.sample(list(SHAPES), len(SHAPES)):
+            number += 1
+            marks = {"lab/seconds": str(random.randint(1, 5))} | _ours(on_eviction=random.choice(["fail", "retry"]))
+            yield merged(SHAPES[shape](random.randint(2, 3), marks), {"metadata": {"name": f"{shape}-{number}"}})

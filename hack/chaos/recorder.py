@@ -1,0 +1,37 @@
+"""Records a team's history for the checker."""
+
+import time
+
+from lab import Json, Team
+
+from .checker import Seen, Verdict, check
+
+_KINDS = ("pods", "workloads", "workflows", "pipelineruns")
+
+
+class Recorder:
+    def __init__(self, team: Team) -> None:
+        self._team = team
+        self._watches = [team.cluster.watch(kind) for kind in _KINDS]
+        self.history: list[Seen] = []
+        for watch in self._watches:
+            watch.follow(self._note)
+
+    def close(self) -> None:
+        for watch in self._watches:
+            watch.unfollow(self._note)
+
+    def present(self, *kinds: str) -> list[Json]:
+        """The objects of these kinds, or of all, as last seen."""
+        found = (obj for kind in kinds or _KINDS for obj in self._team.cluster.watch(kind).objects())
+        return [obj for obj in found if obj["metadata"]["namespace"] == self._team.namespace]
+
+    def verdict(self) -> Verdict:
+        # This returns once the watches have caught up.
+        self._team.history.changes()
+        # What a run itself went through in a gap has no bearing on a release.
+        return check(list(self.history), [gap for watch in self._watches[:2] for gap in watch.gaps])
+
+    def _note(self, change: str, obj: Json) -> None:
+        if obj["metadata"].get("namespace") == self._team.namespace:
+            self.history.append(Seen(change, obj, time.monotonic()))

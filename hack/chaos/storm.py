@@ -1,0 +1,148 @@
+"""Submits a seeded mix of runs, breaks things meanwhile, and has the checker judge what happened."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from random import Random
+
+from lab import ApiError, Json, Team
+from lab.api import UNREACHABLE
+from lab.objects import ended, gates, merged, name, phase, running, terminating, uid
+from lab.sandbox import Process
+
+from . import mix
+from .checker import Finding, Verdict, leftovers
+from .recorder import Recorder
+
+# Runs under way at once. Together they want about twice the quota.
+_AT_ONCE = 14
+# How often each fault strikes in a hundred runs. Each strikes at least once.
+_RATES = {
+    "kill the leader": 3,
+    "restart Kueue": 1.5,
+    "restart the API server": 1,
+    "preempt": 4,
+    "delete a waiting pod": 10,
+    "delete a running pod": 10,
+    "delete a run": 6,
+}
+
+
+@dataclass
+class Outcome:
+    verdict: Verdict
+    # Those that found something to strike.
+    faults: Counter[str] = field(default_factory=Counter)
+    # Runs by their last phase, or "Deleted".
+    endings: Counter[str] = field(default_factory=Counter)
+
+
+class Storm:
+    def __init__(self, team: Team, seed: int, say: Callable[[str], None] = print) -> None:
+        self._team, self._cluster, self._say = team, team.cluster, say
+        self._seed = seed
+        # Victims depend on timing. Their own generator keeps that from changing the runs and the order of faults.
+        self._victims = Random(seed)
+        self._urgent = itertools.count(1)
+        team.queue("main", mix.QUOTA, preemption=True)
+        self._priority = team.priority("urgent", 100)
+        self.recorder = Recorder(team)
+
+    def run(self, count: int) -> Outcome:
+        random = Random(self._seed)
+        faults = [fault for fault, rate in _RATES.items() for _ in range(max(1, round(rate * count / 100)))]
+        # None comes before there is a queue of runs to hurt.
+        schedule = [(random.randint(min(count, _AT_ONCE) // 2, count), fault) for fault in faults]
+        struck: Counter[str] = Counter()
+        stall = []
+        try:
+            for number, run in enumerate(itertools.islice(mix.runs(random), count), 1):
+                self._team.wait(lambda: len(self._unfinished()) < _AT_ONCE, "a run to end")
+                self._submit(run)
+                for fault in (fault for at, fault in schedule if at == number):
+                    if victim := self._strike(fault):
+                        struck[fault] += 1
+                        self._say(f"after run {number} of {count}: {fault}: {victim}")
+            self._settle()
+        except TimeoutError as error:
+            stall.append(Finding("stuck run", "the cluster", str(error)))
+        verdict = self.recorder.verdict()
+        verdict.findings += stall
+        verdict.findings += [Finding("leak", "quota", each) for each in self._team.leaks() if "ClusterQueue" in each]
+        return Outcome(verdict, struck, self._endings())
+
+    def _unfinished(self) -> list[Json]:
+        return [run for run in self.recorder.present("workflows", "pipelineruns") if not ended(run)]
+
+    def _settle(self) -> None:
+        """Waits for as long as runs keep ending, and then for what they held to be given back."""
+        self._team.history.changes()
+        while left := len(self._unfinished()):
+            self._team.wait(lambda: len(self._unfinished()) < left, "a run to end")
+        self._team.wait(lambda: not leftovers(self.recorder.present()) and not self._team.leaks(), "the clean-up")
+
+    def _endings(self) -> Counter[str]:
+        runs = [each for each in self.recorder.history if each.object["kind"] in ("Workflow", "PipelineRun")]
+        last = {uid(each.object): "Deleted" if each.type == "DELETED" else phase(each.object) for each in runs}
+        return Counter(last.values())
+
+    def _submit(self, run: Json) -> None:
+        def is_created() -> bool:
+            try:
+                self._team.create(run)
+            except ApiError as error:
+                # A call that a fault cut short may have had its effect.
+                if error.status != 409 and error.status < 500:
+                    raise
+                return error.status == 409
+            except UNREACHABLE:
+                return False
+            return True
+
+        self._team.wait(is_created, f"{name(run)} to be accepted")
+
+    def _strike(self, fault: str) -> str:
+        """Returns the name of what it struck."""
+        if fault == "kill the leader":
+            return _crash(self._team.wait(self._leader, "a leader"))
+        if fault == "restart Kueue":
+            return _crash(self._cluster["kueue"])
+        if fault == "restart the API server":
+            # Argo does not go back to a workflow whose write failed until its next resync, in twenty minutes.
+            return " and ".join(_crash(self._cluster[each]) for each in ("apiserver", "argo"))
+        if fault == "preempt":
+            self._await(lambda: self._pods(running))
+            run = merged(mix.urgent(self._priority), {"metadata": {"name": f"urgent-{next(self._urgent)}"}})
+            self._submit(run)
+            return name(run)
+        if fault == "delete a run":
+            return self._delete(self._unfinished)
+        return self._delete(lambda: self._pods(gates if fault == "delete a waiting pod" else running))
+
+    def _leader(self) -> Process | None:
+        gangway = self._cluster.gangway
+        return next((each for at, each in enumerate(gangway.replicas) if gangway.metric("gangway_leader", at)), None)
+
+    def _pods(self, where: Callable[[Json], object]) -> list[Json]:
+        return [pod for pod in self.recorder.present("pods") if where(pod) and not terminating(pod)]
+
+    def _await(self, candidates: Callable[[], list[Json]]) -> list[Json]:
+        """Empty if every run ends before there is one."""
+        return self._team.wait(
+            lambda: [found] if (found := candidates()) or not self._unfinished() else None, "a victim"
+        )[0]
+
+    def _delete(self, candidates: Callable[[], list[Json]]) -> str:
+        found = self._await(candidates)
+        if not found:
+            return ""
+        victim = self._victims.choice(sorted(found, key=name))
+        self._team.delete(victim)
+        return name(victim)
+
+
+def _crash(process: Process) -> str:
+    process.kill()
+    process.start()
+    return process.name

@@ -1,0 +1,210 @@
+"""The checker on made-up histories: each planted fault, beside its innocent twin."""
+
+import copy
+
+import pytest
+
+from chaos.checker import CROSSING_SECONDS, GANG, SIZE, SLOT, Seen, check
+from lab.objects import merged
+
+GATE = [{"name": "gangway.dev/admission"}]
+
+
+class Story:
+    """One run, named `run`, whose objects are written step by step."""
+
+    def __init__(self):
+        self.history, self.objects, self.seconds = [], {}, 0
+        self.write("run", {"kind": "Workflow", "status": {"phase": "Running"}})
+
+    def write(self, name, changes, event="MODIFIED"):
+        metadata = {"name": name, "uid": name, "resourceVersion": str(len(self.history) + 1)}
+        self.objects[name] = merged(merged(self.objects.get(name, {}), changes), {"metadata": metadata})
+        self.history.append(Seen(event, copy.deepcopy(self.objects[name]), self.seconds))
+
+    def pod(self, name, seat=None, marks=None, run="run", gates=GATE):
+        annotations = {"workflows.argoproj.io/node-name": seat or name} | (marks or {})
+        metadata = {"labels": {"workflows.argoproj.io/workflow": run}, "annotations": annotations}
+        spec = {"schedulingGates": gates, "containers": [{"resources": {"requests": {"cpu": "1"}}}]}
+        self.write(name, {"kind": "Pod", "metadata": metadata, "spec": spec})
+
+    def gang(self, *names, size):
+        for name in names:
+            self.pod(name, marks={GANG: "work", SIZE: str(size)})
+
+    def admit(self, *owners, name="workload", usage=None, admitted="True"):
+        references = [{"kind": self.objects[each]["kind"], "uid": each} for each in owners]
+        admission = {"podSetAssignments": [{"resourceUsage": usage or {"cpu": len(owners)}}]}
+        status = {"admission": admission, "conditions": [{"type": "Admitted", "status": admitted}]}
+        self.write(name, {"kind": "Workload", "metadata": {"ownerReferences": references}, "status": status})
+
+    def release(self, *names):
+        for name in names:
+            self.write(name, {"spec": {"schedulingGates": []}})
+
+    def end(self, name, phase="Succeeded"):
+        self.write(name, {"status": {"phase": phase}})
+
+    def delete(self, name):
+        self.write(name, {}, "DELETED")
+
+    def found(self, *kinds, gaps=()):
+        findings = check(self.history, gaps).findings
+        kinds = kinds or ("early start", "partial gang")
+        return [(each.kind, each.subject) for each in findings if each.kind in kinds]
+
+
+@pytest.fixture
+def story():
+    return Story()
+
+
+@pytest.mark.parametrize(("admitted", "expected"), [("True", []), ("False", [("early start", "a")])])
+def test_a_pod_needs_its_workload_admitted(story, admitted, expected):
+    story.pod("a")
+    story.admit("a", admitted=admitted)
+    story.release("a")
+    assert story.found() == expected
+
+
+def test_an_admission_that_comes_later_is_too_late_in_whichever_order_the_watches_deliver(story):
+    story.pod("a")
+    story.release("a")
+    story.admit("a")
+    story.history.reverse()
+    assert story.found() == [("early start", "a")]
+
+
+def test_a_pod_that_was_never_gated_starts_early(story):
+    story.pod("a", gates=[])
+    assert story.found() == [("early start", "a")]
+
+
+def test_another_pods_workload_does_not_count(story):
+    story.pod("a")
+    story.pod("b")
+    story.admit("b")
+    story.release("a")
+    assert story.found() == [("early start", "a")]
+
+
+def test_a_deleted_workload_does_not_count(story):
+    story.pod("a")
+    story.admit("a")
+    story.delete("workload")
+    story.release("a")
+    assert story.found() == [("early start", "a")]
+
+
+def test_a_pod_that_has_ended_may_lose_its_gates(story):
+    story.pod("a")
+    story.end("a", "Failed")
+    story.release("a")
+    assert story.found() == []
+
+
+def test_a_reservation_pays_for_its_own_run_while_it_has_room(story):
+    story.admit("run", usage={"cpu": "2"})
+    for name in "abcd":
+        story.pod(name)
+    story.pod("stranger", run="other")
+    story.release("a", "stranger", "b")
+    story.end("a")
+    story.release("c", "d")
+    assert story.found() == [("early start", "stranger"), ("early start", "d")]
+
+
+def test_a_slot_is_needed_and_is_no_reservation(story):
+    for name in "abc":
+        story.pod(name, marks={SLOT: "example.com/runs"})
+    story.admit("a", "b")
+    story.release("a")
+    story.admit("run", name="slot", usage={"example.com/runs": "1"})
+    story.release("b", "c")
+    assert story.found() == [("early start", "a"), ("early start", "c")]
+
+
+@pytest.mark.parametrize(("size", "expected"), [(2, []), (3, [("partial gang", "a")])])
+def test_a_gang_needs_every_member(story, size, expected):
+    story.gang("a", "b", size=size)
+    story.admit("a", "b")
+    story.release("a", "b")
+    assert story.found() == expected
+
+
+def test_a_member_that_is_being_deleted_is_missing(story):
+    story.gang("a", "b", size=2)
+    story.write("b", {"metadata": {"deletionTimestamp": "now"}})
+    story.admit("a", "b")
+    story.release("a")
+    assert story.found() == [("partial gang", "a")]
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(1, []), (CROSSING_SECONDS, [("partial gang", "a")])])
+def test_a_release_may_cross_a_loss_only_briefly(story, seconds, expected):
+    story.gang("a", "b", size=2)
+    story.admit("a", "b")
+    story.delete("b")
+    story.seconds += seconds
+    story.release("a")
+    assert story.found() == expected
+    assert check(story.history).counts["crossed a loss"] == 1 - len(expected)
+
+
+def test_a_gang_whose_first_member_fails_at_once_was_still_whole(story):
+    story.gang("a", "b", size=2)
+    story.admit("a", "b")
+    story.release("a")
+    story.end("a", "Failed")
+    story.seconds += CROSSING_SECONDS
+    story.release("b")
+    assert story.found() == []
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"), [("Running", []), ("Succeeded", []), ("Failed", [("partial gang", "again")])]
+)
+def test_a_retry_does_not_start_without_a_member_that_failed_too(story, other, expected):
+    story.gang("a", "b", size=2)
+    story.admit("a", "b")
+    story.release("a", "b")
+    story.end("a", "Failed")
+    story.end("b", other)
+    story.pod("again", seat="a(1)", marks={GANG: "work", SIZE: "2"})
+    story.admit("again", name="second")
+    story.release("again")
+    assert story.found() == expected
+
+
+def test_a_release_in_a_gap_is_counted_and_not_judged(story):
+    story.pod("a")
+    story.pod("b")
+    story.release("a", "b")
+    gap = [(3, 4)]
+    assert story.found(gaps=gap) == [("early start", "b")]
+    assert check(story.history, gap).counts == {"in a gap": 1, "judged": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "expected"),
+    [
+        ("a", {}, []),
+        ("a", {"spec": {"schedulingGates": GATE}}, [("leak", "Pod a")]),
+        ("a", {"metadata": {"finalizers": ["kueue.x-k8s.io/managed"]}}, [("leak", "Pod a")]),
+        ("a", {"metadata": {"deletionTimestamp": "now"}}, [("leak", "Pod a")]),
+        ("a", {"status": {"phase": "Running"}}, [("leak", "Pod a")]),
+        ("workload", {"status": {"conditions": []}}, [("leak", "Workload workload")]),
+        ("run", {"status": {"phase": "Running"}}, [("stuck run", "run")]),
+    ],
+)
+def test_nothing_may_be_left_at_the_end(story, name, changes, expected):
+    story.pod("a")
+    story.admit("a")
+    story.release("a")
+    story.end("a")
+    story.write("workload", {"status": {"conditions": [{"type": "Finished", "status": "True"}]}})
+    story.end("run")
+    story.write(name, changes)
+    assert story.found("leak", "stuck run") == expected
+    story.delete(name)
+    assert story.found("leak", "stuck run") == []
