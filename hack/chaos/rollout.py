@@ -12,7 +12,8 @@ from lab.objects import gates, manifest
 _THREADS = 4
 _OWNER = {"apiVersion": "tekton.dev/v1", "kind": "TaskRun", "name": "rollout", "uid": "rollout", "controller": True}
 _SPEC = {"containers": [{"name": "main", "image": "lab", "command": ["true"]}]}
-_STEP = manifest("v1", "Pod", "rollout", metadata={"ownerReferences": [_OWNER]}, spec=_SPEC)
+_METADATA = {"ownerReferences": [_OWNER], "labels": {"tekton.dev/taskRun": "rollout"}}
+_STEP = manifest("v1", "Pod", "rollout", metadata=_METADATA, spec=_SPEC)
 
 
 @dataclass
