@@ -216,6 +216,7 @@ Workload read_workload(JsonView workload) {
                   .eviction = read_eviction(evicted),
                   .eviction_reason = evicted["reason"].text(),
                   .pending = why_not(workload, "QuotaReserved")};
+  result.owner_uids.reserve(metadata["ownerReferences"].size());
   for (const JsonView owner : metadata["ownerReferences"].items()) result.owner_uids.push_back(owner["uid"].text());
   for (const JsonView set : spec["podSets"].items()) result.sets.push_back(read_set(set, workload["status"]));
   for (const JsonView check : workload["status"]["admissionChecks"].items()) {

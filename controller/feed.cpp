@@ -1,7 +1,7 @@
 #include "controller/feed.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <vector>
 
 #include "backends/placement.h"
 #include "base/log.h"
@@ -28,17 +28,22 @@ class Feed::SourceWatch final : public kube::Sink {
 
   // Listed objects go straight in: a cache that is half old and half new is no worse than one that is old.
   void begin_list() override {
-    const auto keys = feed_.inventory_.keys(source_);
-    unlisted_ = {keys.begin(), keys.end()};
+    known_ = feed_.inventory_.keys(source_);
+    std::ranges::sort(known_);
+    is_listed_.assign(known_.size(), false);
   }
 
   void listed(JsonView object) override {
-    unlisted_.erase(object_key(object));
+    if (const auto found = std::ranges::equal_range(known_, object_key(object)))
+      is_listed_[static_cast<std::size_t>(found.begin() - known_.begin())] = true;
     changed(object);
   }
 
   void end_list() override {
-    for (const auto& key : std::exchange(unlisted_, {})) feed_.inventory_.forget(source_, key);
+    const auto known = std::exchange(known_, {});
+    for (std::size_t i = 0; i < known.size(); ++i) {
+      if (!is_listed_[i]) feed_.inventory_.forget(source_, known[i]);
+    }
     // A new list of namespaces may mean a new API server, with other built-in APIs.
     if (source_.role == Source::Role::kNamespace) feed_.rediscover();
     if (!std::exchange(synced_, true)) feed_.listed();
@@ -54,7 +59,9 @@ class Feed::SourceWatch final : public kube::Sink {
  private:
   Feed& feed_;
   const Source& source_;
-  std::unordered_set<std::string> unlisted_;
+  // What was cached when the list began, in order, and whether the list has had it. A set would take twice the memory.
+  std::vector<std::string> known_;
+  std::vector<bool> is_listed_;
   bool synced_ = false;
   kube::Watch watch_;
 };

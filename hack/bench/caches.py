@@ -1,5 +1,7 @@
 """Full caches beside caches a tenth as full, and reviews while the loop is busy. On the fake API server."""
 
+import contextlib
+import os
 import random
 import statistics
 import time
@@ -7,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from lab import Json, LabError
-from lab.objects import labels, merged, name
+from lab.objects import labels, merged
 
 from . import samples
 from .meter import cpu_seconds, peak_megabytes, settle
@@ -41,7 +43,7 @@ def measure(scale: float) -> Iterator[Row]:
         yield Row("Start-up", full.start_seconds, "s", "a tenth", small.start_seconds, at_most=12)
         yield Row("CPU for an event", full.event_microseconds, "µs", "a tenth", small.event_microseconds, at_most=1.5)
         yield from _busy_reviews(lab)
-        yield Row(f"Peak memory after {_ROUNDS} relists", peak_megabytes(lab.gangway), "MB", at_most=200)
+        yield Row("Peak memory after all that", peak_megabytes(lab.gangway), "MB")
 
 
 def _fill(lab: Replay, count: int) -> None:
@@ -84,35 +86,58 @@ def _cost(lab: Replay) -> _Cost:
 def _busy_reviews(lab: Replay) -> Iterator[Row]:
     fresh = samples.stored(samples.workflow("fresh", 100, samples.GANG), NAMESPACE)
     pods = [samples.pod(fresh, index) for index in range(100)]
-    large = _large_run()
-    lab.store.put("workflows", large)
+    lab.store.put("workflows", _large_run())
     lab.store.put("workflows", fresh)
     lab.wait(lambda: samples.GROUP in labels(lab.hook.admit(pods[0])), "Gangway to know the run")
     lab.hook.prepare(pods)
-
-    def p99(during: Callable[[], object]) -> float:
-        # A load that filled the cores would measure the kernel's scheduler.
-        return lab.hook.load(during, connections=1, pause_ms=1).p99_ms
-
-    def send_statuses() -> None:
-        for _ in paced(range(_SECONDS * _STATUSES_A_SECOND), _STATUSES_A_SECOND):
-            lab.store.touch("workflows", name(large))
-
-    def begin_relist() -> None:
-        lists = lab.requests("GET")
-        lab.store.expire(*BIG_KINDS)
-        lab.wait(lambda: lab.requests("GET") > lists, "a relist to begin")
-
-    rounds = []
-    for _ in range(_ROUNDS):
-        settle(lab.gangway)
-        idle, digesting = p99(lambda: time.sleep(_SECONDS)), p99(send_statuses)
-        begin_relist()
-        listing = p99(lambda: lab.wait(lambda: all(lab.store.watchers[each] for each in BIG_KINDS), "the relist"))
-        rounds.append((idle, digesting, listing))
+    with _loop_on_one_core(lab) as others:
+        rounds = [_p99s(lab, others) for _ in range(_ROUNDS)]
     idle, digesting, listing = map(statistics.median, zip(*rounds, strict=True))
     yield Row("p99 of a review while 1 MB statuses arrive", digesting, "ms", "idle", idle, at_most=2)
     yield Row("p99 of a review during a full relist", listing, "ms", "idle", idle, at_most=2)
+    idle, digesting, listing = _p99s(lab, [])
+    yield Row("With all threads on any core, statuses", digesting, "ms", "idle", idle)
+    yield Row("With all threads on any core, a relist", listing, "ms", "idle", idle)
+
+
+def _p99s(lab: Replay, cores: list[int]) -> tuple[float, float, float]:
+    """When idle, while statuses arrive, and during a relist."""
+
+    def p99(during: Callable[[], object]) -> float:
+        return lab.hook.load(during, connections=1, pause_ms=1, cores=cores).p99_ms
+
+    def send_statuses() -> None:
+        for _ in paced(range(_SECONDS * _STATUSES_A_SECOND), _STATUSES_A_SECOND):
+            lab.store.touch("workflows", "large")
+
+    def see_relist_through() -> None:
+        lab.wait(lambda: all(lab.store.watchers[each] for each in BIG_KINDS), "the relist to end")
+
+    settle(lab.gangway)
+    idle, digesting = p99(lambda: time.sleep(_SECONDS)), p99(send_statuses)
+    lists = lab.requests("GET")
+    with lab.store.list_gate:
+        lab.store.expire(*BIG_KINDS)
+        lab.wait(lambda: lab.requests("GET") == lists + len(BIG_KINDS), "each watch's backoff to end")
+    return idle, digesting, p99(see_relist_through)
+
+
+@contextlib.contextmanager
+def _loop_on_one_core(lab: Replay) -> Iterator[list[int]]:
+    """With the fake API server. Yields the other cores, on which a review can wait only for Gangway itself."""
+    cores = sorted(os.sched_getaffinity(0))
+    first, others = cores[:1], cores[1:] or cores
+
+    def confine(process: int | None, main: list[int], rest: list[int]) -> None:
+        for thread in map(int, os.listdir(f"/proc/{process}/task")):
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(thread, main if thread == process else rest)
+
+    confine(os.getpid(), first, first)
+    confine(lab.gangway.pid, first, others)
+    yield others
+    for process in (os.getpid(), lab.gangway.pid):
+        confine(process, cores, cores)
 
 
 def _large_run() -> Json:

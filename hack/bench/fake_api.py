@@ -41,6 +41,8 @@ class Store:
         # By verb and plural.
         self.requests: Counter[tuple[str, str]] = Counter()
         self.version = 1
+        # Lists wait while this is held.
+        self.list_gate = threading.Lock()
         self._changed_at: Counter[str] = Counter()
 
     def get(self, plural: str, key: str) -> Json:
@@ -75,7 +77,7 @@ class Store:
             watcher.put(_EXPIRED)
 
     def page(self, plural: str, start: int, limit: int) -> bytes:
-        with self.lock:
+        with self.list_gate, self.lock:
             items = list(self.objects[plural].values())
             metadata = {"resourceVersion": str(self.version)}
         if start + limit < len(items):

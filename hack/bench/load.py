@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import signal
 import ssl
 import subprocess
@@ -43,9 +44,13 @@ class Hook:
         """Sets what load() sends."""
         self._file.write_bytes(b"".join(compact(review(each)) + b"\n" for each in objects))
 
-    def load(self, during: Callable[[], object], connections: int, pause_ms: int = 0) -> Load:
+    def load(
+        self, during: Callable[[], object], connections: int, pause_ms: int = 0, cores: Iterable[int] = ()
+    ) -> Load:
         """Sends reviews for as long as `during` takes."""
-        command: list[str | Path] = ["stdbuf", "-oL", "wrk", "--threads=1", f"--connections={connections}"]
+        allowed = ",".join(map(str, cores or os.sched_getaffinity(0)))
+        command: list[str | Path] = ["taskset", "--cpu-list", allowed, "stdbuf", "-oL", "wrk"]
+        command += ["--threads=1", f"--connections={connections}"]
         command += ["--duration=10m", "--timeout=30s", f"--script={Path(__file__).with_name('load.lua')}"]
         command += [f"https://127.0.0.1:{self._port}{self._path}", "--", self._file, str(pause_ms)]
         with subprocess.Popen(self._sandbox.inside(command), stdout=subprocess.PIPE, text=True) as wrk:
