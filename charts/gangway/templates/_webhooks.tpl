@@ -43,6 +43,18 @@ namespaceSelector:
 - {operations: [{{ . }}], apiGroups: [tekton.dev], apiVersions: [v1], resources: [pipelineruns, taskruns]}
 {{- end -}}
 
+{{/* The rules for the jobs that steps create. */}}
+{{- define "gangway.jobRules" -}}
+- {operations: [CREATE], apiGroups: [batch], apiVersions: ["*"], resources: [jobs]}
+- {operations: [CREATE], apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets]}
+- {operations: [CREATE], apiGroups: [kubeflow.org], apiVersions: ["*"], resources: [tfjobs, pytorchjobs, mpijobs]}
+- {operations: [CREATE], apiGroups: [trainer.kubeflow.org], apiVersions: ["*"], resources: [trainjobs]}
+- {operations: [CREATE], apiGroups: [ray.io], apiVersions: ["*"], resources: [rayjobs]}
+{{- range .Values.config.jobs }}
+- {operations: [CREATE], apiGroups: [{{ .group | quote }}], apiVersions: ["*"], resources: [{{ .resource | quote }}]}
+{{- end }}
+{{- end -}}
+
 {{- define "gangway.isRun" -}}
 - name: not-a-task-of-a-pipeline
   expression: >-

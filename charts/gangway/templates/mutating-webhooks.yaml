@@ -32,14 +32,7 @@ webhooks:
   # Gives a job the queue and priority of the step that creates it.
   - {{- include "gangway.hook" (merge (dict "name" "jobs") $hook) | nindent 4 }}
     rules:
-      - {operations: [CREATE], apiGroups: [batch], apiVersions: ["*"], resources: [jobs]}
-      - {operations: [CREATE], apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets]}
-      - {operations: [CREATE], apiGroups: [kubeflow.org], apiVersions: ["*"], resources: [tfjobs, pytorchjobs, mpijobs]}
-      - {operations: [CREATE], apiGroups: [trainer.kubeflow.org], apiVersions: ["*"], resources: [trainjobs]}
-      - {operations: [CREATE], apiGroups: [ray.io], apiVersions: ["*"], resources: [rayjobs]}
-      {{- range $.Values.config.jobs }}
-      - {operations: [CREATE], apiGroups: [{{ .group | quote }}], apiVersions: ["*"], resources: [{{ .resource | quote }}]}
-      {{- end }}
+      {{- include "gangway.jobRules" $ | nindent 6 }}
     matchConditions:
       - name: made-by-a-step-or-held-for-another-queue
         expression: >-

@@ -15,6 +15,13 @@ webhooks:
       {{- include "gangway.isRun" $ | nindent 6 }}
       {{- include "gangway.isNewOrEdited" $ | nindent 6 }}
 {{ end }}
+  # Warns when Kueue's own hook has not taken a job that a step made.
+  - {{- include "gangway.hook" (dict "root" $ "name" "check-jobs" "path" "/validate" "mode" "true" "optional" true) | nindent 4 }}
+    objectSelector:
+      matchExpressions: [{key: gangway.dev/run, operator: Exists}]
+    rules:
+      {{- include "gangway.jobRules" $ | nindent 6 }}
+
   # These belong to no namespace, so nobody has opted in to waiting for Gangway.
   - {{- include "gangway.hook" (dict "root" $ "name" "cluster-templates" "path" "/validate" "mode" "true" "optional" true) | nindent 4 }}
     rules:
