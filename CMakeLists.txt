@@ -8,6 +8,7 @@ project(
 include(cmake/Settings.cmake)
 include(cmake/Libraries.cmake)
 include(cmake/Folders.cmake)
+include(cmake/Fuzz.cmake)
 
 add_subdirectory(base)
 add_subdirectory(model)
