@@ -107,7 +107,7 @@ def measure(scale: float) -> Iterator[Row]:
     with Cluster(Options(controllers=["argo"])) as cluster:
         for seed in _SEEDS[: max(1, round(len(_SEEDS) * scale))]:
             without, with_it = _play(cluster, _mix(seed))
-            yield Row(f"Seed {seed}, runs finished", len(with_it.finished), "", "Kueue alone", len(without.finished))
+            yield Row(f"Runs of mix {seed} that finished under Kueue alone", len(without.finished))
             alone, gangway = alone + without, gangway + with_it
     if scale == 1:
         _PICTURE.write_text(picture.draw(alone, gangway))
