@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "model/peak.h"
 #include "planner/passes.h"
@@ -31,10 +32,10 @@ class BudgetPlanner {
   void plan() {
     plan_waiting_nodes();
     // From the last to the first, since to want a budget is to want those that come before it.
-    for (auto claim = draft_.budgets.claims.rbegin(); claim != draft_.budgets.claims.rend(); ++claim) {
-      if (!is_wanted(*claim)) continue;
-      wanted_.insert(claim->id);
-      if (claim->after) needed_first_.insert(*claim->after);
+    for (const Claim& claim : std::views::reverse(draft_.budgets.claims)) {
+      if (!is_wanted(claim)) continue;
+      wanted_.insert(claim.id);
+      if (claim.after) needed_first_.insert(*claim.after);
     }
     for (const Claim& claim : draft_.budgets.claims) plan_budget(claim);
     for (const Workload* workload : draft_.snapshot.workloads) {

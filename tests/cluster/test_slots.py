@@ -1,5 +1,7 @@
 """Slots and kept places."""
 
+from collections import Counter
+
 import pytest
 
 from flows import call, pod, started, steps, succeeds, wait_reason, workflow
@@ -8,12 +10,6 @@ from lab.objects import admitted, dig, ended, labels, name, nodes, now, running,
 RUNS = "gangway.dev/runs"
 DEPLOY = "example.com/deploy-prod"
 RUN_LABEL = "workflows.argoproj.io/workflow"
-
-
-def four_steps(seconds=0, **values):
-    return workflow(
-        steps("main", *(call(f"step{index}", "work") for index in range(4))), pod("work", seconds=seconds), **values
-    )
 
 
 def under_way(run):
@@ -49,18 +45,34 @@ def test_twenty_runs_take_five_slots_in_order(team):
 
 
 def test_twenty_runs_keep_their_places(team):
-    """Progress is counted in steps started, so that the machine's speed does not come into it."""
+    """A step lasts until the engine has queued all that it can, and time is counted in steps."""
     team.queue("main", {"cpu": 2}, stopPolicy="Hold")
+    four_steps = workflow(
+        steps("main", *(call(f"step{index}", "work") for index in range(4))), pod("work", hold=True), keep_place=True
+    )
+
+    def in_line():
+        return team.get("clusterqueues", team.scoped("main"))["status"]["pendingWorkloads"]
+
     runs = []
-    for _ in range(20):
-        runs.append(team.submit(four_steps(seconds=2, keep_place=True)))
-        team.wait(lambda: len(team.workloads()) >= 6 * len(runs), "the run's places")
-        if len(runs) % 2 == 0:
-            next_second(team)
+    for _ in range(10):
+        runs.extend([team.submit(four_steps), team.submit(four_steps)])
+        team.wait(lambda: in_line() == len(runs), "their first steps to be in line")
+        next_second(team)
     team.queue("main", {"cpu": 2})
-    for run in runs:
-        team.wait_phase(run, "Succeeded", timeout=600)
-    team.assert_clean()
+    steps_left = Counter({name(run): 4 for run in runs})
+
+    def settled():
+        if in_line() != max(len(steps_left) - 2, 0):
+            return None
+        pods = [each for each in team.list("pods", "workflows.argoproj.io/completed=false") if running(each)]
+        return pods if len(pods) == min(len(steps_left), 2) else None
+
+    while steps_left:
+        pods = team.wait(settled, "every run to have a step running or in line")
+        team.finish(pods)
+        steps_left -= Counter(labels(each)[RUN_LABEL] for each in pods)
+    succeeds(team, *runs)
     order = [labels(each)[RUN_LABEL] for each in started(team)]
     spans = [(order.index(name(run)), len(order) - order[::-1].index(name(run))) for run in runs]
     assert max(sum(first <= at < last for first, last in spans) for at in range(len(order))) <= 8
