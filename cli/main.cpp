@@ -82,7 +82,9 @@ class CommandLine {
                       const std::function<void(const std::string&)>& take) {
     if (names[0] != '-') grammar_[app.get_name()][""] = values;
     return offer(app,
-                 app.add_option_function<std::string>(names, take, help)->type_name(fmt::format("{}", fmt::join(values, "|")))->check(CLI::IsMember(values).description("")),
+                 app.add_option_function<std::string>(names, take, help)
+                     ->type_name(fmt::format("{}", fmt::join(values, "|")))
+                     ->check(CLI::IsMember(values).description("")),
                  values);
   }
 
