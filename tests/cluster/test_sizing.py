@@ -223,15 +223,15 @@ def test_gang_min_starts_the_lowest_together(team):
     assert group_sizes(team) == [3]
 
 
-def test_members_that_disagree_fail(team):
-    team.queue("other")
-    work = pod("work", inputs=["queue"], gang=True, queue="{{inputs.parameters.queue}}")
+@pytest.mark.parametrize(("setting", "key"), [("queue", "queue-name"), ("priority", "priority-class")])
+def test_members_that_disagree_fail(team, setting, key):
+    work = pod("work", inputs=["value"], gang=True, **{setting: "{{inputs.parameters.value}}"})
     flow = workflow(
-        steps("main", call("make"), call("work", withParam=FROM_RESULT % "steps", args={"queue": "{{item}}"})),
+        steps("main", call("make"), call("work", withParam=FROM_RESULT % "steps", args={"value": "{{item}}"})),
         work,
         make('["main", "other"]'),
     )
-    fails(team, team.submit(flow), "members disagree on kueue.x-k8s.io/queue-name")
+    fails(team, team.submit(flow), f"members disagree on kueue.x-k8s.io/{key}")
 
 
 def test_too_many_shapes_fail(team):
