@@ -304,6 +304,7 @@ TEST_CASE("an outline merges the items of loops, and keeps the order") {
                                    .others = "{name: trial, steps: [[{name: a, template: plain}], [{name: b, template: "
                                              "worker, withItems: [1, 2, 3]}]]}, {name: plain, container: {}}"});
   std::vector<std::string> parts;
+  parts.reserve(advice.outline.parts.size());
   for (const Part& part : advice.outline.parts)
     parts.push_back(
         fmt::format("{} x{} after [{}]", advice.run[part.node].name, *part.count, fmt::join(part.after, "")));

@@ -41,7 +41,7 @@ std::string simulate(World& world, bool stormy) {
   Gangway gangway(world);
   world.stormy = stormy;
   const int lag = 1 + world.dice.below(30);
-  const auto runs = static_cast<std::size_t>(2 + world.dice.below(3));
+  const auto runs = 2 + static_cast<std::size_t>(world.dice.below(3));
   submit_random_run(world);
   for (int count = 0; count < kStormySteps; ++count) {
     if (world.scripts.size() < runs && world.dice.one_in(30)) submit_random_run(world);
