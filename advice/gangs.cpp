@@ -19,9 +19,10 @@ void check_size(const Subject& subject, const GangOutline& gang, Findings& found
                      fmt::format("it is {}, but {} has {} members", *declared, gang.title, counted),
                      "remove it, since the size can be read"});
   } else if (gang.size && gang.policy.gang_min > gang.size) {
-    found.push_back({Severity::kError, "gang-min-too-large", subject.path_of(Key::kGangMin, step),
-                     fmt::format("it is {}, but {} has {} members", *gang.policy.gang_min, gang.title, *gang.size),
-                     fmt::format("make it {} or less", *gang.size)});
+    found.push_back({Severity::kNote, "gang-min-too-large", subject.path_of(Key::kGangMin, step),
+                     fmt::format("gangway.dev/gang-min is {}, so all {} members of {} start together",
+                                 *gang.policy.gang_min, *gang.size, gang.title),
+                     fmt::format("make it less than {} to let some start later", *gang.size)});
   }
   if (gang.shapes > kMostPodSets && !gang.reserved) {
     found.push_back({gang.conditional ? Severity::kWarning : Severity::kError, "too-many-shapes",

@@ -16,6 +16,8 @@ struct Limit {
   // The graph that has it, or the root for the run's.
   NodeId node = kRoot;
   std::string path;
+  // Where the limit stands, if that is in another object than the one at `path`.
+  std::string elsewhere;
   std::vector<const GangOutline*> gangs;
 };
 
@@ -57,7 +59,7 @@ void check_limit(const Run& run, const Limit& limit, Findings& found) {
       found.push_back({certain ? Severity::kError : Severity::kWarning, "gang-too-wide", limit.path,
                        fmt::format("{} needs {}{} pods at once, but parallelism is {}", gang->title,
                                    certain ? "" : "up to ", *gang->together, limit.pods),
-                       fmt::format("raise it to {}, or set gangway.dev/gang-min", *gang->together)});
+                       fmt::format("raise it{} to {}, or set gangway.dev/gang-min", limit.elsewhere, *gang->together)});
       return;
     }
     if (gang->together) {
@@ -82,7 +84,10 @@ void check_limits(const Subject& subject, Findings& found) {
   const auto enter = [&](NodeId node, std::optional<int> pods, const GangOutline& gang) {
     if (!pods) return;
     const auto [entry, fresh] = limits.try_emplace(node, Limit{*pods, node});
-    if (fresh) {
+    if (fresh && node != kRoot && run[node].spec->pointer.empty()) {
+      entry->second.path = subject.template_path(node);
+      entry->second.elsewhere = " in the referenced template " + run[node].spec->name;
+    } else if (fresh) {
       // The run's own limit stands beside its templates.
       const auto holder = subject.template_path(node == kRoot ? gang.anchor : node);
       entry->second.path =

@@ -49,7 +49,7 @@ class QueueCheck {
            exists ? "the run waits until an administrator mends that"
                   : fmt::format("create the LocalQueue, or name another with {}", key_name(key)));
     }
-    if (const auto why = queues_.never_admits(ns_, policy.queue, need); !why.empty()) {
+    if (const auto why = queues_.never_admits(ns_, policy.queue, need, subject_.surroundings.complete); !why.empty()) {
       warn("never-admitted", subject_.template_path(node), fmt::format("{} {}", title, why),
            "ask for less, or use another queue");
     }

@@ -115,9 +115,12 @@ void check_problem(const Subject& subject, NodeId node, const std::string& probl
                      subject.path_of(key, node), problem,
                      fmt::format("have it come to a value like \"{}\"", example_for(key))});
   } else {
-    found.push_back({Severity::kError, "members-disagree", subject.path_of(key, node),
-                     fmt::format("in gang {}, {}", subject.run[node].name, problem.substr(0, problem.rfind(';'))),
-                     "give them all the same"});
+    // Any other problem reads "<what is wrong>; <the fix>".
+    const auto split = std::min(problem.rfind("; "), problem.size());
+    const std::string where = problem.starts_with("members") ? fmt::format("in gang {}, ", subject.run[node].name) : "";
+    found.push_back({Severity::kError, problem == subject.run.problem ? "too-large" : "members-disagree",
+                     subject.path_of(key, node), where + problem.substr(0, split),
+                     split < problem.size() ? problem.substr(split + 2) : "correct it"});
   }
 }
 

@@ -27,6 +27,12 @@ constexpr std::array<GroupApi, 6> kApis{{
     {Placement::kCoscheduling, "scheduling.x-k8s.io", "v1alpha1", "PodGroup", "podgroups"},
 }};
 
+JsonView group_named_in(JsonView pod, const GroupApi& api) {
+  if (api.placement == Placement::kVolcano) return pod["metadata"]["annotations"][kVolcanoGroup];
+  if (api.placement == Placement::kCoscheduling) return pod["metadata"]["labels"][kCoschedulingGroup];
+  return api.kind == "Workload" ? pod["spec"]["workloadRef"]["name"] : pod["spec"]["schedulingGroup"]["podGroupName"];
+}
+
 }  // namespace
 
 std::span<const GroupApi> group_apis() { return kApis; }
@@ -75,12 +81,12 @@ void join_group(PodEdit& edit, const GroupApi& api, std::string_view name, const
 }
 
 std::string placement_group_of(JsonView pod) {
-  const JsonView metadata = pod["metadata"];
-  for (const JsonView name : {pod["spec"]["workloadRef"]["name"], pod["spec"]["schedulingGroup"]["podGroupName"],
-                              metadata["annotations"][kVolcanoGroup], metadata["labels"][kCoschedulingGroup]}) {
-    if (name) return name.text();
+  for (const GroupApi& api : kApis) {
+    if (const JsonView name = group_named_in(pod, api)) return name.text();
   }
   return "";
 }
+
+bool names_group_of(JsonView pod, const GroupApi& api) { return static_cast<bool>(group_named_in(pod, api)); }
 
 }  // namespace gangway

@@ -34,5 +34,7 @@ int group_minimum(JsonView object);
 void join_group(PodEdit& edit, const GroupApi& api, std::string_view name, const Config& config);
 // Empty if the pod names no group.
 std::string placement_group_of(JsonView pod);
+// Whether the pod names a group of that API's scheduler.
+bool names_group_of(JsonView pod, const GroupApi& api);
 
 }  // namespace gangway

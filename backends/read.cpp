@@ -236,7 +236,8 @@ LocalQueue read_local_queue(JsonView queue) { return {queue["spec"]["clusterQueu
 
 ClusterQueue read_cluster_queue(JsonView queue) {
   const JsonView spec = queue["spec"];
-  ClusterQueue result{.stopped = is_stopped(queue),
+  ClusterQueue result{.cohort = spec["cohortName"].text(),
+                      .stopped = is_stopped(queue),
                       .strict_fifo = spec["queueingStrategy"].str() == "StrictFIFO",
                       .inactive = why_not(queue, "Active")};
   const auto quantity = [](JsonView value) { return parse_quantity(value.text()).value_or(0); };
@@ -260,6 +261,11 @@ ClusterQueue read_cluster_queue(JsonView queue) {
     }
   }
   return result;
+}
+
+// Its quota is written as a ClusterQueue's is.
+Cohort read_cohort(JsonView cohort) {
+  return {cohort["spec"]["parentName"].text(), read_cluster_queue(cohort).nominal};
 }
 
 PodAdditions read_flavor(JsonView flavor) {

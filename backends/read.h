@@ -15,6 +15,7 @@ Pod read_pod(JsonView pod, Origin origin);
 Workload read_workload(JsonView workload);
 LocalQueue read_local_queue(JsonView queue);
 ClusterQueue read_cluster_queue(JsonView queue);
+Cohort read_cohort(JsonView cohort);
 PodAdditions read_flavor(JsonView flavor);
 
 // The same for pod specs that Kueue may count as one pod set.

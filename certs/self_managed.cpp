@@ -17,9 +17,6 @@ namespace {
 using namespace std::chrono_literals;
 using kube::Task;
 
-constexpr int kNotFound = 404;
-constexpr int kConflict = 409;
-
 // A steady timer stops while a virtual machine is suspended, so long waits keep looking at the wall clock.
 constexpr Duration kLongestSleep = 10s;
 constexpr Duration kFirstRetry = 250ms;
@@ -38,7 +35,7 @@ Object configuration(std::string plural, std::string name) {
 
 // False if another replica wrote first. Throws for any other failure.
 bool was_written(const kube::Response& response, const Object& object) {
-  if (response.ok() || response.status == kConflict) return response.ok();
+  if (response.ok() || response.status == kube::kConflict) return response.ok();
   throw InputError(fmt::format("cannot write {}/{}: {}", object.resource.plural, object.name, response.message()));
 }
 
@@ -147,7 +144,7 @@ class Keeper : public kube::Sink {
   Task<JsonView> read(const Object& object, JsonParser& parser) {
     const kube::Response response = co_await send(kube::get(object.path()));
     if (response.ok()) co_return parser.parse(response.body);
-    if (response.status == kNotFound) co_return JsonView();
+    if (response.status == kube::kNotFound) co_return JsonView();
     throw InputError(fmt::format("cannot read {}/{}: {}", object.resource.plural, object.name, response.message()));
   }
 

@@ -22,10 +22,11 @@ struct Access {
   std::string resource;
   std::string subresource;
   std::string ns;
+  std::string name;
   auto operator<=>(const Access&) const = default;
 };
 
-std::set<Access> needed_access(const Survey& survey, const std::string& own_namespace) {
+std::set<Access> needed_access(const Survey& survey, const std::string& own_namespace, const std::string& own_name) {
   const std::string kueue_group(kueue::kGroup);
   std::set<Access> needed{{"patch", "", "pods"},
                           {"delete", "", "pods"},
@@ -35,7 +36,11 @@ std::set<Access> needed_access(const Survey& survey, const std::string& own_name
                           {"delete", kueue_group, "workloads"},
                           {"patch", kueue_group, "workloads", "status"},
                           {"create", "events.k8s.io", "events"},
-                          {"create", "coordination.k8s.io", "leases", "", own_namespace}};
+                          {"create", "coordination.k8s.io", "leases", "", own_namespace},
+                          {"get", "coordination.k8s.io", "leases", "", own_namespace, own_name},
+                          {"update", "coordination.k8s.io", "leases", "", own_namespace, own_name},
+                          {"list", "apiextensions.k8s.io", "customresourcedefinitions"},
+                          {"watch", "apiextensions.k8s.io", "customresourcedefinitions"}};
   for (const Source& source : sources()) {
     // An engine that is not installed needs none.
     if (source.engine != nullptr && std::ranges::count(survey.served, &source) == 0) continue;
@@ -54,15 +59,17 @@ void gather_access(Session& session, Facts& facts) {
   const JsonView metadata = accounts.items.front()["metadata"];
   const std::string ns = metadata["namespace"].text();
   facts.account = object_key(accounts.items.front());
+  const auto lease =
+      session.send(kube::get(kube::Resource{"coordination.k8s.io", "v1", "leases"}.object(ns, metadata["name"].str())));
+  if (lease.ok()) facts.lease.items.push_back(session.parse(lease));
+  if (!lease.ok() && lease.status != kube::kNotFound) facts.lease.failure = lease.message();
   json review{{"apiVersion", "authorization.k8s.io/v1"}, {"kind", "SubjectAccessReview"}};
   review["spec"] = {{"user", fmt::format("system:serviceaccount:{}:{}", ns, metadata["name"].str())},
                     {"groups", {"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + ns}}};
-  for (const Access& access : needed_access(facts.survey, ns)) {
-    review["spec"]["resourceAttributes"] = {{"verb", access.verb},
-                                            {"group", access.group},
-                                            {"resource", access.resource},
-                                            {"subresource", access.subresource},
-                                            {"namespace", access.ns}};
+  for (const Access& access : needed_access(facts.survey, ns, metadata["name"].text())) {
+    review["spec"]["resourceAttributes"] = {{"verb", access.verb},         {"group", access.group},
+                                            {"resource", access.resource}, {"subresource", access.subresource},
+                                            {"namespace", access.ns},      {"name", access.name}};
     const auto response =
         session.send(kube::post("/apis/authorization.k8s.io/v1/subjectaccessreviews", to_text(review)));
     if (!response.ok()) {
@@ -161,6 +168,7 @@ std::vector<Diagnosis> diagnose(const Facts& facts) {
   return {{"hooks", "registered, and called before Kueue's", check_hooks(facts)},
           {"certificates", "every hook has a CA that is good for two weeks or more", check_certificates(facts)},
           {"server", "two or more replicas are ready, with a valid config", check_server(facts)},
+          {"leader", "a replica holds the Lease, and runs the loop", check_leader(facts)},
           {"permissions", "Gangway may do all that it needs to", check_permissions(facts)},
           {"dry run", "Gangway and Kueue both answer for a pod in " + counted(std::ssize(facts.probes), "namespace"),
            check_probes(facts)},

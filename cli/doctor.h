@@ -33,6 +33,8 @@ struct Facts {
   Objects kueue_config;
   // Gangway's. Empty if it was not found.
   std::string account;
+  // The Lease of that name. No item if it does not exist.
+  Objects lease;
   // Such as "patch pods".
   std::vector<std::string> denied;
   std::string access_failure;
@@ -64,6 +66,7 @@ using Findings = std::vector<Finding>;
 Findings check_hooks(const Facts& facts);
 Findings check_certificates(const Facts& facts);
 Findings check_server(const Facts& facts);
+Findings check_leader(const Facts& facts);
 Findings check_permissions(const Facts& facts);
 Findings check_probes(const Facts& facts);
 Findings check_orphans(const Facts& facts);

@@ -60,6 +60,11 @@ void check_configuration(JsonView config, std::optional<Version> version, const 
                      "with waitForPodsReady, Kueue evicts a healthy gang some time after its first member has finished",
                      "set waitForPodsReady.recoveryTimeout: 0s"});
   }
+  if (config["manageJobsWithoutQueueName"].is_true() && !config["managedJobsNamespaceSelector"]) {
+    found.push_back({Severity::kError, "kueue-takes-all", "Kueue's config",
+                     "with manageJobsWithoutQueueName, Kueue gates the next pods of Gangway and of the engines too",
+                     "set managedJobsNamespaceSelector to match only the teams' namespaces"});
+  }
   std::set<std::string_view> frameworks;
   for (const JsonView name : config["integrations"]["frameworks"].items()) frameworks.insert(name.str());
   for (const JobKind& kind : facts.served_jobs) {
@@ -78,13 +83,16 @@ void check_namespace(const std::string& ns, const Inventory& inventory, Findings
   const auto in_namespace = [&] { return queue != queues.local.end() && queue->first.starts_with(prefix); };
   Settings settings = inventory.site(ns).ns.settings;
   settings.inherit(inventory.config().defaults);
-  const Setting* usual = settings.find(Key::kQueue);
+  const Setting* named = settings.find(Key::kQueue);
+  const std::string usual = named != nullptr ? named->value.value_or("") : Policy().queue;
+  const bool by_rule = std::ranges::any_of(inventory.config().rules,
+                                           [](const Rule& rule) { return rule.set.find(Key::kQueue) != nullptr; });
   if (!in_namespace()) {
     found.push_back(
         {Severity::kError, "no-queue", where, "it has no LocalQueue, so its steps wait for ever", "create one"});
-  } else if (usual != nullptr && queues.find_local(ns, *usual->value) == nullptr) {
+  } else if ((named != nullptr || !by_rule) && queues.find_local(ns, usual) == nullptr) {
     found.push_back({Severity::kWarning, "queue-missing", where,
-                     fmt::format("its usual queue, {}, does not exist", *usual->value),
+                     fmt::format("its usual queue, {}, does not exist, so a run that names no other waits", usual),
                      "create that LocalQueue, or label the namespace with another kueue.x-k8s.io/queue-name"});
   }
   for (; in_namespace(); ++queue) {

@@ -19,6 +19,8 @@ using namespace std::chrono_literals;
 constexpr Duration kExpiryNotice = std::chrono::days(14);
 // A run and its first pod are listed at different moments.
 constexpr Duration kYoung = 10s;
+// It is renewed every two seconds. The rest allows for the caller's clock.
+constexpr Duration kStaleLease = 2min;
 constexpr std::string_view kReinstall = "install the chart again with `helm upgrade --install`";
 
 std::string name_of(JsonView object) { return object["metadata"]["name"].text(); }
@@ -164,6 +166,16 @@ Findings check_server(const Facts& facts) {
   return found;
 }
 
+Findings check_leader(const Facts& facts) {
+  if (!facts.lease.failure.empty()) return {unknown("Gangway's Lease", facts.lease.failure)};
+  if (facts.account.empty())
+    return {unknown("Gangway's Lease", "its ServiceAccount was not found", "see the check of the permissions")};
+  const JsonView spec = facts.lease.items.empty() ? JsonView() : facts.lease.items.front()["spec"];
+  if (!spec["holderIdentity"].str().empty() && parse_time(spec["renewTime"].str()) > facts.now - kStaleLease) return {};
+  return {{Severity::kError, "no-leader", "Lease " + facts.account, "no replica holds it, so nothing is swept or bound",
+           "start Gangway; if it runs, its log says why it cannot take the Lease"}};
+}
+
 Findings check_permissions(const Facts& facts) {
   if (!facts.access_failure.empty()) return {unknown("Gangway's permissions", facts.access_failure)};
   if (facts.account.empty())
@@ -215,7 +227,7 @@ Findings check_orphans(const Facts& facts) {
         {Severity::kWarning, "orphans", "namespace " + ns,
          fmt::format("{} still held for runs that have ended or are gone, such as {}",
                      counted(std::ssize(names), "object"), names.front()),
-         fmt::format("Gangway sweeps these within seconds while it runs; without it, use `gangway release -n {}`",
+         fmt::format("start Gangway, which sweeps these; `gangway release -n {}` would also start all that waits there",
                      ns)});
   }
   return found;

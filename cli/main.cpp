@@ -138,6 +138,7 @@ class CommandLine {
                       ->type_name("FILE")
                       ->allow_extra_args(false));
     add_config_flag(review);
+    for (CLI::App* app : {&plan, &review}) add_namespace_flag(*app, "For objects that name none");
   }
 
   void add_cluster_commands() {

@@ -12,9 +12,6 @@
 namespace gangway::cli {
 namespace {
 
-// An engine writes a busy run about once a second.
-constexpr int kMostTries = 20;
-
 // False if `change` left the ledger as it was.
 bool change_ledger(Session& session, const RunRef& run, const std::function<void(Ledger&)>& change) {
   const auto path = resource_of(find_kind(run.api_version, run.kind).value().api).object(run.ns, run.name);
@@ -35,7 +32,7 @@ bool change_ledger(Session& session, const RunRef& run, const std::function<void
     patch["metadata"]["annotations"][mark::kLedger] = text.empty() ? nlohmann::json() : nlohmann::json(text);
     const auto response = session.send(kube::patch(path, kube::Patch::kMerge, to_text(patch)));
     if (response.ok()) return true;
-    if (response.status != kConflict || tries == kMostTries) throw InputError(response.message());
+    if (response.status != kube::kConflict || tries == kMostTries) throw InputError(response.message());
   }
 }
 

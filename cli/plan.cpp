@@ -11,8 +11,8 @@
 
 namespace gangway::cli {
 
-std::vector<Planned> plan_manifests(std::span<Manifest> manifests, Config config) {
-  complete(manifests, first_namespace(manifests));
+std::vector<Planned> plan_manifests(std::span<Manifest> manifests, Config config, const std::string& ns) {
+  complete(manifests, ns.empty() ? first_namespace(manifests) : ns);
   Inventory inventory;
   inventory.configure(std::move(config));
   for (const Manifest& manifest : manifests) {
@@ -37,7 +37,7 @@ std::vector<Planned> plan_manifests(std::span<Manifest> manifests, Config config
 int plan_command(const Flags& flags) {
   Config config = read_config_file(flags.config);
   auto manifests = read_manifests(flags.files);
-  const auto plans = plan_manifests(manifests, std::move(config));
+  const auto plans = plan_manifests(manifests, std::move(config), flags.ns);
   if (plans.empty()) {
     std::set<std::string> kinds;
     for (const Manifest& each : manifests)

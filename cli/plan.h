@@ -16,7 +16,8 @@ struct Planned {
 };
 
 // For each run, template and schedule among `manifests`, as if it were submitted now beside all the others.
-std::vector<Planned> plan_manifests(std::span<Manifest> manifests, Config config);
+// `ns`, if given, is for those that name no namespace.
+std::vector<Planned> plan_manifests(std::span<Manifest> manifests, Config config, const std::string& ns);
 
 std::string plan_as_text(std::span<const Planned> plans, const Style& style);
 std::string plan_as_json(std::span<const Planned> plans);

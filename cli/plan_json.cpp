@@ -21,7 +21,7 @@ json step_as_json(const Part& part, const Run& run) {
           {"reserved", part.reserved}};
 }
 
-json run_as_json(const Planned& plan) {
+json planned_as_json(const Planned& plan) {
   const auto& [run, outline, findings] = plan.advice;
   json result{{"file", plan.manifest.file}, {"kind", run.ref.kind},          {"namespace", run.ref.ns},
               {"name", run.ref.name},       {"peak", as_json(outline.peak)}, {"peakIsComplete", !outline.peak_is_open}};
@@ -52,7 +52,7 @@ json run_as_json(const Planned& plan) {
 
 std::string plan_as_json(std::span<const Planned> plans) {
   json runs = json::array();
-  for (const Planned& plan : plans) runs.push_back(run_as_json(plan));
+  for (const Planned& plan : plans) runs.push_back(planned_as_json(plan));
   return indented({{"runs", std::move(runs)}});
 }
 

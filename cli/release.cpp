@@ -7,14 +7,17 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "backends/kueue_keys.h"
+#include "backends/placement.h"
 #include "backends/pod_edit.h"
 #include "backends/read.h"
 #include "backends/workloads.h"
 #include "cli/survey.h"
 #include "cli/terminal.h"
+#include "engines/engines.h"
 #include "model/names.h"
 
 namespace gangway::cli {
@@ -22,7 +25,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kMostTries = 10;
 // In place of "true": the loop leaves such a pod alone, and a second try still finds it.
 constexpr std::string_view kReleasing = "releasing";
 
@@ -36,13 +38,11 @@ class Release {
       if (take_from_kueue(pod)) taken.push_back(pod);
     }
     finish_workloads();
-    for (const JsonView pod : taken) ungate(pod);
+    const auto runs = list_runs();
+    for (const JsonView pod : taken) let_go(pod);
     // Kueue may have been making one for a pod just as we took that.
     if (!dry_run_) finish_workloads();
-    for (const Source& source : sources()) {
-      if (source.role != Source::Role::kRun) continue;
-      for (const JsonView run : list(resource_of(source.api))) release_run(source, run);
-    }
+    for (const auto& [source, run] : runs) release_run(*source, run);
     print(fmt::format("{} {}, {} and {}.\n", dry_run_ ? "Would release" : "Released", counted(pods_freed_, "pod"),
                       counted(workloads_freed_, "Workload"), counted(runs_freed_, "run")));
     warn_of_opt_ins();
@@ -56,14 +56,34 @@ class Release {
     return std::move(objects.items);
   }
 
+  // After the pods, so that a pod's run can be missing only because it is gone.
+  std::vector<std::pair<const Source*, JsonView>> list_runs() {
+    std::vector<std::pair<const Source*, JsonView>> all;
+    const bool failed_before = std::exchange(failed_, false);
+    for (const Source& source : sources()) {
+      if (source.role != Source::Role::kRun) continue;
+      for (const JsonView object : list(resource_of(source.api))) {
+        all.emplace_back(&source, object);
+        runs_.emplace(object["metadata"]["uid"].text(), source.engine->read_run(object, no_templates_));
+      }
+    }
+    knows_all_runs_ = !failed_;
+    failed_ |= failed_before;
+    return all;
+  }
+
   static std::string path_of(const kube::Resource& resource, JsonView object, std::string_view subresource = "") {
     return resource.object(object["metadata"]["namespace"].str(), object["metadata"]["name"].str(), subresource);
   }
 
   bool write(const kube::Resource& resource, JsonView object, kube::Patch type, std::string body) {
+    return send(resource, object, kube::patch(path_of(resource, object), type, std::move(body)));
+  }
+
+  bool send(const kube::Resource& resource, JsonView object, kube::Request request) {
     if (dry_run_) return true;
-    const auto response = session_.send(kube::patch(path_of(resource, object), type, std::move(body)));
-    if (response.ok() || response.status == kNotFound) return true;
+    const auto response = session_.send(std::move(request));
+    if (response.ok() || response.status == kube::kNotFound) return true;
     fail(fmt::format("{} {}", resource.name(), object_key(object)), response.message());
     return false;
   }
@@ -81,8 +101,38 @@ class Release {
     return true;
   }
 
-  void ungate(JsonView object) {
-    const Pod pod = read_pod(object, {});
+  void let_go(JsonView object) {
+    const Pod pod = read_pod(object, origin_of(object).value_or(Origin{.helper = true}));
+    static const Run gone = [] {
+      Run run;
+      run.ended = true;
+      return run;
+    }();
+    const auto run = runs_.find(pod.origin.run.uid);
+    if (run != runs_.end() ? is_abandoned(run->second, pod) : knows_all_runs_ && is_abandoned(gone, pod)) {
+      if (send(pods_, object, kube::remove(path_of(pods_, object), pod.uid)))
+        announce("abandoned pod", object, "deleted");
+      return;
+    }
+    if (pod.waiting() && tag_in(pod.placement_group) && groups_.insert(pod.placement_group).second)
+      make_group(object, pod);
+    ungate(object, pod);
+  }
+
+  // A gang scheduler leaves a pod Pending until its group exists. With a minimum of one, each starts when it can.
+  void make_group(JsonView object, const Pod& pod) {
+    for (const GroupApi& api : group_apis()) {
+      if (dry_run_ || !names_group_of(object, api)) continue;
+      const kube::Resource groups{std::string(api.group), std::string(api.version), std::string(api.plural)};
+      const auto response = session_.send(
+          kube::post(groups.collection(pod.origin.run.ns), group_object(api, pod.origin.run, pod.placement_group, 1)));
+      if (response.ok() || response.status == kube::kConflict) return;
+      if (response.status != kube::kNotFound)
+        return fail(groups.name() + " " + pod.placement_group, response.message());
+    }
+  }
+
+  void ungate(JsonView object, const Pod& pod) {
     PodEdit edit;
     edit.label(mark::kManaged, nullptr);
     if (pod.gated || pod.queue_gated || has_gate(object, kueue::kTopologyGate))
@@ -125,7 +175,7 @@ class Release {
       response = session_.send(kube::patch(path_of(workloads_, object, status.empty() ? "" : "status"),
                                            kube::Patch::kJson, status.empty() ? unpin.text() : status));
       const auto current = response.ok() ? response : session_.send(kube::get(path_of(workloads_, object)));
-      if (current.status == kNotFound) return true;
+      if (current.status == kube::kNotFound) return true;
       if (!current.ok()) break;
       object = session_.parse(current);
     }
@@ -150,8 +200,8 @@ class Release {
         ++runs_freed_;
         return announce(source.api.kind, object);
       }
-      if (response.status == kConflict && tries < kMostTries) response = session_.send(kube::get(path));
-      if (response.status == kNotFound) return;
+      if (response.status == kube::kConflict && tries < kMostTries) response = session_.send(kube::get(path));
+      if (response.status == kube::kNotFound) return;
       if (!response.ok()) return fail(fmt::format("{} {}", source.api.kind, object_key(object)), response.message());
       object = session_.parse(response);
     }
@@ -172,9 +222,9 @@ class Release {
     }
   }
 
-  void announce(std::string_view kind, JsonView object) const {
+  void announce(std::string_view kind, JsonView object, std::string_view what = "released") const {
     print(Style().paint(Tone::kPlain,
-                        fmt::format("{} {} released{}", kind, object_key(object), dry_run_ ? " (dry run)" : "")) +
+                        fmt::format("{} {} {}{}", kind, object_key(object), what, dry_run_ ? " (dry run)" : "")) +
           "\n");
   }
 
@@ -188,7 +238,11 @@ class Release {
   const kube::Resource pods_{"", "v1", "pods"};
   const kube::Resource workloads_{std::string(kueue::kGroup), std::string(kueue::kVersion), "workloads"};
   const Inventory no_templates_;
+  // By UID.
+  std::map<std::string, Run> runs_;
+  bool knows_all_runs_ = false;
   std::set<std::string> pod_uids_;
+  std::set<std::string> groups_;
   int pods_freed_ = 0;
   int workloads_freed_ = 0;
   int runs_freed_ = 0;

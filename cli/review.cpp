@@ -57,7 +57,7 @@ int review_command(const Flags& flags) {
 
   auto others = read_manifests(flags.files);
   std::string ns = (given["request"]["namespace"] ? given["request"] : object["metadata"])["namespace"].text();
-  if (ns.empty()) ns = first_namespace(others);
+  if (ns.empty()) ns = flags.ns.empty() ? first_namespace(others) : flags.ns;
   complete(others, ns, controller_of(object));
   Inventory inventory;
   inventory.set_partial();

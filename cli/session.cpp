@@ -14,8 +14,6 @@
 namespace gangway::cli {
 namespace {
 
-constexpr int kUnauthorized = 401;
-
 template <class Value>
 kube::Task<> store(kube::Task<Value> task, std::optional<Value>& result) {
   result = co_await std::move(task);
@@ -46,7 +44,7 @@ Session::Session(const Flags& flags) : state_(std::make_unique<State>(kube::find
   log::set_level(log::Level::kError);
   const kube::Credentials& credentials = state_->client.credentials();
   if (!flags.all_namespaces) ns_ = flags.ns.empty() ? credentials.default_namespace : flags.ns;
-  if (const auto response = send(kube::get("/api")); response.status == 0 || response.status == kUnauthorized)
+  if (const auto response = send(kube::get("/api")); response.status == 0 || response.status == kube::kUnauthorized)
     throw InputError(fmt::format("cannot use the cluster at {}: {}", credentials.server, response.message()));
 }
 
@@ -60,7 +58,7 @@ JsonView Session::parse(const kube::Response& response) {
 
 Objects Session::list(const kube::Resource& resource, const kube::Selection& selection) {
   kube::Listing listing = state_->finish(kube::list(state_->client, resource, selection));
-  if (listing.response.status == kNotFound) return {.served = false};
+  if (listing.response.status == kube::kNotFound) return {.served = false};
   if (!listing.response.ok()) return {.failure = listing.response.message()};
   for (JsonParser& page : listing.pages) state_->documents.push_back(std::move(page));
   return {std::move(listing.items)};

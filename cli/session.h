@@ -13,8 +13,8 @@
 
 namespace gangway::cli {
 
-inline constexpr int kNotFound = 404;
-inline constexpr int kConflict = 409;
+// For a write that meets conflicts. An engine writes a busy run about once a second.
+inline constexpr int kMostTries = 20;
 
 // The views last as long as the Session.
 struct Objects {

@@ -53,7 +53,10 @@ RunStatus status_of_run(const Survey& survey, const RunKey& key, Time now) {
     status.waiting += pod->waiting() ? 1 : 0;
   }
   for (const auto& [name, job] : survey.jobs) {
-    if (job.run_uid == run.ref.uid) status.jobs.push_back(job);
+    if (job.run_uid != run.ref.uid) continue;
+    ChildJob& shown = status.jobs.emplace_back(job);
+    if (auto fault = snapshot.queues.fault(run.ref.ns, job.queue); survey.knows_queues() && !fault.empty())
+      shown.why = std::move(fault);
   }
   const bool waits = status.waiting > 0 || !status.waits.empty() || run.hold == Hold::kOurs;
   status.state = waits && status.running == 0 ? "Waiting" : "Running";

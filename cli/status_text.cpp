@@ -73,9 +73,8 @@ std::vector<Row> rows_of(const RunStatus& run, Time now) {
   for (const ChildJob& job : run.jobs) {
     rows.push_back({{fmt::format("  {} {}", job.kind, job.name)}, state_cell(job.state), {"-"}, {job.queue}});
     if (job.state == "Waiting")
-      rows.back() = with_wait(
-          std::move(rows.back()),
-          {.reason = Wait::Reason::kQuota, .why = "suspended until Kueue admits it", .since = job.created}, now);
+      rows.back() = with_wait(std::move(rows.back()),
+                              {.reason = Wait::Reason::kQuota, .why = job.why, .since = job.created}, now);
   }
   return rows;
 }

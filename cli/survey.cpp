@@ -128,7 +128,7 @@ bool is_named(const RunRef& run, std::string_view wanted) {
 
 bool Survey::knows_queues() const {
   return std::ranges::none_of(
-      std::array{Role::kLocalQueue, Role::kClusterQueue, Role::kWorkloadPriority, Role::kWorkload},
+      std::array{Role::kLocalQueue, Role::kClusterQueue, Role::kCohort, Role::kWorkloadPriority, Role::kWorkload},
       [&](Role role) { return unreadable.contains(role); });
 }
 
@@ -158,7 +158,7 @@ void take_survey(Session& session, const Flags& flags, Survey& survey) {
     if (source.role == Role::kNamespace && !session.ns().empty()) {
       // A team may be allowed to get its own namespace, but never to list it.
       const auto response = session.send(kube::get(resource.object("", session.ns())));
-      if (response.status == kNotFound) throw InputError(response.message());
+      if (response.status == kube::kNotFound) throw InputError(response.message());
       if (response.ok()) inventory.apply(source, session.parse(response));
       if (!response.ok()) survey.unreadable.emplace(source.role, response.message());
       continue;

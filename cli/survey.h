@@ -26,6 +26,8 @@ struct ChildJob {
   // Waiting, Running, Succeeded or Failed.
   std::string state;
   Time created;
+  // Why it waits, if it does.
+  std::string why = "suspended until Kueue admits it";
 };
 
 struct Survey {

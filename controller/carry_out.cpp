@@ -27,9 +27,9 @@ struct Batch {
 void note_failure(Batch& batch, const kube::Request& request, const kube::Response& response) {
   const auto message = response.message();
   // A JSON patch whose test fails, and a patch for another UID, are both refused as not valid.
-  const bool outdated = response.status == 422 && (request.content_type == "application/json-patch+json" ||
-                                                   message.find("metadata.uid") != std::string::npos);
-  if (response.status == 404 || response.status == 409 || outdated) {
+  const bool outdated = response.status == kube::kInvalid && (request.content_type == "application/json-patch+json" ||
+                                                              message.find("metadata.uid") != std::string::npos);
+  if (response.status == kube::kNotFound || response.status == kube::kConflict || outdated) {
     batch.outcome.conflict = true;
   } else if (batch.outcome.error.empty()) {
     batch.outcome.error = fmt::format("{} {}: {}", request.method, request.path, message);
@@ -42,7 +42,7 @@ kube::Task<bool> perform(Batch& batch, const Action& action) {
   if (write.from_current) {
     const kube::Request read = kube::get(write.read_first);
     const kube::Response current = co_await batch.client.send(read);
-    if (!current.ok() && current.status != 404) {
+    if (!current.ok() && current.status != kube::kNotFound) {
       note_failure(batch, read, current);
       co_return false;
     }

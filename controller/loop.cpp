@@ -161,7 +161,7 @@ kube::Task<> Loop::look_for_run(const RunKey& key, RunState& state) {
     const kube::Request request = kube::get(path);
     const kube::Response response = co_await client_.send(request);
     JsonParser parser;
-    state.gone = response.status == 404 ||
+    state.gone = response.status == kube::kNotFound ||
                  (response.ok() && kube::parse_leniently(parser, response.body)["metadata"]["uid"].str() != run.uid);
   }
   state.changed |= state.gone;

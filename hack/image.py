@@ -1,6 +1,6 @@
 """Builds the Dockerfile's image from a binary, with no Docker engine and no network.
 
-The result is an OCI image layout in a tar file. It also has the manifest that `docker load` and `kind load` read.
+The result is in the format of `docker save`. From an OCI layout, containerd would not take the image's name.
 """
 
 import argparse
@@ -17,7 +17,6 @@ from typing import Any
 import yaml
 
 ROOT = Path(__file__).resolve().parents[1]
-_MEDIA = "application/vnd.oci.image"
 _ARCHITECTURES = {"amd64": "amd64", "arm64": "arm64", "ppc64el": "ppc64le", "s390x": "s390x"}
 
 
@@ -51,35 +50,15 @@ def layer_of(binary: Path) -> bytes:
 
 
 def image_files(layer: bytes, config: dict[str, Any], repository: str, tag: str) -> dict[str, bytes]:
-    files: dict[str, bytes] = {}
-
-    def blob(media: str, content: bytes) -> tuple[dict[str, Any], str]:
-        digest = hashlib.sha256(content).hexdigest()
-        path = f"blobs/sha256/{digest}"
-        files[path] = content
-        return {"mediaType": f"{_MEDIA}.{media}", "digest": f"sha256:{digest}", "size": len(content)}, path
-
-    def encoded(value: object) -> bytes:
-        return json.dumps(value).encode()
-
     architecture = _ARCHITECTURES[subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()]
     rootfs = {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]}
-    described = {"architecture": architecture, "os": "linux", "config": config, "rootfs": rootfs}
-    config_blob, config_path = blob("config.v1+json", encoded(described))
-    layer_blob, layer_path = blob("layer.v1.tar+gzip", gzip.compress(layer, compresslevel=6, mtime=0))
-    manifest = {
-        "schemaVersion": 2,
-        "mediaType": f"{_MEDIA}.manifest.v1+json",
-        "config": config_blob,
-        "layers": [layer_blob],
-    }
-    entry = blob("manifest.v1+json", encoded(manifest))[0] | {"annotations": {"org.opencontainers.image.ref.name": tag}}
-    return files | {
-        "oci-layout": encoded({"imageLayoutVersion": "1.0.0"}),
-        "index.json": encoded({"schemaVersion": 2, "manifests": [entry]}),
-        "manifest.json": encoded(
-            [{"Config": config_path, "RepoTags": [f"{repository}:{tag}"], "Layers": [layer_path]}]
-        ),
+    described = json.dumps({"architecture": architecture, "os": "linux", "config": config, "rootfs": rootfs}).encode()
+    config_path, layer_path = f"{hashlib.sha256(described).hexdigest()}.json", "layer.tar.gz"
+    manifest = {"Config": config_path, "RepoTags": [f"{repository}:{tag}"], "Layers": [layer_path]}
+    return {
+        config_path: described,
+        layer_path: gzip.compress(layer, compresslevel=6, mtime=0),
+        "manifest.json": json.dumps([manifest]).encode(),
     }
 
 

@@ -26,11 +26,15 @@ TIDY = "clang-tidy-16"
 
 @dataclass(frozen=True)
 class Unit:
-    """A source file, and how the build compiles it."""
+    """A file that the build compiles, and how. Most are generated, and include all the sources of one folder."""
 
     file: Path
     directory: Path
     flags: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.file.parents[1].stem if self.file.parent.name == "Unity" else self.file.name
 
 
 def checkout_files() -> list[Path]:
@@ -62,7 +66,7 @@ def units(build: Path) -> list[Unit]:
 
 @functools.cache
 def digest_of(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).digest()
+    return hashlib.sha256(path.read_bytes().replace(bytes(ROOT), b"")).digest()
 
 
 @functools.cache
@@ -96,7 +100,7 @@ def tidy_one(unit: Unit, chosen: set[Path]) -> bool:
     # The build is g++'s, so its warnings are the ones that count.
     command = [TIDY, "--quiet", str(unit.file), "--", *unit.flags, "-w"]
     result = subprocess.run(command, cwd=unit.directory, capture_output=True, text=True, check=False)
-    print(f"lint:   {os.path.relpath(unit.file)} ({time.monotonic() - start:.0f} s)", flush=True)
+    print(f"lint:   {unit.name} ({time.monotonic() - start:.0f} s)", flush=True)
     if result.returncode:
         print(result.stdout or result.stderr, flush=True)
         return False
@@ -106,15 +110,13 @@ def tidy_one(unit: Unit, chosen: set[Path]) -> bool:
 
 
 def tidy(files: list[Path], build: Path) -> bool:
-    """A header is checked as part of its own source file, or failing that of every file that includes it."""
+    """A header is checked together with its own source file, or failing that with every file that includes it."""
     if not files:
         return True
-    every = units(build)
     chosen = {path.with_suffix(".cpp") if path.with_suffix(".cpp").exists() else path for path in files}
-    todo = [unit for unit in every if unit.file in chosen or any(path.suffix == ".h" for path in chosen)]
     print(f"lint: {TIDY} ({len(files)} files; those that have passed before are skipped)", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return all(list(pool.map(lambda unit: tidy_one(unit, chosen), todo)))
+        return all(list(pool.map(lambda unit: tidy_one(unit, chosen), units(build))))
 
 
 def main() -> int:

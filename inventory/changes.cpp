@@ -1,4 +1,4 @@
-// The half of Inventory that folds objects in.
+// The part of Inventory that folds objects in. Pods and Workloads are in pod_changes.cpp.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,7 +6,6 @@
 #include "backends/read.h"
 #include "engines/engines.h"
 #include "inventory/inventory.h"
-#include "model/names.h"
 
 namespace gangway {
 namespace {
@@ -50,13 +49,6 @@ bool put(Map& map, const std::string& key, std::optional<Value> value) {
   if (found != map.end() && found->second == *value) return false;
   map.insert_or_assign(key, std::move(*value));
   return true;
-}
-
-std::string group_key(const Pod& pod) { return pod.origin.run.ns + "/" + pod.group; }
-
-RunKey run_of(const Workload& workload) {
-  const auto tag = tag_in(workload.name);
-  return tag ? fmt::format("{}/{}", workload.ns, *tag) : "";
 }
 
 }  // namespace
@@ -115,12 +107,10 @@ void Inventory::forget(const Source& source, const std::string& key) {
     entry.stale |= entry.parts.erase(known.uid) > 0;
     if (entry.run && entry.run->ref.uid == known.uid) old = std::move(entry.run);
   } else if (source.role == Role::kPod) {
-    const Lock lock(mutex_);
-    remove_pod(known.uid);
+    set_pod(known.uid, nullptr);
   } else if (source.role == Role::kWorkload) {
-    touch_owners(workloads_.at(key));
-    const Lock lock(mutex_);
-    remove_workload(key);
+    touch_owners(*workloads_.at(key));
+    set_workload(key, nullptr);
   } else if (source.role == Role::kTemplate) {
     set_template(fmt::format("{}/{}", source.api.kind, key), nullptr);
   } else if (source.role == Role::kNamespace) {
@@ -165,15 +155,21 @@ void Inventory::read_run(const RunKey& key, const Engine& engine, JsonView objec
   Document source = references.empty() && !dormant ? nullptr : std::make_shared<const std::string>(engine.trim(object));
   // Declared before the lock, so that the old run is freed after it.
   auto other = std::make_unique<const Run>(std::move(run));
-  const Lock lock(mutex_);
-  RunEntry& entry = runs_[key];
-  entry.run.swap(other);
-  entry.source.swap(source);
+  RunEntry& entry = entry_of(key);
+  entry.source = std::move(source);
   entry.references = std::move(references);
   entry.engine = &engine;
   entry.stale = false;
   entry.dormant = dormant;
+  const Lock lock(mutex_);
+  entry.run.swap(other);
   if (ended) entry.parts.clear();
+}
+
+Inventory::RunEntry& Inventory::entry_of(const RunKey& key) {
+  if (const auto found = runs_.find(key); found != runs_.end()) return found->second;
+  const Lock lock(mutex_);
+  return runs_[key];
 }
 
 bool Inventory::is_of_interest(const RunKey& key) const {
@@ -189,61 +185,6 @@ void Inventory::refresh(const RunKey& key) {
   if (entry->second.dormant ? !is_of_interest(key) : !entry->second.stale) return;
   JsonParser parser;
   read_run(key, *entry->second.engine, parser.parse(*entry->second.source));
-}
-
-RunKey Inventory::apply_pod(JsonView object) {
-  auto origin = origin_of(object);
-  std::unique_ptr<const Pod> pod = origin ? std::make_unique<const Pod>(read_pod(object, std::move(*origin))) : nullptr;
-  RunKey key = pod ? run_key(pod->origin.run) : "";
-  const auto uid = object["metadata"]["uid"].text();
-  // A pod that has lost its owner, as when its run is deleted with --cascade=orphan, is still ours to clean up.
-  if (const Pod* old = find_pod(uid); !pod && old != nullptr) {
-    pod = std::make_unique<const Pod>(read_pod(object, old->origin));
-    key = run_key(old->origin.run);
-  }
-  if (!pod) return key;
-  const Lock lock(mutex_);
-  remove_pod(uid);
-  if (!pod->group.empty() && pod->present()) ++present_[group_key(*pod)];
-  runs_[key].pods.insert(pod.get());
-  pods_.emplace(uid, std::move(pod));
-  return key;
-}
-
-void Inventory::remove_pod(const std::string& uid) {
-  auto removed = pods_.extract(uid);
-  if (removed.empty()) return;
-  const Pod& pod = *removed.mapped();
-  if (!pod.group.empty() && pod.present() && --present_[group_key(pod)] == 0) present_.erase(group_key(pod));
-  runs_[run_key(pod.origin.run)].pods.erase(&pod);
-}
-
-RunKey Inventory::apply_workload(JsonView object) {
-  Workload workload = read_workload(object);
-  const std::string key = object_key(object);
-  RunKey run = run_of(workload);
-  touch_owners(workload);
-  const Lock lock(mutex_);
-  remove_workload(key);
-  if (!run.empty()) {
-    runs_[run].workloads.insert(key);
-  } else if (workload.owner_uids.size() == 1) {
-    workload_by_pod_[workload.owner_uids.front()] = key;
-  }
-  workloads_.emplace(key, std::move(workload));
-  return run;
-}
-
-void Inventory::remove_workload(const std::string& key) {
-  const auto removed = workloads_.extract(key);
-  if (removed.empty()) return;
-  const Workload& workload = removed.mapped();
-  if (const RunKey run = run_of(workload); !run.empty()) {
-    runs_[run].workloads.erase(key);
-  } else if (workload.owner_uids.size() == 1) {
-    const auto entry = workload_by_pod_.find(workload.owner_uids.front());
-    if (entry != workload_by_pod_.end() && entry->second == key) workload_by_pod_.erase(entry);
-  }
 }
 
 void Inventory::set_template(const std::string& key, Document document) {
@@ -280,6 +221,8 @@ void Inventory::set_queue_object(Role role, const std::string& key, JsonView obj
     if (const auto old = queues_.cluster.find(name); queue && old != queues_.cluster.end())
       old->second.used = queue->used;
     changed = put(queues_.cluster, name, std::move(queue));
+  } else if (role == Role::kCohort) {
+    changed = put(queues_.cohorts, name, read(read_cohort));
   } else if (role == Role::kFlavor) {
     changed = put(queues_.flavors, name, read(read_flavor));
   } else {
@@ -292,13 +235,6 @@ void Inventory::set_queue_object(Role role, const std::string& key, JsonView obj
 
 void Inventory::touch(const RunKey& key) {
   if (listener_ && !key.empty()) listener_(key);
-}
-
-void Inventory::touch_owners(const Workload& workload) {
-  if (tag_in(workload.name)) return;
-  for (const auto& uid : workload.owner_uids) {
-    if (const Pod* pod = find_pod(uid)) touch(run_key(pod->origin.run));
-  }
 }
 
 void Inventory::touch_all(std::string_view prefix) {

@@ -15,6 +15,13 @@ const typename Map::mapped_type* lookup(const Map& map, const Key& key) {
   return found == map.end() ? nullptr : &found->second;
 }
 
+// For a map of unique_ptr.
+template <class Map>
+const auto* lookup_owned(const Map& map, const std::string& key) {
+  const auto* owner = lookup(map, key);
+  return owner != nullptr ? owner->get() : nullptr;
+}
+
 }  // namespace
 
 RunKey run_key(const RunRef& run) { return run.ns + "/" + run_tag(run.uid); }
@@ -44,19 +51,16 @@ const Run* Inventory::find_run(const RunKey& key) const {
   return entry != nullptr ? entry->run.get() : nullptr;
 }
 
-const Pod* Inventory::find_pod(const std::string& uid) const {
-  const auto* pod = lookup(pods_, uid);
-  return pod != nullptr ? pod->get() : nullptr;
-}
+const Pod* Inventory::find_pod(const std::string& uid) const { return lookup_owned(pods_, uid); }
 
 const Workload* Inventory::find_workload(std::string_view ns, std::string_view name) const {
-  return lookup(workloads_, fmt::format("{}/{}", ns, name));
+  return lookup_owned(workloads_, fmt::format("{}/{}", ns, name));
 }
 
 const Workload* Inventory::workload_of(const Pod& pod) const {
   if (!pod.group.empty()) return find_workload(pod.origin.run.ns, pod.group);
   const std::string* key = lookup(workload_by_pod_, pod.uid);
-  return key != nullptr ? lookup(workloads_, *key) : nullptr;
+  return key != nullptr ? lookup_owned(workloads_, *key) : nullptr;
 }
 
 int Inventory::present_in(std::string_view ns, std::string_view group) const {
@@ -85,7 +89,7 @@ Snapshot Inventory::snapshot(const RunKey& key) const {
   snapshot.run = entry->run.get();
   snapshot.pods.assign(entry->pods.begin(), entry->pods.end());
   std::ranges::sort(snapshot.pods, {}, [](const Pod* pod) { return std::tie(pod->created, pod->name); });
-  for (const auto& name : entry->workloads) snapshot.workloads.push_back(&workloads_.at(name));
+  for (const auto& name : entry->workloads) snapshot.workloads.push_back(workloads_.at(name).get());
   std::set<const Workload*> others;
   for (const Pod* pod : snapshot.pods) {
     const Workload* workload = pod->bound && (pod->group.empty() || pod->own_group) ? workload_of(*pod) : nullptr;

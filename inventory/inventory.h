@@ -68,7 +68,7 @@ class Inventory final : public Library {
   // Every run that is known, or of which something is left.
   [[nodiscard]] std::vector<RunKey> run_keys() const;
   [[nodiscard]] bool knows(const RunKey& key) const { return runs_.contains(key); }
-  // Valid until the next change.
+  // Only for the thread that makes the changes, and valid until its next one.
   [[nodiscard]] Snapshot snapshot(const RunKey& key) const;
 
   [[nodiscard]] Document find(std::string_view kind, std::string_view ns, std::string_view name) const override;
@@ -81,6 +81,7 @@ class Inventory final : public Library {
     RunKey run;
   };
 
+  // Other threads read only `run` and `parts`, so the rest changes without the lock.
   struct RunEntry {
     std::unique_ptr<const Run> run;
     // Kept only while the run depends on other objects, to read it again when they change.
@@ -102,11 +103,13 @@ class Inventory final : public Library {
   [[nodiscard]] bool is_of_interest(const RunKey& key) const;
   RunKey apply_pod(JsonView object);
   RunKey apply_workload(JsonView object);
+  RunEntry& entry_of(const RunKey& key);
+  // For each of these, null or nothing removes the object.
+  void set_pod(const std::string& uid, std::unique_ptr<const Pod> pod);
+  void set_workload(const std::string& key, std::unique_ptr<const Workload> workload);
   void set_template(const std::string& key, Document document);
   void set_namespace(const std::string& name, std::optional<Namespace> ns);
   void set_queue_object(Source::Role role, const std::string& key, JsonView object);
-  void remove_pod(const std::string& uid);
-  void remove_workload(const std::string& key);
   void touch(const RunKey& key);
   void touch_owners(const Workload& workload);
   void touch_all(std::string_view prefix = "");
@@ -125,7 +128,7 @@ class Inventory final : public Library {
   // By UID.
   std::unordered_map<std::string, std::unique_ptr<const Pod>> pods_;
   // These two by "<namespace>/<name>".
-  std::unordered_map<std::string, Workload> workloads_;
+  std::unordered_map<std::string, std::unique_ptr<const Workload>> workloads_;
   std::unordered_map<std::string, int> present_;
   // The Workload that a pod on its own owns, by the pod's UID.
   std::unordered_map<std::string, std::string> workload_by_pod_;

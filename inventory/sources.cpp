@@ -18,6 +18,7 @@ std::vector<Source> list_sources() {
       {Role::kNamespace, {"", "v1", "Namespace", "namespaces", false}},
       {Role::kLocalQueue, {kGroup, kVersion, "LocalQueue", "localqueues"}},
       {Role::kClusterQueue, {kGroup, kVersion, "ClusterQueue", "clusterqueues", false}},
+      {Role::kCohort, {kGroup, kVersion, "Cohort", "cohorts", false}},
       {Role::kFlavor, {kGroup, kVersion, "ResourceFlavor", "resourceflavors", false}},
       {Role::kWorkloadPriority, {kGroup, kVersion, "WorkloadPriorityClass", "workloadpriorityclasses", false}},
       {Role::kPodPriority, {"scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", false}},

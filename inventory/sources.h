@@ -15,6 +15,7 @@ struct Source {
     kTemplate,
     kLocalQueue,
     kClusterQueue,
+    kCohort,
     kFlavor,
     kWorkloadPriority,
     kPodPriority,

@@ -15,7 +15,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr int kMaxAttempts = 10;  // as client-go
 constexpr std::size_t kMaxIdleConnections = 64;
-constexpr int kUnauthorized = 401;
 
 }  // namespace
 
@@ -73,12 +72,11 @@ class Client::State {
       const Duration pause = reply.retry_after.value_or(std::chrono::seconds(0));
       const bool has_new_keys =
           status == kUnauthorized && !std::exchange(renewed, true) && keyring_.renew(keys, wall_clock());
-      const bool told_to_wait = reply.retry_after && (status == 429 || status >= 500);
+      const bool told_to_wait = reply.retry_after && (status == kTooManyRequests || status >= 500);
       const bool worth_retrying = has_new_keys || told_to_wait || (reply.found_closed && request.method == "GET");
       if (!worth_retrying || stream != nullptr || attempts == kMaxAttempts || Clock::now() + pause >= deadline) {
         co_return std::move(reply.response);
       }
-      if (reply.found_closed) idle_.clear();  // the rest are older still
       Alarm alarm(executor_);
       co_await alarm.sleep(pause);
       keys = keyring_.keys(wall_clock());
@@ -101,6 +99,8 @@ class Client::State {
     Reply reply = co_await connection->exchange(request, std::move(headers), deadline, stream);
     if (stream != nullptr) {
       stream->interrupt = nullptr;
+    } else if (reply.response.status == 0) {
+      idle_.clear();  // whatever broke this one has most likely broken them
     } else if (route == route_) {
       idle_.push_back(connection);
       if (idle_.size() > kMaxIdleConnections) idle_.pop_front();

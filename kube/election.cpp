@@ -12,9 +12,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int kNotFound = 404;
-constexpr int kConflict = 409;
-
 Resource leases() { return {.group = "coordination.k8s.io", .version = "v1", .plural = "leases"}; }
 
 // `stored` is the Lease as last read, if there is one. Its metadata makes the write conditional.

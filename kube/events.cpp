@@ -18,7 +18,7 @@ constexpr std::size_t kMaxNote = 1024;
 constexpr std::size_t kMaxField = 128;
 constexpr std::size_t kMaxNamePrefix = 253 - 17;
 
-constexpr int kMaxAttempts = 5;
+constexpr int kMaxEventAttempts = 5;
 
 std::string name_of(const Event& event) {
   std::string prefix = event.regarding.name.substr(0, kMaxNamePrefix);
@@ -33,8 +33,8 @@ std::string name_of(const Event& event) {
 
 // The Event exists already, or its namespace is gone or going.
 bool is_settled(const Response& response) {
-  return response.ok() || response.status == 409 || response.status == 404 ||
-         (response.status == 403 && response.body.find("NamespaceTerminating") != std::string::npos);
+  return response.ok() || response.status == kConflict || response.status == kNotFound ||
+         (response.status == kForbidden && response.body.find("NamespaceTerminating") != std::string::npos);
 }
 
 }  // namespace
@@ -83,7 +83,7 @@ class EventRecorder::Queue {
     for (int attempts = 1;; ++attempts) {
       const Response response = co_await client_.send(request);
       if (is_settled(response)) co_return;
-      if (attempts == kMaxAttempts || (response.status != 0 && response.status < 500)) {
+      if (attempts == kMaxEventAttempts || (response.status != 0 && response.status < 500)) {
         log::warning("cannot record an Event", {{"problem", response.message()}});
         co_return;
       }

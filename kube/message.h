@@ -34,6 +34,14 @@ Request list_page(const Resource& resource, const Selection& selection, std::str
 Request watch_from(const Resource& resource, const Selection& selection, std::string_view resource_version,
                    std::chrono::seconds length);
 
+inline constexpr int kUnauthorized = 401;
+inline constexpr int kForbidden = 403;
+inline constexpr int kNotFound = 404;
+inline constexpr int kConflict = 409;
+inline constexpr int kGone = 410;
+inline constexpr int kInvalid = 422;
+inline constexpr int kTooManyRequests = 429;
+
 struct Response {
   int status = 0;    // 0: no answer, and a write may or may not have happened
   std::string body;  // with status 0, what went wrong

@@ -3,8 +3,6 @@
 namespace gangway::kube {
 namespace {
 
-constexpr int kNotFound = 404;
-constexpr int kGone = 410;
 constexpr int kMaxRestarts = 3;
 
 }  // namespace

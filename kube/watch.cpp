@@ -60,7 +60,7 @@ class Watch::Driver : private Sink {
   Task<> list(std::string token) {
     const Response response = co_await client_.send(list_page(resource_, selection_, token));
     machine_.on_page(response, Clock::now());
-    if (response.status == 404) last_contact_ = wall_clock();
+    if (response.status == kNotFound) last_contact_ = wall_clock();
   }
 
   Task<> watch(std::string version) {

@@ -8,11 +8,6 @@ namespace {
 
 using Verb = WatchStep::Verb;
 
-constexpr int kUnauthorized = 401;
-constexpr int kNotFound = 404;
-constexpr int kGone = 410;
-constexpr int kTooManyRequests = 429;
-
 // Both as in client-go.
 constexpr auto kCalmAfter = std::chrono::minutes(2);
 constexpr auto kShortestWatch = std::chrono::seconds(1);

@@ -99,6 +99,7 @@ void join(Claim& gang, const Claim& newcomer) {
         fmt::format(R"(members disagree on {} ("{}" and "{}"); give them all the same)", key_name(key), ours, theirs);
   };
   gang.policy.problem = newcomer.policy.problem;
+  compare(Key::kPlacement, placement_name(gang.policy.placement), placement_name(newcomer.policy.placement));
   if (gang.paid_by) return;
   compare(Key::kMaxExecTime, gang.policy.max_exec_seconds.value_or(0), newcomer.policy.max_exec_seconds.value_or(0));
   compare(Key::kPriorityClass, gang.policy.priority_class, newcomer.policy.priority_class);
@@ -124,9 +125,10 @@ NodeId gang_anchor(const Run& run, NodeId step, Gang gang) {
 Claim claim_for(const Run& run, const Pod& pod, const Site& site) {
   Step step{&pod, pod.origin.helper ? Location() : run.locate(pod.origin.path)};
   const bool placed = step.at.node != kNoNode && run[step.at.node].kind == Node::Kind::kStep;
+  const bool delegated = step.at.node != kNoNode && run[step.at.node].delegated;
   if (!placed) step.at = {kRoot, false};
   const bool helps = pod.origin.helper || (placed && run[step.at.node].spec->launcher);
-  if (!placed && !helps && !run.blind && !run.ended) {
+  if (!placed && !delegated && !helps && !run.blind && !run.ended) {
     return undecided(run, step,
                      run.missing.empty() ? std::string(kNotRecorded) : run.missing.front() + " was not found");
   }

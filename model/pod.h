@@ -98,4 +98,14 @@ struct Pod {
   [[nodiscard]] bool present() const { return live() || phase == Phase::kSucceeded; }
 };
 
+// Its engine needs it no longer.
+inline bool is_read(const Run& run, const Pod& pod) {
+  return pod.origin.read || run.ended || run.closed.contains(pod.origin.instance);
+}
+
+// Engines leave gated pods behind when a step times out or a run ends. Those must never start.
+inline bool is_abandoned(const Run& run, const Pod& pod) {
+  return pod.waiting() && !pod.origin.helper && is_read(run, pod);
+}
+
 }  // namespace gangway

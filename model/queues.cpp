@@ -3,6 +3,30 @@
 #include <fmt/core.h>
 
 namespace gangway {
+namespace {
+
+std::string_view root_of(const Queues& queues, std::string_view cohort) {
+  // Parents can form a cycle.
+  for (std::size_t steps = 0; steps < queues.cohorts.size(); ++steps) {
+    const auto found = queues.cohorts.find(cohort);
+    if (found == queues.cohorts.end() || found->second.parent.empty()) break;
+    cohort = found->second.parent;
+  }
+  return cohort;
+}
+
+Amount quota_in_tree(const Queues& queues, std::string_view cohort, const std::string& resource) {
+  const auto root = root_of(queues, cohort);
+  Amount sum = 0;
+  const auto count = [&](std::string_view member_of, const Resources& nominal) {
+    if (root_of(queues, member_of) == root) sum = std::min(kMostAmount, sum + amount_of(nominal, resource));
+  };
+  for (const auto& entry : queues.cluster) count(entry.second.cohort, entry.second.nominal);
+  for (const auto& entry : queues.cohorts) count(entry.first, entry.second.nominal);
+  return sum;
+}
+
+}  // namespace
 
 const LocalQueue* Queues::find_local(std::string_view ns, std::string_view name) const {
   const auto found = local.find(fmt::format("{}/{}", ns, name));
@@ -26,7 +50,7 @@ std::string Queues::fault(std::string_view ns, std::string_view name) const {
   return quota->inactive.empty() ? "" : fmt::format("queue {} is not active: {}", name, quota->inactive);
 }
 
-std::string Queues::never_admits(std::string_view ns, std::string_view name, const Resources& need) const {
+std::string Queues::never_admits(std::string_view ns, std::string_view name, const Resources& need, bool all) const {
   const ClusterQueue* quota = behind(ns, name);
   if (quota == nullptr) return "";
   for (const auto& [resource, amount] : need) {
@@ -35,6 +59,9 @@ std::string Queues::never_admits(std::string_view ns, std::string_view name, con
     if (most == quota->most.end()) return fmt::format("{}; queue {} has no quota for it", needs, name);
     if (amount > most->second)
       return fmt::format("{}; queue {} has {} at most", needs, name, format_quantity(most->second));
+    if (!all || amount <= amount_of(quota->nominal, resource)) continue;
+    if (const Amount shared = quota_in_tree(*this, quota->cohort, resource); amount > shared)
+      return fmt::format("{}; queue {} and its cohort have {} at most", needs, name, format_quantity(shared));
   }
   return "";
 }

@@ -23,13 +23,20 @@ struct ClusterQueue {
   // Summed over flavors. Every resource that it covers is in `most`, even with a quota of zero.
   Resources nominal;
   Resources used;
-  // With all that it may borrow.
+  // With all that it may borrow, if its cohort has that much.
   std::map<std::string, Amount, std::less<>> most;
+  std::string cohort;
   bool stopped = false;
   bool strict_fifo = false;
   // Why it admits nothing, in Kueue's words. Empty while it is active.
   std::string inactive;
   bool operator==(const ClusterQueue&) const = default;
+};
+
+struct Cohort {
+  std::string parent;
+  Resources nominal;
+  bool operator==(const Cohort&) const = default;
 };
 
 struct Queues {
@@ -39,6 +46,8 @@ struct Queues {
   // By "<namespace>/<name>".
   ByName<LocalQueue> local;
   ByName<ClusterQueue> cluster;
+  // Those that have an object. A name is enough to make one.
+  ByName<Cohort> cohorts;
   ByName<PodAdditions> flavors;
   ByName<int> workload_priorities;
   ByName<int> pod_priorities;
@@ -51,7 +60,9 @@ struct Queues {
   // Why that LocalQueue admits nothing at all, in plain words. Empty if it works.
   [[nodiscard]] std::string fault(std::string_view ns, std::string_view name) const;
   // Why it can never admit `need`, in plain words. Empty if it can, or if there is no such queue.
-  [[nodiscard]] std::string never_admits(std::string_view ns, std::string_view name, const Resources& need) const;
+  // Unless these are `all` the queues, a cohort may have more than they show.
+  [[nodiscard]] std::string never_admits(std::string_view ns, std::string_view name, const Resources& need,
+                                         bool all = true) const;
 };
 
 }  // namespace gangway

@@ -78,6 +78,8 @@ struct Node {
   bool hook = false;
   // Part of an exit handler, or of `finally`.
   bool exit = false;
+  // Another controller runs it. Any pods that it makes queue singly.
+  bool delegated = false;
   // Within the stand-in item of an open loop.
   bool stand_in = false;
   // A loop whose length is not known. Its last child, with the index `*`, stands in for the items not seen yet.

@@ -50,10 +50,6 @@ const Pods& Draft::group(const std::string& name) const {
 
 std::string Draft::name_for(std::string_view purpose) const { return object_name(run.ref.name, run.ref.uid, purpose); }
 
-bool Draft::is_read(const Pod& pod) const {
-  return pod.origin.read || run.ended || run.closed.contains(pod.origin.instance);
-}
-
 void Draft::decide(const Pod& pod, Action action) {
   if (decided_.insert(&pod).second) add(std::move(action));
 }

@@ -69,8 +69,6 @@ struct Draft {
   [[nodiscard]] bool admitted(std::string_view name) const;
   [[nodiscard]] const Pods& group(const std::string& name) const;
   [[nodiscard]] std::string name_for(std::string_view purpose) const;
-  // The engine needs the pod no longer.
-  [[nodiscard]] bool is_read(const Pod& pod) const;
 
   void add(Action action) { plan.actions.push_back(std::move(action)); }
   // A plan does one thing to a pod: the first that is decided.

@@ -20,6 +20,10 @@ class GangPlanner {
     if (std::ranges::none_of(steps_of(claim_), [](const Step& step) { return step.pod->live(); })) return;
     if (group_.workload != nullptr) protect(draft_, claim_.policy, *group_.workload);
     take_stock();
+    if (is_stranded()) {
+      return retire(draft_, claim_, group_,
+                    stop_message({Cause::kPreempted, "its gang has lost a member"}, claim_.policy));
+    }
     if (const auto why = why_hopeless(); !why.empty()) {
       for (const Step& step : head_started_ ? head_ : waiting_) draft_.refuse(*step.pod, why);
     } else if (remake_strays()) {
@@ -70,6 +74,14 @@ class GangPlanner {
     state.done = static_cast<int>(std::ranges::count(all, State::kDone, &Seat::state));
     if (roster_.complete) state.size = claim_.policy.gang_size.value_or(all.size());
     draft_.plan.gangs.push_back(std::move(state));
+  }
+
+  // A gang scheduler binds all or none, so it would wait for ever for a member that ended before any was bound.
+  [[nodiscard]] bool is_stranded() const {
+    const auto is_first = [](const Pod* pod) { return pod->origin.first_attempt; };
+    return claim_.policy.placement != Placement::kNone && roster_.current && count(State::kDone) == 0 &&
+           count(State::kLost) + count(State::kExcused) > 0 && std::ranges::any_of(group_.running, is_first) &&
+           std::ranges::none_of(group_.all, &Pod::on_node);
   }
 
   [[nodiscard]] std::string why_hopeless() const {

@@ -9,11 +9,6 @@ namespace {
 
 using planner::Draft;
 
-// Engines leave gated pods behind when a step times out or a run ends. Kueue would start them some day.
-bool is_abandoned(const Draft& draft, const Pod& pod) {
-  return pod.managed && pod.waiting() && !pod.origin.helper && draft.is_read(pod);
-}
-
 // All that can be told of a run that is gone.
 Run remains_of(const Snapshot& snapshot) {
   Run run;
@@ -35,7 +30,7 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   Draft draft(snapshot, run, now);
   planner::Pods pods;
   for (const Pod* pod : snapshot.pods) {
-    if (!is_abandoned(draft, *pod)) {
+    if (!pod->managed || !is_abandoned(run, *pod)) {
       pods.push_back(pod);
       draft.by_path.emplace(pod->origin.path, pod);
     } else if (run.deleting || (run.ended && pod->origin.remade_if_lost)) {

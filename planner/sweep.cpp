@@ -21,7 +21,7 @@ void stop_retired(Draft& draft) {
 // Kueue's finalizer also keeps a deleted pod until its engine has seen how it ended.
 bool is_over(const Draft& draft, const Pods& group) {
   return std::ranges::none_of(group, [&](const Pod* pod) {
-    return pod->live() || pod->occupying() || (pod->terminating && pod->on_node && !draft.is_read(*pod));
+    return pod->live() || pod->occupying() || (pod->terminating && pod->on_node && !is_read(draft.run, *pod));
   });
 }
 
@@ -54,7 +54,7 @@ class Tidier {
       return;
     }
     if (pod.ended_unseen) return draft_.remake(pod);
-    const bool out_of_time = pod.eviction && pod.eviction->cause == Cause::kTimeLimit && !draft_.is_read(pod);
+    const bool out_of_time = pod.eviction && pod.eviction->cause == Cause::kTimeLimit && !is_read(draft_.run, pod);
     // Its engine would take a pod that vanishes for one that was never made.
     if (out_of_time && !pod.ended() && !pod.on_node)
       return draft_.decide(pod, action::Fail{target(pod), stop_message(*pod.eviction, {})});
@@ -63,7 +63,7 @@ class Tidier {
     const bool never_ran = pod.terminating && !pod.on_node && !out_of_time;
     const action::Tidy tidy{.pod = target(pod),
                             .gates = pod.ended() && !pod.terminating && (pod.gated || pod.queue_gated),
-                            .our_finalizer = pod.finalizer && (never_ran || (pod.ended() && draft_.is_read(pod))),
+                            .our_finalizer = pod.finalizer && (never_ran || (pod.ended() && is_read(draft_.run, pod))),
                             .queue_finalizer = pod.queue_finalizer && (never_ran || is_forgotten(pod))};
     if (tidy.gates || tidy.our_finalizer || tidy.queue_finalizer) draft_.decide(pod, tidy);
   }

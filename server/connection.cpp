@@ -81,7 +81,10 @@ Transport::State Connection::parse(std::size_t received) {
     refuse(Refusal::kOverloaded, "too many large requests at once");
   } else if (reader_.is_done()) {
     const HttpResponse response = answer();
-    respond(response, reader_.keeps_alive() && !commons_.draining ? Phase::kIdle : Phase::kDiscarding);
+    // A caller that is told to try again should be free to reach another replica.
+    const bool stays =
+        reader_.keeps_alive() && !commons_.draining && response.status != status_of(Refusal::kOverloaded);
+    respond(response, stays ? Phase::kIdle : Phase::kDiscarding);
   } else {
     if (phase_ == Phase::kIdle && reader_.has_begun()) enter(Phase::kReading);
     // Waiting before the next read gives other connections their turn, and saves a read that would find nothing.

@@ -46,6 +46,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void sweep(Clock::time_point now);
   // Whether it has been between requests since `time`, with nothing waiting to be read.
   [[nodiscard]] bool is_idle_since(Clock::time_point time) const;
+  [[nodiscard]] Clock::time_point phase_began() const { return phase_began_; }
   void close();
 
  private:

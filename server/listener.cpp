@@ -44,8 +44,10 @@ class Worker {
     if (thread_.joinable()) thread_.join();
   }
 
-  void adopt(std::shared_ptr<Connection> connection) {
-    asio::post(io_, [this, connection = std::move(connection)] {
+  // In a `crowded` house it takes the place of the one that has been idle longest, so that idlers lock nobody out.
+  void adopt(std::shared_ptr<Connection> connection, bool crowded) {
+    asio::post(io_, [this, connection = std::move(connection), crowded] {
+      if (crowded && !close_idlest()) return;
       connections_.push_back(connection);
       connection->advance();
     });
@@ -74,6 +76,14 @@ class Worker {
   std::vector<std::shared_ptr<Connection>> open_connections() {
     std::erase_if(connections_, [](const auto& each) { return each.expired(); });
     return {connections_.begin(), connections_.end()};
+  }
+
+  bool close_idlest() {
+    auto open = open_connections();
+    std::ranges::sort(open, {}, &Connection::phase_began);
+    const auto idlest = std::ranges::find_if(open, [](const auto& each) { return each->is_idle_since(Clock::now()); });
+    if (idlest != open.end()) (*idlest)->close();
+    return idlest != open.end();
   }
 
   void sweep() {
@@ -187,14 +197,12 @@ class Listener::State {
       Worker& worker = workers_[accepted_ % workers_.size()];
       Socket socket(worker.io());
       if (acceptor_.accept(socket, error); error) break;
-      if (commons_.connections >= commons_.options.limits.connections) {
-        commons_.count(Refusal::kTooManyConnections);
-        continue;
-      }
+      const bool crowded = commons_.connections >= commons_.options.limits.connections;
+      if (crowded) commons_.count(Refusal::kTooManyConnections);
       ++accepted_;
       socket.non_blocking(true, error);
       if (!error) socket.set_option(tcp::no_delay(true), error);
-      if (!error) worker.adopt(std::make_shared<Connection>(std::move(socket), tls(), commons_));
+      if (!error) worker.adopt(std::make_shared<Connection>(std::move(socket), tls(), commons_), crowded);
     }
     return error;
   }

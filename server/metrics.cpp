@@ -55,8 +55,9 @@ struct Metrics::Families {
   Family<Gauge>& cache_age = gauge("gangway_cache_age_seconds", "Time since the API server last confirmed a cache.");
   Family<Gauge>& expiry =
       gauge("gangway_certificate_expiry_timestamp_seconds", "When the serving certificate and its CA expire.");
-  Histogram& waits = histogram("gangway_wait_seconds", "How long steps, gangs, slots and reservations waited.")
-                         .Add({}, Histogram::BucketBoundaries{1, 5, 15, 60, 300, 900, 3600, 14400, 86400});
+  Histogram& waits =
+      histogram("gangway_wait_seconds", "How long steps, gangs, slots and reservations waited. A loop counts once.")
+          .Add({}, Histogram::BucketBoundaries{1, 5, 15, 60, 300, 900, 3600, 14400, 86400});
   Counter& sweeps =
       counter("gangway_sweeps_total", "Workloads closed and pods freed that would have been left behind.").Add({});
   Counter& reconciles = counter("gangway_reconciles_total", "Plans made.").Add({});

@@ -57,7 +57,8 @@ Verdict admit_job(const Request& request, const Inventory& inventory) {
     };
     offer(Key::kQueue, policy.queue);
     offer(Key::kPriorityClass, policy.priority_class);
-    if (maker.run != nullptr) labels[mark::kRun] = run.ref.uid;
+    // Even with no run, so that check_job is called.
+    labels[mark::kRun] = run.ref.uid;
     if (from_kube_queue) annotations[kKubeQueueHold] = nullptr;
   }
   Verdict verdict;

@@ -108,6 +108,7 @@ class Expander {
               .path = task_path(name),
               .name = name};
     if (makes_no_pod(task)) {
+      node.delegated = true;
       if (trace.started()) node.progress = Progress::kRunning;
       return run_.add(kRoot, std::move(node));
     }

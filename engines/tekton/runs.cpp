@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engines/tekton/catalog.h"
 #include "engines/tekton/expand.h"
 #include "engines/tekton/names.h"
@@ -122,6 +124,11 @@ Run read_pipeline_run(JsonView object, const Library& library) {
     run.blind = true;
     run.problem = error.what();
   }
+  // A graceful stop lets the tasks that were made run on, and they must still wait for their slots.
+  const auto runs_on = [](const Node& node) {
+    return !node.exit && !node.instance.empty() && !has_ended(node.progress);
+  };
+  if (spec["status"].str() == "StoppedRunFinally" && std::ranges::any_of(run.nodes, runs_on)) run.stopping = false;
   run.missing = catalog.missing();
   run.seal();
   return run;
@@ -147,6 +154,8 @@ Run read_task_run(JsonView object, const Library& library) {
   use.final = task_run["metadata"]["creationTimestamp"] && use.body;
   const Variables variables = run_variables(task_run, use.body, "taskRun");
   run.settings = read_own_settings(object, origin, filler(variables, use.final));
+  // A custom task may hand a copy of its run's metadata on, and that run holds the slots.
+  if (controller_of(object)["kind"].str() == "CustomRun") run.settings = inherited_only(run.settings);
   run.pod_priority_class = spec["podTemplate"]["priorityClassName"].text();
   run.missing = catalog.missing();
 

@@ -34,11 +34,20 @@ Advice advice_on(const Manifest& m) {
 ---
 {{apiVersion: kueue.x-k8s.io/v1beta2, kind: WorkloadPriorityClass, metadata: {{name: high}}, value: 1}}
 ---
+{{apiVersion: kueue.x-k8s.io/v1beta2, kind: Cohort, metadata: {{name: child}}, spec: {{parentName: all,
+  resourceGroups: [{{flavors: [{{resources: [{{name: cpu, nominalQuota: 1}}]}}]}}]}}}}
+---
+{{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {{name: lender}}, spec: {{cohortName: all,
+  resourceGroups: [{{flavors: [{{resources: [{{name: cpu, nominalQuota: 1}}]}}]}}]}}}}
+---
 {{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {{name: q}}, spec: {{resourceGroups: [{{flavors: [
   {{resources: [{{name: cpu, nominalQuota: {}}}, {{name: gangway.dev/runs, nominalQuota: 1}}]}}]}}]{}}}}}
 ---
 {{apiVersion: argoproj.io/v1alpha1, kind: WorkflowTemplate, metadata: {{name: library, namespace: a}},
-  spec: {{templates: [{{name: shared, container: {{}}}}]}}}})",
+  spec: {{templates: [{{name: shared, container: {{}}}},
+    {{name: narrow, parallelism: 3, inputs: {{parameters: [{{name: count}}]}},
+      metadata: {{labels: {{gangway.dev/gang: 'true'}}}},
+      steps: [[{{name: s, template: shared, withSequence: {{count: '{{{{inputs.parameters.count}}}}'}}}}]]}}]}}}})",
                                    m.cpu, then(m.queue));
   Inventory inventory;
   inventory.configure(parse_config(m.config, "config"));
@@ -148,9 +157,16 @@ TEST_CASE("gangs") {
        {.settings = gang("gangway.dev/gang-size: 3")},
        {.main = loop("withItems: [1, 2, 3, 4], when: '{{item}} > 1'"), .settings = gang("gangway.dev/gang-size: 3")}},
       {"gang-min above the size",
-       "error gang-min-too-large" + at_worker("gangway.dev/gang-min"),
+       "note gang-min-too-large" + at_worker("gangway.dev/gang-min"),
        {.settings = gang("gangway.dev/gang-min: 5")},
        {.settings = gang("gangway.dev/gang-min: 4")}},
+      {"steps of a reservation that disagree",
+       "error members-disagree spec",
+       {.run = "gangway.dev/admit: reserve",
+        .main = loop(kPassItem + "withItems: [main, other]"),
+        .settings = "kueue.x-k8s.io/queue-name: '{{inputs.parameters.i}}'",
+        .worker = "inputs: {parameters: [{name: i}]}"},
+       {.run = "gangway.dev/admit: reserve", .settings = ""}},
       {"members that disagree",
        "error members-disagree" + at_worker("kueue.x-k8s.io/queue-name"),
        {.main = loop(kPassItem + "withItems: [main, other]"),
@@ -189,6 +205,9 @@ TEST_CASE("limits") {
   const std::string sweep = "steps: [[{name: s, template: trial, withItems: [1, 2]}]]";
   const std::string open_sweep = "steps: [[{name: s, template: trial, withParam: '{{x}}'}]]";
   const std::string by_parameter = loop("withSequence: {count: '{{workflow.parameters.p}}'}");
+  const std::string call_narrow =
+      "steps: [[{name: a, templateRef: {name: library, template: narrow}, arguments: {parameters: [{name: count, "
+      "value: ";
   run_cases({
       {"the run's", "error gang-too-wide spec.parallelism", {.spec = "parallelism: 3"}, {.spec = "parallelism: 4"}},
       {"only gang-min counts",
@@ -199,6 +218,10 @@ TEST_CASE("limits") {
        "error gang-too-wide spec.templates[0].parallelism",
        {.main = Manifest().main + ", parallelism: 3"},
        {.main = sweep + ", parallelism: 1", .others = trial}},
+      {"a referenced template's",
+       "error gang-too-wide spec.templates[0]",
+       {.main = call_narrow + "4}]}}]]", .settings = ""},
+       {.main = call_narrow + "3}]}}]]", .settings = ""}},
       {"in a schedule",
        "error gang-too-wide spec.workflowSpec.parallelism",
        {.kind = "CronWorkflow", .spec = "parallelism: 3"},
@@ -272,6 +295,10 @@ TEST_CASE("queues") {
        "warning never-admitted spec.templates[1]",
        {.cpu = "3"},
        {.settings = gang("gangway.dev/gang-min: 3"), .cpu = "3"}},
+      {"too small with all of its cohort",
+       "warning never-admitted spec.templates[1]",
+       {.queue = "cohortName: child", .cpu = "1"},
+       {.queue = "cohortName: child", .cpu = "2"}},
       {"too small for a declared gang",
        "warning never-admitted spec.templates[1]",
        {.main = loop("withParam: '{{x}}'"), .settings = gang("gangway.dev/gang-size: 9")},

@@ -26,6 +26,7 @@ struct Setup {
   bool validating = true;
   std::string bundle = ca(24h * 100);
   int ready = 2;
+  std::string lease = "holderIdentity: a, renewTime: '2029-12-31T23:59:58.000001Z'";
   std::string config_fault;
   std::vector<std::string> denied;
   std::string enabled = "true";
@@ -37,7 +38,7 @@ struct Setup {
   std::string kueue_config;
   std::string frameworks = "pod, batch/job";
   std::string queue = "main";
-  std::string usual_queue = "main";
+  std::string usual_queue = "kueue.x-k8s.io/queue-name: main";
   std::string queue_spec = "stopPolicy: None";
   std::string second_resource = "memory";
   std::string argo_env = "{name: TRANSIENT_ERROR_PATTERN, value: 'no route|failed calling webhook'}";
@@ -54,7 +55,7 @@ class World {
     survey_.config_fault = s.config_fault;
     add(
         fmt::format("{{apiVersion: v1, kind: Namespace, metadata: {{name: a, labels: {{gangway.dev/enabled: '{}', "
-                    "kueue.x-k8s.io/queue-name: {}}}}}}}",
+                    "{}}}}}}}",
                     s.enabled, s.usual_queue));
     if (!s.queue.empty())
       add("{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {namespace: a, name: " + s.queue +
@@ -83,6 +84,7 @@ class World {
                                      s.frameworks + "]}, " + s.kueue_config + "}'}}")};
     facts_.served_jobs = {{"batch", "Job", "jobs", "batch/job"}};
     facts_.account = "system/gangway";
+    if (!s.lease.empty()) facts_.lease.items = {one("{spec: {" + s.lease + "}}")};
     facts_.denied = s.denied;
     if (s.enabled == "false") return;
     facts_.namespaces = {"a"};
@@ -157,6 +159,9 @@ TEST_CASE("each of the doctor's findings has a cause, and a twin without it") {
       {"server: error not-ready", {.ready = 0}},
       {"server: warning one-replica", {.ready = 1}},
       {"server: error bad-config", {.config_fault = "line 1"}},
+      {"leader: error no-leader", {.lease = ""}},
+      {"leader: error no-leader", {.lease = "holderIdentity: '', renewTime: '2030-01-01T00:00:00Z'"}},
+      {"leader: error no-leader", {.lease = "holderIdentity: a, renewTime: '2029-12-31T23:50:00Z'"}},
       {"permissions: error permission-missing", {.denied = {"patch pods"}}},
       {"dry run: warning no-namespace", {.enabled = "false"}},
       {"dry run: error not-gated", {.step = "{spec: {}}"}},
@@ -178,11 +183,15 @@ TEST_CASE("each of the doctor's findings has a cause, and a twin without it") {
       {"kueue: warning recovery-timeout",
        {.kueue_image = "kueue:v0.19.0"},
        {.kueue_image = "kueue:v0.19.0", .kueue_config = "waitForPodsReady: {recoveryTimeout: 0s}"}},
+      {"kueue: error kueue-takes-all",
+       {.kueue_config = "manageJobsWithoutQueueName: true"},
+       {.kueue_config = "manageJobsWithoutQueueName: true, managedJobsNamespaceSelector: {matchLabels: {a: b}}"}},
       {"kueue: warning job-not-queued", {.frameworks = "pod"}},
       {"queues: error no-queue", {.queue = ""}},
-      {"queues: warning queue-missing", {.usual_queue = "other"}},
+      {"queues: warning queue-missing", {.usual_queue = "kueue.x-k8s.io/queue-name: other"}},
+      {"queues: warning queue-missing", {.usual_queue = "other: label"}},
       {"queues: warning queue-stopped", {.queue_spec = "stopPolicy: Hold"}},
-      {"queues: warning queue-named-default", {.queue = "default", .usual_queue = "default"}},
+      {"queues: warning queue-named-default", {.queue = "default", .usual_queue = "other: label"}},
       {"queues: error slots-in-strict-fifo",
        {.queue_spec = strict, .second_resource = "gangway.dev/runs"},
        {.queue_spec = strict}},

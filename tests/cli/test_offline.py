@@ -45,6 +45,14 @@ def test_plan_fails_on_an_error_and_names_its_line():
     assert f"error: standard input:{line}: spec.parallelism (gang-too-wide)" in output
 
 
+def test_plan_applies_the_rules_of_the_namespace_that_it_is_given(tmp_path):
+    config = tmp_path / "config.yaml"
+    config.write_text("rules: [{match: {namespace: 'ci-*'}, set: {kueue.x-k8s.io/queue-name: ci}, enforce: true}]")
+    run = merged(WORKFLOW, {"metadata": {"namespace": None}})
+    queues = [plan("-", "--config", config, "-n", ns, stdin=run)[0]["gangs"][0]["queue"] for ns in ("ci-1", "other")]
+    assert queues == ["ci", "batch"]
+
+
 def test_plan_checks_the_queues_that_it_is_given():
     large = GANG.read_text().replace('count: "5"', 'count: "13"').encode()
     assert [each["code"] for each in plan("-", QUEUES, stdin=large)[0]["findings"]] == ["never-admitted"]

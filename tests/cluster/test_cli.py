@@ -4,7 +4,7 @@ import json
 import signal
 
 from lab import ROOT
-from lab.objects import annotations, ended, gates, holds, labels, load, manifest, merged, name, running, uid
+from lab.objects import annotations, ended, gates, holds, labels, load, manifest, merged, name, released, running, uid
 from lab.tools import gangway_binary
 
 NO_QUEUE = {"kueue.x-k8s.io/queue-name": None}
@@ -151,3 +151,17 @@ def test_release_frees_everything_while_gangway_is_down(make_team):
     assert team.get(authors)["spec"]["suspend"], name(authors)
     assert len(other.pods(where=gates)) == 5
     assert "Released 0 pods, 0 Workloads and 0 runs." in succeed(team.gangway("release"))
+
+
+def test_release_does_not_start_the_pods_of_a_run_that_has_ended(make_team):
+    team = make_team({"cpu": 0})
+    run = team.submit(workflow(2))
+    team.wait_pods(2, gates)
+    team.wait(team.workloads, "the gang's Workload")
+    team.cluster.gangway.stop()
+    team.argo.terminate(run)
+    team.wait_phase(run, "Failed")
+
+    assert succeed(team.gangway("release")).count("abandoned pod") == 2
+    team.assert_clean()
+    assert team.history.order("pods", released) == []

@@ -73,8 +73,9 @@ def test_gangway_down_and_without_permissions(team):
     team.cluster.gangway.stop()
     team.patch(binding, {"subjects": []})
     try:
-        found = wait_for_codes(team, "hook-unreachable", "permission-missing")
-        assert found["permission-missing"]["message"] == "it may not create leases.coordination.k8s.io"
+        found = wait_for_codes(team, "hook-unreachable", "no-leader", "permission-missing")
+        denied = ", ".join(f"{verb} leases.coordination.k8s.io" for verb in ("create", "get", "update"))
+        assert found["permission-missing"]["message"] == f"it may not {denied}"
     finally:
         team.patch(binding, {"subjects": binding["subjects"]})
     team.cluster.gangway.start()

@@ -61,6 +61,8 @@ def test_status_shows_a_job_under_its_run(team):
     run = team.submit(example("job-batch.yaml"))
     [workload] = team.wait(team.workloads, "the job to queue")
     assert f"Job {controller(workload)['name']}" in team.gangway("status", name(run)).stdout
+    team.queue("batch", {"cpu": 0}, stopPolicy="Hold")
+    assert "queue batch is stopped" in team.gangway("status", name(run)).stdout
     team.delete(run)
     team.assert_clean()
 

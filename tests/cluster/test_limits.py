@@ -50,11 +50,13 @@ def test_large_bodies_cannot_fill_the_memory(cluster, team):
     with counted(team, "overloaded"), contextlib.ExitStack() as held:
         for connection in [held.enter_context(connect(cluster)) for _ in range(12)]:
             connection.sendall(head(MAX_BODY) + b" " * (MAX_BODY - 1))
+        assert not refusal(team)
 
 
-def test_connections_past_the_limit_are_closed(cluster, team):
+def test_idle_connections_make_way_at_the_limit(cluster, team):
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    with counted(team, "too_many_connections"), contextlib.ExitStack() as held, pytest.raises(OSError):
-        for _ in range(MAX_CONNECTIONS + 1):
-            held.enter_context(connect(cluster))
+    with counted(team, "too_many_connections"), contextlib.ExitStack() as held:
+        connections = [held.enter_context(connect(cluster)) for _ in range(MAX_CONNECTIONS + 1)]
+        assert connections[0].recv(1) == b""
+        assert not refusal(team)

@@ -1,7 +1,7 @@
 """What was written for kube-queue, koord-queue or tekton-kueue goes to Kueue as it is."""
 
 from lab.history import usage
-from lab.objects import admitted, annotations
+from lab.objects import admitted, annotations, labels
 from pipelines import pipeline_run, started, task, wait_said
 
 
@@ -21,6 +21,7 @@ def test_a_job_held_for_kube_queue_is_handed_to_kueue(team):
               containers: [{name: main, image: busybox, command: ["true"], resources: {requests: {cpu: 1}}}]
     """)
     assert "scheduling.x-k8s.io/suspend" not in annotations(job)
+    assert labels(job)["gangway.dev/run"] == "", "without it, a kind that Kueue does not handle gets no warning"
     [workload] = team.wait(team.workloads, "the job to queue")
     assert workload["spec"]["queueName"] == "main"
     assert team.pods() == []

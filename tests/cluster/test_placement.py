@@ -4,9 +4,10 @@ import re
 
 import pytest
 
-from lab.objects import admitted, annotations, condition, gates, labels, load, manifest, name, released, uid
+from lab import ApiError
+from lab.objects import admitted, annotations, condition, controller, gates, labels, load, manifest, name, released, uid
 from lab.tools import ROOT, source
-from pipelines import GANG, pipeline_run, task, wait_said
+from pipelines import GANG, outcome, pipeline_run, task, wait_said
 
 PLACEMENT = "gangway.dev/placement"
 
@@ -54,6 +55,28 @@ def test_a_gang_waits_for_its_schedulers_api_and_then_gets_a_group_there(team):
         team.patch(run, {"spec": {"status": "Cancelled"}})
         team.wait(lambda crd=crd: not team.list(name(crd)), "the group to be deleted")
     team.assert_clean()
+
+    # No scheduler binds these, so this gang loses a member before any is on a node.
+    run = team.submit(pipeline_run(task("work", GANG | {PLACEMENT: "volcano"}, over=3)))
+    lost, *others = (team.get("taskruns", controller(pod)["name"]) for pod in team.wait_pods(3, released, run))
+    team.patch(lost, {"spec": {"status": "TaskRunCancelled"}})
+    assert all("has lost a member" in outcome(team.wait_phase(each, "Failed"))["message"] for each in others)
+    team.assert_clean()
+
+    layer = {"gangway.dev/gang": "layer"}
+    mixed = pipeline_run(task("leader", layer | {PLACEMENT: "volcano"}), task("worker", layer))
+    with pytest.raises(ApiError, match=f"members disagree on {PLACEMENT}"):
+        team.submit(mixed)
+
+    # Released without Gangway, a gang still needs its group.
+    team.queue("main", stopPolicy="Hold")
+    run = team.submit(pipeline_run(task("work", GANG | {PLACEMENT: "volcano"}, over=3)))
+    team.wait(lambda: team.workloads(lambda each: not condition(each, "Finished")), "the gang to be queued")
+    team.cluster.gangway.stop()
+    assert team.gangway("release").returncode == 0
+    [group] = team.list("podgroups.scheduling.volcano.sh")
+    assert group["spec"] == {"minMember": 1}
+    assert {schedulers["volcano"][2](pod) for pod in team.wait_pods(3, released, run)} == {name(group)}
 
 
 @pytest.mark.slow

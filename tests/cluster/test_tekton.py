@@ -6,7 +6,7 @@ import json
 import pytest
 
 from lab.history import requested, usage
-from lab.objects import QUEUE, admitted, controller, gates, labels, name, released, running
+from lab.objects import QUEUE, admitted, controller, gates, labels, name, released, running, uid
 from lab.tools import ROOT
 from pipelines import GANG, HOLD, STEP, pipeline_run, rank, size, task, task_of, task_run, tekton, wait_said
 
@@ -179,4 +179,15 @@ def test_tekton_is_noticed_when_it_is_installed_later_and_needs_no_argo(cluster,
     assert not cluster.api.serves("workflows")
     assert sorted(admitted_sizes(team)) == [1, 2]
     assert len({labels(pod)[GROUP] for pod in team.pods(run)}) == 1
+    team.assert_clean()
+
+
+def test_a_task_run_that_a_custom_task_makes_is_queued(team):
+    run = team.submit(pipeline_run({"name": "loop", "taskRef": {"apiVersion": "example.com/v1", "kind": "Loop"}}))
+    [custom] = team.wait(lambda: team.list("customruns.tekton.dev"), "the CustomRun")
+    owner = {key: custom[key] for key in ("apiVersion", "kind")} | {"name": name(custom), "uid": uid(custom)}
+    metadata = {"name": "turn", "labels": labels(custom), "ownerReferences": [owner | {"controller": True}]}
+    team.wait_phase(team.create(task_run() | {"metadata": metadata}))
+    assert [size(each) for each in team.history.order("workloads", admitted)] == [1]
+    team.delete(run)
     team.assert_clean()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab.objects import QUEUE, admitted, annotations, dig, ended, gates, name, phase, released, running, uid
+from lab.objects import QUEUE, admitted, annotations, dig, ended, gates, labels, name, phase, released, running, uid
 from pipelines import GANG, HOLD, PRIORITY, outcome, pipeline_run, size, started, task, task_of, task_run, wait_said
 
 
@@ -56,6 +56,21 @@ def test_a_graceful_stop_lets_the_tasks_that_were_made_finish(team):
     assert sorted((task_of(pod), phase(pod)) for pod in team.pods()) == [
         (each, "Succeeded") for each in ("gang", "gang", "tidy")
     ]
+    team.assert_clean()
+
+
+def test_a_graceful_stop_is_no_way_past_a_slot(team):
+    team.queue("main", {"example.com/deploy": 0})
+    run = team.submit(pipeline_run(task("deploy", {"gangway.dev/slots": "{example.com/deploy: 1}"})))
+    wait_said(team, run, "example.com/deploy")
+    stop(team, run, "StoppedRunFinally")
+    # A new reason shows that the loop has planned the stopped run.
+    team.queue("main", {"example.com/deploy": 1}, stopPolicy="Hold")
+    wait_said(team, run, "queue main is stopped")
+    assert "kueue.x-k8s.io/managed" not in labels(team.pods(run)[0])
+    team.queue("main", {"example.com/deploy": 1})
+    team.wait_phase(run, "Failed", "Succeeded")
+    assert [phase(pod) for pod in team.pods()] == ["Succeeded"]
     team.assert_clean()
 
 

@@ -11,7 +11,8 @@ from lab.waiting import PATIENCE
 
 OWNER = {"apiVersion": "tekton.dev/v1", "kind": "TaskRun", "name": "traffic", "uid": "traffic", "controller": True}
 SPEC = {"containers": [{"name": "main", "image": "busybox", "command": ["true"]}]}
-STEP = manifest("v1", "Pod", "traffic", metadata={"ownerReferences": [OWNER]}, spec=SPEC)
+METADATA = {"ownerReferences": [OWNER], "labels": {"tekton.dev/taskRun": "traffic"}}
+STEP = manifest("v1", "Pod", "traffic", metadata=METADATA, spec=SPEC)
 
 
 def refusal(team):

@@ -1,5 +1,6 @@
 """Each way to install Gangway gives a program that, outside the checkout, does the main job."""
 
+import gzip
 import hashlib
 import json
 import shlex
@@ -32,20 +33,14 @@ def dist(tmp_path_factory):
 def image(dist, tmp_path):
     """The image's configuration and unpacked files, read as a runtime would read them."""
     with tarfile.open(only(dist.glob("*-image.tar"))) as archive:
-
-        def blob(descriptor):
-            content = archive.extractfile(f"blobs/{descriptor['digest'].replace(':', '/')}").read()
-            assert (f"sha256:{hashlib.sha256(content).hexdigest()}", len(content)) == (
-                descriptor["digest"],
-                descriptor["size"],
-            )
-            return content
-
-        manifest = json.loads(blob(only(json.load(archive.extractfile("index.json"))["manifests"])))
-        rootfs = tmp_path / "rootfs"
-        rootfs.mkdir()
-        subprocess.run(["tar", "-xz", "-C", rootfs], input=blob(only(manifest["layers"])), check=True)
-        return json.loads(blob(manifest["config"]))["config"], rootfs
+        manifest = only(json.load(archive.extractfile("manifest.json")))
+        described = json.load(archive.extractfile(manifest["Config"]))
+        layer = gzip.decompress(archive.extractfile(only(manifest["Layers"])).read())
+    assert described["rootfs"]["diff_ids"] == [f"sha256:{hashlib.sha256(layer).hexdigest()}"]
+    rootfs = tmp_path / "rootfs"
+    rootfs.mkdir()
+    subprocess.run(["tar", "-x", "-C", rootfs], input=layer, check=True)
+    return described["config"], rootfs
 
 
 def contained(config, rootfs):

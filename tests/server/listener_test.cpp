@@ -28,6 +28,7 @@ std::string post(const std::string& body) { return head(body.size()) + body; }
 
 HttpResponse echo(const HttpRequest& request) {
   if (request.path == "/throw") throw std::runtime_error("a fault");
+  if (request.path == "/busy") return {.status = 429};
   return {.body = std::string(request.method).append(request.path).append(request.content_type).append(request.body)};
 }
 
@@ -118,11 +119,29 @@ TEST_CASE_METHOD(Served, "what is not HTTP, or not TLS, is refused") {
   CHECK(count(Refusal::kTls) == 1);
 }
 
-TEST_CASE_METHOD(Served, "a connection over the limit is closed, until another ends") {
+TEST_CASE_METHOD(Served, "a connection over the limit takes the place of an idle one") {
   start(false, {.connections = 2, .transfer = 1h});
-  const RawClient first = connect();
+  RawClient first = connect();
+  RawClient second = connect();
+  for (RawClient* each : {&first, &second}) REQUIRE_FALSE(each->ask(post("")).empty());
+  CHECK_THAT(connect().ask(post("")), StartsWith("HTTP/1.1 200"));
+  CHECK(first.response().empty());
+  CHECK_THAT(second.ask(post("")), StartsWith("HTTP/1.1 200"));
+  CHECK(count(Refusal::kTooManyConnections) == 1);
+}
+
+TEST_CASE_METHOD(Served, "a caller that is told to try again is not kept") {
+  start(false);
+  CHECK_THAT(connect().ask("GET /busy HTTP/1.1\r\n\r\n"), Contains("429") && Contains("Connection: close"));
+}
+
+TEST_CASE_METHOD(Served, "a connection over the limit is closed while the others are busy") {
+  start(false, {.connections = 2, .transfer = 1h});
+  RawClient first = connect();
+  REQUIRE_FALSE(first.ask(post("") + head(1)).empty());
   {
-    const RawClient second = connect();
+    RawClient second = connect();
+    REQUIRE_FALSE(second.ask(post("") + head(1)).empty());
     CHECK(connect().ask(post("")).empty());
     CHECK(count(Refusal::kTooManyConnections) == 1);
   }

@@ -33,7 +33,7 @@ rules:
     verbs: [list, watch]
   # What a queue can admit, where its flavors run, and what its priorities are worth.
   - apiGroups: [kueue.x-k8s.io]
-    resources: [localqueues, clusterqueues, resourceflavors, workloadpriorityclasses]
+    resources: [localqueues, clusterqueues, cohorts, resourceflavors, workloadpriorityclasses]
     verbs: [list, watch]
   # To hand steps to Kueue, lift our gate, and stop a gang.
   - apiGroups: [""]
