@@ -4,7 +4,7 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
-#include <boost/locale/encoding_utf.hpp>
+#include <boost/locale/utf.hpp>
 #include <nlohmann/json.hpp>
 
 #include <deque>
@@ -13,20 +13,16 @@
 
 #include "base/text.h"
 #include "base/yaml_scalar.h"
+#include "base/yaml_text.h"
 
 namespace gangway {
 namespace {
 
+using yaml::refuse;
+using yaml::refuse_depth;
+
 // Bounds the JSON and its table of lines, which long keys and aliases of long strings could blow up.
 constexpr std::size_t kMaxExpandedBytes = 8 * kMaxYamlBytes;
-
-[[noreturn]] void refuse(int line, std::string_view cause) {
-  throw InputError(fmt::format("line {}: {}", line, cause));
-}
-
-[[noreturn]] void refuse_depth(int line) {
-  refuse(line, fmt::format("nested more than {} levels deep", kMaxYamlDepth));
-}
 
 struct Value {
   enum class Kind { kString, kLiteral, kMergeKey, kList, kMap };
@@ -224,82 +220,11 @@ class JsonWriter {
   std::size_t written_ = 0;
 };
 
-// JSON writes a character past U+FFFF as two escapes, which YAML does not allow.
-std::string without_surrogates(std::string_view json) {
-  std::string out;
-  JsonParser parser;
-  constexpr std::size_t kPair = 12;
-  for (auto at = json.find('\\'); at != std::string_view::npos; at = json.find('\\')) {
-    const auto escape = json.substr(at, kPair);
-    const bool is_pair = escape.starts_with("\\u") && (escape[2] == 'd' || escape[2] == 'D') && escape[3] >= '8';
-    out += json.substr(0, at);
-    out += is_pair ? parser.parse(fmt::format("\"{}\"", escape)).str() : escape.substr(0, 2);
-    json.remove_prefix(at + (is_pair ? kPair : 2));
-  }
-  return out.append(json);
-}
-
-std::string without_byte_order_mark(std::string_view text) {
-  const bool big_endian = text.starts_with("\xfe\xff");
-  if (!big_endian && !text.starts_with("\xff\xfe"))
-    return std::string(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
-  std::u16string units;
-  for (std::size_t i = 2; i + 1 < text.size(); i += 2) {
-    const auto byte = [&](std::size_t offset) { return static_cast<unsigned char>(text[i + offset]); };
-    units += static_cast<char16_t>(big_endian ? byte(0) << 8 | byte(1) : byte(1) << 8 | byte(0));
-  }
-  try {
-    return boost::locale::conv::utf_to_utf<char>(units, boost::locale::conv::stop);
-  } catch (const boost::locale::conv::conversion_error&) {
-    throw InputError("the text is not valid UTF-16");
-  }
-}
-
-// yaml-cpp reads all of a bracketed value before it reports any of it, which takes gigabytes for a file of brackets.
-// This cannot tell which brackets are inside strings, so it allows far more than kMaxYamlDepth.
-void refuse_bracket_flood(std::string_view text) {
-  constexpr int kMaxOpen = 10'000;
-  int open = 0;
-  int line = 1;
-  for (const char c : text) {
-    if (c == '\n') ++line;
-    if ((c == ']' || c == '}') && open > 0) --open;
-    if ((c == '[' || c == '{') && ++open > kMaxOpen) refuse_depth(line);
-  }
-}
-
-std::string for_yaml_cpp(std::string_view file) {
-  std::string text = without_byte_order_mark(file);
-  // yaml-cpp does not take a lone carriage return for a line break.
-  for (auto at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
-    if (text[at + 1] != '\n') text[at] = '\n';
-  }
-  refuse_bracket_flood(text);
-  if (JsonParser().try_parse(text)) return without_surrogates(text);
-  // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a line break. So end it in a comment.
-  const auto last = text.find_last_not_of(" \t");
-  if (last != std::string::npos && text[last] == '\n') text.replace(last + 1, std::string::npos, "#");
-  return text;
-}
-
-// What pasting leaves in a file, and no editor shows. The parser may stumble only on the next line.
-std::string_view likely_cause(std::string_view text, int line) {
-  std::istringstream lines{std::string(text)};
-  std::string each;
-  for (int number = 1; number <= line && std::getline(lines, each); ++number) {
-    if (number < line - 1) continue;
-    if (each.starts_with("```")) return "; remove the Markdown fence";
-    if (each.find("\xc2\xa0") != std::string::npos) return "; replace the no-break space with a space";
-    if (each.find('\t') < each.find_first_not_of(" \t")) return "; indent with spaces, not tabs";
-  }
-  return "";
-}
-
 }  // namespace
 
 std::vector<YamlDocument> read_yaml(std::string_view text, std::set<std::string>* repeats) {
   if (text.size() > kMaxYamlBytes) throw InputError(fmt::format("the file is larger than {} MiB", kMaxYamlBytes >> 20));
-  std::istringstream stream(for_yaml_cpp(text));
+  std::istringstream stream(yaml::for_yaml_cpp(text));
   std::vector<YamlDocument> documents;
   TreeBuilder tree;
   JsonWriter writer(repeats);
@@ -311,7 +236,7 @@ std::vector<YamlDocument> read_yaml(std::string_view text, std::set<std::string>
   } catch (const YAML::Exception& error) {
     const int line = std::max(error.mark.line, 0) + 1;
     if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) refuse(line, "the file ends inside a quoted string");
-    refuse(line, printable(error.msg, 200).append(likely_cause(text, line)));
+    refuse(line, printable(error.msg, 200).append(yaml::likely_cause(text, line)));
   }
   return documents;
 }

@@ -66,6 +66,12 @@ void Run::forget_steps() {
   distinct_steps_.clear();
 }
 
+void Run::give_up(std::string why) {
+  forget_steps();
+  blind = true;
+  problem = std::move(why);
+}
+
 NodeId Run::find(const std::string& path) const {
   const auto found = by_path_.find(path);
   return found == by_path_.end() ? kNoNode : found->second;

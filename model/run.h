@@ -187,6 +187,8 @@ struct Run {
   void seal();
   // Frees the tree of a run that has ended.
   void forget_steps();
+  // For a run whose steps cannot be read.
+  void give_up(std::string why);
 
   const Node& operator[](NodeId id) const { return nodes[static_cast<std::size_t>(id)]; }
   Node& operator[](NodeId id) { return nodes[static_cast<std::size_t>(id)]; }

@@ -101,9 +101,7 @@ Run read_workflow(JsonView object, const Library& library) {
   try {
     expand(catalog, status, globals, run);
   } catch (const InputError& error) {
-    run.forget_steps();
-    run.blind = true;
-    run.problem = error.what();
+    run.give_up(error.what());
   }
   run.missing = catalog.missing();
   run.seal();

@@ -120,9 +120,7 @@ Run read_pipeline_run(JsonView object, const Library& library) {
   try {
     expand(pipeline, catalog, variables, run);
   } catch (const InputError& error) {
-    run.forget_steps();
-    run.blind = true;
-    run.problem = error.what();
+    run.give_up(error.what());
   }
   // A graceful stop lets the tasks that were made run on, and they must still wait for their slots.
   const auto runs_on = [](const Node& node) {

@@ -2,12 +2,10 @@
 
 import argparse
 import os
-import signal
-import sys
 import time
 from collections.abc import Callable, Iterator
 
-from lab import LabError
+from lab.script import run_script
 
 from . import caches, gains, growth, release, reviews, writes
 from .meter import machine
@@ -45,10 +43,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        sys.exit(main())
-    except KeyboardInterrupt:
-        sys.exit("\nStopped.")
-    except (LabError, TimeoutError) as error:
-        sys.exit(str(error))
+    run_script(main)

@@ -2,12 +2,12 @@
 
 import argparse
 import json
-import signal
 import sys
 import time
 from collections import Counter
 
-from lab import Cluster, LabError, Options, Team
+from lab import Cluster, Options, Team
+from lab.script import run_script
 
 from . import CLUSTER
 from .rollout import roll_during_creations
@@ -63,10 +63,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        main()
-    except KeyboardInterrupt:
-        sys.exit("\nStopped.")
-    except (LabError, TimeoutError) as error:
-        sys.exit(str(error))
+    run_script(main)

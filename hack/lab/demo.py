@@ -1,7 +1,6 @@
 """`make demo`: six workflows that each need five workers together, on a quota of twelve, without and with Gangway."""
 
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from .cluster import Cluster
 from .objects import QUEUE, Json, controller, gates, labels, load, name, phase, running, uid
 from .options import Options
+from .script import run_script
 from .team import Team
 from .timeline import Sample, Timeline
 from .tools import ROOT, LabError
@@ -116,10 +116,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        sys.exit(main())
-    except KeyboardInterrupt:
-        sys.exit("\nStopped.")
-    except (LabError, TimeoutError) as error:
-        sys.exit(str(error))
+    run_script(main)

@@ -1,8 +1,6 @@
 """`make cluster`: starts a cluster, makes its API server reachable from this machine, and waits for Ctrl-C."""
 
-import signal
 import socket
-import sys
 import threading
 import time
 
@@ -10,7 +8,8 @@ from .cluster import Cluster
 from .control_plane import API_PORT
 from .forwarder import forward
 from .objects import load, manifest
-from .tools import ROOT, LabError
+from .script import run_script
+from .tools import ROOT
 
 
 def main() -> None:
@@ -43,10 +42,4 @@ Logs are in {cluster.folder}. Ctrl-C stops everything.""",
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        main()
-    except KeyboardInterrupt:
-        print("\nStopped.")
-    except (LabError, TimeoutError) as error:
-        sys.exit(str(error))
+    run_script(main, interrupted=0)
