@@ -118,9 +118,19 @@ void check_problem(const Subject& subject, NodeId node, const std::string& probl
     // Any other problem reads "<what is wrong>; <the fix>".
     const auto split = std::min(problem.rfind("; "), problem.size());
     const std::string where = problem.starts_with("members") ? fmt::format("in gang {}, ", subject.run[node].name) : "";
-    found.push_back({Severity::kError, problem == subject.run.problem ? "too-large" : "members-disagree",
-                     subject.path_of(key, node), where + problem.substr(0, split),
-                     split < problem.size() ? problem.substr(split + 2) : "correct it"});
+    Finding finding{Severity::kError, problem == subject.run.problem ? "too-large" : "members-disagree",
+                    subject.path_of(key, node), where + problem.substr(0, split),
+                    split < problem.size() ? problem.substr(split + 2) : "correct it"};
+    // A scope and its steps have the same problem, and the longer path is the closer to its cause.
+    const auto same = std::ranges::find_if(found, [&](const Finding& other) {
+      return other.message == finding.message &&
+             (finding.path.starts_with(other.path) || other.path.starts_with(finding.path));
+    });
+    if (same == found.end()) {
+      found.push_back(std::move(finding));
+    } else if (finding.path.size() > same->path.size()) {
+      same->path = finding.path;
+    }
   }
 }
 

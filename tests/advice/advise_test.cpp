@@ -161,7 +161,7 @@ TEST_CASE("gangs") {
        {.settings = gang("gangway.dev/gang-min: 5")},
        {.settings = gang("gangway.dev/gang-min: 4")}},
       {"steps of a reservation that disagree",
-       "error members-disagree spec",
+       "error members-disagree" + at_worker("kueue.x-k8s.io/queue-name"),
        {.run = "gangway.dev/admit: reserve",
         .main = loop(kPassItem + "withItems: [main, other]"),
         .settings = "kueue.x-k8s.io/queue-name: '{{inputs.parameters.i}}'",
