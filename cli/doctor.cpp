@@ -178,12 +178,12 @@ std::vector<Diagnosis> diagnose(const Facts& facts) {
           {"orphans", "nothing is held for a run that has ended", check_orphans(facts)}};
 }
 
-int doctor_command(const Flags& given) {
-  Flags flags = given;
-  flags.all_namespaces = flags.ns.empty();
+int doctor_command(const Flags& flags) {
+  Flags widened = flags;
+  widened.all_namespaces = flags.ns.empty();
   Survey survey;
-  Session session(flags);
-  take_survey(session, flags, survey);
+  Session session(widened);
+  take_survey(session, widened, survey);
   const std::string admission = "admissionregistration.k8s.io";
   Facts facts{.now = wall_clock(),
               .survey = survey,

@@ -64,6 +64,10 @@ def gang(size: int, marks: Json, **fields: object) -> Json:
     return _workflow(_steps("main", [_call("work", size)]), _pod("work", _member(size) | marks, 1, **fields))
 
 
+def probe() -> Json:
+    return _workflow(_pod("probe", {}, 0))
+
+
 def urgent(priority: str) -> Json:
     """Takes the whole quota, and so preempts all that runs."""
     run = _workflow(_pod("work", {"lab/seconds": "1"}, QUOTA["cpu"]))

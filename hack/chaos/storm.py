@@ -47,6 +47,7 @@ class Storm:
         self._urgent = itertools.count(1)
         team.queue("main", mix.QUOTA, preemption=True)
         self._priority = team.priority("urgent", 100)
+        self._outsider = Team(team.cluster, labels={"gangway.dev/enabled": None})
         self.recorder = Recorder(team)
 
     def run(self, count: int) -> Outcome:
@@ -109,8 +110,7 @@ class Storm:
         if fault == "restart Kueue":
             return _crash(self._cluster["kueue"])
         if fault == "restart the API server":
-            # Argo does not go back to a workflow whose write failed until its next resync, in twenty minutes.
-            return " and ".join(_crash(self._cluster[each]) for each in ("apiserver", "argo"))
+            return f"{_crash(self._cluster['apiserver'])} and {self._restart_argo()}"
         if fault == "preempt":
             self._await(lambda: self._pods(running))
             run = merged(mix.urgent(self._priority), {"metadata": {"name": f"urgent-{next(self._urgent)}"}})
@@ -119,6 +119,13 @@ class Storm:
         if fault == "delete a run":
             return self._delete(self._unfinished)
         return self._delete(lambda: self._pods(gates if fault == "delete a waiting pod" else running))
+
+    def _restart_argo(self) -> str:
+        """Argo does not go back to a workflow whose write failed until its next resync, in twenty minutes."""
+        _crash(self._cluster["argo"])
+        # It never learns of a pod that is deleted between its list and its watch. A run that ends shows the watch is up.
+        self._outsider.wait_phase(self._outsider.submit(mix.probe()))
+        return "argo"
 
     def _leader(self) -> Process | None:
         gangway = self._cluster.gangway

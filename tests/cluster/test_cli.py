@@ -3,6 +3,8 @@
 import json
 import signal
 
+import pytest
+
 from lab import ROOT
 from lab.objects import annotations, ended, gates, holds, labels, load, manifest, merged, name, released, running, uid
 from lab.tools import gangway_binary
@@ -153,14 +155,20 @@ def test_release_frees_everything_while_gangway_is_down(make_team):
     assert "Released 0 pods, 0 Workloads and 0 runs." in succeed(team.gangway("release"))
 
 
-def test_release_does_not_start_the_pods_of_a_run_that_has_ended(make_team):
+@pytest.mark.parametrize("ending", ["failed", "deleted"])
+def test_release_does_not_start_the_pods_of_a_run_that_has_ended(make_team, ending):
     team = make_team({"cpu": 0})
     run = team.submit(workflow(2))
     team.wait_pods(2, gates)
     team.wait(team.workloads, "the gang's Workload")
     team.cluster.gangway.stop()
-    team.argo.terminate(run)
-    team.wait_phase(run, "Failed")
+    # Either of these might delete the pods first.
+    team.cluster["argo"].kill()
+    team.cluster["controller-manager"].kill()
+    if ending == "failed":
+        team.patch(run, {"status": {"phase": "Failed"}})
+    else:
+        team.delete(run)
 
     assert succeed(team.gangway("release")).count("abandoned pod") == 2
     team.assert_clean()

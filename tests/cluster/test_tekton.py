@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from lab import ApiError
 from lab.history import requested, usage
 from lab.objects import QUEUE, admitted, controller, gates, labels, name, released, running, uid
 from lab.tools import ROOT
@@ -147,11 +148,17 @@ def test_a_member_deleted_while_it_waits_comes_back(team):
 
 
 def test_a_gang_that_can_never_start_fails_with_the_reason(team):
-    run = team.submit(pipeline_run(task("work", GANG | {QUEUE: "q$(params.item)"}, over=2)))
+    marks = GANG | {QUEUE: "q$(params.item)"}
+    disagree = "members disagree on kueue.x-k8s.io/queue-name"
+    with pytest.raises(ApiError, match=disagree):
+        team.submit(pipeline_run(task("work", marks, over=2)))
+
+    lister = task("list", {"lab/outputs": '{"items": ["0", "1"]}'}, results=[{"name": "items", "type": "array"}])
+    run = team.submit(pipeline_run(lister, task("work", marks, over="$(tasks.list.results.items[*])")))
     team.wait_phase(run, "Failed")
-    for each in team.list("taskruns"):
-        assert "members disagree on kueue.x-k8s.io/queue-name" in each["status"]["conditions"][0]["message"]
-    assert team.history.order("pods", released) == []
+    messages = [each["status"]["conditions"][0]["message"] for each in team.list("taskruns") if task_of(each) == "work"]
+    assert [disagree in each for each in messages] == [True, True]
+    assert list(map(task_of, team.history.order("pods", released))) == ["list"]
     team.assert_clean()
 
 
