@@ -4,37 +4,51 @@ import statistics
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from lab import Cluster, Json, LabError, Team
-from lab.objects import QUEUE, gates, uid
+from lab.objects import QUEUE, gates, running, uid
 from lab.waiting import PATIENCE
 
 from . import samples
-from .meter import settle
+from .meter import cpu_seconds, settle
 from .row import Row
 from .writes import audited_cluster, pod_writes
 
 _WIDTH = 300
 # In turns, so that a drift in the machine's speed favours neither.
-_ORDER = ("by hand", "gangway", "gangway", "by hand", "by hand", "gangway", "singly")
+_TURNS = ("by hand", "gangway", "gangway", "by hand") * 2 + ("by hand", "gangway")
+_HOLD = {"lab/hold": "true"}
+_BY_HAND = "a pod group written by hand"
+
+
+@dataclass(frozen=True)
+class _Release:
+    seconds: float
+    # CPU-seconds.
+    api_server: float
+    gangway: float
 
 
 def measure(scale: float) -> Iterator[Row]:
     width = max(2, round(_WIDTH * scale))
-    times: dict[str, list[float]] = {way: [] for way in _ORDER}
+    what = f"Releasing a gang of {width}"
     with audited_cluster() as cluster:
-        teams = [(way, _queue_up(cluster, way, width)) for way in _ORDER]
-        # What follows a release would take processor time from it, and hide any difference.
+        took = _release_in_turn([(way, _queue_up(cluster, way, width)) for way in (*_TURNS, "singly")], width, True)
+    yield Row(what, took["gangway"].seconds, "s", _BY_HAND, took["by hand"].seconds, at_most=1.25)
+    yield Row(what, took["gangway"].seconds, "s", "pod by pod", took["singly"].seconds)
+
+    with audited_cluster() as cluster:
+        teams = [(way, _queue_up(cluster, way, width)) for way in _TURNS]
+        # What follows a release takes processor time from both sides, and hides where they differ.
         for component in ("argo", "scheduler", "controller-manager"):
             cluster[component].kill()
-        for way, team in teams:
-            settle(cluster["apiserver"], cluster["kueue"], share=0.1)
-            times[way].append(_release(team, width))
+        took = _release_in_turn(teams, width, False)
         writes = statistics.mean(pod_writes(team) / width for way, team in teams if way == "gangway")
-    gangway, by_hand, singly = (statistics.median(times[way]) for way in ("gangway", "by hand", "singly"))
-    what = f"Releasing a gang of {width}"
-    yield Row(what, gangway, "s", "a pod group written by hand", by_hand, at_most=1.25)
-    yield Row(what, gangway, "s", "pod by pod", singly)
+    ours, by_hand = took["gangway"], took["by hand"]
+    yield Row("With the scheduler and Argo stopped", ours.seconds, "s", _BY_HAND, by_hand.seconds)
+    yield Row("The API server's CPU in that time", ours.api_server, "s", _BY_HAND, by_hand.api_server)
+    yield Row("Gangway's CPU in that time", ours.gangway, "s", _BY_HAND, by_hand.gangway)
     yield Row("Writes to each of its pods", writes)
 
 
@@ -42,22 +56,37 @@ def _queue_up(cluster: Cluster, way: str, width: int) -> Team:
     team = Team(cluster, labels={} if way == "gangway" else {"gangway.dev/enabled": None})
     team.history.close()
     team.queue(stopPolicy="Hold")
-    run = {
-        "gangway": samples.workflow("wide", width, samples.GANG),
-        "by hand": samples.workflow("wide", width, {QUEUE: "main", samples.GROUP: "wide"}, {samples.COUNT: str(width)}),
-        "singly": samples.workflow("wide", width, {QUEUE: "main"}),
+    marks, notes = {
+        "gangway": (samples.GANG, {}),
+        "by hand": ({QUEUE: "main", samples.GROUP: "wide"}, {samples.COUNT: str(width)}),
+        "singly": ({QUEUE: "main"}, {}),
     }[way]
-    team.create(run)
-
-    def count(kind: str) -> int:
-        return sum(each["metadata"]["namespace"] == team.namespace for each in cluster.watch(kind).objects())
-
+    team.create(samples.workflow("wide", width, marks, notes | _HOLD))
     wanted = (width, width if way == "singly" else 1)
-    team.wait(lambda: (count("pods"), count("workloads")) == wanted, f"{width} pods to be queued")
+    team.wait(lambda: (len(_own(team, "pods")), len(_own(team, "workloads"))) == wanted, f"{width} pods to be queued")
     return team
 
 
-def _release(team: Team, width: int) -> float:
+def _own(team: Team, kind: str) -> list[Json]:
+    return [each for each in team.cluster.watch(kind).objects() if each["metadata"]["namespace"] == team.namespace]
+
+
+def _release_in_turn(teams: list[tuple[str, Team]], width: int, scheduled: bool) -> dict[str, _Release]:
+    """The middle one of each way's releases."""
+    releases: dict[str, list[_Release]] = {way: [] for way, _ in teams}
+    for way, team in teams:
+        settle(team.cluster["apiserver"], team.cluster["kueue"], share=0.1)
+        releases[way].append(_release(team, width))
+        if scheduled:
+            _wait_until_running(team)
+    return {way: sorted(all_, key=lambda each: each.seconds)[len(all_) // 2] for way, all_ in releases.items()}
+
+
+def _wait_until_running(team: Team) -> None:
+    team.wait(lambda: all(map(running, _own(team, "pods"))), "the released pods to run")
+
+
+def _release(team: Team, width: int) -> _Release:
     free: set[str] = set()
     done = threading.Event()
 
@@ -67,12 +96,15 @@ def _release(team: Team, width: int) -> float:
             if len(free) == width:
                 done.set()
 
+    def clocks() -> tuple[float, float, float]:
+        return time.monotonic(), cpu_seconds(team.cluster["apiserver"]), cpu_seconds(team.cluster["gangway-0"])
+
     team.cluster.watch("pods").follow(note)
     if free:
         raise LabError(f"{len(free)} pods were released while their queue was closed")
     queue = team.get("clusterqueues", team.scoped("main"))
-    opened = time.monotonic()
+    opened = clocks()
     team.patch(queue, {"spec": {"stopPolicy": "None"}})
     if not done.wait(PATIENCE):
         raise LabError(f"only {len(free)} of {width} pods were released")
-    return time.monotonic() - opened
+    return _Release(*(after - before for before, after in zip(opened, clocks(), strict=True)))

@@ -142,17 +142,21 @@ def test_gangways_own_namespace_cannot_opt_in(team, register):
     assert not hook.is_called_by(lambda: team.api.create(STEP, chart.NAMESPACE, dry_run=True))
 
 
-def test_lift_hook_sees_only_kueue_lifting_its_gate_from_ours(team, register):
-    both = team.create(pod("both", [KUEUES, OURS, OTHER], labels=MANAGED))
-    ours = team.create(pod("ours", [OURS, OTHER], labels=MANAGED))
-    unmanaged = team.create(pod("unmanaged", [KUEUES, OURS]))
+def test_lift_hook_sees_our_pods_only_until_kueue_has_let_them_go(team, register):
+    queued, let_go = {"kueue.x-k8s.io/managed": "true"}, {"kueue.x-k8s.io/podset": "main"}
+    lifted = merged(gated(OURS), {"metadata": {"labels": let_go}})
+    # With Kueue running, these would get Workloads or be deleted.
+    team.cluster["kueue"].stop()
+    waiting = team.create(pod("waiting", [KUEUES, OURS], labels=MANAGED | queued))
+    admitted = team.create(pod("admitted", [OURS], labels=MANAGED | queued | let_go))
+    unqueued = team.create(pod("unqueued", [OURS], labels=MANAGED))
+    unmanaged = team.create(pod("unmanaged", [KUEUES, OURS], labels=queued))
     hook = register("lift")
-    assert hook.sees_patch(both, gated(OURS, OTHER))
+    assert hook.sees_patch(waiting, lifted)
 
-    assert not hook.sees_patch(both, gated(KUEUES, OURS))
-    assert not hook.sees_patch(both, gated())
-    assert not hook.sees_patch(ours, gated(OURS))
-    assert not hook.sees_patch(unmanaged, gated(OURS))
+    assert not hook.sees_patch(admitted, gated())
+    assert not hook.sees_patch(unqueued, gated())
+    assert not hook.sees_patch(unmanaged, lifted)
 
 
 def test_status_hook_sees_only_pods_that_are_being_stopped(team, register):

@@ -45,16 +45,12 @@ webhooks:
 {{- $optional := dict "root" $ "path" "/mutate" "mode" "true" "optional" true }}
   # Lifts our gate in the write in which Kueue lifts its own, which saves a second write to each pod.
   - {{- include "gangway.hook" (merge (dict "name" "lift") $optional) | nindent 4 }}
+    # Kueue sets `podset` in that write. A match condition would be exact, but costs the API server as much as the call.
     objectSelector:
-      matchLabels: {gangway.dev/managed: "true"}
+      matchLabels: {gangway.dev/managed: "true", kueue.x-k8s.io/managed: "true"}
+      matchExpressions: [{key: kueue.x-k8s.io/podset, operator: DoesNotExist}]
     rules:
       - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
-    matchConditions:
-      - name: kueue-lifts-its-gate
-        expression: >-
-          oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kueue.x-k8s.io/admission') &&
-          !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kueue.x-k8s.io/admission') &&
-          object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'gangway.dev/admission')
 
   # Puts the reason why a step was stopped where its engine will read it.
   - {{- include "gangway.hook" (merge (dict "name" "status") $optional) | nindent 4 }}
