@@ -145,8 +145,6 @@ def test_gangways_own_namespace_cannot_opt_in(team, register):
 def test_lift_hook_sees_our_pods_only_until_kueue_has_let_them_go(team, register):
     queued, let_go = {"kueue.x-k8s.io/managed": "true"}, {"kueue.x-k8s.io/podset": "main"}
     lifted = merged(gated(OURS), {"metadata": {"labels": let_go}})
-    # With Kueue running, these would get Workloads or be deleted.
-    team.cluster["kueue"].stop()
     waiting = team.create(pod("waiting", [KUEUES, OURS], labels=MANAGED | queued))
     admitted = team.create(pod("admitted", [OURS], labels=MANAGED | queued | let_go))
     unqueued = team.create(pod("unqueued", [OURS], labels=MANAGED))
