@@ -123,7 +123,7 @@ class Storm:
     def _restart_argo(self) -> str:
         """Argo does not go back to a workflow whose write failed until its next resync, in twenty minutes."""
         _crash(self._cluster["argo"])
-        # It never learns of a pod that is deleted between its list and its watch. A run that ends shows the watch is up.
+        # It misses a pod that is deleted between its list and its watch. A run that ends shows that the watch is up.
         self._outsider.wait_phase(self._outsider.submit(mix.probe()))
         return "argo"
 
