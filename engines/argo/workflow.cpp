@@ -74,6 +74,16 @@ bool was_meant_for_koord(JsonView object) {
   return false;
 }
 
+// The phase alone does not tell: a suspended workflow that Argo has once put off stays Pending until it is resumed.
+bool has_its_turn(JsonView object, const Catalog& catalog, const Status& status) {
+  // The first thing that Argo records once the controller's own parallelism lets a workflow in.
+  if (!object["status"]["artifactRepositoryRef"] && progress_of(object["status"]) != Progress::kRunning) return false;
+  bool wants_locks = false;
+  for (const auto [kind, locks] : catalog.spec("synchronization").members()) wants_locks |= locks.size() > 0;
+  // Argo takes all of a workflow's locks or none.
+  return !wants_locks || !status.locks_held_by(object["metadata"]["name"].str()).empty();
+}
+
 }  // namespace
 
 Run read_workflow(JsonView object, const Library& library) {
@@ -86,9 +96,8 @@ Run read_workflow(JsonView object, const Library& library) {
   run.pod_priority_class = catalog.spec("podPriorityClassName").text();
   run.handed_over = was_meant_for_koord(object);
 
-  const Progress progress = progress_of(object["status"]);
-  run.ready = progress == Progress::kRunning;
-  run.ended = has_ended(progress) || run.deleting;
+  run.ready = has_its_turn(object, catalog, status);
+  run.ended = has_ended(progress_of(object["status"])) || run.deleting;
   run.stopping = !catalog.own_spec()["shutdown"].str().empty();
   run.blind = status.blind();
   if (const auto limit = catalog.spec("parallelism").integer(); limit > 0)

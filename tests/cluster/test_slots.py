@@ -212,6 +212,25 @@ def test_no_ending_leaves_a_slot_reservation_or_place(team, cluster, state, endi
     assert not team.workloads(lambda each: "gangway.dev/role" in labels(each))
 
 
+@pytest.mark.parametrize(
+    "spec",
+    [
+        pytest.param({"synchronization": {"mutexes": [{"name": "door"}]}}, id="mutex"),
+        pytest.param({}, id="parallelism", marks=pytest.mark.cluster(argo={"namespaceParallelism": 1})),
+    ],
+)
+def test_a_run_that_argo_puts_off_takes_its_slot_when_its_turn_comes(team, spec):
+    team.queue("main", {RUNS: 2})
+    first = team.submit(workflow(pod("work", hold=True), spec=spec, admit="run"))
+    held = team.wait_pods(1, running)
+    second = team.submit(workflow(pod("work"), spec=spec, admit="run"))
+    team.wait_phase(second, "Pending")
+    wait_reason(team, second, "waiting for its engine")
+    assert not team.workloads(lambda each: labels(each).get("gangway.dev/run") == uid(second))
+    team.finish(held)
+    succeeds(team, first, second)
+
+
 def test_a_run_whose_deadline_passes_in_the_queue_ends(team):
     team.queue("main", {RUNS: 0})
     run = team.submit(workflow(pod("work"), spec={"activeDeadlineSeconds": 6}, admit="run"))

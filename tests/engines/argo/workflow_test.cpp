@@ -167,5 +167,25 @@ TEST_CASE("budgets keep one order, and never split a gang") {
   CHECK(with("template: deploy, withItems: [1, 2]", "step") == Lines{"1 door at /[0].a(0)", "1 door at /[0].a(1)"});
 }
 
+TEST_CASE("a run is ready once Argo has let it in and given it its locks, whatever its phase") {
+  const std::string mutex = "synchronization: {mutexes: [{name: door}]}";
+  const std::string semaphore = "synchronization: {semaphore: {configMapKeyRef: {name: limits, key: runs}}}";
+  const std::string let_in = "phase: Pending, artifactRepositoryRef: {default: true}, ";
+  const auto [spec, status, ready] = GENERATE_COPY(table<std::string, std::string, bool>(
+      {{"", "", false},
+       {"", "phase: Pending", false},
+       {"", "phase: Running", true},
+       {"", let_in, true},
+       {"synchronization: {mutexes: []}", let_in, true},
+       {mutex, let_in + "synchronization: {mutex: {waiting: [{mutex: door, holder: team/other}]}}", false},
+       {mutex, let_in + "synchronization: {mutex: {holding: [{mutex: door, holder: team/wf}]}}", true},
+       {mutex, "phase: Running", false},
+       {semaphore, let_in + "synchronization: {semaphore: {}}", false},
+       {semaphore, let_in + "synchronization: {semaphore: {holding: [{semaphore: runs, holders: [team/wf]}]}}",
+        true}}));
+  CAPTURE(spec, status);
+  CHECK(read("container: {}", spec, status).ready == ready);
+}
+
 }  // namespace
 }  // namespace gangway::test
