@@ -1,6 +1,8 @@
 // Checks of single steps, and of what a run refers to.
 #include <fmt/core.h>
 
+#include <set>
+
 #include "advice/checks.h"
 
 namespace gangway {
@@ -10,6 +12,16 @@ void check_steps(const Subject& subject, Findings& found) {
   for (const auto& missing : run.missing) {
     found.push_back({Severity::kNote, "reference-missing", "spec",
                      missing + " was not found, so its steps are not checked", "pass its file too"});
+  }
+  std::set<const Template*> told;
+  for (NodeId id = kRoot; id < run.size(); ++id) {
+    const Node& node = run[id];
+    if (node.kind != Node::Kind::kOther || !node.spec || node.spec->settings.find(Key::kSlots) == nullptr ||
+        !told.insert(node.spec.get()).second)
+      continue;
+    found.push_back({Severity::kWarning, "slots-without-pod", subject.path_of(Key::kSlots, id),
+                     fmt::format("{} makes no pod that could wait, so it runs without its slots", node.name),
+                     "put the slots on the run"});
   }
   for (const Part& part : subject.outline.parts) {
     if (!part.is_queued()) continue;

@@ -260,6 +260,8 @@ TEST_CASE("limits") {
 TEST_CASE("retries and timeouts") {
   const std::string retry = "gangway.dev/on-eviction: retry";
   const std::string referring = "steps: [[{name: a, templateRef: {name: library, template: shared}}]]";
+  const std::string calling = "steps: [[{name: a, template: call}]]";
+  const std::string slots = "metadata: {annotations: {gangway.dev/slots: '{gangway.dev/runs: 1}'}}";
   run_cases({
       {"a template from elsewhere",
        "warning cannot-retry metadata.annotations[gangway.dev/on-eviction]",
@@ -277,6 +279,10 @@ TEST_CASE("retries and timeouts") {
        "warning timeout-in-queue spec.activeDeadlineSeconds",
        {.spec = "activeDeadlineSeconds: 60"},
        {.worker = "activeDeadlineSeconds: 60"}},
+      {"slots on a step that makes no pod",
+       "warning slots-without-pod spec.templates[2].metadata.annotations[gangway.dev/slots]",
+       {.main = calling, .others = "{name: call, http: {}, " + slots + "}"},
+       {.main = calling, .others = "{name: call, container: {}, " + slots + "}"}},
       {"a missing template",
        "note reference-missing spec",
        {.main = "steps: [[{name: a, templateRef: {name: lost, template: shared}}]]", .config = "strict: true"},
