@@ -88,7 +88,12 @@ void watch_clocks(Draft& draft) {
 }  // namespace
 
 void plan_pause(Draft& draft) {
-  if (draft.run.ended) return;
+  if (draft.run.ended) {
+    // A run that is retried is the same object, and starts afresh.
+    draft.ledger.clocks.clear();
+    draft.ledger.pause.reset();
+    return;
+  }
   note_evictions(draft);
   watch_clocks(draft);
   if (!draft.paused()) return;

@@ -3,7 +3,7 @@
 import pytest
 
 from flows import call, gang, gated, group_sizes, pod, started, steps, succeeds, wait_reason, workflow
-from lab.objects import admitted, labels, phase, running, uid
+from lab.objects import admitted, annotations, labels, phase, running, uid
 
 
 def command(team, *args):
@@ -36,6 +36,31 @@ def test_running_steps_finish_first(team, cluster, admit):
     command(team, "resume", run["metadata"]["name"])
     succeeds(team, run)
     assert [phase(each) for each in team.pods()] == ["Succeeded"] * 2
+
+
+def test_a_retried_run_keeps_neither_its_pause_nor_its_clock(team):
+    run = team.submit(workflow(pod("work", hold=True), max_run_time="1h"))
+    first = team.wait_pods(1, running)
+
+    def ledger():
+        return annotations(team.get(run)).get("gangway.dev/ledger", "")
+
+    team.wait(lambda: "clocks" in ledger(), "its clock to start")
+    team.finish(first, 1)
+    team.wait_phase(run, "Failed")
+    team.wait(lambda: "clocks" not in ledger(), "its clock to be dropped")
+
+    team.argo.retry(run)
+    team.wait_pods(1, running)
+    command(team, "pause", run["metadata"]["name"])
+    wait_reason(team, run, "paused")
+    team.argo.stop(run)
+    team.wait_phase(run, "Failed", "Error")
+    team.wait(lambda: "pause" not in ledger(), "its pause to be dropped")
+
+    team.argo.retry(run)
+    team.finish(team.wait_pods(1, running))
+    succeeds(team, run)
 
 
 def test_a_waiting_gang_leaves_the_queue(team):
