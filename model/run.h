@@ -158,6 +158,8 @@ struct Run {
   bool can_hold = true;
   // The engine has taken its own locks, so ours may be taken next.
   bool ready = false;
+  // The engine has once made it wait for its turn or a lock, and has not begun it since.
+  bool put_off = false;
   // Told to stop. Exit handlers may still run.
   bool stopping = false;
   bool ended = false;

@@ -11,6 +11,9 @@ namespace {
 
 using Reason = Wait::Reason;
 
+// Three of Argo's passes.
+constexpr Duration kTimeToBegin = std::chrono::seconds(30);
+
 struct Member {
   const Step* step;
   const Claim* claim;
@@ -76,12 +79,19 @@ class BudgetPlanner {
     return std::ranges::any_of(covers, [&](NodeId id) { return std::ranges::any_of(run_[id].after, is_ahead); });
   }
 
+  // An engine that restarts can give a held run's turn or lock to another run, which may then wait for this budget.
+  bool lies_unused(const Claim& claim) {
+    if (!run_.put_off || held_by_us() || !draft_.admitted(claim.id)) return false;
+    return draft_.reached(draft_.workload(claim.id)->admitted_at.value_or(draft_.now) + kTimeToBegin);
+  }
+
   bool is_wanted(const Claim& claim) {
     const Budget& budget = budget_of(claim);
     const bool admitted = draft_.admitted(claim.id);
     if (run_.ended || draft_.paused() || ((draft_.winding_down || run_.hold == Hold::kAuthors) && !admitted))
       return false;
     if (needed_first_.contains(claim.id) || any_member(claim, &Pod::waiting)) return true;
+    if (lies_unused(claim)) return false;
     if (std::ranges::all_of(budget.covers, [&](NodeId id) { return has_ended(run_[id].progress); })) return false;
     const Node& scope = run_[budget.scope];
     if (scope.kind == Node::Kind::kWait && has_ended(run_[scope.parent].progress)) return false;

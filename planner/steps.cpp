@@ -10,6 +10,8 @@ namespace {
 
 using Reason = Wait::Reason;
 
+bool is_exit_handler(const Claim& claim) { return steps_of(claim).front().pod->origin.exit; }
+
 void find_turns(Draft& draft) {
   if (draft.budgets.turns.empty()) return;
   const Run& run = draft.run;
@@ -68,6 +70,10 @@ void plan_bound(Draft& draft, const Claim& claim, const Pod& pod) {
 }  // namespace
 
 bool holds_back(Draft& draft, const Claim& claim, const Pods& pods) {
+  if (draft.winding_down && !is_exit_handler(claim)) {
+    draft.wait(Reason::kEngine, claim, "the run is ending, and starts only its exit handlers", pods);
+    return true;
+  }
   if (draft.paused()) {
     Wait& pause = draft.plan.waits.front();
     pause.pods += static_cast<int>(pods.size());
@@ -152,8 +158,8 @@ void plan_single(Draft& draft, const Claim& claim, const Step& step, std::option
 void plan_claims(Draft& draft) {
   find_turns(draft);
   for (Claim& claim : draft.claims) {
-    if (draft.winding_down) {
-      // What is left are exit handlers. They queue like any step, and do not wait for the run's turn.
+    if (draft.winding_down && is_exit_handler(claim)) {
+      // It queues like any step, and does not wait for the run's turn.
       const auto holds_quota = [&](const ClaimId& id) {
         return draft.workload(id) != nullptr && draft.workload(id)->reserved;
       };

@@ -101,7 +101,7 @@ class Argo final : public Engine {
     return argo::advise(object, run, site);
   }
 
-  // Null, not false: with a workflowTemplateRef, false has Argo write the run on every pass.
+  // Null, not false: with a workflowTemplateRef, Argo writes the run on every pass while the field has any value.
   [[nodiscard]] nlohmann::json hold_patch(std::string_view /*kind*/, bool held) const override {
     return {{"spec", {{"suspend", held ? nlohmann::json(true) : nlohmann::json()}}}};
   }

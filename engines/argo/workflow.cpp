@@ -98,7 +98,10 @@ Run read_workflow(JsonView object, const Library& library) {
 
   run.ready = has_its_turn(object, catalog, status);
   run.ended = has_ended(progress_of(object["status"])) || run.deleting;
-  run.stopping = !catalog.own_spec()["shutdown"].str().empty();
+  run.put_off = object["status"]["phase"].str() == "Pending" && !object["status"]["startedAt"];
+  // With any other value Argo goes on making pods.
+  const auto shutdown = catalog.own_spec()["shutdown"].str();
+  run.stopping = shutdown == "Stop" || shutdown == "Terminate";
   run.blind = status.blind();
   if (const auto limit = catalog.spec("parallelism").integer(); limit > 0)
     run.parallelism = std::min<std::int64_t>(*limit, INT32_MAX);

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from flows import call, pod, started, steps, succeeds, wait_reason, workflow
-from lab.objects import admitted, dig, ended, labels, name, nodes, now, running, uid
+from lab.objects import admitted, annotations, dig, ended, labels, manifest, name, nodes, now, running, uid
 
 RUNS = "gangway.dev/runs"
 DEPLOY = "example.com/deploy-prod"
@@ -229,6 +229,58 @@ def test_a_run_that_argo_puts_off_takes_its_slot_when_its_turn_comes(team, spec)
     assert not team.workloads(lambda each: labels(each).get("gangway.dev/run") == uid(second))
     team.finish(held)
     succeeds(team, first, second)
+
+
+def test_a_run_that_loses_its_lock_when_argo_restarts_gives_its_slot_back(team, cluster):
+    team.queue("main", {RUNS: 1})
+    limits = team.create(manifest("v1", "ConfigMap", "limits", data={"runs": "1"}))
+    locked = {"synchronization": {"semaphores": [{"configMapKeyRef": {"name": "limits", "key": "runs"}}]}}
+    first = team.submit(workflow(pod("work", hold=True), spec=locked, admit="run"))
+    held = team.wait_pods(1, running)
+    second = team.submit(workflow(pod("work"), spec=locked, admit="run"))
+    team.wait_phase(second, "Pending")
+    team.queue("main", {RUNS: 0})
+    team.finish(held)
+    team.wait_phase(first, "Succeeded")
+    wait_reason(team, second, f"1 {RUNS}")
+
+    cluster["argo"].stop()
+    team.patch(limits, {"data": {"runs": "0"}})
+    cluster["argo"].start()
+    team.queue("main", {RUNS: 1})
+    team.wait(lambda: not team.get(second)["spec"].get("suspend"), "the run to have its slot")
+    team.wait_phase(team.submit(workflow(pod("work"), admit="run")), "Succeeded")
+    assert not team.pods(second)
+    team.patch(limits, {"data": {"runs": "1"}})
+    succeeds(team, second)
+
+
+@pytest.mark.parametrize("ending", ["stop", "terminate"])
+@pytest.mark.parametrize("budget", [{"slots": f"{{{DEPLOY}: 1}}"}, {"requests": "{cpu: 2}"}], ids=["slot", "reserve"])
+def test_ending_a_run_does_not_start_a_step_that_waits(team, cluster, ending, budget):
+    team.queue("main", {DEPLOY: 0, "cpu": 1})
+    run = team.submit(workflow(steps("main", call("deploy")), pod("deploy", **budget)))
+    wait_reason(team, run, "queue")
+    cluster["argo"].stop()
+    getattr(team.argo, ending)(run)
+    team.wait(
+        lambda: started(team) or "the run is ending" in annotations(team.get(run)).get("gangway.dev/waiting", ""),
+        "Gangway to see it before Argo does",
+    )
+    cluster["argo"].start()
+    team.wait_phase(run, "Failed")
+    team.assert_clean()
+    assert not started(team)
+
+
+def test_a_run_made_from_a_template_is_held(team):
+    team.queue("main", {RUNS: 0})
+    team.create(workflow(pod("work"), kind="WorkflowTemplate", name="shared", admit="run"))
+    run = team.submit(workflow(spec={"workflowTemplateRef": {"name": "shared"}}))
+    wait_reason(team, run, f"1 {RUNS}")
+    assert not team.pods()
+    team.queue("main", {RUNS: 1})
+    succeeds(team, run)
 
 
 def test_a_run_whose_deadline_passes_in_the_queue_ends(team):

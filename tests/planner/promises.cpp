@@ -81,7 +81,7 @@ void check_always(World& world) {
     add(spent[payer], pod.shape.requests);
     const Script& script = world.scripts.at(run->ref.name);
     // A slot that is taken away is given back while a pod that Kueue has just admitted may still be let go.
-    if (run->stopping || world.seen["eviction"] > 0 || world.seen["Paused"] > 0) continue;
+    if (world.seen["eviction"] > 0 || world.seen["Paused"] > 0) continue;
     for (const auto& [slot, amount] : world.quota) {
       if (auto user = slot_user(script, script.run.find(pod.origin.path), slot); !user.empty())
         slot_users[slot].insert(std::move(user));

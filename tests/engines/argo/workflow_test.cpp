@@ -187,5 +187,17 @@ TEST_CASE("a run is ready once Argo has let it in and given it its locks, whatev
   CHECK(read("container: {}", spec, status).ready == ready);
 }
 
+TEST_CASE("a run is put off while it is Pending and has never begun") {
+  CHECK(read("container: {}", "", "phase: Pending, startedAt: null").put_off);
+  CHECK_FALSE(read("container: {}", "", "phase: Pending, startedAt: '2026-01-01T00:00:00Z'").put_off);
+  CHECK_FALSE(read("container: {}", "", "phase: Running").put_off);
+}
+
+TEST_CASE("only the shutdown strategies that Argo acts on stop a run") {
+  CHECK(read("container: {}", "shutdown: Stop", "").stopping);
+  CHECK(read("container: {}", "shutdown: Terminate", "").stopping);
+  CHECK_FALSE(read("container: {}", "shutdown: Later", "").stopping);
+}
+
 }  // namespace
 }  // namespace gangway::test
