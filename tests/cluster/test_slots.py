@@ -233,35 +233,38 @@ def test_a_run_that_argo_puts_off_takes_its_slot_when_its_turn_comes(team, spec)
 
 def test_a_run_that_loses_its_lock_when_argo_restarts_gives_its_slot_back(team, cluster):
     team.queue("main", {RUNS: 1})
-    limits = team.create(manifest("v1", "ConfigMap", "limits", data={"runs": "1"}))
+    limits = team.create(manifest("v1", "ConfigMap", "limits", data={"runs": "2"}))
     locked = {"synchronization": {"semaphores": [{"configMapKeyRef": {"name": "limits", "key": "runs"}}]}}
+    rival = team.submit(workflow(pod("work", hold=True), spec=locked))
     first = team.submit(workflow(pod("work", hold=True), spec=locked, admit="run"))
-    held = team.wait_pods(1, running)
+    team.wait_pods(2, running)
     second = team.submit(workflow(pod("work"), spec=locked, admit="run"))
     team.wait_phase(second, "Pending")
     team.queue("main", {RUNS: 0})
-    team.finish(held)
+    team.finish(team.pods(first))
     team.wait_phase(first, "Succeeded")
     wait_reason(team, second, f"1 {RUNS}")
 
-    cluster["argo"].stop()
-    team.patch(limits, {"data": {"runs": "0"}})
+    cluster["argo"].kill()
+    team.patch(limits, {"data": {"runs": "1"}})
     cluster["argo"].start()
     team.queue("main", {RUNS: 1})
     team.wait(lambda: not team.get(second)["spec"].get("suspend"), "the run to have its slot")
     team.wait_phase(team.submit(workflow(pod("work"), admit="run")), "Succeeded")
     assert not team.pods(second)
-    team.patch(limits, {"data": {"runs": "1"}})
-    succeeds(team, second)
+    team.finish(team.pods(rival))
+    succeeds(team, rival, first, second)
 
 
 @pytest.mark.parametrize("ending", ["stop", "terminate"])
-@pytest.mark.parametrize("budget", [{"slots": f"{{{DEPLOY}: 1}}"}, {"requests": "{cpu: 2}"}], ids=["slot", "reserve"])
+@pytest.mark.parametrize(
+    "budget", [{"slots": f"{{{DEPLOY}: 1}}"}, {"admit": "reserve", "cpu": 2}], ids=["slot", "reserve"]
+)
 def test_ending_a_run_does_not_start_a_step_that_waits(team, cluster, ending, budget):
     team.queue("main", {DEPLOY: 0, "cpu": 1})
     run = team.submit(workflow(steps("main", call("deploy")), pod("deploy", **budget)))
     wait_reason(team, run, "queue")
-    cluster["argo"].stop()
+    cluster["argo"].kill()
     getattr(team.argo, ending)(run)
     team.wait(
         lambda: started(team) or "the run is ending" in annotations(team.get(run)).get("gangway.dev/waiting", ""),
