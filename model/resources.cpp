@@ -67,7 +67,7 @@ std::optional<Amount> parse_quantity(std::string_view text) {
   const auto points = std::ranges::count(number, '.');
   if (!suffix || points > 1 || std::ssize(number) == points || number.size() > 64) return std::nullopt;
 
-  // 128 bits hold 18 digits times the largest binary suffix. Further digits only round up.
+  // 128 bits hold 20 digits, more than an Amount has, times the largest binary suffix. Further digits only round up.
   __extension__ using Wide = unsigned __int128;
   Wide value = 0;
   int exponent = suffix->decimal + 3;
@@ -76,7 +76,7 @@ std::optional<Amount> parse_quantity(std::string_view text) {
   for (const char c : number) {
     if (c == '.') {
       in_fraction = true;
-    } else if (value < Wide{100'000'000'000'000'000}) {
+    } else if (value < Wide{10'000'000'000'000'000'000U}) {
       value = value * 10 + static_cast<unsigned>(c - '0');
       exponent -= in_fraction ? 1 : 0;
     } else {

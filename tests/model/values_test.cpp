@@ -46,6 +46,7 @@ TEST_CASE("a quantity survives being written") {
   for (int i = 0; i < 2000; ++i) {
     const auto amount = static_cast<Amount>(random() % 5000) * (i % 2 == 0 ? 1 : kOne) << (random() % 36);
     REQUIRE(parse_quantity(format_quantity(amount)) == amount);
+    REQUIRE(parse_quantity(format_quantity(kMostAmount - amount)) == kMostAmount - amount);
   }
 }
 
