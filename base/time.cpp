@@ -41,8 +41,11 @@ std::optional<Time> parse_time(std::string_view text) {
   std::tm zone{};
   rest = strptime(tail.data(), "%z", &zone);
   if (!fraction || rest == nullptr || *rest != '\0') return std::nullopt;
-  return Time(std::chrono::seconds(timegm(&parts) - zone.tm_gmtoff)) +
-         std::chrono::round<Duration>(std::chrono::duration<double>(*fraction));
+  const Time time = Time(std::chrono::seconds(timegm(&parts) - zone.tm_gmtoff)) +
+                    std::chrono::round<Duration>(std::chrono::duration<double>(*fraction));
+  // An offset or a fraction can lead out of the years that RFC 3339 can write.
+  const auto year = std::chrono::year_month_day(std::chrono::floor<std::chrono::days>(time)).year();
+  return year >= 0y && year <= 9999y ? std::optional(time) : std::nullopt;
 }
 
 std::string format_time(Time time) { return date_and_time(time) + "Z"; }
