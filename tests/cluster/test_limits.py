@@ -47,7 +47,8 @@ def test_plain_http_is_refused(cluster, team):
 
 
 def test_large_bodies_cannot_fill_the_memory(cluster, team):
-    with counted(team, "overloaded"), contextlib.ExitStack() as held:
+    # They stay open until one is refused: what has been sent may still lie in the kernel's buffers.
+    with contextlib.ExitStack() as held, counted(team, "overloaded"):
         for connection in [held.enter_context(connect(cluster)) for _ in range(12)]:
             connection.sendall(head(MAX_BODY) + b" " * (MAX_BODY - 1))
         assert not refusal(team)

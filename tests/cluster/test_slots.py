@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from flows import call, pod, started, steps, succeeds, wait_reason, workflow
-from lab.objects import admitted, annotations, dig, ended, labels, manifest, name, nodes, now, running, uid
+from lab.objects import annotations, dig, ended, labels, manifest, name, nodes, now, running, uid
 
 RUNS = "gangway.dev/runs"
 DEPLOY = "example.com/deploy-prod"
@@ -27,21 +27,24 @@ def next_second(team):
 
 
 def test_twenty_runs_take_five_slots_in_order(team):
-    team.queue("main", {RUNS: 5}, stopPolicy="Hold")
+    team.queue("slots", {RUNS: 5}, queueingStrategy="StrictFIFO", stopPolicy="Hold")
     high = team.priority("high", 10)
     wave = {}
     for index in range(4):
         urgent = {"priority": high} if index == 2 else {}
         for _ in range(5):
-            wave[uid(team.submit(workflow(pod("work", seconds=1), admit="run", **urgent)))] = index
+            flow = workflow(pod("work", hold=True), admit="run", slot_queue="slots", **urgent)
+            wave[name(team.submit(flow))] = index
         team.wait(lambda: len(team.workloads()) == len(wave), "a slot for each run")
         next_second(team)
     assert not team.pods()
-    team.queue("main", {RUNS: 5})
+    team.queue("slots", {RUNS: 5}, queueingStrategy="StrictFIFO")
+    for index in (2, 0, 1, 3):
+        pods = team.wait_pods(5, running)
+        assert [wave[labels(each)[RUN_LABEL]] for each in pods] == [index] * 5
+        team.finish(pods)
     succeeds(team, *team.list("workflows"))
     assert team.history.peak("workflows", under_way) == 5
-    slots = [each for each in team.history.order("workloads", admitted) if "gangway.dev/run" in labels(each)]
-    assert [wave[labels(each)["gangway.dev/run"]] for each in slots] == [2] * 5 + [0] * 5 + [1] * 5 + [3] * 5
 
 
 def test_twenty_runs_keep_their_places(team):
