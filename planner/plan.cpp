@@ -61,9 +61,10 @@ Plan plan(const Snapshot& snapshot, Time now) {
   if (snapshot.run == nullptr) return snapshot.gone ? plan_run(snapshot, remains_of(snapshot), now) : Plan();
   const Run& run = *snapshot.run;
   const bool touched = !snapshot.workloads.empty() || std::ranges::any_of(snapshot.pods, &Pod::managed) ||
-                       run.hold == Hold::kOurs || run.hold == Hold::kBypassed || !run.waiting.empty() ||
-                       run.ledger.pause || !run.ledger.clocks.empty();
-  return touched || (snapshot.site.ns.mode == Mode::kOn && !run.ended) ? plan_run(snapshot, run, now) : Plan();
+                       run.hold == Hold::kOurs || run.hold == Hold::kBypassed || !run.waiting.empty();
+  const bool has_more_to_do =
+      run.ended ? run.ledger.pause || !run.ledger.clocks.empty() : snapshot.site.ns.mode == Mode::kOn;
+  return touched || has_more_to_do ? plan_run(snapshot, run, now) : Plan();
 }
 
 }  // namespace gangway
