@@ -77,7 +77,9 @@ def test_a_step_out_of_time_is_not_queued_again(team, shape):
     run = team.submit(victim(shape, hold=True, max_exec=3, on_eviction="retry"))
     fails(team, run, "Ran out of time")
     assert len(started(team)) == 2
-    assert '"pause"' not in annotations(team.get(run)).get("gangway.dev/ledger", "")
+    assert not team.history.order(
+        "workflows", lambda each: '"pause"' in annotations(each).get("gangway.dev/ledger", "")
+    )
 
 
 def crowded(team, **values):
