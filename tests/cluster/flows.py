@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lab.objects import QUEUE, annotations, gates, labels, nodes, released
+from lab.objects import QUEUE, annotations, gates, labels, manifest, nodes, released
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests" / "samples"
@@ -68,6 +68,12 @@ def gang(size, fields=None, spec=None, run=None, **values):
     """A workflow that is one gang of `work` pods. `run` has the run's own settings."""
     worker = pod("work", fields=fields, **({"gang": True} | values))
     return workflow(steps("main", call("work", times=size)), worker, spec=spec, **(run or {}))
+
+
+def semaphore(team, size):
+    """Makes or resizes the team's semaphore, and returns the fields that take it."""
+    team.apply(manifest("v1", "ConfigMap", "locks", data={"work": str(size)}))
+    return {"synchronization": {"semaphores": [{"configMapKeyRef": {"name": "locks", "key": "work"}}]}}
 
 
 def gated(each):

@@ -16,6 +16,7 @@ from flows import (
     messages,
     pod,
     rank,
+    semaphore,
     started,
     steps,
     succeeds,
@@ -23,7 +24,7 @@ from flows import (
     wait_reason,
     workflow,
 )
-from lab.objects import annotations, dig, manifest, running
+from lab.objects import annotations, dig, running
 
 WORK = pod("work", gang=True)
 ODD_ITEMS = ["a.b[0]", "x:(1)", "", "", "日本語", {"k": "v)("}]
@@ -291,11 +292,6 @@ def test_a_gang_wider_than_its_limit_fails(team, graph, where):
         "is wider than",
     )
     assert group_sizes(team) == []
-
-
-def semaphore(team, size):
-    team.create(manifest("v1", "ConfigMap", "locks", data={"work": str(size)}))
-    return {"synchronization": {"semaphores": [{"configMapKeyRef": {"name": "locks", "key": "work"}}]}}
 
 
 def test_a_gang_wider_than_its_semaphore_fails(team):

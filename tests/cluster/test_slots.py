@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from flows import call, pod, started, steps, succeeds, wait_reason, workflow
-from lab.objects import annotations, dig, ended, labels, manifest, name, nodes, now, running, uid
+from flows import call, pod, semaphore, started, steps, succeeds, wait_reason, workflow
+from lab.objects import annotations, dig, ended, labels, name, nodes, now, running, uid
 
 RUNS = "gangway.dev/runs"
 DEPLOY = "example.com/deploy-prod"
@@ -236,8 +236,7 @@ def test_a_run_that_argo_puts_off_takes_its_slot_when_its_turn_comes(team, spec)
 
 def test_a_run_that_loses_its_lock_when_argo_restarts_gives_its_slot_back(team, cluster):
     team.queue("main", {RUNS: 1})
-    limits = team.create(manifest("v1", "ConfigMap", "limits", data={"runs": "2"}))
-    locked = {"synchronization": {"semaphores": [{"configMapKeyRef": {"name": "limits", "key": "runs"}}]}}
+    locked = semaphore(team, 2)
     rival = team.submit(workflow(pod("work", hold=True), spec=locked))
     first = team.submit(workflow(pod("work", hold=True), spec=locked, admit="run"))
     team.wait_pods(2, running)
@@ -249,7 +248,7 @@ def test_a_run_that_loses_its_lock_when_argo_restarts_gives_its_slot_back(team, 
     wait_reason(team, second, f"1 {RUNS}")
 
     cluster["argo"].kill()
-    team.patch(limits, {"data": {"runs": "1"}})
+    semaphore(team, 1)
     cluster["argo"].start()
     team.queue("main", {RUNS: 1})
     team.wait(lambda: not team.get(second)["spec"].get("suspend"), "the run to have its slot")
