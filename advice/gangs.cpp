@@ -24,12 +24,19 @@ void check_size(const Subject& subject, const GangOutline& gang, Findings& found
                                  *gang.policy.gang_min, *gang.size, gang.title),
                      fmt::format("make it less than {} to let some start later", *gang.size)});
   }
-  if (gang.shapes > kMostPodSets && !gang.reserved) {
-    found.push_back({gang.conditional ? Severity::kWarning : Severity::kError, "too-many-shapes",
-                     subject.template_path(step),
-                     fmt::format("{} has {} shapes of pod, and Kueue takes {}", gang.title, gang.shapes, kMostPodSets),
-                     "give more members the same requests and nodes"});
-  }
+}
+
+void check_shapes(const Subject& subject, const GangOutline& gang, Findings& found) {
+  const auto known = subject.surroundings.queues.most_pod_sets;
+  if (gang.reserved || gang.shapes <= known.value_or(kPodSetsInOldestKueue)) return;
+  const std::size_t most = known.value_or(kPodSetsInNewestKueue);
+  const bool fits_some_kueue = gang.shapes <= most;
+  const auto limit = fits_some_kueue ? fmt::format("{} before 0.18, and {} from 0.19", kPodSetsInOldestKueue, most)
+                                     : std::to_string(most);
+  found.push_back({gang.conditional || fits_some_kueue ? Severity::kWarning : Severity::kError, "too-many-shapes",
+                   subject.template_path(gang.members.front()),
+                   fmt::format("{} has {} shapes of pod, and Kueue takes {}", gang.title, gang.shapes, limit),
+                   "give more members the same requests and nodes"});
 }
 
 // A setting on a run or graph also reaches steps that have no loop. It is a mistake only if it makes no gang at all.
@@ -90,7 +97,10 @@ void check_daemons(const Subject& subject, Findings& found) {
 }  // namespace
 
 void check_gangs(const Subject& subject, Findings& found) {
-  for (const GangOutline& gang : subject.outline.gangs) check_size(subject, gang, found);
+  for (const GangOutline& gang : subject.outline.gangs) {
+    check_size(subject, gang, found);
+    check_shapes(subject, gang, found);
+  }
   check_gangs_of_one(subject, found);
   check_daemons(subject, found);
 }

@@ -7,11 +7,15 @@ namespace gangway::kueue {
 
 inline constexpr std::string_view kGroup = "kueue.x-k8s.io";
 inline constexpr std::string_view kVersion = "v1beta2";
+// The schemas of its kinds, which anyone who may use the cluster may read.
+inline constexpr std::string_view kSchemasPath = "/openapi/v3/apis/kueue.x-k8s.io/v1beta2";
+inline constexpr std::string_view kMultiKueueController = "kueue.x-k8s.io/multikueue";
 
 inline constexpr std::string_view kGate = "kueue.x-k8s.io/admission";
 inline constexpr std::string_view kTopologyGate = "kueue.x-k8s.io/topology";
 // Both a label and a finalizer.
 inline constexpr std::string_view kManaged = "kueue.x-k8s.io/managed";
+// A label, and from Kueue 0.18 also an annotation, which wins.
 inline constexpr std::string_view kGroupName = "kueue.x-k8s.io/pod-group-name";
 inline constexpr std::string_view kGroupCount = "kueue.x-k8s.io/pod-group-total-count";
 inline constexpr std::string_view kRoleHash = "kueue.x-k8s.io/role-hash";
@@ -21,6 +25,7 @@ inline constexpr std::string_view kFastAdmission = "kueue.x-k8s.io/pod-group-fas
 inline constexpr std::string_view kServing = "kueue.x-k8s.io/pod-group-serving";
 inline constexpr std::string_view kPrebuiltWorkload = "kueue.x-k8s.io/prebuilt-workload-name";
 inline constexpr std::string_view kRetriable = "kueue.x-k8s.io/retriable-in-group";
+inline constexpr std::string_view kAdmissionGatedBy = "kueue.x-k8s.io/admission-gated-by";
 
 inline constexpr std::string_view kIsGroupWorkload = "kueue.x-k8s.io/is-group-workload";
 inline constexpr std::string_view kWorkloadFinalizer = "kueue.x-k8s.io/resource-in-use";

@@ -21,8 +21,8 @@ constexpr std::string_view kEntry = "gang";
 constexpr std::array<GroupApi, 6> kApis{{
     {Placement::kKubernetes, "scheduling.k8s.io", "v1beta1", "PodGroup", "podgroups"},
     {Placement::kKubernetes, "scheduling.k8s.io", "v1alpha3", "PodGroup", "podgroups"},
-    {Placement::kKubernetes, "scheduling.k8s.io", "v1alpha2", "PodGroup", "podgroups"},
-    {Placement::kKubernetes, "scheduling.k8s.io", "v1alpha1", "Workload", "workloads"},
+    {Placement::kKubernetes, "scheduling.k8s.io", "v1alpha2", "PodGroup", "podgroups", false},
+    {Placement::kKubernetes, "scheduling.k8s.io", "v1alpha1", "Workload", "workloads", false},
     {Placement::kVolcano, "scheduling.volcano.sh", "v1beta1", "PodGroup", "podgroups"},
     {Placement::kCoscheduling, "scheduling.x-k8s.io", "v1alpha1", "PodGroup", "podgroups"},
 }};
@@ -31,6 +31,13 @@ JsonView group_named_in(JsonView pod, const GroupApi& api) {
   if (api.placement == Placement::kVolcano) return pod["metadata"]["annotations"][kVolcanoGroup];
   if (api.placement == Placement::kCoscheduling) return pod["metadata"]["labels"][kCoschedulingGroup];
   return api.kind == "Workload" ? pod["spec"]["workloadRef"]["name"] : pod["spec"]["schedulingGroup"]["podGroupName"];
+}
+
+json spec_for(const GroupApi& api, int count) {
+  if (api.placement != Placement::kKubernetes) return {{"minMember", count}};
+  const json policy{{"gang", {{"minCount", count}}}};
+  if (api.kind == "PodGroup") return {{"schedulingPolicy", policy}};
+  return {{"podGroups", json::array({{{"name", kEntry}, {"policy", policy}}})}};
 }
 
 }  // namespace
@@ -43,22 +50,21 @@ const GroupApi* find_group_api(Placement placement, std::string_view version) {
   return found == kApis.end() ? nullptr : found;
 }
 
-std::string group_object(const GroupApi& api, const RunRef& run, std::string_view name, int count) {
+std::string group_object(const GroupApi& api, const RunRef& run, std::string_view name, int count,
+                         std::string_view priority_class) {
   json object{{"apiVersion", fmt::format("{}/{}", api.group, api.version)}, {"kind", api.kind}};
   object["metadata"] = {{"name", name}, {"namespace", run.ns}};
   object["metadata"]["labels"][mark::kRun] = run.uid;
   object["metadata"]["ownerReferences"].push_back(
       {{"apiVersion", run.api_version}, {"kind", run.kind}, {"name", run.name}, {"uid", run.uid}});
-  const json policy{{"gang", {{"minCount", count}}}};
-  if (api.placement != Placement::kKubernetes) {
-    object["spec"]["minMember"] = count;
-  } else if (api.kind == "Workload") {
-    object["spec"]["podGroups"].push_back({{"name", kEntry}, {"policy", policy}});
-  } else {
-    object["spec"]["schedulingPolicy"] = policy;
-  }
+  object["spec"] = spec_for(api, count);
+  // Kubernetes refuses a group whose priority is not that of its pods, and Volcano orders by the group's.
+  const bool has_priority = api.kind == "PodGroup" && api.placement != Placement::kCoscheduling;
+  if (has_priority && !priority_class.empty()) object["spec"]["priorityClassName"] = priority_class;
   return to_text(object);
 }
+
+std::string resize_patch(const GroupApi& api, int count) { return to_text({{"spec", spec_for(api, count)}}); }
 
 int group_minimum(JsonView object) {
   for (const auto* pointer :

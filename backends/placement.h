@@ -19,6 +19,8 @@ struct GroupApi {
   std::string_view version;
   std::string_view kind;
   std::string_view plural;
+  // Otherwise the count can change only with a new object.
+  bool resizable = true;
 };
 
 // Every API that we can write, the preferred ones first.
@@ -26,7 +28,11 @@ std::span<const GroupApi> group_apis();
 // Null if there is no such version.
 const GroupApi* find_group_api(Placement placement, std::string_view version);
 
-std::string group_object(const GroupApi& api, const RunRef& run, std::string_view name, int count);
+// `priority_class` is the members' own PriorityClass, if they name one.
+std::string group_object(const GroupApi& api, const RunRef& run, std::string_view name, int count,
+                         std::string_view priority_class = {});
+// The merge patch that has a group object of a resizable API want `count` pods.
+std::string resize_patch(const GroupApi& api, int count);
 // How many pods a group object wants placed together.
 int group_minimum(JsonView object);
 

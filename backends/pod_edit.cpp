@@ -47,6 +47,10 @@ PodEdit& PodEdit::adopt(JsonView pod, bool own_group) {
   }
   if (!own_group) {
     for (const auto key : {kueue::kGroupName, kueue::kGroupCount, kueue::kRetriable}) clear(key);
+  } else if (const auto group = metadata["annotations"][kueue::kGroupName].str();
+             group.find('/') == std::string_view::npos && is_qualified_name(group)) {
+    // Kueue 0.17 reads only the label. A name that no label can hold is left for a later Kueue.
+    label(kueue::kGroupName, group);
   }
   return label(mark::kManaged, "true").annotation(kueue::kRoleHash, role_hash(pod["spec"]));
 }

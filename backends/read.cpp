@@ -11,19 +11,18 @@
 namespace gangway {
 namespace {
 
-// The condition of that type, if it is true.
-JsonView true_condition(JsonView object, std::string_view type) {
+// The condition of that type, if it has that status.
+JsonView condition_with(JsonView object, std::string_view type, std::string_view status) {
   for (const JsonView condition : object["status"]["conditions"].items()) {
-    if (condition["type"].str() == type && condition["status"].str() == "True") return condition;
+    if (condition["type"].str() == type && condition["status"].str() == status) return condition;
   }
   return {};
 }
 
+JsonView true_condition(JsonView object, std::string_view type) { return condition_with(object, type, "True"); }
+
 std::string why_not(JsonView object, std::string_view type) {
-  for (const JsonView condition : object["status"]["conditions"].items()) {
-    if (condition["type"].str() == type && condition["status"].str() == "False") return condition["message"].text();
-  }
-  return "";
+  return condition_with(object, type, "False")["message"].text();
 }
 
 // A pod's reason is its Workload's with a prefix, such as WorkloadEvictedDueToDeactivatedDueToAdmissionCheck.
@@ -38,7 +37,7 @@ std::optional<Eviction> read_eviction(JsonView condition) {
   } else if (mentions("Deactivated")) {
     cause = Cause::kDeactivated;
   } else if (mentions("PodsReadyTimeout")) {
-    cause = Cause::kNotStarted;
+    return Eviction{Cause::kNotStarted, "the timeout of Kueue's waitForPodsReady ran out"};
   }
   return Eviction{cause, condition["message"].text()};
 }
@@ -54,6 +53,16 @@ Pod::Phase read_phase(std::string_view phase) {
   if (phase == "Succeeded") return Pod::Phase::kSucceeded;
   if (phase == "Failed") return Pod::Phase::kFailed;
   return phase == "Running" ? Pod::Phase::kRunning : Pod::Phase::kPending;
+}
+
+bool has_started(JsonView status) {
+  for (const JsonView container : status["initContainerStatuses"].items()) {
+    if (container["state"]["running"]) return true;
+  }
+  for (const JsonView container : status["containerStatuses"].items()) {
+    if (container["state"]["running"] || !container["state"]["terminated"]["startedAt"].str().empty()) return true;
+  }
+  return false;
 }
 
 std::optional<Payment> read_payment(std::string_view text) {
@@ -95,9 +104,11 @@ void read_marks(JsonView object, Pod& pod) {
   pod.queue_gated = has_gate(object, kueue::kGate);
   pod.queue_finalizer = has_finalizer(metadata, kueue::kManaged);
   pod.role = annotations[kueue::kRoleHash].text();
-  pod.group = labels[kueue::kGroupName].text();
+  pod.group = annotations[kueue::kGroupName].text();
+  if (pod.group.empty()) pod.group = labels[kueue::kGroupName].text();
   pod.group_size = read_int(annotations[kueue::kGroupCount], 0);
   pod.own_group = !pod.group.empty() && !tag_in(pod.group);
+  pod.approvers = annotations[kueue::kAdmissionGatedBy].text();
   pod.placement_group = placement_group_of(object);
   pod.payment = read_payment(annotations[mark::kPaidBy].str());
   if (pod.payment) pod.group = pod.payment->group;
@@ -188,6 +199,7 @@ Pod read_pod(JsonView pod, Origin origin) {
              .phase = read_phase(pod["status"]["phase"].str()),
              .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
              .on_node = !spec["nodeName"].str().empty(),
+             .started = has_started(pod["status"]),
              .eviction = read_eviction(true_condition(pod, "TerminationTarget"))};
   // The kubelet's last act is to delete the pod with no grace, and finalizers may keep it beyond that.
   if (!result.ended() && metadata["deletionGracePeriodSeconds"].integer() == 0) result.on_node = false;
@@ -215,6 +227,7 @@ Workload read_workload(JsonView workload) {
                   .admitted_at = parse_time(true_condition(workload, "Admitted")["lastTransitionTime"].str()),
                   .eviction = read_eviction(evicted),
                   .eviction_reason = evicted["reason"].text(),
+                  .approvers = metadata["annotations"][kueue::kAdmissionGatedBy].text(),
                   .pending = why_not(workload, "QuotaReserved")};
   result.owner_uids.reserve(metadata["ownerReferences"].size());
   for (const JsonView owner : metadata["ownerReferences"].items()) result.owner_uids.push_back(owner["uid"].text());
@@ -222,6 +235,9 @@ Workload read_workload(JsonView workload) {
   for (const JsonView check : workload["status"]["admissionChecks"].items()) {
     if (check["state"].str() != "Ready") result.pending_checks.push_back(check["name"].text());
   }
+  // For any other reason, Kueue itself makes the condition true again after a while.
+  const auto not_requeued = condition_with(workload, "Requeued", "False")["reason"].str();
+  result.dropped = evicted && !result.reserved && (not_requeued == "Preempted" || not_requeued == "NodeFailures");
   // An unused place counts as deactivated, and stays marked so from its activation until it is admitted.
   const bool active = !spec["active"] || spec["active"].is_true();
   const bool stale = result.eviction && result.eviction->cause == Cause::kDeactivated && active && !result.reserved;
@@ -240,6 +256,8 @@ ClusterQueue read_cluster_queue(JsonView queue) {
                       .stopped = is_stopped(queue),
                       .strict_fifo = spec["queueingStrategy"].str() == "StrictFIFO",
                       .inactive = why_not(queue, "Active")};
+  for (const JsonView check : spec["admissionChecksStrategy"]["admissionChecks"].items())
+    result.admission_checks.push_back(check["name"].text());
   const auto quantity = [](JsonView value) { return parse_quantity(value.text()).value_or(0); };
   for (const JsonView group : spec["resourceGroups"].items()) {
     for (const JsonView flavor : group["flavors"].items()) {
@@ -266,6 +284,12 @@ ClusterQueue read_cluster_queue(JsonView queue) {
 // Its quota is written as a ClusterQueue's is.
 Cohort read_cohort(JsonView cohort) {
   return {cohort["spec"]["parentName"].text(), read_cluster_queue(cohort).nominal};
+}
+
+std::optional<std::size_t> read_most_pod_sets(JsonView schemas) {
+  const JsonView workload = schemas["components"]["schemas"]["io.x-k8s.kueue.v1beta2.Workload"];
+  const auto most = workload.at_pointer("/properties/spec/properties/podSets/maxItems").integer();
+  return most > 0 ? std::optional(static_cast<std::size_t>(most.value_or(0))) : std::nullopt;
 }
 
 PodAdditions read_flavor(JsonView flavor) {

@@ -16,6 +16,8 @@ Workload read_workload(JsonView workload);
 LocalQueue read_local_queue(JsonView queue);
 ClusterQueue read_cluster_queue(JsonView queue);
 Cohort read_cohort(JsonView cohort);
+// From the document at kueue::kSchemasPath.
+std::optional<std::size_t> read_most_pod_sets(JsonView schemas);
 PodAdditions read_flavor(JsonView flavor);
 
 // The same for pod specs that Kueue may count as one pod set.

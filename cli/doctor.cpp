@@ -105,11 +105,15 @@ void gather_probes(Session& session, Facts& facts) {
   constexpr std::string_view kPlain = R"("labels": {"kueue.x-k8s.io/queue-name": "gangway-doctor"})";
   const Inventory& inventory = facts.survey.inventory;
   for (const auto& key : inventory.keys(*find_source("v1", "Namespace"))) {
-    if (inventory.site(key.substr(1)).ns.mode != Mode::kOff) facts.namespaces.push_back(key.substr(1));
+    const std::string name = key.substr(1);
+    if (const Namespace& ns = *inventory.find_namespace(name); ns.mode == Mode::kOff || ns.terminating) continue;
+    Probe probe{name, try_pod(session, name, kStep), try_pod(session, name, kPlain)};
+    // Its deletion may have begun since it was listed.
+    if (probe.plain.refusal.ends_with("because it is being terminated")) continue;
+    facts.probes.push_back(std::move(probe));
   }
-  std::ranges::sort(facts.namespaces);
-  for (const auto& ns : facts.namespaces)
-    facts.probes.push_back({ns, try_pod(session, ns, kStep), try_pod(session, ns, kPlain)});
+  std::ranges::sort(facts.probes, {}, &Probe::ns);
+  for (const Probe& probe : facts.probes) facts.namespaces.push_back(probe.ns);
 }
 
 void gather_kueue(Session& session, Facts& facts) {
@@ -121,6 +125,8 @@ void gather_kueue(Session& session, Facts& facts) {
     if (response.ok()) facts.kueue_config.items.push_back(session.parse(response));
     if (!response.ok()) facts.kueue_config.failure = response.message();
   }
+  facts.admission_checks =
+      session.list({std::string(kueue::kGroup), std::string(kueue::kVersion), "admissionchecks", false});
   std::vector<JobKind> kinds = facts.survey.inventory.config().jobs;
   kinds.insert(kinds.end(), built_in_jobs().begin(), built_in_jobs().end());
   for (const JobKind& kind : kinds) {

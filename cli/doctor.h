@@ -31,6 +31,7 @@ struct Facts {
   Objects deployments;
   // Those that Kueue's Deployment mounts.
   Objects kueue_config;
+  Objects admission_checks;
   // Gangway's. Empty if it was not found.
   std::string account;
   // The Lease of that name. No item if it does not exist.
@@ -38,7 +39,7 @@ struct Facts {
   // Such as "patch pods".
   std::vector<std::string> denied;
   std::string access_failure;
-  // Those that have opted in, with either value.
+  // Those that have opted in, with either value, and are not being deleted.
   std::vector<std::string> namespaces;
   std::vector<Probe> probes;
   std::vector<JobKind> served_jobs;

@@ -19,6 +19,7 @@ using Version = std::pair<std::int64_t, std::int64_t>;
 
 constexpr Version kOldestKueue{0, 17};
 constexpr Version kWaitsForPodsByDefault{0, 19};
+constexpr Duration kLongerThanSteps = std::chrono::days(7);
 
 std::optional<Version> parse_version(std::string_view tag) {
   if (tag.starts_with('v')) tag.remove_prefix(1);
@@ -49,17 +50,49 @@ std::string find_configuration(const Objects& config_maps) {
   return "";
 }
 
-void check_configuration(JsonView config, std::optional<Version> version, const Facts& facts, Findings& found) {
-  const JsonView wait = config["waitForPodsReady"];
-  // The older API has a switch, which is off unless set.
-  const bool waits = config["apiVersion"].str().ends_with("v1beta1") ? wait["enable"].is_true()
-                                                                     : wait || version >= kWaitsForPodsByDefault;
-  if (const auto recovery = wait["recoveryTimeout"].text();
-      waits && recovery != "0" && parse_duration(recovery) != Duration(0)) {
-    found.push_back({Severity::kWarning, "recovery-timeout", "Kueue's config",
-                     "with waitForPodsReady, Kueue evicts a healthy gang some time after its first member has finished",
-                     "set waitForPodsReady.recoveryTimeout: 0s"});
+// The flag wins over the config file.
+bool has_feature(const Program& kueue, JsonView config, std::string_view gate) {
+  for (const JsonView argument : kueue.container["args"].items()) {
+    if (argument.str().find(fmt::format("{}=true", gate)) != std::string_view::npos) return true;
+    if (argument.str().find(fmt::format("{}=false", gate)) != std::string_view::npos) return false;
   }
+  return config["featureGates"][gate].is_true();
+}
+
+// A pod is not Ready once one of its containers has exited: a finished member, or a Tekton task after its first step.
+void check_wait_for_pods_ready(JsonView config, const Program& kueue, const Facts& facts, Findings& found) {
+  const JsonView wait = config["waitForPodsReady"];
+  const bool on_by_default = parse_version(kueue.tag) >= kWaitsForPodsByDefault;
+  // The older API has a switch, which is off unless set, and blocks admission unless told not to.
+  const bool older_api = config["apiVersion"].str().ends_with("v1beta1");
+  const bool configured = older_api ? wait["enable"].is_true() : static_cast<bool>(wait);
+  if (!(configured || on_by_default) || has_feature(kueue, config, "DisableWaitForPodsReady")) return;
+
+  const std::string turn_off =
+      on_by_default ? "set featureGates.DisableWaitForPodsReady: true" : "remove waitForPodsReady";
+  const JsonView in_force = configured ? wait : JsonView();
+  if (const auto recovery = in_force["recoveryTimeout"].text();
+      recovery != "0" && parse_duration(recovery) != Duration(0)) {
+    found.push_back({Severity::kError, "recovery-timeout", "Kueue's config",
+                     "with waitForPodsReady, Kueue evicts a healthy gang some time after its first member has "
+                     "finished, and a Tekton task after its first step",
+                     "set waitForPodsReady.recoveryTimeout: 0s and its timeout: 8760h, or " + turn_off});
+  } else if (parse_duration(in_force["timeout"].str()) < kLongerThanSteps) {
+    found.push_back({serves(facts.survey, "TaskRun") ? Severity::kError : Severity::kWarning, "pods-ready-timeout",
+                     "Kueue's config",
+                     "waitForPodsReady.timeout evicts a healthy step or gang in which a container exits before all "
+                     "are Ready",
+                     "set it to 8760h and use gangway.dev/start-timeout, or " + turn_off});
+  }
+  if (in_force["blockAdmission"] ? in_force["blockAdmission"].is_true() : configured && older_api) {
+    found.push_back({Severity::kError, "block-admission", "Kueue's config",
+                     "with waitForPodsReady.blockAdmission, one finished member keeps every team's Workloads waiting "
+                     "until its gang ends",
+                     "set it to false, or " + turn_off});
+  }
+}
+
+void check_configuration(JsonView config, const Facts& facts, Findings& found) {
   if (config["manageJobsWithoutQueueName"].is_true() && !config["managedJobsNamespaceSelector"]) {
     found.push_back({Severity::kError, "kueue-takes-all", "Kueue's config",
                      "with manageJobsWithoutQueueName, Kueue gates the next pods of Gangway and of the engines too",
@@ -67,6 +100,12 @@ void check_configuration(JsonView config, std::optional<Version> version, const 
   }
   std::set<std::string_view> frameworks;
   for (const JsonView name : config["integrations"]["frameworks"].items()) frameworks.insert(name.str());
+  // Other frameworks also switch on Kueue's hook for pods, so the dry run does not show this.
+  if (!frameworks.contains("pod")) {
+    found.push_back({Severity::kError, "pod-framework-off", "Kueue's config",
+                     "Kueue makes no Workload for a step, so every step waits for ever",
+                     "add \"pod\" to integrations.frameworks"});
+  }
   for (const JobKind& kind : facts.served_jobs) {
     if (kind.framework.empty() || frameworks.contains(kind.framework)) continue;
     found.push_back({Severity::kWarning, "job-not-queued", "Kueue's config",
@@ -108,6 +147,35 @@ void check_namespace(const std::string& ns, const Inventory& inventory, Findings
   }
 }
 
+std::set<std::string> cluster_queues_in_use(const Facts& facts) {
+  std::set<std::string> used;
+  for (const auto& [key, queue] : facts.survey.inventory.queues().local) {
+    if (std::ranges::count(facts.namespaces, key.substr(0, key.find('/'))) > 0) used.insert(queue.cluster_queue);
+  }
+  return used;
+}
+
+void check_multikueue(const Facts& facts, Findings& found) {
+  const auto is_multikueue = [&](const std::string& name) {
+    return std::ranges::any_of(facts.admission_checks.items, [&](JsonView check) {
+      return check["metadata"]["name"].str() == name &&
+             check["spec"]["controllerName"].str() == kueue::kMultiKueueController;
+    });
+  };
+  const auto used = cluster_queues_in_use(facts);
+  for (const auto& [name, queue] : facts.survey.inventory.queues().cluster) {
+    if (!used.contains(name) || queue.admission_checks.empty()) continue;
+    if (!facts.admission_checks.failure.empty()) {
+      found.push_back(unknown("the admission checks of ClusterQueue " + name, facts.admission_checks.failure));
+    } else if (std::ranges::any_of(queue.admission_checks, is_multikueue)) {
+      found.push_back({Severity::kWarning, "multikueue", "ClusterQueue " + name,
+                       "it sends Workloads to other clusters with MultiKueue, so no step, slot or reservation in it "
+                       "ever starts",
+                       "queue runs elsewhere, and name this queue only on the jobs that their steps create"});
+    }
+  }
+}
+
 void check_strict_fifo(const Facts& facts, Findings& found) {
   const Inventory& inventory = facts.survey.inventory;
   std::set<std::string> slots{std::string(mark::kRunSlot)};
@@ -117,10 +185,7 @@ void check_strict_fifo(const Facts& facts, Findings& found) {
       for (const auto& request : workload->sets.front().set.shape.requests) slots.insert(request.first);
     }
   }
-  std::set<std::string> used;
-  for (const auto& [key, queue] : inventory.queues().local) {
-    if (std::ranges::count(facts.namespaces, key.substr(0, key.find('/'))) > 0) used.insert(queue.cluster_queue);
-  }
+  const auto used = cluster_queues_in_use(facts);
   for (const auto& [name, queue] : inventory.queues().cluster) {
     const auto slot =
         std::ranges::find_if(slots, [&, &most = queue.most](const auto& each) { return most.contains(each); });
@@ -170,7 +235,7 @@ Findings check_kueue(const Facts& facts) {
   if (!facts.deployments.failure.empty()) return {unknown("Kueue's version and config", facts.deployments.failure)};
   const Program kueue = find_program(facts.deployments, "kueue");
   constexpr std::string_view kByHand =
-      "see that it is 0.17 or later, with waitForPodsReady off or its recoveryTimeout at 0s";
+      "see that it is 0.17 or later, with the pod framework on and waitForPodsReady off";
   if (!kueue.deployment)
     return {unknown("Kueue's version and config", "no Deployment runs an image named kueue", std::string(kByHand))};
   Findings found;
@@ -182,7 +247,10 @@ Findings check_kueue(const Facts& facts) {
                      fmt::format("Kueue is {}", kueue.tag), "upgrade it to 0.17 or later"});
   }
   if (const auto config = find_configuration(facts.kueue_config); !config.empty()) {
-    check_configuration(JsonParser().parse(config), version, facts, found);
+    JsonParser parser;
+    const JsonView parsed = parser.parse(config);
+    check_wait_for_pods_ready(parsed, kueue, facts, found);
+    check_configuration(parsed, facts, found);
   } else {
     const auto& failure = facts.kueue_config.failure;
     found.push_back(unknown("Kueue's config", failure.empty() ? "its Deployment mounts no Configuration" : failure,
@@ -199,6 +267,7 @@ Findings check_queues(const Facts& facts) {
   Findings found;
   for (const auto& ns : facts.namespaces) check_namespace(ns, facts.survey.inventory, found);
   check_strict_fifo(facts, found);
+  check_multikueue(facts, found);
   return found;
 }
 

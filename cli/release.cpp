@@ -124,8 +124,9 @@ class Release {
     for (const GroupApi& api : group_apis()) {
       if (dry_run_ || !names_group_of(object, api)) continue;
       const kube::Resource groups{std::string(api.group), std::string(api.version), std::string(api.plural)};
-      const auto response = session_.send(
-          kube::post(groups.collection(pod.origin.run.ns), group_object(api, pod.origin.run, pod.placement_group, 1)));
+      const auto response =
+          session_.send(kube::post(groups.collection(pod.origin.run.ns),
+                                   group_object(api, pod.origin.run, pod.placement_group, 1, pod.priority_class_name)));
       if (response.ok() || response.status == kube::kConflict) return;
       if (response.status != kube::kNotFound)
         return fail(groups.name() + " " + pod.placement_group, response.message());

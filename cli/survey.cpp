@@ -7,7 +7,9 @@
 #include <set>
 
 #include "backends/jobs.h"
+#include "backends/kueue_keys.h"
 #include "backends/placement.h"
+#include "backends/read.h"
 #include "cli/manifests.h"
 #include "engines/engines.h"
 #include "model/names.h"
@@ -153,6 +155,8 @@ void take_survey(Session& session, const Flags& flags, Survey& survey) {
   Inventory& inventory = survey.inventory;
   find_config(session, flags, survey);
   find_schedulers(session, inventory);
+  inventory.set_most_pod_sets(
+      read_most_pod_sets(session.parse(session.send(kube::get(std::string(kueue::kSchemasPath))))));
   for (const Source& source : sources()) {
     const kube::Resource resource = resource_of(source.api);
     if (source.role == Role::kNamespace && !session.ns().empty()) {

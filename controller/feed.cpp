@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "backends/kueue_keys.h"
 #include "backends/placement.h"
+#include "backends/read.h"
 #include "base/log.h"
 #include "kube/alarm.h"
 #include "kube/queries.h"
@@ -84,7 +86,7 @@ class Feed::DefinitionWatch final : public kube::Sink {
     for (const auto& source : feed_.watches_) {
       if (source->name() == name) source->watch().retry_now();
     }
-    if (name.starts_with("podgroups.")) feed_.rediscover();
+    if (name.starts_with("podgroups.") || name == "workloads.kueue.x-k8s.io") feed_.rediscover();
   }
 
  private:
@@ -140,10 +142,24 @@ kube::Task<> Feed::discover_schedulers() {
     }
     if (!failed) inventory_.set_schedulers(std::move(served));
     if (!std::exchange(discovered_, true)) listed();
+    const bool knows_limits = co_await discover_kueue_limits();
+    failed |= !knows_limits;
     if (failed) co_await alarm.sleep(10s);
     discover_again_ |= failed;
   }
   discovering_ = false;
+}
+
+kube::Task<bool> Feed::discover_kueue_limits() {
+  const kube::Request request = kube::get(std::string(kueue::kSchemasPath));
+  const kube::Response response = co_await client_.send(request);
+  if (!response.ok() && response.status != kube::kNotFound) {
+    log::warning("cannot read Kueue's schemas", {{"error", response.message()}});
+    co_return false;
+  }
+  JsonParser parser;
+  inventory_.set_most_pod_sets(read_most_pod_sets(parser.try_parse(response.body)));
+  co_return true;
 }
 
 std::vector<std::pair<std::string, Time>> Feed::last_contacts() const {

@@ -34,6 +34,8 @@ class Feed {
   void listed();
   void rediscover();
   kube::Task<> discover_schedulers();
+  // False if it should be tried again.
+  kube::Task<bool> discover_kueue_limits();
 
   kube::Client client_;
   Inventory& inventory_;

@@ -15,6 +15,23 @@ using nlohmann::json;
 using Requests = std::vector<kube::Request>;
 using Role = Source::Role;
 
+Requests resize_group(const GroupApi& api, const std::string& path, JsonView group, int count,
+                      const kube::Request& create) {
+  const JsonView metadata = group["metadata"];
+  if (!metadata["deletionTimestamp"]) {
+    if (group_minimum(group) == count) return {};
+    if (api.resizable) return {kube::patch(path, kube::Patch::kMerge, resize_patch(api, count))};
+  }
+  Requests requests{kube::remove(path, metadata["uid"].str())};
+  // Kubernetes keeps a PodGroup while a pod that has not ended names it, and the pods that wait for the new one do.
+  if (metadata["finalizers"].size() > 0) {
+    const json unprotected{{"metadata", {{"uid", metadata["uid"].str()}, {"finalizers", nullptr}}}};
+    requests.push_back(kube::patch(path, kube::Patch::kMerge, to_text(unprotected)));
+  }
+  requests.push_back(create);
+  return requests;
+}
+
 class Translator {
  public:
   Translator(const Context& context, Time now) : context_(context), now_(now) {}
@@ -49,19 +66,15 @@ class Translator {
 
   Write operator()(const action::Announce& /*event*/) const { return {}; }
 
-  // Not every scheduler lets the count change, so the object is replaced.
   Write operator()(const action::Place& place) const {
     const GroupApi* api = group_api(place.placement);
     if (api == nullptr) return {};
     const kube::Resource groups = resource_of({api->group, api->version, api->kind, api->plural});
     const auto path = groups.object(context_.run.ns, place.name);
-    const auto create =
-        kube::post(groups.collection(context_.run.ns), group_object(*api, context_.run, place.name, place.count));
-    return {std::nullopt, place.name, {}, path, [path, create, count = place.count](JsonView group) {
-              if (!group) return Requests{create};
-              return group_minimum(group) == count
-                         ? Requests()
-                         : Requests{kube::remove(path, group["metadata"]["uid"].str()), create};
+    const auto create = kube::post(groups.collection(context_.run.ns),
+                                   group_object(*api, context_.run, place.name, place.count, place.priority_class));
+    return {std::nullopt, place.name, {}, path, [api, path, create, count = place.count](JsonView group) {
+              return group ? resize_group(*api, path, group, count, create) : Requests{create};
             }};
   }
 

@@ -70,6 +70,15 @@ void Inventory::set_schedulers(std::map<Placement, std::string> schedulers) {
   touch_all();
 }
 
+void Inventory::set_most_pod_sets(std::optional<std::size_t> most) {
+  if (most == queues_.most_pod_sets) return;
+  {
+    const Lock lock(mutex_);
+    queues_.most_pod_sets = most;
+  }
+  touch_all();
+}
+
 void Inventory::apply(const Source& source, JsonView object) {
   const std::string key = object_key(object);
   Known fresh{object["metadata"]["uid"].text(), object["metadata"]["resourceVersion"].text()};

@@ -63,9 +63,9 @@ const Workload* Inventory::workload_of(const Pod& pod) const {
   return key != nullptr ? lookup_owned(workloads_, *key) : nullptr;
 }
 
-int Inventory::present_in(std::string_view ns, std::string_view group) const {
-  const int* count = lookup(present_, fmt::format("{}/{}", ns, group));
-  return count != nullptr ? *count : 0;
+Inventory::GroupCount Inventory::count_group(std::string_view ns, std::string_view group) const {
+  const GroupCount* count = lookup(groups_, fmt::format("{}/{}", ns, group));
+  return count != nullptr ? *count : GroupCount();
 }
 
 Site Inventory::site(std::string_view ns) const {

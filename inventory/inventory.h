@@ -37,6 +37,7 @@ class Inventory final : public Library {
 
   void configure(Config config);
   void set_schedulers(std::map<Placement, std::string> schedulers);
+  void set_most_pod_sets(std::optional<std::size_t> most);
   // It is fed from a few files, so what it lacks may well exist.
   void set_partial() { partial_ = true; }
   // An object that was added or changed.
@@ -61,8 +62,12 @@ class Inventory final : public Library {
   // The Workload of the pod's group, or the pod's own.
   [[nodiscard]] const Workload* workload_of(const Pod& pod) const;
   [[nodiscard]] const Workload* find_workload(std::string_view ns, std::string_view name) const;
-  // How many pods of the group are Pod::present.
-  [[nodiscard]] int present_in(std::string_view ns, std::string_view group) const;
+  // How many pods of a group are Pod::present, and how many Pod::started_member.
+  struct GroupCount {
+    int present = 0;
+    int started = 0;
+  };
+  [[nodiscard]] GroupCount count_group(std::string_view ns, std::string_view group) const;
   [[nodiscard]] Site site(std::string_view ns) const;
 
   // Every run that is known, or of which something is left.
@@ -129,7 +134,7 @@ class Inventory final : public Library {
   std::unordered_map<std::string, std::unique_ptr<const Pod>> pods_;
   // These two by "<namespace>/<name>".
   std::unordered_map<std::string, std::unique_ptr<const Workload>> workloads_;
-  std::unordered_map<std::string, int> present_;
+  std::unordered_map<std::string, GroupCount> groups_;
   // The Workload that a pod on its own owns, by the pod's UID.
   std::unordered_map<std::string, std::string> workload_by_pod_;
 };

@@ -8,9 +8,17 @@
 namespace gangway {
 namespace {
 
-// The key in `present_` that counts the pod, if any.
-std::string counted_in(const Pod* pod) {
-  return pod != nullptr && !pod->group.empty() && pod->present() ? pod->origin.run.ns + "/" + pod->group : "";
+// What a pod adds to the count of its group. The key is empty if it adds nothing.
+struct Counted {
+  std::string key;
+  int present = 0;
+  int started = 0;
+  bool operator==(const Counted&) const = default;
+};
+
+Counted counted_in(const Pod* pod) {
+  if (pod == nullptr || pod->group.empty() || (!pod->present() && !pod->started_member())) return {};
+  return {pod->origin.run.ns + "/" + pod->group, pod->present() ? 1 : 0, pod->started_member() ? 1 : 0};
 }
 
 // Empty unless it is one of Gangway's groups.
@@ -52,14 +60,21 @@ void Inventory::set_pod(const std::string& uid, std::unique_ptr<const Pod> pod) 
   const Pod* old = slot != pods_.end() ? slot->second.get() : nullptr;
   if (old != nullptr) entry_of(run_key(old->origin.run)).pods.erase(old);
   if (pod) entry_of(run_key(pod->origin.run)).pods.insert(pod.get());
-  const std::string left = counted_in(old);
-  const std::string joined = counted_in(pod.get());
+  const Counted left = counted_in(old);
+  const Counted joined = counted_in(pod.get());
 
   const Lock lock(mutex_);
   swap_in(pods_, slot, uid, pod);
   if (left == joined) return;
-  if (!left.empty() && --present_[left] == 0) present_.erase(left);
-  if (!joined.empty()) ++present_[joined];
+  const auto count = [&](const Counted& counted, int sign) {
+    if (counted.key.empty()) return;
+    GroupCount& group = groups_[counted.key];
+    group.present += sign * counted.present;
+    group.started += sign * counted.started;
+    if (group.present == 0 && group.started == 0) groups_.erase(counted.key);
+  };
+  count(left, -1);
+  count(joined, 1);
 }
 
 RunKey Inventory::apply_workload(JsonView object) {

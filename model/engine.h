@@ -58,6 +58,8 @@ class Engine {
 
   // Nothing if the pod is neither a step nor a helper of this engine.
   [[nodiscard]] virtual std::optional<Origin> origin_of(JsonView pod) const = 0;
+  // Whether this object, such as a StatefulSet, is the engine's own and makes only its helper pods.
+  [[nodiscard]] virtual bool makes_helpers(JsonView /*object*/) const { return false; }
   // The UID of the run that this object, though of a run's kind, is only a part of.
   [[nodiscard]] virtual std::optional<std::string> part_of(JsonView /*object*/) const { return std::nullopt; }
   // The object without what read_run never looks at.

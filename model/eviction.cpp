@@ -13,21 +13,29 @@ struct Wording {
   std::string_view name;
   std::string_view opening;
 };
-constexpr std::array<Wording, 6> kWordings{{{"Preempted", "Evicted by Kueue"},
+constexpr std::array<Wording, 7> kWordings{{{"Preempted", "Evicted by Kueue"},
                                             {"NotStarted", "Did not start in time"},
                                             {"Deactivated", "Deactivated in Kueue"},
                                             {"TimeLimit", "Ran out of time"},
                                             {"Paused", "Stopped by a pause"},
-                                            {"MemberFailed", "Stopped with its gang"}}};
+                                            {"MemberFailed", "Stopped with its gang"},
+                                            {"NotReady", "Started, but Kueue found it not Ready"}}};
 
 const Wording& wording(Cause cause) { return kWordings.at(static_cast<std::size_t>(cause)); }
 
 bool runs_again(Cause cause, const Policy& policy) {
-  if (cause == Cause::kTimeLimit || cause == Cause::kMemberFailed) return false;
+  if (cause == Cause::kTimeLimit || cause == Cause::kMemberFailed || cause == Cause::kNotReady) return false;
   return cause == Cause::kNotStarted ? may_run_again(policy) : policy.on_eviction == OnEviction::kRetry;
 }
 
 }  // namespace
+
+Eviction given_start(Eviction eviction, bool all_started) {
+  if (eviction.cause != Cause::kNotStarted || !all_started) return eviction;
+  return {Cause::kNotReady,
+          "Kueue's waitForPodsReady counts a pod as not Ready once one of its containers has exited; an administrator "
+          "must turn that off, as `gangway doctor` explains"};
+}
 
 std::string_view cause_name(Cause cause) { return wording(cause).name; }
 

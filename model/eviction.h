@@ -17,6 +17,8 @@ enum class Cause : std::uint8_t {
   kTimeLimit,
   kPaused,
   kMemberFailed,
+  // Kueue's waitForPodsReady ran out for pods that had all started. It would again, so they do not run again.
+  kNotReady,
 };
 
 struct Eviction {
@@ -27,6 +29,10 @@ struct Eviction {
 
 // Ends the message of a step that should run again. The retry that Gangway adds to a template looks for it.
 inline constexpr std::string_view kQueueAgain = "(gangway: queue again)";
+
+// Kueue evicts for one reason both pods that never started and pods that started but were not all Ready, as a pod is
+// not once one of its containers has exited. This tells them apart, and leaves other evictions as they are.
+Eviction given_start(Eviction eviction, bool all_started);
 
 // A stable word, for Events and metrics.
 std::string_view cause_name(Cause cause);

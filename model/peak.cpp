@@ -188,9 +188,9 @@ std::vector<PodSet> to_sets(const Counts& counts) {
   }
   // Steps with a placement keep their own sets for as long as there are enough.
   std::ranges::stable_partition(sets, [](const PodSet& set) { return !set.shape.placement.empty(); });
-  if (sets.size() > kMostPodSets) {
-    const PodSet rest{{total(std::span(sets).subspan(kMostPodSets - 1)), ""}, 1};
-    sets.resize(kMostPodSets);
+  if (sets.size() > kPodSetsInOldestKueue) {
+    const PodSet rest{{total(std::span(sets).subspan(kPodSetsInOldestKueue - 1)), ""}, 1};
+    sets.resize(kPodSetsInOldestKueue);
     sets.back() = rest;
   }
   if (sets.empty()) sets.emplace_back();

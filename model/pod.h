@@ -64,6 +64,8 @@ struct Pod {
   bool terminating = false;
   // It has a node, which has not let go of it yet.
   bool on_node = false;
+  // A container of its own has run, or an init container still does.
+  bool started = false;
 
   // It came through our webhook. Other pods are never touched.
   bool managed = false;
@@ -78,6 +80,8 @@ struct Pod {
   int group_size = 0;
   // Its author named the group.
   bool own_group = false;
+  // Who must approve before it is admitted, from Kueue's annotation admission-gated-by.
+  std::string approvers;
   // The gang scheduler's group that its spec names.
   std::string placement_group;
   std::optional<Payment> payment;
@@ -96,6 +100,8 @@ struct Pod {
   [[nodiscard]] bool occupying() const { return running() || (!ended() && on_node); }
   // Counts towards its gang being whole.
   [[nodiscard]] bool present() const { return live() || phase == Phase::kSucceeded; }
+  // Counts towards all of its gang having started. An attempt that failed by itself has been replaced.
+  [[nodiscard]] bool started_member() const { return started && (present() || eviction); }
 };
 
 // Its engine needs it no longer.

@@ -101,8 +101,10 @@ void from_step(Resolver& resolver, const Template& spec, const Pod& pod, const R
 
 Namespace read_namespace(JsonView object) {
   const auto enabled = object["metadata"]["labels"][mark::kEnabled].text();
-  if (enabled != "true" && enabled != "observe") return {Mode::kOff, read_settings(object["metadata"])};
-  return {enabled == "true" ? Mode::kOn : Mode::kObserve, read_settings(object["metadata"])};
+  Mode mode = Mode::kOff;
+  if (enabled == "true") mode = Mode::kOn;
+  if (enabled == "observe") mode = Mode::kObserve;
+  return {mode, read_settings(object["metadata"]), static_cast<bool>(object["metadata"]["deletionTimestamp"])};
 }
 
 Policy step_policy(const Run& run, NodeId node, const Pod* pod, const Site& site) {

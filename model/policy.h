@@ -16,6 +16,7 @@ enum class Mode : std::uint8_t { kOff, kObserve, kOn };
 struct Namespace {
   Mode mode = Mode::kOff;
   Settings settings;
+  bool terminating = false;
   bool operator==(const Namespace&) const = default;
 };
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "model/resources.h"
 #include "model/settings.h"
@@ -30,6 +31,7 @@ struct ClusterQueue {
   bool strict_fifo = false;
   // Why it admits nothing, in Kueue's words. Empty while it is active.
   std::string inactive;
+  std::vector<std::string> admission_checks;
   bool operator==(const ClusterQueue&) const = default;
 };
 
@@ -53,6 +55,8 @@ struct Queues {
   ByName<int> pod_priorities;
   // The API version of each gang scheduler that the cluster serves.
   std::map<Placement, std::string> schedulers;
+  // How many pod sets this cluster's Kueue takes in one Workload. Nothing if that is not known.
+  std::optional<std::size_t> most_pod_sets;
 
   [[nodiscard]] const LocalQueue* find_local(std::string_view ns, std::string_view name) const;
   // The ClusterQueue behind a LocalQueue.

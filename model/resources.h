@@ -58,8 +58,9 @@ struct PodSet {
   bool operator==(const PodSet&) const = default;
 };
 
-// Kueue 0.17 takes this many pod sets in one Workload.
-inline constexpr std::size_t kMostPodSets = 8;
+// How many pod sets one Workload may have in the oldest Kueue that is supported, and in the newest.
+inline constexpr std::size_t kPodSetsInOldestKueue = 8;
+inline constexpr std::size_t kPodSetsInNewestKueue = 18;
 
 Resources total(std::span<const PodSet> sets);
 

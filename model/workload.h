@@ -61,6 +61,10 @@ struct Workload {
   std::optional<Eviction> eviction;
   // Kueue's own word for the eviction, which a requeue must repeat.
   std::string eviction_reason;
+  // Kueue has taken its quota back, and will not queue it again, since it expects the pod to be deleted.
+  bool dropped = false;
+  // As Pod::approvers, if this Kueue honours them.
+  std::string approvers;
   // Why it is not admitted, in Kueue's words.
   std::string pending;
   std::vector<std::string> pending_checks;

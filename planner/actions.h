@@ -46,6 +46,8 @@ struct Place {
   Placement placement;
   std::string name;
   int count = 0;
+  // The members' PriorityClass.
+  std::string priority_class;
 };
 
 struct Unplace {

@@ -48,6 +48,11 @@ const Pods& Draft::group(const std::string& name) const {
   return found == groups_.end() ? none : found->second;
 }
 
+bool Draft::all_started(const Pod& pod) const {
+  if (pod.group.empty()) return pod.started;
+  return std::ranges::count_if(group(pod.group), &Pod::started_member) >= pod.group_size;
+}
+
 std::string Draft::name_for(std::string_view purpose) const { return object_name(run.ref.name, run.ref.uid, purpose); }
 
 void Draft::decide(const Pod& pod, Action action) {

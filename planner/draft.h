@@ -68,6 +68,8 @@ struct Draft {
   [[nodiscard]] const Workload* workload_of(const Pod& pod) const;
   [[nodiscard]] bool admitted(std::string_view name) const;
   [[nodiscard]] const Pods& group(const std::string& name) const;
+  // Whether the pod has started, and all of its group with it.
+  [[nodiscard]] bool all_started(const Pod& pod) const;
   [[nodiscard]] std::string name_for(std::string_view purpose) const;
 
   void add(Action action) { plan.actions.push_back(std::move(action)); }

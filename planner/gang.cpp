@@ -99,10 +99,11 @@ class GangPlanner {
     }
     std::set<std::string_view> roles;
     for (const Step& step : head_) roles.insert(step.pod->role);
-    if (claim_.paid_by || !settled() || roles.size() <= kMostPodSets) return "";
+    const std::size_t most = draft_.snapshot.queues.most_pod_sets.value_or(kPodSetsInNewestKueue);
+    if (claim_.paid_by || !settled() || roles.size() <= most) return "";
     return fmt::format(
         "{} has more than {} different pod shapes, which is all that Kueue takes; give its members the same requests",
-        claim_.title, kMostPodSets);
+        claim_.title, most);
   }
 
   // Neither a pod's group nor its gang scheduler can be changed, so a pod with the wrong one is made again.

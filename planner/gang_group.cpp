@@ -102,6 +102,7 @@ void retire(Draft& draft, const Claim& claim, const Group& group, const std::str
 
 bool retire_if_due(Draft& draft, const Claim& claim, const Group& group) {
   auto eviction = find_eviction(group);
+  if (eviction && !group.all.empty()) eviction = given_start(*eviction, draft.all_started(*group.all.front()));
   if (!eviction) {
     eviction = find_failure(draft, claim, group);
     if (!eviction) eviction = find_late_start(draft, claim, group);

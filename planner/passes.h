@@ -25,6 +25,7 @@ void plan_report(Draft& draft);
 void plan_single(Draft& draft, const Claim& claim, const Step& step, std::optional<Rank> rank);
 // Whether these waiting pods must stay unseen by Kueue for now. Records why.
 bool holds_back(Draft& draft, const Claim& claim, const Pods& pods);
+std::string awaits_approval(std::string_view approvers);
 // Records the wait of something that Kueue has been asked for. `workload` may be null.
 void wait_in_queue(Draft& draft, Wait wait, const Policy& policy, const Workload* workload);
 // Lifts the gates of those `pods` that Kueue has let go. `placed` is how many a gang scheduler should wait for.

@@ -21,7 +21,9 @@ std::map<std::string, Trace> find_evictions(const Draft& draft) {
       const Workload* workload = pod.bound ? draft.workload_of(pod) : nullptr;
       const auto& eviction =
           workload != nullptr && workload->open() && workload->eviction ? workload->eviction : pod.eviction;
-      if (eviction) traces.try_emplace(pod.group.empty() ? pod.uid : pod.group, Trace{*eviction, claim.title});
+      const std::string& id = pod.group.empty() ? pod.uid : pod.group;
+      if (eviction && !traces.contains(id))
+        traces.emplace(id, Trace{given_start(*eviction, draft.all_started(pod)), claim.title});
     }
   }
   for (const Claim& claim : draft.budgets.claims) {

@@ -70,7 +70,9 @@ void plan_places(Draft& draft) {
 }
 
 std::optional<std::string> take_place(Draft& draft, const Claim& claim) {
-  if (!claim.policy.keep_place) return "";
+  // Kueue cannot add approvers to a Workload that exists, so a place would be admitted without them.
+  const auto needs_approval = [](const Step& step) { return !step.pod->approvers.empty(); };
+  if (!claim.policy.keep_place || std::ranges::any_of(steps_of(claim), needs_approval)) return "";
   if (draft.making_places) return std::nullopt;
   if (draft.free_places.empty()) return "";
   std::string name = std::move(draft.free_places.back());

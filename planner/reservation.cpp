@@ -142,14 +142,20 @@ std::vector<const Order*> pay_orders(Draft& draft, const Claim& reservation, con
   std::ranges::stable_partition(orders, [](const Order& order) { return order.running > 0; });
   std::vector<const Order*> too_large;
   for (const Order& order : orders) {
+    Pods pods;
+    for (const Step& step : order.members.steps) pods.push_back(step.pod);
+    // Kueue would wait for the approvers, if it saw the pods.
+    const auto unapproved = std::ranges::find_if(pods, [](const Pod* pod) { return !pod->approvers.empty(); });
+    if (unapproved != pods.end()) {
+      draft.wait(Wait::Reason::kAdmissionCheck, *order.claim, awaits_approval((*unapproved)->approvers), pods);
+      continue;
+    }
     if (const auto sets = room.take(order.members); !sets.empty()) {
       release(draft, order, workload, room, sets);
       continue;
     }
     const bool could_fit = !Room(at_most).take(order.members).empty();
     if (!could_fit) too_large.push_back(&order);
-    Pods pods;
-    for (const Step& step : order.members.steps) pods.push_back(step.pod);
     draft.wait(Wait::Reason::kRoom, *order.claim,
                could_fit ? "waiting for room in the " + reservation.title
                          : fmt::format("larger than the {}, which is renewed when its running steps have ended",

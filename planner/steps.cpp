@@ -57,7 +57,8 @@ void plan_bound(Draft& draft, const Claim& claim, const Pod& pod) {
   const bool lost_slot = claim.after && !draft.admitted(*claim.after);
   const bool too_late = workload != nullptr && !workload->open();
   // Once Kueue has its pod, only a new pod can leave the queue or take another place in it.
-  if (!pod.origin.helper && (draft.paused() || lost_slot || switched_off || (too_late && !pod.own_group))) {
+  const bool must_leave = draft.paused() || lost_slot || switched_off || (too_late && !pod.own_group);
+  if ((must_leave && !pod.origin.helper) || (workload != nullptr && workload->dropped)) {
     draft.remake(pod);
   } else if (workload == nullptr || !workload->admitted()) {
     Wait wait{Reason::kQuota, claim.title, "", claim.policy.queue, pod.created, 1, pod.shape.requests};
@@ -89,6 +90,10 @@ bool holds_back(Draft& draft, const Claim& claim, const Pods& pods) {
   return true;
 }
 
+std::string awaits_approval(std::string_view approvers) {
+  return fmt::format("waits for {} to lift kueue.x-k8s.io/admission-gated-by", approvers);
+}
+
 void wait_in_queue(Draft& draft, Wait wait, const Policy& policy, const Workload* workload) {
   const Queues& queues = draft.snapshot.queues;
   std::string fault = queues.fault(draft.run.ref.ns, wait.queue);
@@ -103,6 +108,9 @@ void wait_in_queue(Draft& draft, Wait wait, const Policy& policy, const Workload
   } else if (!fault.empty()) {
     wait.reason = Reason::kBlocked;
     wait.why = std::move(fault);
+  } else if (workload != nullptr && !workload->approvers.empty()) {
+    wait.reason = Reason::kAdmissionCheck;
+    wait.why = awaits_approval(workload->approvers);
   } else {
     wait.why =
         fmt::format("waiting for {} in queue {}", wait.need.empty() ? "its turn" : describe(wait.need), wait.queue);
@@ -115,7 +123,8 @@ void place(Draft& draft, const Claim& claim, int count) {
   const auto* members = std::get_if<Members>(&claim.demand);
   if (claim.policy.placement == Placement::kNone || members == nullptr || members->gang == Gang::kNone) return;
   draft.ledger.placed[claim.id] = placement_name(claim.policy.placement);
-  if (draft.placing.insert(claim.id).second) draft.add(action::Place{claim.policy.placement, claim.id, count});
+  if (draft.placing.insert(claim.id).second)
+    draft.add(action::Place{claim.policy.placement, claim.id, count, members->steps.front().pod->priority_class_name});
 }
 
 void lift(Draft& draft, const Claim& claim, const Pods& pods, int placed) {

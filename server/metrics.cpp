@@ -82,7 +82,7 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
   for (std::size_t reason = 0; reason < kRefusalCount; ++reason) {
     families_->refused.Add({{"reason", std::string(name_of(static_cast<Refusal>(reason)))}});
   }
-  for (int cause = 0; cause <= static_cast<int>(Cause::kMemberFailed); ++cause) {
+  for (int cause = 0; cause <= static_cast<int>(Cause::kNotReady); ++cause) {
     families_->evictions.Add({{"cause", std::string(cause_name(static_cast<Cause>(cause)))}});
   }
 }

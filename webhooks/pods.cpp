@@ -88,11 +88,18 @@ Verdict admit_pod(const Request& request, const Inventory& inventory) {
   return {edit.as_json_patch(request.object)};
 }
 
+Verdict admit_owner_of_helpers(const Request& request, const Inventory& inventory) {
+  Verdict verdict;
+  if (inventory.site(request.ns).ns.mode == Mode::kOn)
+    verdict.patch.merge(request.object, {{"metadata", {{"labels", {{key_name(Key::kQueue), nullptr}}}}}});
+  return verdict;
+}
+
 Verdict lift_with_kueue(const Request& request, const Inventory& inventory) {
   const auto pod = has_gate(request.old_object, kueue::kGate) ? read_engines_pod(request) : std::nullopt;
   const Run* run = pod ? run_of(*pod, inventory) : nullptr;
   if (run == nullptr ||
-      !may_lift(*run, *pod, inventory.workload_of(*pod), inventory.present_in(request.ns, pod->group)))
+      !may_lift(*run, *pod, inventory.workload_of(*pod), inventory.count_group(request.ns, pod->group).present))
     return {};
   return {PodEdit().lift().as_json_patch(request.object)};
 }
@@ -103,13 +110,19 @@ Verdict explain_eviction(const Request& request, const Inventory& inventory) {
   const Run* run = run_of(*pod, inventory);
   std::string message = pod->stopped;
   if (message.empty() && pod->eviction) {
-    message = stop_message(*pod->eviction,
+    const bool all_started =
+        pod->group.empty() ? pod->started : inventory.count_group(request.ns, pod->group).started >= pod->group_size;
+    message = stop_message(given_start(*pod->eviction, all_started),
                            run != nullptr ? claim_for(*run, *pod, inventory.site(request.ns)).policy : Policy());
   }
 
   // Kueue marks the pod just before it deletes it. That is the last moment at which a finalizer can be added.
-  Verdict verdict{pod->live() ? PodEdit().finalizer(mark::kFinalizer, true).as_json_patch(request.object)
-                              : JsonPatch()};
+  PodEdit edit;
+  if (pod->live()) edit.finalizer(mark::kFinalizer, true);
+  // Whether its peers had started cannot be told any more by the time that this pod has stopped.
+  if (pod->live() && pod->eviction && pod->eviction->cause == Cause::kNotStarted)
+    edit.annotation(mark::kStopped, message);
+  Verdict verdict{edit.as_json_patch(request.object)};
   const bool hide_the_end = run != nullptr && run->remakes_lost_pods && message.ends_with(kQueueAgain);
   if (hide_the_end && pod->terminating && pod->phase != Pod::Phase::kSucceeded) {
     verdict.patch.add("/status", nlohmann::json::parse(request.old_object["status"].dump()));

@@ -8,6 +8,9 @@ namespace gangway::webhooks {
 // CREATE. Gates a step, and binds it if the answer is certain; otherwise the loop will. The result is the same
 // whether Kueue's hook runs before or after, and however often this one does.
 Verdict admit_pod(const Request& request, const Inventory& inventory);
+// An engine copies its run's queue label to the object that makes its helpers. Kueue would then hold quota for that
+// object, which the run's own steps may need, so the label is removed. Its pods are judged like any helper.
+Verdict admit_owner_of_helpers(const Request& request, const Inventory& inventory);
 
 // UPDATE. Drops our gate inside the write in which Kueue drops its own, which saves a write to every pod.
 Verdict lift_with_kueue(const Request& request, const Inventory& inventory);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "backends/jobs.h"
 #include "base/json_limits.h"
 #include "base/text.h"
@@ -64,6 +66,9 @@ Verdict judge(Hook hook, const Request& request, const Inventory& inventory) {
     return creates ? webhooks::admit_run(request, *known->engine, inventory)
                    : webhooks::keep_hold(request, *known->engine, inventory);
   }
+  const auto makes_helpers = [&](const Engine* engine) { return engine->makes_helpers(request.object); };
+  if (hook == Hook::kMutate && creates && std::ranges::any_of(engines(), makes_helpers))
+    return webhooks::admit_owner_of_helpers(request, inventory);
   const JobKind* job = creates ? find_job_kind(api_version, kind, inventory.config()) : nullptr;
   if (job == nullptr) return {};
   return hook == Hook::kMutate ? webhooks::admit_job(request, inventory) : webhooks::check_job(request, *job);

@@ -37,13 +37,14 @@ bool is_labelled_as_part(JsonView labels) {
   return labels[label::kPipelineRun] && labels[label::kPipelineRunUid] && labels[label::kPipelineTask];
 }
 
-// Tekton gives it the name of its run, but not the UID.
+bool is_labelled_as_assistant(JsonView labels) {
+  return labels[label::kPipelineRun] && labels["app.kubernetes.io/component"].str() == "affinity-assistant";
+}
+
+// Tekton gives the affinity assistant the name of its run, but not the UID.
 std::optional<Origin> assistant_origin(JsonView pod) {
   const JsonView labels = pod["metadata"]["labels"];
-  if (controller_of(pod)["kind"].str() != "StatefulSet" || !labels[label::kPipelineRun] ||
-      labels["app.kubernetes.io/component"].str() != "affinity-assistant") {
-    return std::nullopt;
-  }
+  if (controller_of(pod)["kind"].str() != "StatefulSet" || !is_labelled_as_assistant(labels)) return std::nullopt;
   return Origin{.run = labelled_run(pod), .helper = true};
 }
 
@@ -81,6 +82,11 @@ class Tekton final : public Engine {
       origin.exit = labels[label::kMemberOf].str() == "finally";
     }
     return origin;
+  }
+
+  [[nodiscard]] bool makes_helpers(JsonView object) const override {
+    return object["kind"].str() == "StatefulSet" && is_labelled_as_assistant(object["metadata"]["labels"]) &&
+           is_labelled_as_assistant(object["spec"]["template"]["metadata"]["labels"]);
   }
 
   // Its pod has only the labels to go by, so they must agree with the owner.

@@ -22,6 +22,7 @@ struct Manifest {
   std::string config;
   std::string queue;
   std::string cpu = "8";
+  std::optional<std::size_t> pod_sets = 8;
 };
 
 std::string then(const std::string& text) { return text.empty() ? "" : ", " + text; }
@@ -52,6 +53,7 @@ Advice advice_on(const Manifest& m) {
   Inventory inventory;
   inventory.configure(parse_config(m.config, "config"));
   inventory.set_schedulers({{Placement::kVolcano, "v1beta1"}});
+  inventory.set_most_pod_sets(m.pod_sets);
   JsonParser parser;
   for (const auto& document : read_yaml(cluster)) {
     const JsonView object = parser.parse(document.json);
@@ -104,6 +106,10 @@ const std::string kByItem =
     "inputs: {parameters: [{name: i}]}, podSpecPatch: '{containers: [{name: main, resources: "
     "{requests: {cpu: \"{{inputs.parameters.i}}m\"}}}]}'";
 const std::string kPassItem = "arguments: {parameters: [{name: i, value: '{{item}}'}]}, ";
+
+std::string shapes(int count) {
+  return loop(fmt::format("{}withSequence: {{start: '1', count: '{}'}}", kPassItem, count));
+}
 
 TEST_CASE("keys and values") {
   run_cases({
@@ -177,8 +183,19 @@ TEST_CASE("gangs") {
         .worker = "inputs: {parameters: [{name: i}]}"}},
       {"too many shapes",
        "error too-many-shapes spec.templates[1]",
-       {.main = loop(kPassItem + "withSequence: {start: '1', count: '9'}"), .worker = kByItem},
-       {.main = loop(kPassItem + "withSequence: {start: '1', count: '8'}"), .worker = kByItem}},
+       {.main = shapes(9), .worker = kByItem},
+       {.main = shapes(8), .worker = kByItem}},
+      {"too many shapes for a later Kueue",
+       "error too-many-shapes spec.templates[1]",
+       {.main = shapes(19), .worker = kByItem, .pod_sets = 18},
+       {.main = shapes(18), .worker = kByItem, .pod_sets = 18}},
+      {"too many shapes for some Kueue, where the cluster's is not known",
+       "warning too-many-shapes spec.templates[1]",
+       {.main = shapes(18), .worker = kByItem, .pod_sets = {}},
+       {.main = shapes(8), .worker = kByItem, .pod_sets = {}}},
+      {"too many shapes for any Kueue",
+       "error too-many-shapes spec.templates[1]",
+       {.main = shapes(19), .worker = kByItem, .pod_sets = {}}},
       {"no loop",
        "warning gang-of-one" + at_worker("gangway.dev/gang"),
        {.main = loop("when: ''")},

@@ -54,6 +54,15 @@ TEST_CASE("each scheduler gets its own group object and pod fields") {
   }
 }
 
+TEST_CASE("a group has its members' priority class, where its API has one") {
+  for (const GroupApi& api : group_apis()) {
+    CAPTURE(api.group, api.version);
+    const json spec = json::parse(group_object(api, {}, "g", 2, "high"))["spec"];
+    const bool has_the_field = api.version != "v1alpha1";
+    CHECK(spec.value("priorityClassName", "") == (has_the_field ? "high" : ""));
+  }
+}
+
 TEST_CASE("a version that we cannot write is not found") {
   CHECK(find_group_api(Placement::kKubernetes, "v1") == nullptr);
   CHECK(find_group_api(Placement::kNone, "v1beta1") == nullptr);

@@ -34,12 +34,15 @@ struct Setup {
   std::string refusal;
   std::string plain = "{spec: {schedulingGates: [{name: kueue.x-k8s.io/admission}]}}";
   bool kueue_served = true;
+  bool tekton_served = true;
   std::string kueue_image = "example.com:5000/kueue/kueue:v0.17.8@sha256:00";
+  std::string kueue_args;
   std::string kueue_config;
   std::string frameworks = "pod, batch/job";
   std::string queue = "main";
   std::string usual_queue = "kueue.x-k8s.io/queue-name: main";
   std::string queue_spec = "stopPolicy: None";
+  std::string check_controller = "kueue.x-k8s.io/multikueue";
   std::string second_resource = "memory";
   std::string argo_env = "{name: TRANSIENT_ERROR_PATTERN, value: 'no route|failed calling webhook'}";
   std::string objects;
@@ -50,6 +53,7 @@ class World {
  public:
   explicit World(const Setup& s) {
     for (const Source& source : sources()) {
+      if (!s.tekton_served && source.api.group == "tekton.dev") continue;
       if (s.kueue_served || source.role != Source::Role::kWorkload) survey_.served.push_back(&source);
     }
     survey_.config_fault = s.config_fault;
@@ -76,12 +80,14 @@ class World {
     facts_.deployments = {
         {one(fmt::format("{{metadata: {{labels: {{app.kubernetes.io/name: gangway}}}}, status: {{readyReplicas: {}}}}}",
                          s.ready)),
-         one("{spec: {template: {spec: {containers: [{image: '" + s.kueue_image + "'}]}}}}"),
+         one("{spec: {template: {spec: {containers: [{image: '" + s.kueue_image + "', args: [" + s.kueue_args +
+             "]}]}}}}"),
          one("{spec: {template: {spec: {containers: [{image: workflow-controller, env: [" + s.argo_env + "]}]}}}}")},
         true,
         s.forbidden};
     facts_.kueue_config.items = {one("{data: {config.yaml: '{kind: Configuration, integrations: {frameworks: [" +
                                      s.frameworks + "]}, " + s.kueue_config + "}'}}")};
+    facts_.admission_checks.items = {one("{metadata: {name: c}, spec: {controllerName: " + s.check_controller + "}}")};
     facts_.served_jobs = {{"batch", "Job", "jobs", "batch/job"}};
     facts_.account = "system/gangway";
     if (!s.lease.empty()) facts_.lease.items = {one("{spec: {" + s.lease + "}}")};
@@ -132,6 +138,10 @@ const std::string kWorkload = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: Worklo
 const std::string kItsRun =
     "\n---\n{apiVersion: argoproj.io/v1alpha1, kind: Workflow, metadata: {name: w, namespace: a, uid: u}}";
 
+const std::string kNewKueue = "kueue:v0.19.2";
+const std::string kHarmless = "timeout: 8760h, recoveryTimeout: 0s";
+const std::string kChecked = "admissionChecksStrategy: {admissionChecks: [{name: c}]}";
+
 std::string failed_call(const std::string& hook, const std::string& why) {
   return fmt::format(R"(Internal error occurred: failed calling webhook "{}": {})", hook, why);
 }
@@ -177,12 +187,27 @@ TEST_CASE("each of the doctor's findings has a cause, and a twin without it") {
       {"kueue: error kueue-too-old", {.kueue_image = "kueue:v0.16.9"}, {.kueue_image = "kueue:v0.18.0"}},
       {"kueue: note unknown", {.kueue_image = "kueue:main"}},
       {"kueue: note unknown", {.kueue_image = "kueueviz:v0.17.0"}},
-      {"kueue: warning recovery-timeout",
-       {.kueue_config = "waitForPodsReady: {timeout: 5m}"},
-       {.kueue_config = "waitForPodsReady: {timeout: 5m, recoveryTimeout: 0s}"}},
-      {"kueue: warning recovery-timeout",
-       {.kueue_image = "kueue:v0.19.0"},
-       {.kueue_image = "kueue:v0.19.0", .kueue_config = "waitForPodsReady: {recoveryTimeout: 0s}"}},
+      {"kueue: error recovery-timeout",
+       {.kueue_config = "waitForPodsReady: {timeout: 8760h}"},
+       {.kueue_config = "waitForPodsReady: {timeout: 8760h, recoveryTimeout: 0s}"}},
+      {"kueue: error recovery-timeout",
+       {.kueue_image = kNewKueue},
+       {.kueue_image = kNewKueue, .kueue_config = "featureGates: {DisableWaitForPodsReady: true}"}},
+      {"kueue: error recovery-timeout",
+       {.kueue_image = kNewKueue, .kueue_args = "'--feature-gates=DisableWaitForPodsReady=false'"},
+       {.kueue_image = kNewKueue, .kueue_args = "'--feature-gates=A=false,DisableWaitForPodsReady=true'"}},
+      {"kueue: error pods-ready-timeout",
+       {.kueue_image = kNewKueue, .kueue_config = "waitForPodsReady: {recoveryTimeout: 0s}"},
+       {.kueue_image = kNewKueue, .kueue_config = "waitForPodsReady: {" + kHarmless + "}"}},
+      {"kueue: warning pods-ready-timeout",
+       {.tekton_served = false, .kueue_config = "waitForPodsReady: {timeout: 1h, recoveryTimeout: 0s}"}},
+      {"kueue: error block-admission",
+       {.kueue_config = "waitForPodsReady: {blockAdmission: true, " + kHarmless + "}"},
+       {.kueue_config = "waitForPodsReady: {blockAdmission: false, " + kHarmless + "}"}},
+      {"kueue: error block-admission",
+       {.kueue_config = "apiVersion: config/v1beta1, waitForPodsReady: {enable: true, " + kHarmless + "}"},
+       {.kueue_config = "apiVersion: config/v1beta1, waitForPodsReady: {blockAdmission: true}"}},
+      {"kueue: error pod-framework-off", {.frameworks = "deployment, batch/job"}},
       {"kueue: error kueue-takes-all",
        {.kueue_config = "manageJobsWithoutQueueName: true"},
        {.kueue_config = "manageJobsWithoutQueueName: true, managedJobsNamespaceSelector: {matchLabels: {a: b}}"}},
@@ -195,6 +220,9 @@ TEST_CASE("each of the doctor's findings has a cause, and a twin without it") {
       {"queues: error slots-in-strict-fifo",
        {.queue_spec = strict, .second_resource = "gangway.dev/runs"},
        {.queue_spec = strict}},
+      {"queues: warning multikueue",
+       {.queue_spec = kChecked},
+       {.queue_spec = kChecked, .check_controller = "kueue.x-k8s.io/provisioning-request"}},
       {"argo: warning transient-errors", {.argo_env = ""}},
       {"argo: warning transient-errors",
        {.argo_env = "{name: TRANSIENT_ERROR_PATTERN, value: timeout}"},

@@ -34,10 +34,10 @@ std::string library(int items) {
 TEST_CASE("a pod that takes another's name replaces it, and nothing is kept of what is gone") {
   Inventory inventory;
   load(inventory, pod("first", "Running", "g"));
-  CHECK(inventory.present_in("team", "g") == 1);
+  CHECK(inventory.count_group("team", "g").present == 1);
   load(inventory, pod("second", "Failed", "g"));
   CHECK(inventory.find_pod("first") == nullptr);
-  CHECK(inventory.present_in("team", "g") == 0);
+  CHECK(inventory.count_group("team", "g").present == 0);
   CHECK(inventory.snapshot(workflow_key()).pods.size() == 1);
   inventory.forget(*find_source("v1", "Pod"), "team/p");
   CHECK(inventory.run_keys().empty());

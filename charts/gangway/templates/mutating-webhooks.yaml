@@ -52,6 +52,14 @@ webhooks:
     rules:
       - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
 
+  # Keeps Kueue from holding quota for the StatefulSet of Tekton's affinity assistant.
+  - {{- include "gangway.hook" (merge (dict "name" "helpers") $optional) | nindent 4 }}
+    objectSelector:
+      matchLabels: {app.kubernetes.io/component: affinity-assistant}
+      matchExpressions: [{key: tekton.dev/pipelineRun, operator: Exists}]
+    rules:
+      - {operations: [CREATE], apiGroups: [apps], apiVersions: [v1], resources: [statefulsets]}
+
   # Puts the reason why a step was stopped where its engine will read it.
   - {{- include "gangway.hook" (merge (dict "name" "status") $optional) | nindent 4 }}
     objectSelector:

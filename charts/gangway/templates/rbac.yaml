@@ -65,10 +65,10 @@ rules:
   # The group objects of the gang schedulers, for gangway.dev/placement.
   - apiGroups: [scheduling.k8s.io]
     resources: [workloads, podgroups]
-    verbs: [get, create, delete]
+    verbs: [get, create, patch, delete]
   - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
     resources: [podgroups]
-    verbs: [get, create, delete]
+    verbs: [get, create, patch, delete]
   {{- if $ownCertificates }}
   # To publish its CA in its own two configurations.
   - apiGroups: [admissionregistration.k8s.io]
