@@ -1,5 +1,26 @@
 # Distributed training in the style of PyTorch. Each worker learns its rank and the world size from Gangway's
-# annotations, and finds rank 0 through a headless Service.
+# annotations, and finds rank 0 through a headless Service, which the workflow's service account may create.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: pytorch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: pytorch
+rules:
+  - {apiGroups: [""], resources: [services], verbs: [create]}
+  - {apiGroups: [argoproj.io], resources: [workflowtaskresults], verbs: [create, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: pytorch
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: pytorch}
+subjects:
+  - {kind: ServiceAccount, name: pytorch}
+---
 apiVersion: argoproj.io/v1alpha1
 kind: Workflow
 metadata:
@@ -7,6 +28,7 @@ metadata:
   labels:
     kueue.x-k8s.io/queue-name: batch
 spec:
+  serviceAccountName: pytorch
   entrypoint: main
   arguments:
     parameters:
@@ -47,7 +69,17 @@ spec:
       podSpecPatch: '{"hostname": "worker-{{inputs.parameters.index}}", "subdomain": "{{workflow.name}}"}'
       container:
         image: pytorch/pytorch
-        command: [python, -c, "import torch.distributed as d; d.init_process_group('gloo'); d.barrier()"]
+        command: [python, -c]
+        args:
+          - |
+            import torch
+            import torch.distributed as dist
+
+            dist.init_process_group("gloo")
+            total = torch.tensor(dist.get_rank() + 1)
+            dist.all_reduce(total)
+            print(f"rank {dist.get_rank()} of {dist.get_world_size()}: the sum is {total.item()}")
+            dist.destroy_process_group()
         env:
           - {name: MASTER_ADDR, value: "worker-0.{{workflow.name}}"}
           - {name: MASTER_PORT, value: "29500"}
