@@ -21,6 +21,7 @@ comma := ,
 JOBS ?= $(shell nproc)
 PYTHON := PYTHONPATH=hack .tools/venv/bin/python
 PYTEST := .tools/venv/bin/pytest --numprocesses=$(WORKERS)
+STAND_IN := not slow and not real_kubelet
 
 # $(call build,FOLDER,TARGETS,OPTIONS)
 define build
@@ -33,23 +34,29 @@ endef
 define sanitized
 	$(call build,$(1),all unit_tests,-DGANGWAY_SANITIZE=$(2))
 	ctest --test-dir $(1) --output-on-failure --no-tests=error
-	GANGWAY_BIN=$(1)/gangway $(PYTEST) -m "not slow" $(or $(TESTS),tests/cluster)
+	GANGWAY_BIN=$(1)/gangway $(PYTEST) -m "$(STAND_IN)" $(or $(TESTS),tests/cluster)
 endef
 
-.PHONY: bench gangway help format lint unit cluster-test test test-all sanitize asan tsan chaos fuzz cluster demo install dist clean
+# $(call for_a_node,PARTS) installs them only where a real node can run. Elsewhere its tests say why they are skipped.
+define for_a_node
+	@if [ -z "$$LAB_KUBECONFIG" ] && $(PYTHON) -m lab.real.support; then hack/setup $(1); fi
+endef
+
+.PHONY: bench gangway help format lint unit cluster-test test test-all older-versions sanitize asan tsan chaos fuzz cluster demo install dist clean
 
 gangway: ## Build an optimised build/gangway
 	$(call build,build,all)
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
+# These two install the rest themselves, once they know whether this machine can run containers.
 demo: gangway ## Run six gangs on a small quota, without and with Gangway
-	@hack/setup cluster
+	@hack/setup python
 	@$(PYTHON) -m lab.demo
 
 cluster: gangway ## Start a local cluster with Gangway, until Ctrl-C
-	@hack/setup cluster
+	@hack/setup python
 	@$(PYTHON) -m lab.up
 
 format: ## Format all code, or FILES
@@ -67,13 +74,19 @@ unit: ## Run the C++ unit and property tests
 
 cluster-test: gangway ## Run the tests of the chart, the command line and the real cluster, or TESTS
 	@hack/setup cluster prometheus
+	$(call for_a_node,node argo-pods tekton-pods)
 	$(PYTEST) -m "not slow" $(TESTS)
 
 test: lint unit cluster-test ## Run lint, unit and cluster-test
 
-test-all: lint unit gangway sanitize ## Run test and sanitize, and the tests marked slow
+test-all: lint unit gangway sanitize older-versions ## Run test, sanitize and older-versions, and the tests marked slow
 	@hack/setup cluster prometheus kubeflow kubernetes-1.35
+	$(call for_a_node,node argo-pods tekton-pods pytorch)
 	$(PYTEST) $(TESTS)
+
+older-versions: gangway ## Run the cluster tests on Kueue 0.17 and Argo Workflows 3.7, with the stand-in kubelet
+	@hack/setup cluster prometheus older-versions
+	LAB_VERSIONS=older $(PYTEST) -m "$(STAND_IN)" $(or $(TESTS),tests/cluster)
 
 sanitize: asan tsan ## Run the unit and cluster tests under ASan with UBSan, and under TSan
 

@@ -40,26 +40,37 @@ def settings(dockerfile: str) -> dict[str, Any]:
     return found
 
 
-def layer_of(binary: Path) -> bytes:
-    """The same files always give the same bytes."""
-    with tempfile.TemporaryDirectory() as rootfs:
-        subprocess.run([ROOT / "hack/rootfs", binary, rootfs], check=True)
-        plain = ["--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--numeric-owner"]
-        tops = sorted(each.name for each in Path(rootfs).iterdir())
-        return subprocess.check_output(["tar", "--create", *plain, f"--directory={rootfs}", *tops])
-
-
-def image_files(layer: bytes, config: dict[str, Any], repository: str, tag: str) -> dict[str, bytes]:
+def save(rootfs: Path, config: dict[str, Any], reference: str, path: Path, compress: bool = True) -> None:
+    """Writes an image of one layer. The same files always give the same bytes."""
+    plain = ["--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--numeric-owner"]
+    tops = sorted(each.name for each in rootfs.iterdir())
+    layer = subprocess.check_output(["tar", "--create", *plain, f"--directory={rootfs}", *tops])
     architecture = _ARCHITECTURES[subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()]
-    rootfs = {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]}
-    described = json.dumps({"architecture": architecture, "os": "linux", "config": config, "rootfs": rootfs}).encode()
-    config_path, layer_path = f"{hashlib.sha256(described).hexdigest()}.json", "layer.tar.gz"
-    manifest = {"Config": config_path, "RepoTags": [f"{repository}:{tag}"], "Layers": [layer_path]}
-    return {
+    layers = {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]}
+    described = json.dumps({"architecture": architecture, "os": "linux", "config": config, "rootfs": layers}).encode()
+    config_path = f"{hashlib.sha256(described).hexdigest()}.json"
+    layer_path = "layer.tar.gz" if compress else "layer.tar"
+    manifest = {"Config": config_path, "RepoTags": [reference], "Layers": [layer_path]}
+    files = {
         config_path: described,
-        layer_path: gzip.compress(layer, compresslevel=6, mtime=0),
+        layer_path: gzip.compress(layer, compresslevel=6, mtime=0) if compress else layer,
         "manifest.json": json.dumps([manifest]).encode(),
     }
+    with tarfile.open(path, "w") as archive:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+
+
+def build(binary: Path, folder: Path) -> tuple[str, Path]:
+    """Returns the image's name, which is the chart's default, and its file."""
+    version = yaml.safe_load((ROOT / "charts/gangway/Chart.yaml").read_text())["appVersion"]
+    reference, path = f"gangway:{version}", folder / f"gangway-{version}-image.tar"
+    with tempfile.TemporaryDirectory() as rootfs:
+        subprocess.run([ROOT / "hack/rootfs", binary, rootfs], check=True)
+        save(Path(rootfs), settings((ROOT / "Dockerfile").read_text()), reference, path)
+    return reference, path
 
 
 def main() -> None:
@@ -67,15 +78,8 @@ def main() -> None:
     parser.add_argument("binary", type=Path)
     parser.add_argument("folder", type=Path)
     args = parser.parse_args()
-    version = yaml.safe_load((ROOT / "charts/gangway/Chart.yaml").read_text())["appVersion"]
-    files = image_files(layer_of(args.binary), settings((ROOT / "Dockerfile").read_text()), "gangway", version)
-    path = args.folder / f"gangway-{version}-image.tar"
-    with tarfile.open(path, "w") as archive:
-        for name, content in files.items():
-            entry = tarfile.TarInfo(name)
-            entry.size = len(content)
-            archive.addfile(entry, io.BytesIO(content))
-    print(f"Wrote the image gangway:{version} to {path} ({path.stat().st_size / 1e6:.1f} MB)")
+    reference, path = build(args.binary, args.folder)
+    print(f"Wrote the image {reference} to {path} ({path.stat().st_size / 1e6:.1f} MB)")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lab import ROOT, Cluster, Json, Options, Team
+from lab import ROOT, Json, Options, StandInCluster, Team
 from lab.history import requested, usage
 from lab.objects import QUEUE, annotations, merged, name, phase
 
@@ -50,7 +50,7 @@ def _mix(seed: int) -> list[_Job]:
 class _Side:
     """A namespace with a quota of its own, and when what happened in it."""
 
-    def __init__(self, cluster: Cluster, with_gangway: bool) -> None:
+    def __init__(self, cluster: StandInCluster, with_gangway: bool) -> None:
         self.with_gangway = with_gangway
         self.team = Team(cluster, {"cpu": _QUOTA}, {"gangway.dev/enabled": "true" if with_gangway else None})
         self.submitted: dict[str, float] = {}
@@ -89,7 +89,7 @@ class _Side:
             self.finished.setdefault(name(obj), self.last_change)
 
 
-def _play(cluster: Cluster, jobs: list[_Job]) -> list[Outcome]:
+def _play(cluster: StandInCluster, jobs: list[_Job]) -> list[Outcome]:
     """Both sides run at the same time, and so on an equally busy control plane."""
     sides = [_Side(cluster, with_gangway) for with_gangway in (False, True)]
     began = time.monotonic()
@@ -104,7 +104,7 @@ def _play(cluster: Cluster, jobs: list[_Job]) -> list[Outcome]:
 
 def measure(scale: float) -> Iterator[Row]:
     alone = gangway = Outcome()
-    with Cluster(Options(controllers=["argo"])) as cluster:
+    with StandInCluster(Options(controllers=["argo"])) as cluster:
         for seed in _SEEDS[: max(1, round(len(_SEEDS) * scale))]:
             without, with_it = _play(cluster, _mix(seed))
             yield Row(f"Runs of mix {seed} that finished under Kueue alone", len(without.finished))

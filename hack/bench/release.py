@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lab import Cluster, Json, LabError, Team
+from lab import Json, LabError, StandInCluster, StandInTeam, Team
 from lab.objects import QUEUE, gates, running, uid
 from lab.waiting import PATIENCE
 
@@ -52,7 +52,7 @@ def measure(scale: float) -> Iterator[Row]:
     yield Row("Writes to each of its pods", writes)
 
 
-def _queue_up(cluster: Cluster, way: str, width: int) -> Team:
+def _queue_up(cluster: StandInCluster, way: str, width: int) -> StandInTeam:
     team = Team(cluster, labels={} if way == "gangway" else {"gangway.dev/enabled": None})
     team.history.close()
     team.queue(stopPolicy="Hold")
@@ -67,11 +67,11 @@ def _queue_up(cluster: Cluster, way: str, width: int) -> Team:
     return team
 
 
-def _own(team: Team, kind: str) -> list[Json]:
+def _own(team: StandInTeam, kind: str) -> list[Json]:
     return [each for each in team.cluster.watch(kind).objects() if each["metadata"]["namespace"] == team.namespace]
 
 
-def _release_in_turn(teams: list[tuple[str, Team]], width: int, scheduled: bool) -> dict[str, _Release]:
+def _release_in_turn(teams: list[tuple[str, StandInTeam]], width: int, scheduled: bool) -> dict[str, _Release]:
     """The middle one of each way's releases."""
     releases: dict[str, list[_Release]] = {way: [] for way, _ in teams}
     for way, team in teams:
@@ -82,11 +82,11 @@ def _release_in_turn(teams: list[tuple[str, Team]], width: int, scheduled: bool)
     return {way: sorted(all_, key=lambda each: each.seconds)[len(all_) // 2] for way, all_ in releases.items()}
 
 
-def _wait_until_running(team: Team) -> None:
+def _wait_until_running(team: StandInTeam) -> None:
     team.wait(lambda: all(map(running, _own(team, "pods"))), "the released pods to run")
 
 
-def _release(team: Team, width: int) -> _Release:
+def _release(team: StandInTeam, width: int) -> _Release:
     free: set[str] = set()
     done = threading.Event()
 

@@ -5,7 +5,7 @@ import statistics
 import time
 from collections.abc import Iterator
 
-from lab import Cluster, Json, LabError, Options, Team
+from lab import Json, LabError, Options, StandInCluster, StandInTeam, Team
 from lab.controllers import KUEUE_WEBHOOK_PORT
 from lab.objects import gates, labels, merged
 from lab.sandbox import Process
@@ -34,7 +34,7 @@ http {{
 
 
 def measure(scale: float) -> Iterator[Row]:
-    with Cluster(Options(controllers=["argo"])) as cluster:
+    with StandInCluster(Options(controllers=["argo"])) as cluster:
         servers = {"gangway": cluster["gangway-0"], "kueue": cluster["kueue"], "nginx": _nginx(cluster)}
         hooks = _hooks(cluster)
         rates: dict[str, list[float]] = {each: [] for each in servers}
@@ -54,7 +54,7 @@ def measure(scale: float) -> Iterator[Row]:
     yield Row("Peak memory", memory["gangway"], "MB", "Kueue", memory["kueue"], at_most=1 / 3)
 
 
-def _hooks(cluster: Cluster) -> dict[str, Hook]:
+def _hooks(cluster: StandInCluster) -> dict[str, Hook]:
     """Checks that both hooks do their whole work on each of the pods that they will be sent."""
     gangway = Hook(cluster.sandbox, cluster.gangway.port)
     kueue = Hook(cluster.sandbox, KUEUE_WEBHOOK_PORT, "/mutate--v1-pod")
@@ -72,7 +72,7 @@ def _hooks(cluster: Cluster) -> dict[str, Hook]:
     return {"gangway": gangway, "kueue": kueue, "nginx": nginx}
 
 
-def _pods(team: Team) -> list[Json]:
+def _pods(team: StandInTeam) -> list[Json]:
     """Members of gangs of many sizes, whose runs are suspended so that Argo makes no pods of its own."""
     chance = random.Random(1)
     pods = []
@@ -85,7 +85,7 @@ def _pods(team: Team) -> list[Json]:
     return pods
 
 
-def _nginx(cluster: Cluster) -> Process:
+def _nginx(cluster: StandInCluster) -> Process:
     (cluster.folder / "nginx.conf").write_text(_NGINX)
     command = [str(program("nginx")), "-p", str(cluster.folder), "-c", "nginx.conf", "-e", "stderr"]
     nginx = Process(cluster.sandbox, "nginx", command, lambda: cluster.sandbox.listens(_NGINX_PORT))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from lab import Cluster, Options, Team, chart
+from lab import Options, StandInCluster, StandInTeam, Team, chart
 from lab.objects import merged
 
 from . import samples
@@ -25,14 +25,14 @@ _POLICY = {
 }
 
 
-def audited_cluster() -> Cluster:
+def audited_cluster() -> StandInCluster:
     flags = ["--audit-policy-file=audit.json", "--audit-log-path=audit.log"]
-    cluster = Cluster(Options(controllers=["argo"], args={"apiserver": flags}))
+    cluster = StandInCluster(Options(controllers=["argo"], args={"apiserver": flags}))
     (cluster.folder / "audit.json").write_text(json.dumps(_POLICY))
     return cluster
 
 
-def pod_writes(team: Team) -> int:
+def pod_writes(team: StandInTeam) -> int:
     """Those that were refused count too."""
     lines = (team.cluster.folder / "audit.log").read_text().splitlines()
     return sum(json.loads(line)["objectRef"]["namespace"] == team.namespace for line in lines)

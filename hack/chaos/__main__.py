@@ -6,7 +6,7 @@ import sys
 import time
 from collections import Counter
 
-from lab import Cluster, Options, Team
+from lab import Options, StandInCluster, Team
 from lab.script import run_script
 
 from . import CLUSTER
@@ -24,7 +24,7 @@ def tally(counts: Counter[str]) -> str:
     return ", ".join(f"{key}: {count}" for key, count in sorted(counts.items()))
 
 
-def survives_storm(cluster: Cluster, seed: int, runs: int) -> bool:
+def survives_storm(cluster: StandInCluster, seed: int, runs: int) -> bool:
     storm = Storm(Team(cluster), seed, say)
     outcome = storm.run(runs)
     say(f"Faults    {tally(outcome.faults)}")
@@ -38,7 +38,7 @@ def survives_storm(cluster: Cluster, seed: int, runs: int) -> bool:
     return not outcome.verdict.findings
 
 
-def survives_rollout(cluster: Cluster, creations: int) -> bool:
+def survives_rollout(cluster: StandInCluster, creations: int) -> bool:
     say(f"Rolling the replicas and rotating the CA during {creations} pod creations")
     rollout = roll_during_creations(Team(cluster), creations)
     say(f"Rollout   rounds: {rollout.rounds}, created: {rollout.created}, failed: {len(rollout.failures)}")
@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=200, help="0 skips the storm")
     parser.add_argument("--creations", type=int, default=10_000, help="0 skips the rollout")
     args = parser.parse_args()
-    with Cluster(Options(**CLUSTER)) as cluster:
+    with StandInCluster(Options(**CLUSTER)) as cluster:
         say(f"Seed {args.seed}. Logs are in {cluster.folder}")
         storm_passed = not args.runs or survives_storm(cluster, args.seed, args.runs)
         rollout_passed = not args.creations or survives_rollout(cluster, args.creations)

@@ -2,7 +2,7 @@
 
 import time
 
-from lab import Json, Team
+from lab import Json, StandInTeam
 
 from .checker import Seen, Verdict, check
 
@@ -10,7 +10,7 @@ _KINDS = ("pods", "workloads", "workflows", "pipelineruns")
 
 
 class Recorder:
-    def __init__(self, team: Team) -> None:
+    def __init__(self, team: StandInTeam) -> None:
         self._team = team
         self._watches = [team.cluster.watch(kind) for kind in _KINDS]
         self.history: list[Seen] = []

@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from lab import ApiError, Cluster, Team
+from lab import ApiError, StandInCluster, StandInTeam
 from lab.chart import NAMESPACE
 from lab.objects import gates, manifest
 
@@ -24,7 +24,7 @@ class Rollout:
     failures: list[str] = field(default_factory=list)
 
 
-def roll_during_creations(team: Team, creations: int) -> Rollout:
+def roll_during_creations(team: StandInTeam, creations: int) -> Rollout:
     """Goes on until that many are done and a round is over. They are dry runs, which call the same hooks."""
     result, lock, stop = Rollout(), threading.Lock(), threading.Event()
 
@@ -50,7 +50,7 @@ def roll_during_creations(team: Team, creations: int) -> Rollout:
     return result
 
 
-def _create(team: Team) -> str:
+def _create(team: StandInTeam) -> str:
     try:
         pod = team.create(_STEP, dry_run=True)
     except ApiError as error:
@@ -58,7 +58,7 @@ def _create(team: Team) -> str:
     return "" if "gangway.dev/admission" in gates(pod) else "the pod came back without the gate"
 
 
-def _roll_and_rotate(cluster: Cluster) -> None:
+def _roll_and_rotate(cluster: StandInCluster) -> None:
     secret = cluster.api.get("secrets", "gangway-ca", NAMESPACE)
     old = base64.b64decode(secret["data"]["ca.crt"])
     cluster.api.patch(secret, {"metadata": {"annotations": {"gangway.dev/rotate-ca": "now"}}})

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
 
-from lab import ApiError, Json, Team
+from lab import ApiError, Json, StandInTeam, Team
 from lab.api import UNREACHABLE
 from lab.objects import ended, gates, merged, name, phase, running, terminating, uid
 from lab.sandbox import Process
@@ -39,7 +39,7 @@ class Outcome:
 
 
 class Storm:
-    def __init__(self, team: Team, seed: int, say: Callable[[str], None] = print) -> None:
+    def __init__(self, team: StandInTeam, seed: int, say: Callable[[str], None] = print) -> None:
         self._team, self._cluster, self._say = team, team.cluster, say
         self._seed = seed
         # Victims depend on timing. Their own generator keeps that from changing the runs and the order of faults.

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from .objects import Json
+from .objects import Json, dig
 from .tools import LabError
 from .waiting import PATIENCE
 
@@ -59,7 +59,8 @@ def kind_of(obj: Json) -> str:
 
 
 class Api:
-    def __init__(self, dial: Callable[[], socket.socket], tls: ssl.SSLContext, token: str) -> None:
+    def __init__(self, dial: Callable[[], socket.socket], tls: ssl.SSLContext | None = None, token: str = "") -> None:
+        """Without `tls` and `token`, `dial` leads to a proxy that has the credentials."""
         self._dial, self._tls, self._token = dial, tls, token
         self._idle: list[http.client.HTTPConnection] = []
         self._resources: dict[str, Resource] = {}
@@ -175,7 +176,7 @@ class Api:
     def _send(
         self, connection: http.client.HTTPConnection, method: str, path: str, body: object, headers: dict[str, str]
     ) -> http.client.HTTPResponse:
-        headers = {"Authorization": f"Bearer {self._token}", "User-Agent": "lab", **headers}
+        headers = {"User-Agent": "lab", **headers} | ({"Authorization": f"Bearer {self._token}"} if self._token else {})
         connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
         return connection.getresponse()
 
@@ -193,9 +194,9 @@ class Api:
     def _connect(self, timeout: float | None) -> http.client.HTTPConnection:
         connection = http.client.HTTPConnection("127.0.0.1")
         connection.auto_open = 0
-        with self._dial() as plain:
-            plain.settimeout(timeout)
-            connection.sock = self._tls.wrap_socket(plain, server_hostname="127.0.0.1")
+        plain = self._dial()
+        plain.settimeout(timeout)
+        connection.sock = self._tls.wrap_socket(plain, server_hostname="127.0.0.1") if self._tls else plain
         return connection
 
     def _path_of(self, obj: Json, namespace: str | None = None) -> str:
@@ -214,6 +215,8 @@ class Api:
             for group in json.loads(self.raw("GET", root, headers={"Accept": _DISCOVERY}))["items"]
             for version in group["versions"]
             for each in version.get("resources", [])
+            # An aggregated API may have resources that are only parents of subresources.
+            if dig(each, "responseKind", "kind")
         ]
         for resource in sorted(found, key=lambda each: (each.group != "", each.group != "kueue.x-k8s.io")):
             for name in (resource.kind.lower(), resource.plural):

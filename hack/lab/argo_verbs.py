@@ -7,8 +7,7 @@ import json
 from collections.abc import Callable
 
 from .api import Api, ApiError
-from .argo_executor import NODE_ID, WORKFLOW
-from .objects import Json, annotations, labels, merged, name, nodes, now, phase
+from .objects import NODE_ID, WORKFLOW, Json, annotations, labels, merged, name, nodes, now, phase
 
 _PREFIX = "workflows.argoproj.io/"
 _FAILED = ("Failed", "Error")

@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 from .objects import Json, load
 from .tools import ROOT, output_of, program
@@ -9,8 +10,11 @@ from .tools import ROOT, output_of, program
 NAMESPACE = "gangway-system"
 
 
-def render(values: Json | None = None, *flags: str, release: str = "gangway", namespace: str = NAMESPACE) -> list[Json]:
+def location() -> Path:
     """$GANGWAY_CHART names another copy of the chart, such as a packaged one."""
-    chart = os.environ.get("GANGWAY_CHART") or ROOT / "charts/gangway"
-    command = (program("helm"), "template", release, chart, f"--namespace={namespace}", "--values=-", *flags)
-    return load(output_of(*command, stdin=json.dumps(values or {})))
+    return Path(os.environ.get("GANGWAY_CHART") or ROOT / "charts/gangway")
+
+
+def render(values: Json | None = None, *flags: str, release: str = "gangway", namespace: str = NAMESPACE) -> list[Json]:
+    arguments = ("template", release, str(location()), f"--namespace={namespace}", "--values=-", *flags)
+    return load(output_of(program("helm"), *arguments, stdin=json.dumps(values or {})))

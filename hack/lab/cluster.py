@@ -1,22 +1,21 @@
-"""The cluster as a whole: starts everything in order, and stops it again."""
+"""What every kind of cluster offers to the tests."""
 
-import contextlib
+import itertools
+import json
 import shutil
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
-from . import controllers, manifests
-from .control_plane import ControlPlane
-from .gangway import Gangway
-from .kubelet import Kubelet
-from .objects import manifest, name
+from .api import Api
+from .objects import Json, name
 from .options import Options
-from .sandbox import Process, Sandbox
 from .tools import LabError, program
 from .waiting import PATIENCE, wait_for
 from .watch import Watch
@@ -24,27 +23,35 @@ from .watch import Watch
 T = TypeVar("T")
 
 
-class Cluster:
+class Installation(Protocol):
+    """Gangway, however it runs."""
+
+    def install(self) -> None: ...
+
+    def logs(self) -> dict[str, str]:
+        """The end of each replica's log."""
+
+
+class Cluster(ABC):
     """Use it in a `with` statement. Its folder, with a log for each component, is removed unless `keep` is set."""
 
-    def __init__(self, options: Options | None = None) -> None:
-        self.options = options or Options()
-        if unknown := set(self.options.controllers) - controllers.OPTIONAL.keys():
-            raise LabError(f"no such controller: {', '.join(sorted(unknown))}")
+    api: Api
+    gangway: Installation
+    # The administrator's, and the cluster and user of its context.
+    kubeconfig: Path
+    _context: Json
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
         self.keep = False
-        self.controllers: list[str] = []
-        # etcd, apiserver, scheduler, controller-manager, kueue, each of `controllers`, and gangway-0 and so on.
-        self.components: dict[str, Process] = {}
+        self.controllers = list(options.controllers)
+        # The ResourceFlavor of queues that name no other.
+        self.flavor = "default"
+        self.folder = Path(tempfile.mkdtemp(prefix="gangway-lab-"))
+        self._namespaces = (f"team-{number}" for number in itertools.count(1))
         self._watches: dict[str, Watch] = {}
         self._watches_lock = threading.Lock()
         self._closed = threading.Event()
-        self.folder = Path(tempfile.mkdtemp(prefix="gangway-lab-"))
-        self.sandbox = Sandbox(self.folder)
-        self.plane = ControlPlane(self.sandbox, self.options)
-        self.api = self.plane.api
-        self.kubeconfig = self.plane.kubeconfig("admin")
-        self.kubelet = Kubelet(self.api, self.watch, self.folder / "kubelet.log")
-        self.gangway = Gangway(self.plane, self.components, self._closed)
 
     def __enter__(self) -> Self:
         try:
@@ -58,27 +65,17 @@ class Cluster:
         self.keep = self.keep or (error is not None and issubclass(error, Exception))
         try:
             if error is None:
-                # A clean exit is part of what is tested, and is when LeakSanitizer reports.
-                self.gangway.stop()
+                self._shut_down()
         except LabError:
             self.keep = True
             raise
         finally:
+            self._closed.set()
             self._close()
+            shutil.rmtree(self.folder / "etcd" if self.keep else self.folder, ignore_errors=True)
 
-    def __getitem__(self, component: str) -> Process:
-        return self.components[component]
-
-    def install(self, controller: str) -> None:
-        """Adds an engine or an operator to the running cluster."""
-        self._define([controller])
-        self.controllers.append(controller)
-        # Kueue reads its frameworks at start-up, and the garbage collector looks for new kinds only twice a minute.
-        for component in ("kueue", "controller-manager"):
-            self[component].kill()
-        kueue = controllers.kueue(self.plane, self.controllers)
-        self._run(kueue, self["controller-manager"], controllers.OPTIONAL[controller](self.plane))
-        self.kubelet.follow_engines(self.controllers)
+    def new_namespace_name(self) -> str:
+        return next(self._namespaces)
 
     def watch(self, kind: str) -> Watch:
         with self._watches_lock:
@@ -88,16 +85,12 @@ class Cluster:
                 self._watches[key] = Watch(self.api, key, self._closed)
             return self._watches[key]
 
-    def run(self, *command: str | Path, stdin: str = "") -> "subprocess.CompletedProcess[str]":
-        """Runs a program to its end, where it can reach the cluster as its administrator."""
+    def run(self, *command: str | Path, stdin: str = "", namespace: str = "") -> "subprocess.CompletedProcess[str]":
+        """Runs a program to its end, as the administrator. `namespace` becomes that of the kubeconfig's context."""
+        kubeconfigs = [self._context_in(namespace), self.kubeconfig] if namespace else [self.kubeconfig]
+        arguments, env = self._within_reach(command, {"KUBECONFIG": ":".join(map(str, kubeconfigs))})
         return subprocess.run(
-            self.sandbox.inside(command),
-            env=self.sandbox.environment({"KUBECONFIG": str(self.kubeconfig)}),
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE,
-            check=False,
+            arguments, env=env, input=stdin, capture_output=True, text=True, timeout=PATIENCE, check=False
         )
 
     def kubectl(self, *args: str | Path, stdin: str = "") -> "subprocess.CompletedProcess[str]":
@@ -112,54 +105,60 @@ class Cluster:
 
         return wait_for(look_while_healthy, what, timeout)
 
+    def add_node(
+        self, node: str, capacity: Mapping[str, object], labels: Mapping[str, str], taints: Sequence[Json]
+    ) -> Json:
+        raise LabError("only the stand-in kubelet can add a node")
+
+    @abstractmethod
+    def step_permissions(self, namespace: str) -> list[Json]:
+        """What a team's ServiceAccount `default` is granted."""
+
+    @abstractmethod
+    def finish(self, pod: Json, exit_code: int) -> None:
+        """Ends the pod's work as soon as it runs."""
+
+    @abstractmethod
+    def without_argo(self) -> AbstractContextManager[None]:
+        """Argo's controller is stopped within the block."""
+
+    @abstractmethod
     def check(self) -> None:
-        for process in list(self.components.values()):
-            process.check()
-        self.kubelet.check()
+        """Raises if a component has died. It is cheap enough to call in a loop."""
 
+    @abstractmethod
+    def check_gangway(self) -> None:
+        """Raises if Gangway has crashed, or a sanitizer has reported, since the last call."""
+
+    @abstractmethod
     def restore(self) -> None:
-        """Undoes what a test may have done: starts what is stopped, and puts Gangway's config file back."""
-        self.gangway.restore_config()
-        for process in self.components.values():
-            if process.pid is None:
-                process.start()
-        self.kubelet.start()
+        """Undoes what a test may have done to the components."""
 
-    def _start(self) -> None:
-        self._run(self.plane.etcd())
-        self._run(self.plane.apiserver())
-        self.controllers = list(self.options.controllers)
-        self._define(["kueue", *self.controllers])
-        self._run(
-            controllers.kueue(self.plane, self.controllers),
-            self.plane.scheduler(),
-            self.plane.controller_manager(),
-            *(controllers.OPTIONAL[each](self.plane) for each in self.controllers),
-        )
-        self.api.apply(manifest("kueue.x-k8s.io/v1beta2", "ResourceFlavor", "default"))
-        self.kubelet.register(self.controllers)
-        if self.options.replicas:
-            self.gangway.install(self.options.replicas)
+    @abstractmethod
+    def _within_reach(self, command: Sequence[str | Path], env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+        """The arguments and environment with which `command` can reach the API server."""
 
-    def _run(self, *processes: Process) -> None:
-        for process in processes:
-            self.components[process.name] = process
-            process.start(wait=False)
-        for process in processes:
-            process.start()
+    @abstractmethod
+    def _start(self) -> None: ...
 
-    def _define(self, owners: Iterable[str]) -> None:
-        crds = [crd for owner in owners for crd in manifests.crds(owner)]
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(self.api.create, crds))
-        self.wait(lambda: all(self.api.serves(name(crd)) for crd in crds), "the CRDs to be served")
+    @abstractmethod
+    def _shut_down(self) -> None:
+        """The part of stopping that can fail a test. It is left out after an error."""
 
+    @abstractmethod
     def _close(self) -> None:
-        self._closed.set()
-        self.kubelet.close()
-        for process in reversed(self.components.values()):
-            with contextlib.suppress(LabError):
-                process.kill()
-        self.sandbox.close()
-        self.api.close()
-        shutil.rmtree(self.folder / "etcd" if self.keep else self.folder, ignore_errors=True)
+        """Ends whatever has been started, however far `_start` got."""
+
+    def _define(self, crds: Iterable[Json]) -> None:
+        with ThreadPoolExecutor(4) as pool:
+            names = [name(crd) for crd in pool.map(self.api.create, crds)]
+        self.wait(lambda: all(map(self.api.serves, names)), "the CRDs to be served")
+
+    def _context_in(self, namespace: str) -> Path:
+        """Listed before the kubeconfig, this file changes the namespace and copies no credentials."""
+        path = self.folder / f"{namespace}.kubeconfig"
+        contexts = [{"name": namespace, "context": self._context | {"namespace": namespace}}]
+        if not path.exists():
+            config = {"apiVersion": "v1", "kind": "Config", "contexts": contexts, "current-context": namespace}
+            path.write_text(json.dumps(config))
+        return path

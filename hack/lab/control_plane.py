@@ -13,21 +13,38 @@ from .sandbox import Process, Sandbox
 from .tools import output_of, program
 
 API_PORT = 6443
+SERVICES = "10.96.0.0/16"
 _USERS = ("admin", "scheduler", "controller-manager", "kueue", "argo", "tekton", "training-operator", "mpi-operator")
+NODE = "node"
+_GROUPS = dict.fromkeys(_USERS, "system:masters") | {f"system:node:{NODE}": "system:nodes"}
 _QUIET_CLIENT = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000")
 # Trades memory for processor time, which is what a test machine lacks.
 FEWER_COLLECTIONS = {"GOGC": "300"}
 
 
 class ControlPlane:
+    # What the certificate is for.
+    _names: Sequence[str] = ("IP:127.0.0.1",)
+    _apiserver_flags: Sequence[str] = (
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",
+        "--authorization-mode=RBAC",
+        # No node controller runs to take the not-ready taint off again.
+        "--disable-admission-plugins=TaintNodesByCondition",
+    )
+    _controller_manager_flags: Sequence[str] = (
+        "--controllers=garbagecollector,namespace,serviceaccount,job,podgc,statefulset,resourcequota",
+    )
+
     def __init__(self, sandbox: Sandbox, options: Options) -> None:
         self.sandbox, self.options, self.folder = sandbox, options, sandbox.folder
-        # One self-signed certificate for 127.0.0.1 serves the API server and every controller's webhooks.
+        # One self-signed certificate serves the API server and every controller's webhooks.
         self.certs = self.folder / "certs"
         self._make_keys()
-        self._tokens = {user: secrets.token_hex(16) for user in _USERS}
+        self._tokens = {user: secrets.token_hex(16) for user in _GROUPS}
         (self.folder / "tokens.csv").write_text(
-            "".join(f"{token},{user},{user},system:masters\n" for user, token in self._tokens.items())
+            "".join(f"{token},{user},{user},{_GROUPS[user]}\n" for user, token in self._tokens.items())
         )
         self.ca_bundle = base64.b64encode((self.certs / "tls.crt").read_bytes()).decode()
         tls = ssl.create_default_context(cafile=self.certs / "tls.crt")
@@ -36,7 +53,7 @@ class ControlPlane:
     def kubeconfig(
         self, user: str, token: str | None = None, port: int = API_PORT, file: str = "", namespace: str = "default"
     ) -> Path:
-        """Writes one. Without a token, the user is one of the cluster's own, who may do anything."""
+        """Writes one. Without a token, the user is one of the cluster's own."""
         server = {"server": f"https://127.0.0.1:{port}", "certificate-authority-data": self.ca_bundle}
         path = self.folder / (file or f"{user}.kubeconfig")
         config = {
@@ -71,20 +88,15 @@ class ControlPlane:
         command: list[str | Path] = [
             program("kube-apiserver", self.options.kubernetes),
             "--etcd-servers=http://127.0.0.1:2379",
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
+            *self._apiserver_flags,
             f"--secure-port={API_PORT}",
-            "--endpoint-reconciler-type=none",
-            "--service-cluster-ip-range=10.96.0.0/16",
+            f"--service-cluster-ip-range={SERVICES}",
             "--tls-cert-file=certs/tls.crt",
             "--tls-private-key-file=certs/tls.key",
             "--token-auth-file=tokens.csv",
-            "--authorization-mode=RBAC",
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-account-key-file=certs/accounts.key",
             "--service-account-signing-key-file=certs/accounts.key",
-            # No node controller runs to take the not-ready taint off again.
-            "--disable-admission-plugins=TaintNodesByCondition",
             # Open watches would otherwise hold up a restart for a minute.
             "--shutdown-watch-termination-grace-period=1s",
             "--shutdown-send-retry-after",
@@ -102,9 +114,8 @@ class ControlPlane:
 
     def controller_manager(self) -> Process:
         kubeconfig = f"--kubeconfig={self.kubeconfig('controller-manager')}"
-        controllers = "--controllers=garbagecollector,namespace,serviceaccount,job,podgc,statefulset"
-        command = (program("kube-controller-manager"), kubeconfig, controllers, *_QUIET_CLIENT)
-        return self.process("controller-manager", command)
+        flags = (kubeconfig, *self._controller_manager_flags, *_QUIET_CLIENT)
+        return self.process("controller-manager", [program("kube-controller-manager"), *flags])
 
     def _is_serving(self) -> bool:
         try:
@@ -116,5 +127,5 @@ class ControlPlane:
         self.certs.mkdir()
         for key in ("tls.key", "accounts.key"):
             output_of("openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", self.certs / key)
-        subject = ("-subj", "/CN=lab", "-addext", "subjectAltName=IP:127.0.0.1", "-days", "30")
+        subject = ("-subj", "/CN=lab", "-addext", f"subjectAltName={','.join(self._names)}", "-days", "30")
         output_of("openssl", "req", "-x509", "-key", self.certs / "tls.key", *subject, "-out", self.certs / "tls.crt")

@@ -1,46 +1,39 @@
-"""Kueue, the workflow engines and the job operators. Each function creates what one needs and returns its process."""
+"""Kueue, the engines and the job operators as plain processes. Each function also creates what its process needs."""
 
 import json
 import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import yaml
-
-from . import manifests
+from . import configs, manifests
 from .control_plane import FEWER_COLLECTIONS, ControlPlane
 from .objects import manifest, merged
+from .probes import tekton_webhook_answers
 from .sandbox import Process
 from .tools import program
 
 KUEUE_WEBHOOK_PORT = 9443
-_FRAMEWORKS = {
-    "training-operator": ["kubeflow.org/tfjob", "kubeflow.org/pytorchjob"],
-    "mpi-operator": ["kubeflow.org/mpijob"],
-}
+_TEKTON_WEBHOOK_PORT = 9445
 _FAST_CLIENT = ("--kube-api-qps=200", "--kube-api-burst=400")
+_TEKTON_ENV = {**FEWER_COLLECTIONS, "SYSTEM_NAMESPACE": "tekton-pipelines", "METRICS_DOMAIN": "tekton.dev/pipeline"}
 
 
 def kueue(plane: ControlPlane, controllers: Iterable[str]) -> Process:
-    frameworks = ["pod", "batch/job", *(each for name in controllers for each in _FRAMEWORKS.get(name, []))]
-    workers = {"Pod": 5, "Job.batch": 5, "Workload.kueue.x-k8s.io": 5}
-    defaults = {
-        "apiVersion": "config.kueue.x-k8s.io/v1beta2",
-        "kind": "Configuration",
+    # What a process cannot have as a pod does. Nothing here changes how it queues.
+    outside_a_pod = {
         "health": {"healthProbeBindAddress": "127.0.0.1:8081"},
         "metrics": {"bindAddress": "0"},
         "webhook": {"host": "127.0.0.1", "port": KUEUE_WEBHOOK_PORT, "certDir": str(plane.certs)},
         "internalCertManagement": {"enable": False},
         "leaderElection": {"leaderElect": False},
         "featureGates": {"VisibilityOnDemand": False},
-        "controller": {"groupKindConcurrency": workers},
-        "clientConnection": {"qps": 500, "burst": 1000},
-        "integrations": {"frameworks": frameworks},
     }
-    config = merged(defaults, plane.options.kueue)
+    config = merged(configs.kueue(plane.options, controllers), outside_a_pod)
     (plane.folder / "kueue.yaml").write_text(json.dumps(config, indent=2))
-    url = f"https://127.0.0.1:{KUEUE_WEBHOOK_PORT}"
-    for configuration in manifests.kueue_webhooks(url, plane.ca_bundle, config["integrations"]["frameworks"]):
+    for configuration in manifests.shipped("kueue", *manifests.WEBHOOKS):
+        for hook in configuration["webhooks"]:
+            url = f"https://127.0.0.1:{KUEUE_WEBHOOK_PORT}{hook['clientConfig']['service']['path']}"
+            hook |= {"clientConfig": {"url": url, "caBundle": plane.ca_bundle}, "timeoutSeconds": 30}
         plane.api.apply(configuration)
     command = _with_certs_at(plane, "kueue", "/etc", "kueue/metrics/certs")
     command += ["--config=kueue.yaml", f"--kubeconfig={plane.kubeconfig('kueue')}"]
@@ -49,28 +42,37 @@ def kueue(plane: ControlPlane, controllers: Iterable[str]) -> Process:
 
 
 def argo(plane: ControlPlane) -> Process:
-    config = merged({"metricsConfig": {"enabled": False}}, plane.options.argo)
-    data = {key: yaml.safe_dump(value).removesuffix("...\n") for key, value in config.items()}
+    data = configs.argo(plane.options)
     plane.api.apply(manifest("v1", "Namespace", "argo"))
     plane.api.apply(manifest("v1", "ConfigMap", "workflow-controller-configmap", "argo", data=data))
     flags = [f"--kubeconfig={plane.kubeconfig('argo')}", "--namespace=argo", "--qps=200", "--burst=400"]
-    env = {**FEWER_COLLECTIONS, "LEADER_ELECTION_DISABLE": "true", "DEFAULT_REQUEUE_TIME": "1s"}
-    env["TRANSIENT_ERROR_PATTERN"] = "failed calling webhook"  # as docs/install.md advises
     command: list[str | Path] = [program("argo"), *flags, "--executor-image=argoexec"]
-    return plane.process("argo", command, lambda: plane.sandbox.listens(6060), env)
+    return plane.process("argo", command, lambda: plane.sandbox.listens(6060), FEWER_COLLECTIONS | configs.ARGO_ENV)
 
 
 def tekton(plane: ControlPlane) -> Process:
     plane.api.apply(manifest("v1", "Namespace", "tekton-pipelines"))
-    for config_map in manifests.tekton_config_maps():
-        changes = dict(plane.options.tekton.get(config_map["metadata"]["name"], {}))
-        plane.api.apply(merged(config_map, {"data": changes}))
+    for config_map in configs.tekton(plane.options):
+        plane.api.apply(config_map)
     images = ("entrypoint-image", "nop-image", "sidecarlogresults-image", "workingdirinit-image", "shell-image")
     flags = [f"--{image}={image}" for image in (*images, "shell-image-win")]
     flags += [f"--kubeconfig={plane.kubeconfig('tekton')}", "--disable-ha", *_FAST_CLIENT]
-    env = {"SYSTEM_NAMESPACE": "tekton-pipelines", "METRICS_DOMAIN": "tekton.dev/pipeline", "PROBES_PORT": "8082"}
     command: list[str | Path] = [program("tekton"), *flags]
-    return plane.process("tekton", command, lambda: plane.sandbox.listens(8082), FEWER_COLLECTIONS | env)
+    return plane.process("tekton", command, lambda: plane.sandbox.listens(8082), _TEKTON_ENV | {"PROBES_PORT": "8082"})
+
+
+def tekton_webhook(plane: ControlPlane) -> Process:
+    """It fills in its own configurations, and insists that they name a Service. This one is a name for loopback."""
+    loopback = {"type": "ExternalName", "externalName": "localhost"}
+    plane.api.apply(manifest("v1", "Service", "tekton-pipelines-webhook", "tekton-pipelines", spec=loopback))
+    for obj in manifests.shipped("tekton", "Secret", *manifests.WEBHOOKS):
+        for hook in obj.get("webhooks", []):
+            hook["clientConfig"]["service"]["port"] = _TEKTON_WEBHOOK_PORT
+            hook["timeoutSeconds"] = 30
+        plane.api.apply(obj)
+    env = {"WEBHOOK_PORT": str(_TEKTON_WEBHOOK_PORT), "PROBES_PORT": "8084", "METRICS_PROMETHEUS_PORT": "9091"}
+    command = (program("tekton-webhook"), f"--kubeconfig={plane.kubeconfig('tekton')}", "--disable-ha")
+    return plane.process("tekton-webhook", command, lambda: tekton_webhook_answers(plane.api), _TEKTON_ENV | env)
 
 
 def training_operator(plane: ControlPlane) -> Process:
@@ -93,11 +95,11 @@ def mpi_operator(plane: ControlPlane) -> Process:
     return plane.process("mpi-operator", command, lambda: plane.sandbox.listens(8080))
 
 
-OPTIONAL: dict[str, Callable[[ControlPlane], Process]] = {
-    "argo": argo,
-    "tekton": tekton,
-    "training-operator": training_operator,
-    "mpi-operator": mpi_operator,
+OPTIONAL: dict[str, list[Callable[[ControlPlane], Process]]] = {
+    "argo": [argo],
+    "tekton": [tekton, tekton_webhook],
+    "training-operator": [training_operator],
+    "mpi-operator": [mpi_operator],
 }
 
 

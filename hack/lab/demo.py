@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from .choice import best_cluster
 from .cluster import Cluster
-from .objects import QUEUE, Json, controller, gates, labels, load, name, phase, running, uid
+from .objects import QUEUE, WORKFLOW, Json, controller, gates, labels, load, manifest, name, phase, running, uid
 from .options import Options
 from .script import run_script
 from .team import Team
@@ -16,10 +17,19 @@ from .tools import ROOT, LabError
 from .waiting import PATIENCE
 
 RUNS, WORKERS, QUOTA = 6, 5, 12
-OPTIONS = Options(controllers=["argo"], config={})
+OPTIONS = Options(controllers=["argo"], config={}, replicas=0)
 _TICK = 0.5
 # How long a deadlock is left on show.
 _STUCK_SAMPLES = 12
+# A worker calls each of the five, itself included. It then works, and stays until all five have called it.
+_WORKER = f"""
+httpd -f -vv -p 8080 -h /etc 2>/tmp/calls &
+for peer in `seq 0 {WORKERS - 1}`; do
+  until wget -q -O /dev/null http://worker-$peer.{{{{workflow.name}}}}:8080/hostname; do sleep 0.5; done
+done
+sleep 3
+until [ `grep -c response:200 /tmp/calls` -ge {WORKERS} ]; do sleep 0.2; done
+"""
 
 Samples = dict[str, list[Sample]]
 
@@ -31,24 +41,32 @@ class Outcome:
 
 
 def workflow(with_gangway: bool) -> Json:
+    """examples/gang.yaml, with workers that get nothing done until all of them run."""
     [run] = load(ROOT / "examples/gang.yaml")
-    worker = run["spec"]["templates"][-1]["metadata"]
-    # The stand-in for a training job: it gets nothing done until all its workers run.
-    worker["annotations"] = {"lab/needs": str(WORKERS), "lab/seconds": "3"}
+    main, worker = run["spec"]["templates"]
+    main["steps"][0][0]["arguments"] = {"parameters": [{"name": "index", "value": "{{item}}"}]}
+    worker["inputs"] = {"parameters": [{"name": "index"}]}
+    worker["podSpecPatch"] = '{"hostname": "worker-{{inputs.parameters.index}}", "subdomain": "{{workflow.name}}"}'
+    worker["container"]["command"] = ["sh", "-c", _WORKER]
+    # The same, for the stand-in kubelet.
+    worker["metadata"]["annotations"] = {"lab/needs": str(WORKERS), "lab/seconds": "3"}
     if not with_gangway:
         # The way to use Kueue alone: a queue label on each pod.
-        worker["labels"] = {QUEUE: labels(run)[QUEUE]}
+        worker["metadata"]["labels"] = {QUEUE: labels(run)[QUEUE]}
     return run
 
 
 def run_gangs(cluster: Cluster, with_gangway: bool, show: Callable[[Samples], None] = lambda _: None) -> Outcome:
     """Returns once all have finished, or no more can. With Gangway, it also checks that nothing is left behind."""
     team = Team(cluster, labels={"gangway.dev/enabled": "true" if with_gangway else None})
-    team.apply(ROOT / "examples/queues.yaml")
+    team.create(ROOT / "examples/queues.yaml")
+    names = [f"train-{number + 1}" for number in range(RUNS)]
+    for each in names:
+        headless = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": {WORKFLOW: each}}
+        team.create(manifest("v1", "Service", each, spec=headless))
     # Argo finds all six waiting, as if they had been submitted in the same instant.
-    cluster["argo"].kill()
-    runs = [team.submit(workflow(with_gangway), name=f"train-{number + 1}") for number in range(RUNS)]
-    cluster["argo"].start()
+    with cluster.without_argo():
+        runs = [team.submit(workflow(with_gangway), name=each) for each in names]
     samples: Samples = {name(run): [] for run in runs}
     start, stuck = time.monotonic(), 0
     for tick in range(1, int(PATIENCE / _TICK)):
@@ -104,11 +122,14 @@ def _show(cluster: Cluster, with_gangway: bool, timeline: Timeline) -> Outcome:
 
 def main() -> int:
     timeline = Timeline(_TICK, width=48, colour=sys.stdout.isatty() and "NO_COLOR" not in os.environ)
-    print("Starting Kubernetes, Kueue, Argo Workflows and Gangway. Only the kubelet is a stand-in...", flush=True)
-    with Cluster(OPTIONS) as cluster:
+    chosen = best_cluster(OPTIONS)
+    print("Starting Kubernetes, Kueue and Argo Workflows...", flush=True)
+    with chosen as cluster:
         print(f"\n{RUNS} copies of examples/gang.yaml each need {WORKERS} workers together. The quota is {QUOTA}.")
         print(f"  {timeline.legend()}\n\nKueue alone, which admits pod by pod:", flush=True)
         _show(cluster, False, timeline)
+        print("\nInstalling Gangway from its chart...", flush=True)
+        cluster.gangway.install()
         print('\nWith Gangway, and the label gangway.dev/gang: "true":', flush=True)
         if _show(cluster, True, timeline).finished < RUNS:
             raise LabError(f"not every run finished; the logs are in {cluster.folder}")

@@ -1,4 +1,4 @@
-"""The controllers' own CRDs and webhooks, read from the modules that they were built from."""
+"""The controllers' own manifests, read from the modules that they were built from."""
 
 import hashlib
 import json
@@ -7,52 +7,47 @@ from pathlib import Path
 from typing import Any
 
 from .objects import Json, load
-from .tools import ROOT, source
+from .tools import ROOT, output_of, program, source
 
-_CRDS = {
-    "kueue": "config/components/crd/bases/*.yaml",
-    "argo": "manifests/base/crds/minimal/argoproj.io_*.yaml",
-    "tekton": "config/300-crds/*.yaml",
-    "training-operator": "manifests/base/crds/kubeflow.org_[tp][fy]*.yaml",  # TFJob and PyTorchJob
-    "mpi-operator": "manifests/base/kubeflow.org_mpijobs.yaml",
+# A folder is one for kustomize.
+_PATHS = {
+    "kueue": ["config/default"],
+    "argo": ["manifests/base/crds/minimal/argoproj.io_*.yaml", "manifests/cluster-install-no-crds"],
+    "tekton": ["config/100-namespace/*.yaml", "config/300-crds/*.yaml", "config/*.yaml"],
+    "training-operator": ["manifests/base/crds/kubeflow.org_[tp][fy]*.yaml"],  # TFJob and PyTorchJob
+    "mpi-operator": ["manifests/base/kubeflow.org_mpijobs.yaml"],
 }
+CRD = "CustomResourceDefinition"
+WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+
+
+def shipped(controller: str, *kinds: str) -> list[Json]:
+    """What the release installs, or those of some kinds. Megabytes of YAML are slow to read, so it is kept as JSON."""
+    key = hashlib.sha256(bytes(source(controller)) + Path(__file__).read_bytes()).hexdigest()[:12]
+    kept = ROOT / ".tools" / f"manifests-{controller}-{key}.json"
+    if not kept.exists():
+        paths = [path for pattern in _PATHS[controller] for path in sorted(source(controller).glob(pattern))]
+        draft = kept.with_suffix(f".{os.getpid()}")
+        draft.write_text(json.dumps([each for path in paths for each in _read(path)]))
+        draft.replace(kept)
+    return [each for each in json.loads(kept.read_text()) if not kinds or each["kind"] in kinds]
 
 
 def crds(controller: str) -> list[Json]:
-    """Megabytes of YAML take seconds to read, so the result is kept as JSON."""
-    key = hashlib.sha256(bytes(source(controller)) + Path(__file__).read_bytes()).hexdigest()[:12]
-    kept = ROOT / ".tools" / f"crds-{controller}-{key}.json"
-    if not kept.exists():
-        paths = sorted(source(controller).glob(_CRDS[controller]))
-        draft = kept.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps([_stored_version_only(crd) for path in paths for crd in load(path)]))
-        draft.replace(kept)
-    return list(json.loads(kept.read_text()))
+    """With only the version that is stored, for a cluster in which no Service leads to a conversion webhook."""
+    found = shipped(controller, CRD)
+    for crd in found:
+        crd["spec"].pop("conversion", None)
+        crd["spec"]["versions"] = [each for each in crd["spec"]["versions"] if each["storage"]]
+    return found
 
 
-def kueue_webhooks(url: str, ca_bundle: str, frameworks: list[str]) -> list[Json]:
-    """Kueue's two configurations under their usual names, for its own kinds and the given frameworks."""
-    kinds = {"clusterqueue", "cohort", "resourceflavor", "workload"} | {each.split("/")[-1] for each in frameworks}
-    configurations = load(source("kueue") / "config/components/webhook/manifests.yaml")
-    for configuration in configurations:
-        configuration["metadata"]["name"] = f"kueue-{configuration['metadata']['name']}"
-        hooks = [hook for hook in configuration["webhooks"] if hook["name"][1:].removesuffix(".kb.io") in kinds]
-        for hook in hooks:
-            hook["clientConfig"] = {"url": url + hook["clientConfig"]["service"]["path"], "caBundle": ca_bundle}
-            hook["timeoutSeconds"] = 30
-        configuration["webhooks"] = hooks
-    return configurations
-
-
-def tekton_config_maps() -> list[Json]:
-    return [each for path in sorted(source("tekton").glob("config/config-*.yaml")) for each in load(path)]
-
-
-def _stored_version_only(crd: Json) -> Json:
-    """Other versions would need a conversion webhook."""
-    crd["spec"].pop("conversion", None)
-    crd["spec"]["versions"] = [_without_descriptions(each) for each in crd["spec"]["versions"] if each["storage"]]
-    return crd
+def _read(path: Path) -> list[Json]:
+    documents = load(output_of(program("kubectl"), "kustomize", path) if path.is_dir() else path)
+    for crd in (each for each in documents if each["kind"] == CRD):
+        # They are most of the text, and the API server is slow to take them in.
+        crd["spec"]["versions"] = [_without_descriptions(each) for each in crd["spec"]["versions"]]
+    return documents
 
 
 def _without_descriptions(schema: Any) -> Any:

@@ -13,6 +13,8 @@ import yaml
 Json = dict[str, Any]
 
 QUEUE = "kueue.x-k8s.io/queue-name"
+NODE_ID = "workflows.argoproj.io/node-id"
+WORKFLOW = "workflows.argoproj.io/workflow"
 ENDED = ("Succeeded", "Failed", "Error")
 _UNITS = {"": 1, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
 

@@ -8,11 +8,11 @@ from .objects import Json
 
 @dataclass(frozen=True)
 class Options:
-    # Any of argo, tekton, training-operator and mpi-operator. Cluster.install() adds one later.
+    # Any of argo, tekton, training-operator and mpi-operator. StandInCluster.install() adds one later.
     controllers: Sequence[str] = ("argo", "tekton")
     # "1.35" is that version with its gang scheduling switched on. None is what `hack/setup cluster` installed.
     kubernetes: str | None = None
-    # Merged into Kueue's Configuration.
+    # Merged into the Configuration that Kueue's release ships.
     kueue: Json = field(default_factory=dict)
     # Keys of Argo's workflow-controller-configmap.
     argo: Json = field(default_factory=dict)
@@ -21,8 +21,9 @@ class Options:
     # More flags and environment, by component: {"argo": {"DEFAULT_REQUEUE_TIME": "10s"}}.
     args: Mapping[str, Sequence[str]] = field(default_factory=dict)
     env: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    # Replicas of Gangway. With 0 it is not registered either, until cluster.gangway.install().
-    replicas: int = 1
+    # Replicas of Gangway: by default one process, or the chart's two pods. With 0 it is not registered either, until
+    # cluster.gangway.install().
+    replicas: int | None = None
     # Whether Gangway is given certificates, in cluster.gangway.tls_dir, in place of making its own.
     tls_dir: bool = False
     # Gangway's config file, and the chart's other values.

@@ -1,4 +1,4 @@
-"""A network namespace that has only loopback, and the processes in it.
+"""A network namespace with no way out, and the processes in it.
 
 Argo and Tekton listen on every interface, and here that is harmless. Every sandbox has all ports to itself. The caller
 stays outside and reaches in through sockets that were made inside.
@@ -15,10 +15,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .tools import LabError
+from .tools import LabError, output_of
 from .waiting import PATIENCE, wait_for
 
-_PATH = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
+PATH = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
 
 
 class Sandbox:
@@ -32,7 +32,7 @@ class Sandbox:
                 ["unshare", *user, "--net", sys.executable, "-I", Path(__file__).with_name("keeper.py")],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                env={**os.environ, "PATH": _PATH},
+                env={**os.environ, "PATH": PATH},
                 process_group=0,
             )
         try:
@@ -88,10 +88,13 @@ class Sandbox:
         user = ["--user", "--preserve-credentials"] if os.geteuid() else []
         return ["nsenter", f"--target={self._keeper.pid}", *user, "--net", *map(str, command)]
 
+    def output_of(self, *command: str | Path, stdin: str = "") -> str:
+        return output_of("env", f"PATH={PATH}", *self.inside(command), stdin=stdin)
+
     def environment(self, extra: Mapping[str, str]) -> dict[str, str]:
         """Passes on the sanitizers' options, and none of the caller's other settings or credentials."""
         sanitizers = {key: value for key, value in os.environ.items() if key.endswith("SAN_OPTIONS")}
-        return {"PATH": _PATH, "HOME": str(self.folder), **sanitizers, **extra}
+        return {"PATH": PATH, "HOME": str(self.folder), **sanitizers, **extra}
 
     def spawn(self, command: Sequence[str | Path], env: Mapping[str, str], log: Path) -> "subprocess.Popen[bytes]":
         """Starts a process that cannot outlive the sandbox."""

@@ -2,11 +2,10 @@
 
 import builtins
 import contextlib
-import itertools
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from .api import kind_of
 from .argo_verbs import ArgoVerbs
@@ -34,36 +33,33 @@ from .objects import (
 from .tools import gangway_binary
 
 T = TypeVar("T")
+C_co = TypeVar("C_co", bound=Cluster, covariant=True)
 Quota = Mapping[str, object]
 Manifest = Json | str | Path
 
 _KUEUE = "kueue.x-k8s.io/v1beta2"
-_RBAC = "rbac.authorization.k8s.io"
 _AMPLE = {"cpu": 1000, "memory": "10Ti"}
 _RUN_LABELS = {
     "Workflow": "workflows.argoproj.io/workflow",
     "PipelineRun": "tekton.dev/pipelineRun",
     "TaskRun": "tekton.dev/taskRun",
 }
-_numbers = itertools.count(1)
 
 
-class Team:
+class Team(Generic[C_co]):
     """The namespace is opted in, and its label names the LocalQueue `main`. `labels` changes that: None removes one."""
 
-    def __init__(self, cluster: Cluster, quota: Quota | None = None, labels: Json | None = None) -> None:
+    def __init__(self, cluster: C_co, quota: Quota | None = None, labels: Json | None = None) -> None:
         self.cluster, self.api = cluster, cluster.api
-        self.namespace = f"team-{next(_numbers)}"
+        self.namespace = cluster.new_namespace_name()
         self.argo = ArgoVerbs(self.api)
         self.history = History(cluster, self.namespace)
         self._cluster_scoped: dict[str, Json] = {}
         own_labels = merged({"gangway.dev/enabled": "true", QUEUE: "main"}, labels or {})
         self.create(manifest("v1", "Namespace", self.namespace, metadata={"labels": own_labels}))
         self.apply(manifest("v1", "ServiceAccount", "default"))
-        # So that a `resource` step may create jobs.
-        role = {"apiGroup": _RBAC, "kind": "ClusterRole", "name": "cluster-admin"}
-        steps = [{"kind": "ServiceAccount", "name": "default", "namespace": self.namespace}]
-        self.create(manifest(f"{_RBAC}/v1", "RoleBinding", "steps", roleRef=role, subjects=steps))
+        for permission in cluster.step_permissions(self.namespace):
+            self.create(permission)
         self.queue("main", quota)
 
     def close(self) -> None:
@@ -93,7 +89,9 @@ class Team:
         CPU and memory are ample unless the quota names them. `flavors` has a quota for each name given to flavor().
         `spec` has more fields of the ClusterQueue.
         """
-        quotas = {self.scoped(key): value for key, value in (flavors or {}).items()} or {"default": quota or {}}
+        quotas = {self.scoped(key): value for key, value in (flavors or {}).items()} or {
+            self.cluster.flavor: quota or {}
+        }
         covered = sorted({key for each in quotas.values() for key in each} | _AMPLE.keys())
 
         def resources(given: Quota) -> builtins.list[Json]:
@@ -120,7 +118,7 @@ class Team:
         return name(self.apply(manifest(_KUEUE, "WorkloadPriorityClass", self.scoped(priority), value=value)))
 
     def node(self, node: str, capacity: Quota, labels: Mapping[str, str], taints: Sequence[Json] = ()) -> Json:
-        return self._own(self.cluster.kubelet.add_node(self.scoped(node), capacity, labels, taints))
+        return self._own(self.cluster.add_node(self.scoped(node), capacity, labels, taints))
 
     # Objects. A manifest is a dictionary, YAML text or a file, and is put in this namespace whichever it names.
 
@@ -163,6 +161,11 @@ class Team:
     def delete(self, obj: Json, **options: Any) -> None:
         self.api.delete(obj, **options)
 
+    def evict(self, pod: Json) -> None:
+        """As `kubectl drain` does."""
+        path = self.api.resource("pods").path(self.namespace, name(pod))
+        self.api.request("POST", f"{path}/eviction", manifest("policy/v1", "Eviction", name(pod), self.namespace))
+
     def pods(self, run: Json | None = None, where: Callable[[Json], object] | None = None) -> builtins.list[Json]:
         """Those of one run or of all, that pass `where`: pods(run, running), pods(where=gates)."""
         found = self.list("pods", f"{_RUN_LABELS[run['kind']]}={name(run)}" if run else "")
@@ -180,16 +183,13 @@ class Team:
         """Ends pods as soon as they run, and waits until they have ended."""
         chosen = [pods] if isinstance(pods, dict) else pods
         for pod in chosen:
-            self.cluster.kubelet.finish(pod, exit_code)
+            self.cluster.finish(pod, exit_code)
         keys = {uid(pod) for pod in chosen}
         self.wait(lambda: all(ended(pod) for pod in self.pods() if uid(pod) in keys), "the finished pods to end")
 
     def gangway(self, *args: str | Path, stdin: str = "") -> "subprocess.CompletedProcess[str]":
         """Runs the command line as the administrator, with this namespace as the context's."""
-        kubeconfig = self.cluster.plane.kubeconfig(
-            "admin", file=f"{self.namespace}.kubeconfig", namespace=self.namespace
-        )
-        return self.cluster.run("env", f"KUBECONFIG={kubeconfig}", gangway_binary(), *args, stdin=stdin)
+        return self.cluster.run(gangway_binary(), *args, stdin=stdin, namespace=self.namespace)
 
     # Waiting.
 

@@ -12,29 +12,50 @@ _PARTS = {
     "nginx": "nginx",
     "prometheus": "prometheus",
     "promtool": "prometheus",
+    "pytorch": "pytorch",
+    "argoexec": "argo-pods",
+    **dict.fromkeys(("tekton-entrypoint", "tekton-nop", "tekton-workingdirinit"), "tekton-pods"),
+    **dict.fromkeys(("containerd", "ctr", "runc", "nft", "bridge", "busybox", "kubelet", "coredns"), "node"),
+    **dict.fromkeys(("kueue-0.17", "argo-3.7"), "older-versions"),
 }
+_VERSIONS = {"": {}, "older": {"kueue": "kueue-0.17", "argo": "argo-3.7"}}
 
 
 class LabError(Exception):
     """The cluster, or something that it needs, is not as it should be."""
 
 
-def _installed(path: str, part: str) -> Path:
-    link = ROOT / ".tools" / path
+def set_up(*parts: str) -> None:
+    """Installs what is missing of these parts of hack/setup, and shows its progress."""
+    if subprocess.run([ROOT / "hack/setup", *parts], check=False).returncode:
+        raise LabError(f"hack/setup {' '.join(parts)} failed")
+
+
+def _installed(folder: str, name: str, part: str = "") -> Path:
+    chosen = os.environ.get("LAB_VERSIONS", "")
+    if chosen not in _VERSIONS:
+        raise LabError(f"LAB_VERSIONS is {chosen!r}; it must be 'older' or empty")
+    name = _VERSIONS[chosen].get(name, name)
+    link = ROOT / ".tools" / folder / name
     if not link.exists():
-        raise LabError(f"{link} is missing: run hack/setup {part}")
+        raise LabError(f"{link} is missing: run hack/setup {part or _PARTS.get(name, 'cluster')}")
     return link.resolve()
 
 
 def program(name: str, kubernetes: str | None = None) -> Path:
     if kubernetes:
-        return _installed(f"kubernetes-{kubernetes}/{name}", f"kubernetes-{kubernetes}")
-    return _installed(f"bin/{name}", _PARTS.get(name, "cluster"))
+        return _installed(f"kubernetes-{kubernetes}", name, f"kubernetes-{kubernetes}")
+    return _installed("bin", name)
 
 
 def source(name: str) -> Path:
     """The Go module that a controller was built from, with its manifests and examples."""
-    return _installed(f"src/{name}", _PARTS.get(name, "cluster"))
+    return _installed("src", name)
+
+
+def release_of(name: str) -> str:
+    """A controller's version, such as v0.19.2."""
+    return source(name).name.rpartition("@")[2]
 
 
 def gangway_binary() -> Path:

@@ -1,38 +1,39 @@
 """`make cluster`: starts a cluster, makes its API server reachable from this machine, and waits for Ctrl-C."""
 
-import socket
-import threading
 import time
 
-from .cluster import Cluster
-from .control_plane import API_PORT
-from .forwarder import forward
+from .choice import best_cluster
 from .objects import load, manifest
+from .options import Options
 from .script import run_script
+from .stand_in.cluster import StandInCluster
 from .tools import ROOT
+
+# Kueue is set up as docs/install.md asks.
+_OPTIONS = Options(kueue={"featureGates": {"DisableWaitForPodsReady": True}})
+_STAND_IN = "No container runs: a pod succeeds at once, or after the seconds in its annotation lab/seconds."
+_REAL = "Containers are real. The node pulls nothing, and the one image for steps is busybox."
 
 
 def main() -> None:
+    chosen = best_cluster(_OPTIONS)
     print("Starting Kubernetes, Kueue, Argo Workflows, Tekton and Gangway...", flush=True)
-    with Cluster() as cluster:
+    with chosen as cluster:
         opt_in = {"labels": {"gangway.dev/enabled": "true"}}
         cluster.api.apply(manifest("v1", "Namespace", "default", metadata=opt_in))
-        for obj in load(ROOT / "examples/queues.yaml"):
+        for obj in (*load(ROOT / "examples/queues.yaml"), *cluster.step_permissions("default")):
             cluster.api.apply(obj, "default")
-        listener = socket.create_server(("127.0.0.1", 0))
-        forward(listener, lambda: cluster.sandbox.connect(API_PORT), threading.Event())
-        kubeconfig = cluster.plane.kubeconfig("admin", port=listener.getsockname()[1], file="kubeconfig")
         print(
             f"""
 The namespace default has opted in, and has the queue in examples/queues.yaml. In another terminal:
 
-  export KUBECONFIG={kubeconfig}
+  export KUBECONFIG={cluster.expose()}
   export PATH={ROOT}/build:{ROOT}/.tools/bin:$PATH
   kubectl create -f examples/gang.yaml
   kubectl get workflows,workloads,pods
   gangway status
 
-No container runs: a pod succeeds at once, or after the seconds in its annotation lab/seconds.
+{_STAND_IN if isinstance(cluster, StandInCluster) else _REAL}
 Logs are in {cluster.folder}. Ctrl-C stops everything.""",
             flush=True,
         )

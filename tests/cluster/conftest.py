@@ -1,11 +1,19 @@
 """Fixtures for tests on the real cluster. docs/development.md describes them."""
 
+import contextlib
 import hashlib
+import os
+from pathlib import Path
 
 import pytest
 
-from lab import ApiError, Cluster, LabError, Options, Team, report
+from lab import ApiError, LabError, Options, StandInCluster, Team, report
 from lab.api import UNREACHABLE
+from lab.real.local import NodeCluster
+from lab.real.named import NamedCluster
+from lab.real.support import why_no_node
+
+NAMED = os.environ.get("LAB_KUBECONFIG")
 
 
 def options_of(item):
@@ -14,44 +22,65 @@ def options_of(item):
     return Options(**{key: value for mark in marks for key, value in mark.kwargs.items()})
 
 
+def is_real(item):
+    return item.get_closest_marker("real_kubelet") is not None
+
+
+def new_cluster(options, real):
+    if not real:
+        return StandInCluster(options)
+    return NamedCluster(Path(NAMED), options, os.environ.get("LAB_IMAGE", "")) if NAMED else NodeCluster(options)
+
+
 class Clusters:
-    """A worker's clusters: the one with default options stays up, and any other until a different one is wanted."""
+    """A worker's clusters: those with default options stay up, and any other until a different one is wanted."""
 
     def __init__(self):
         self.running = {}
 
-    def get(self, options, fresh=False):
-        slot = "shared" if options == Options() and not fresh else "own"
-        if slot in self.running and (fresh or self.running[slot].options != options):
+    def get(self, options, real=False, fresh=False):
+        slot = ("real" if real else "stand-in") if options == Options() and not fresh else "own"
+        if slot in self.running and (fresh or self.running[slot][0] != (options, real)):
             self.stop(slot)
         if slot not in self.running:
-            self.running[slot] = Cluster(options).__enter__()
-        return self.running[slot]
+            self.running[slot] = (options, real), new_cluster(options, real).__enter__()
+        return self.running[slot][1]
 
     def stop(self, slot):
         if slot in self.running:
-            self.running.pop(slot).__exit__()
+            self.running.pop(slot)[1].__exit__()
 
 
 @pytest.fixture(scope="session")
 def clusters():
     pool = Clusters()
-    yield pool
-    try:
-        pool.stop("own")
-    finally:
-        pool.stop("shared")
+    with contextlib.ExitStack() as stack:
+        for slot in ("stand-in", "real", "own"):
+            stack.callback(pool.stop, slot)
+        yield pool
+
+
+def pytest_runtest_setup(item):
+    if not is_real(item):
+        return
+    if NAMED:
+        if item.get_closest_marker("lab_node") or options_of(item) != Options():
+            pytest.skip("it needs the lab's own node, and LAB_KUBECONFIG names another cluster")
+    elif reason := why_no_node():
+        if os.environ.get("LAB_REQUIRE_NODE"):
+            pytest.fail(f"LAB_REQUIRE_NODE is set, and no real node can run: {reason}", pytrace=False)
+        pytest.skip(f"no real node can run: {reason}")
 
 
 @pytest.fixture
 def cluster(request, clusters):
     """Afterwards, what the test stopped is started again. A crash or a sanitizer's report fails the test."""
     disposable = request.node.get_closest_marker("disposable") is not None
-    running = request.node.cluster = clusters.get(options_of(request.node), fresh=disposable)
+    running = request.node.cluster = clusters.get(options_of(request.node), is_real(request.node), fresh=disposable)
     yield running
     try:
         running.check()
-        running.gangway.check_logs()
+        running.check_gangway()
     finally:
         if disposable:
             clusters.stop("own")
@@ -82,10 +111,17 @@ def team(make_team):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that ask for the same special cluster go to one worker, so that it is started once."""
+    """Tests that ask for the same special cluster go to one worker, so that it is started once.
+
+    So do all on a real kubelet: a machine has the memory for one such node, and a named cluster has one Gangway.
+    """
     for item in items:
         options = options_of(item)
-        if options != Options() and not item.get_closest_marker("disposable"):
+        if item.get_closest_marker("lab_node"):
+            item.add_marker(pytest.mark.real_kubelet)
+        if is_real(item):
+            item.add_marker(pytest.mark.xdist_group("real"))
+        elif options != Options() and not item.get_closest_marker("disposable"):
             item.add_marker(pytest.mark.xdist_group(hashlib.sha256(repr(options).encode()).hexdigest()[:6]))
 
 
@@ -100,6 +136,6 @@ def pytest_runtest_makereport(item):
                 result.sections.append((f"namespace {each.namespace}", report.describe(running, each.namespace)))
             except (ApiError, LabError, *UNREACHABLE) as error:
                 result.sections.append((f"namespace {each.namespace}", f"cannot be read: {error}"))
-        result.sections += [(replica.name, replica.tail()) for replica in running.gangway.replicas]
+        result.sections += running.gangway.logs().items()
         result.sections.append(("logs", f"kept in {running.folder}"))
     return result

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from lab.behaviour import command
 from lab.objects import QUEUE, annotations, gates, labels, manifest, nodes, released
 
 ROOT = Path(__file__).parents[2]
@@ -13,7 +14,7 @@ _KUEUE_KEYS = {
     "priority": "kueue.x-k8s.io/priority-class",
     "max_exec": "kueue.x-k8s.io/max-exec-time-seconds",
 }
-_LAB_KEYS = ("seconds", "needs", "hold", "exit", "result", "grace", "group")
+_LAB_KEYS = ("seconds", "needs", "hold", "exit", "result", "grace", "on_term", "group")
 
 
 def settings(**values):
@@ -28,7 +29,8 @@ def settings(**values):
 
 
 def pod(name, cpu=1, requests=None, fields=None, inputs=(), **values):
-    container = {"image": "lab", "command": ["true"], "resources": {"requests": {"cpu": cpu} | (requests or {})}}
+    container = {"image": "busybox", "command": command(settings(**values))}
+    container["resources"] = {"requests": {"cpu": cpu} | (requests or {})}
     container["resources"]["limits"] = {key: value for key, value in (requests or {}).items() if "/" in key}
     return template(name, {"container": container} | (fields or {}), inputs, **values)
 
@@ -36,6 +38,11 @@ def pod(name, cpu=1, requests=None, fields=None, inputs=(), **values):
 def template(name, body, inputs=(), **values):
     parameters = [{"name": each} for each in inputs]
     return {"name": name, "metadata": {"annotations": settings(**values)}, "inputs": {"parameters": parameters}} | body
+
+
+def sidecar(name="helper"):
+    """Fields for a template whose sidecar serves until Argo stops it, and then exits with 143."""
+    return {"sidecars": [{"name": name, "image": "busybox", "command": command({"lab/hold": "true"})}]}
 
 
 def call(name, template_name=None, times=None, args=None, **fields):

@@ -1,5 +1,6 @@
 """Tekton objects for tests, and readers for what comes of them."""
 
+from lab.behaviour import command
 from lab.objects import annotations, condition, labels
 
 GANG = {"gangway.dev/gang": "true"}
@@ -12,9 +13,15 @@ def tekton(kind, spec, **metadata):
     return {"apiVersion": "tekton.dev/v1", "kind": kind, "metadata": metadata, "spec": spec}
 
 
-def task(name, settings=None, over=None, **fields):
+def step(name, settings):
+    """One that needs a CPU, and does on a real kubelet what the task's annotations tell the stand-in."""
+    return STEP | {"name": name, "command": command(settings, f"step-{name}")}
+
+
+def task(name, settings=None, over=None, steps=("main",), **fields):
     """A pipeline's task that needs one CPU. `over` is a matrix of one parameter: a number of items, or its value."""
-    spec = {"metadata": {"annotations": settings or {}}, "steps": [STEP], "results": fields.pop("results", [])}
+    spec = {"metadata": {"annotations": settings or {}}, "results": fields.pop("results", [])}
+    spec["steps"] = [step(each, settings or {}) for each in steps]
     if over is not None:
         value = [str(index) for index in range(over)] if isinstance(over, int) else over
         spec["params"] = [{"name": "item", "type": "string"}]

@@ -61,11 +61,31 @@ def test_kueue_argo_and_queues(team, deploy):
     wait_for_codes(team, "recovery-timeout", "transient-errors", "slots-in-strict-fifo")
     assert "fix: set waitForPodsReady.recoveryTimeout: 0s" in team.gangway("doctor", "-n", team.namespace).stdout
 
-    configure_kueue(timeout="5m", recoveryTimeout="0s")
+    configure_kueue(timeout="8760h", recoveryTimeout="0s")
     deploy("workflow-controller:v4.0.5", {"env": [{"name": "TRANSIENT_ERROR_PATTERN", "value": "calling webhook"}]})
     team.queue("main", {"gangway.dev/runs": 1}, queueingStrategy="BestEffortFIFO")
     wait_for_codes(team)
     assert {each["check"] for each in diagnose(team)} == {"server"}
+
+
+def test_a_namespace_that_is_being_deleted_is_skipped(team, make_team):
+    going = make_team()
+    kept = going.create(manifest("v1", "ConfigMap", "kept", metadata={"finalizers": ["example.com/kept"]}))
+    going.delete(going.get("namespaces", going.namespace))
+    try:
+        team.wait(lambda: not going.list("localqueues"), "its queues to be deleted")
+        result = team.gangway("doctor", "-o", "json")
+        assert json.loads(result.stdout)["checks"]
+        assert f'namespace {going.namespace}"' not in result.stdout
+    finally:
+        going.patch(kept, {"metadata": {"finalizers": None}})
+
+
+def test_a_queue_that_multikueue_serves(team):
+    check = {"controllerName": "kueue.x-k8s.io/multikueue"}
+    check = team.create(manifest("kueue.x-k8s.io/v1beta2", "AdmissionCheck", team.scoped("multi"), spec=check))
+    team.queue(admissionChecksStrategy={"admissionChecks": [{"name": check["metadata"]["name"]}]})
+    assert "multikueue" in {each["code"] for each in diagnose(team)}
 
 
 def test_gangway_down_and_without_permissions(team):

@@ -7,6 +7,9 @@ import pytest
 
 from flows import call, fails, gang, group_sizes, pod, started, steps, succeeds, wait_event, wait_reason, workflow
 from lab.objects import annotations, condition, dig, running, uid
+from pipelines import outcome, pipeline_run, task
+
+NOT_READY = "Started, but Kueue found it not Ready: Kueue's waitForPodsReady"
 
 
 def victim(shape, **values):
@@ -114,10 +117,10 @@ def test_a_gang_that_does_not_start_waits_longer_each_time(team):
     assert set(group_sizes(team)) == {3}
 
 
-@pytest.mark.cluster(kueue={"waitForPodsReady": {"timeout": "8s", "recoveryTimeout": "0s", "blockAdmission": False}})
+@pytest.mark.cluster(kueue={"waitForPodsReady": {"timeout": "8s"}})
 class TestWaitForPodsReady:
     def test_a_gang_fails_with_the_reason(self, team):
-        fails(team, crowded(team), "Did not start in time")
+        fails(team, crowded(team), "Did not start in time: the timeout of Kueue's waitForPodsReady ran out")
 
     def test_a_gang_queues_again(self, team):
         run = crowded(team, on_eviction="retry")
@@ -125,6 +128,20 @@ class TestWaitForPodsReady:
         team.node("second", {"cpu": 2}, {"pool": team.namespace})
         succeeds(team, run)
         assert set(group_sizes(team)) == {3}
+
+    def test_a_gang_with_a_finished_member_is_told_why_and_not_queued_again(self, team):
+        run = team.submit(gang(3, hold=True, on_eviction="retry"))
+        team.finish(team.wait_pods(3, running)[0])
+        fails(team, run, NOT_READY)
+        assert NOT_READY in wait_event(team, run, "NotReady")
+        assert group_sizes(team) == [3]
+
+    def test_a_tekton_task_past_its_first_step_is_told_why_and_not_queued_again(self, team):
+        settings = {"lab/hold.step-second": "true", "gangway.dev/on-eviction": "retry"}
+        team.wait_phase(team.submit(pipeline_run(task("work", settings, steps=["first", "second"]))), "Failed")
+        assert NOT_READY in outcome(team.list("taskruns")[0])["message"]
+        assert len(started(team)) == 1
+        team.assert_clean()
 
     def test_a_reservation_is_ready_without_pods(self, team):
         run = team.submit(workflow(pod("work", seconds=10), admit="reserve"))

@@ -157,6 +157,19 @@ def test_lift_hook_sees_our_pods_only_until_kueue_has_let_them_go(team, register
     assert not hook.sees_patch(unmanaged, lifted)
 
 
+def test_helpers_hook_sees_only_the_affinity_assistants_stateful_set(team, register):
+    def stateful_set(labels):
+        spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}
+        spec["template"]["spec"] = {"containers": POD_SPEC["containers"]}
+        return manifest("apps/v1", "StatefulSet", "s", metadata={"labels": labels}, spec=spec)
+
+    assistant, of_a_run = {"app.kubernetes.io/component": "affinity-assistant"}, {"tekton.dev/pipelineRun": "p"}
+    hook = register("helpers")
+    assert hook.sees_create(stateful_set(assistant | of_a_run))
+    assert not hook.sees_create(stateful_set(assistant))
+    assert not hook.sees_create(stateful_set(of_a_run))
+
+
 def test_status_hook_sees_only_pods_that_are_being_stopped(team, register):
     plain = team.create(pod("plain", [OTHER], labels=MANAGED))
     stopped = team.create(pod("stopped", [OTHER], labels=MANAGED, annotations={"gangway.dev/stopped": "why"}))

@@ -28,7 +28,9 @@ spec:
 
 
 def example(file, **resource):
-    [run] = load(ROOT / "examples" / file)
+    """Without its own service account, since the tests have it create other kinds too."""
+    run = load(ROOT / "examples" / file)[-1]
+    del run["spec"]["serviceAccountName"]
     run["spec"]["templates"][0]["resource"] |= resource
     return run
 

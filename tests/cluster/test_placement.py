@@ -7,7 +7,7 @@ import pytest
 from lab import ApiError
 from lab.objects import admitted, annotations, condition, controller, gates, labels, load, manifest, name, released, uid
 from lab.tools import ROOT, source
-from pipelines import GANG, outcome, pipeline_run, task, wait_said
+from pipelines import GANG, HOLD, outcome, pipeline_run, task, wait_said
 
 PLACEMENT = "gangway.dev/placement"
 
@@ -61,6 +61,23 @@ def test_a_gang_waits_for_its_schedulers_api_and_then_gets_a_group_there(team):
     lost, *others = (team.get("taskruns", controller(pod)["name"]) for pod in team.wait_pods(3, released, run))
     team.patch(lost, {"spec": {"status": "TaskRunCancelled"}})
     assert all("has lost a member" in outcome(team.wait_phase(each, "Failed"))["message"] for each in others)
+    team.assert_clean()
+
+    # The first two run together, and the third follows them. Kubernetes protects its PodGroups with such a finalizer.
+    team.queue("main", {"cpu": 2})
+    partial = GANG | HOLD | {PLACEMENT: "coscheduling", "gangway.dev/gang-min": "2"}
+    run = team.submit(pipeline_run(task("work", partial, over=3)))
+    head = team.wait_pods(2, released, run)
+    [group] = team.list("podgroups.scheduling.x-k8s.io")
+    team.patch(group, {"metadata": {"finalizers": ["example.com/protection"]}})
+    for pod in head:
+        binding = manifest("v1", "Binding", name(pod), target={"kind": "Node", "name": "lab"})
+        team.api.request("POST", f"/api/v1/namespaces/{team.namespace}/pods/{name(pod)}/binding", binding)
+    team.queue("main", {"cpu": 3})
+    team.wait_pods(3, released, run)
+    assert team.get(group)["spec"] == {"minMember": 1}
+    team.patch(group, {"metadata": {"finalizers": None}})
+    team.patch(run, {"spec": {"status": "Cancelled"}})
     team.assert_clean()
 
     layer = {"gangway.dev/gang": "layer"}

@@ -25,6 +25,7 @@ from flows import (
     workflow,
 )
 from lab.objects import annotations, dig, running
+from lab.tools import release_of
 
 WORK = pod("work", gang=True)
 ODD_ITEMS = ["a.b[0]", "x:(1)", "", "", "日本語", {"k": "v)("}]
@@ -235,16 +236,22 @@ def test_members_that_disagree_fail(team, setting, key):
     fails(team, team.submit(flow), f"members disagree on kueue.x-k8s.io/{key}")
 
 
-def test_too_many_shapes_fail(team):
+def gang_of_shapes(count):
     main = {"name": "main", "resources": {"requests": {"cpu": "{{inputs.parameters.cpu}}"}}}
     patch = {"podSpecPatch": json.dumps({"containers": [main]})}
     loop = call("work", withParam=FROM_RESULT % "steps", args={"cpu": "{{item}}"})
-    flow = workflow(
+    return workflow(
         steps("main", call("make"), loop),
         pod("work", fields=patch, inputs=["cpu"], gang=True),
-        make(str(list(range(1, 10)))),
+        make(str(list(range(1, count + 1)))),
     )
-    fails(team, team.submit(flow), "more than 8 different pod shapes")
+
+
+def test_a_gang_may_have_as_many_shapes_as_this_kueue_takes(team):
+    most = 8 if release_of("kueue").startswith("v0.17.") else 18
+    succeeds(team, team.submit(gang_of_shapes(most)))
+    assert group_sizes(team) == [most]
+    fails(team, team.submit(gang_of_shapes(most + 1)), f"more than {most} different pod shapes")
 
 
 def test_half_made_gangs_that_fill_a_limit_end(team):

@@ -5,7 +5,8 @@ from collections import Counter
 import pytest
 
 from flows import call, pod, semaphore, started, steps, succeeds, wait_reason, workflow
-from lab.objects import annotations, dig, ended, labels, name, nodes, now, running, uid
+from lab.objects import annotations, dig, ended, holds, labels, name, nodes, now, running, uid
+from lab.tools import release_of
 
 RUNS = "gangway.dev/runs"
 DEPLOY = "example.com/deploy-prod"
@@ -24,6 +25,15 @@ def next_second(team):
     """Kueue orders a queue by whole seconds, so this makes the next Workload younger than all that there are."""
     latest = max(map(created, team.workloads()))
     team.wait(lambda: now() > latest, "the next second")
+
+
+def in_line(team):
+    """The ClusterQueue's own count lags by a second or more, and can show a line as whole that no longer is."""
+
+    def waits(workload):
+        return workload["spec"]["active"] and not holds(workload, "QuotaReserved") and not holds(workload, "Finished")
+
+    return len(team.workloads(waits))
 
 
 def test_twenty_runs_take_five_slots_in_order(team):
@@ -49,27 +59,26 @@ def test_twenty_runs_take_five_slots_in_order(team):
 
 def test_twenty_runs_keep_their_places(team):
     """A step lasts until the engine has queued all that it can, and time is counted in steps."""
-    team.queue("main", {"cpu": 2}, stopPolicy="Hold")
+    # Kueue 0.17 goes down a BestEffortFIFO line one by one, and gives room that comes free meanwhile to a younger run.
+    strategy = "StrictFIFO" if release_of("kueue").startswith("v0.17.") else "BestEffortFIFO"
+    team.queue("main", {"cpu": 2}, queueingStrategy=strategy, stopPolicy="Hold")
     four_steps = workflow(
         steps("main", *(call(f"step{index}", "work") for index in range(4))), pod("work", hold=True), keep_place=True
     )
 
-    def in_line():
-        return team.get("clusterqueues", team.scoped("main"))["status"]["pendingWorkloads"]
-
     runs = []
     for _ in range(10):
         runs.extend([team.submit(four_steps), team.submit(four_steps)])
-        team.wait(lambda: in_line() == len(runs), "their first steps to be in line")
+        team.wait(lambda: in_line(team) == len(runs), "their first steps to be in line")
         next_second(team)
-    team.queue("main", {"cpu": 2})
+    team.queue("main", {"cpu": 2}, queueingStrategy=strategy)
     steps_left = Counter({name(run): 4 for run in runs})
 
     def settled():
-        if in_line() != max(len(steps_left) - 2, 0):
-            return None
+        """The pods come first: once they run, the line can only grow."""
         pods = [each for each in team.list("pods", "workflows.argoproj.io/completed=false") if running(each)]
-        return pods if len(pods) == min(len(steps_left), 2) else None
+        is_whole = len(pods) == min(len(steps_left), 2) and in_line(team) == max(len(steps_left) - 2, 0)
+        return pods if is_whole else None
 
     while steps_left:
         pods = team.wait(settled, "every run to have a step running or in line")
@@ -98,9 +107,7 @@ def test_a_later_step_goes_between_older_and_younger_runs(team):
         runs.append(team.submit(flow))
         team.wait(lambda workloads=workloads: len(team.workloads()) == workloads, "its Workloads")
     team.finish(team.wait_pods(1, running, runs[1]))
-    team.wait(
-        lambda: team.get("clusterqueues", team.scoped("main"))["status"]["pendingWorkloads"] == 3, "three steps in line"
-    )
+    team.wait(lambda: in_line(team) == 3, "three steps in line")
     team.finish(held)
     succeeds(team, blocker, *runs)
     assert [labels(each)[RUN_LABEL] for each in started(team)][2:] == [name(run) for run in runs]
@@ -185,10 +192,7 @@ def begin_each_mode(team, state, spec=None):
     if state == "running":
         team.wait_pods(3, running)
     else:
-        team.wait(
-            lambda: team.get("clusterqueues", team.scoped("main"))["status"]["pendingWorkloads"] == 3,
-            "all three to be in line",
-        )
+        team.wait(lambda: in_line(team) == 3, "all three to be in line")
     return runs
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from lab import ApiError
 from lab.history import requested, usage
-from lab.objects import QUEUE, admitted, controller, gates, labels, name, released, running, uid
+from lab.objects import QUEUE, admitted, controller, gates, labels, name, now, released, running, uid
 from lab.tools import ROOT
 from pipelines import GANG, HOLD, STEP, pipeline_run, rank, size, task, task_of, task_run, tekton, wait_said
 
@@ -101,9 +101,9 @@ def test_a_pipeline_and_a_task_from_a_resolver_bring_their_settings(team):
     def resolve():
         for request in team.list("resolutionrequests"):
             data = base64.b64encode(json.dumps(remote[labels(request)["resolution.tekton.dev/type"]]).encode()).decode()
-            done = [{"type": "Succeeded", "status": "True"}]
+            done = [{"type": "Succeeded", "status": "True", "lastTransitionTime": now()}]
             status = {"data": data, "source": {}, "refSource": {}, "conditions": done}
-            if "status" not in request:
+            if "data" not in request.get("status", {}):
                 team.patch(request, {"status": status}, "status")
         return len(team.pods()) == 3
 

@@ -1,5 +1,7 @@
 """Tekton's runs when they are cancelled, time out or are evicted."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from lab.objects import QUEUE, admitted, annotations, dig, ended, gates, labels, name, phase, released, running, uid
@@ -82,9 +84,10 @@ def test_a_timeout_that_runs_out_in_the_queue_says_so(team):
 
     # Tekton deletes the pods on the second, and a loaded machine would make that a race.
     team.cluster["tekton"].kill()
-    team.patch(whole, {"spec": {"timeouts": {"pipeline": "1s"}}})
-    for each in (lone, *team.list("taskruns", f"tekton.dev/pipelineRun={name(by_task)}")):
-        team.patch(each, {"spec": {"timeout": "1s"}})
+    # Its webhook gives each a timeout of an hour, and lets no timeout change once the run has started.
+    long_ago = (datetime.now(UTC) - timedelta(hours=1)).strftime("%Y-%m-%dT%H:%M:%SZ")
+    for each in (whole, lone, *team.list("taskruns", f"tekton.dev/pipelineRun={name(by_task)}")):
+        team.patch(each, {"status": {"startTime": long_ago}}, "status")
     for run in (by_task, whole, lone):
         team.wait(lambda run=run: team.events(run, "TimedOutInQueue"), f"{name(run)} to say why")
     team.cluster["tekton"].start()

@@ -16,6 +16,8 @@ OWNER = """
 import signal, sys
 from pathlib import Path
 from lab.sandbox import Sandbox
+# Under nohup it would be ignored.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 folder = Path(sys.argv[1])
 sandbox = Sandbox(folder)
 print(sandbox.spawn(["sleep", "600"], {}, folder / "log").pid, flush=True)

@@ -10,7 +10,7 @@ import tempfile
 
 import pytest
 
-from lab import ROOT, Cluster, demo
+from lab import ROOT, StandInCluster, demo
 from lab.tools import output_of, program
 
 # They share the build folder.
@@ -64,7 +64,8 @@ def assert_does_main_job(monkeypatch):
     def check(binary, chart):
         monkeypatch.setenv("GANGWAY_BIN", str(binary))
         monkeypatch.setenv("GANGWAY_CHART", str(chart))
-        with Cluster(demo.OPTIONS) as cluster:
+        with StandInCluster(demo.OPTIONS) as cluster:
+            cluster.gangway.install()
             outcome = demo.run_gangs(cluster, with_gangway=True)
         assert outcome.finished == demo.RUNS
         assert demo.WORKERS <= outcome.most_running <= demo.QUOTA

@@ -14,17 +14,18 @@ from pathlib import Path
 
 import yaml
 
-from . import chart
-from .api import ApiError
-from .control_plane import ControlPlane
-from .forwarder import forward
-from .objects import Json, manifest, merged, name
-from .sandbox import Process
-from .tools import LabError, gangway_binary
-from .waiting import wait_for
+from .. import chart
+from ..control_plane import ControlPlane
+from ..forwarder import forward
+from ..objects import Json, manifest, merged, name
+from ..probes import gangway_answers, make_probe_namespace
+from ..sandbox import Process
+from ..tools import LabError, gangway_binary
+from ..waiting import wait_for
 
 _SERVICE_PORT, _FIRST_PORT, _FIRST_METRICS_PORT = 8443, 8500, 8600
 _PROBE_PERIOD = 0.2
+_PROBE_NAMESPACE = "lab-probe"
 # What the API server acts on, and the config that the commands read. The rest of the chart is about running pods.
 _REGISTRATION = re.compile(r"ConfigMap|ServiceAccount|(Cluster)?Role(Binding)?|\w+WebhookConfiguration")
 _SANITIZER_REPORT = re.compile(r"^.*(\w+Sanitizer|: runtime error: |terminate called).*$", re.MULTILINE)
@@ -73,7 +74,7 @@ class Gangway:
             replica.start(wait=False)
         for replica in self.replicas:
             replica.start()
-        wait_for(self._is_called, "the API server to call Gangway")
+        wait_for(lambda: gangway_answers(self._api, _PROBE_NAMESPACE), "the API server to call Gangway")
 
     def stop(self) -> None:
         """Stops every replica with SIGTERM. Raises unless each ends cleanly."""
@@ -117,6 +118,9 @@ class Gangway:
         wanted = [f'{key}="{value}"' for key, value in labels.items()]
         return sum(float(value) for found, value in samples if all(each in found for each in wanted))
 
+    def logs(self) -> dict[str, str]:
+        return {replica.name: replica.tail() for replica in self.replicas}
+
     def check_logs(self) -> None:
         """Raises if a sanitizer has reported since the last call."""
         for log in (replica.log for replica in self.replicas if replica.log.exists()):
@@ -129,9 +133,7 @@ class Gangway:
 
     def _register(self, objects: Iterable[Json]) -> None:
         self._api.apply(manifest("v1", "Namespace", chart.NAMESPACE))
-        opt_in = {"labels": {"gangway.dev/enabled": "true"}}
-        self._api.apply(manifest("v1", "Namespace", "lab-probe", metadata=opt_in))
-        self._api.apply(manifest("v1", "ServiceAccount", "default", "lab-probe"))
+        make_probe_namespace(self._api, _PROBE_NAMESPACE)
         for obj in objects:
             for hook in obj.get("webhooks", []):
                 path = hook["clientConfig"].pop("service")["path"]
@@ -170,16 +172,3 @@ class Gangway:
         if not endpoints:
             raise ConnectionRefusedError("no replica is ready")
         return self._sandbox.connect(_FIRST_PORT + endpoints[next(self._turn) % len(endpoints)])
-
-    def _is_called(self) -> bool:
-        """The API server takes a moment to load a webhook configuration, or a new CA in one."""
-        owner = {"apiVersion": "tekton.dev/v1", "kind": "TaskRun", "name": "probe", "uid": "probe", "controller": True}
-        spec = {"containers": [{"name": "main", "image": "probe", "command": ["true"]}]}
-        pod = manifest("v1", "Pod", "probe", "lab-probe", metadata={"ownerReferences": [owner]}, spec=spec)
-        try:
-            self._api.create(pod, dry_run=True)
-        except ApiError as error:
-            # Kueue may be stopped on purpose, and its hook comes after ours.
-            if "gangway.dev" in error.message:
-                return False
-        return True

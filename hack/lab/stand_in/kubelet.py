@@ -5,36 +5,41 @@ docs/development.md lists the annotations. One thread does all the work, woken b
 
 import heapq
 import ipaddress
+import math
 import re
 import threading
 import time
 import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import argo_executor, pod_status
-from .api import UNREACHABLE, Api, ApiError, kind_of
-from .objects import Json, annotations, controller, dig, ended, labels, manifest, name, now, terminating, uid
-from .pod_status import DEADLINE_EXCEEDED, TERMINATED, Ending
-from .tools import LabError
-from .watch import Watch
+from ..api import UNREACHABLE, Api, ApiError, kind_of
+from ..objects import Json, annotations, controller, ended, labels, manifest, name, now, terminating, uid
+from ..tools import LabError
+from ..watch import Watch
+from . import argo_executor, containers, pod_status
+from .containers import MISSING, NEVER, Exit, Life
+from .pod_status import DEADLINE_EXCEEDED, Failure
 
 _BIG_NODE = {"cpu": "100000", "memory": "1000Ti", "ephemeral-storage": "1000Ti", "nvidia.com/gpu": "10000"}
+_RETRY_SECONDS = 0.5
 
 
 @dataclass
 class _Run:
-    """A pod that has been started. Times are of the monotonic clock."""
+    """A pod that has been started."""
 
+    life: Life
     started_at: str
-    started: float
+    address: str
     peers: tuple[str, str]
     template: Json
-    exit_code: int
-    working_since: float | None = None
-    deleted: float | None = None
+    # The code and the time of each exit that has been reported.
+    reported: dict[str, tuple[int, str]] = field(default_factory=dict)
+    failure: Failure | None = None
+    # What a `resource` step has created.
     resource: Json | None = None
     over: bool = False
 
@@ -47,7 +52,9 @@ class Kubelet:
         self._paused = self._closed = False
         self._failure = ""
         self._runs: dict[str, _Run] = {}
-        self._finishes: dict[str, Ending] = {}
+        # Pods that have been reported as unable to start.
+        self._blocked: set[str] = set()
+        self._finishes: dict[str, int] = {}
         self._peers: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         self._attempts: Counter[tuple[str, str]] = Counter()
         # By the UID of a workflow or of a step's resource: the pods whose end depends on it.
@@ -85,7 +92,7 @@ class Kubelet:
 
     def finish(self, pod: Json, exit_code: int = 0) -> None:
         """Ends the pod as soon as it runs, whatever its annotations say."""
-        self._finishes[uid(pod)] = Ending(exit_code)
+        self._finishes[uid(pod)] = exit_code
         self._wake(uid(pod))
 
     def stop(self) -> None:
@@ -141,70 +148,118 @@ class Kubelet:
                 if not self._closed:
                     with self._log.open("a") as log:
                         print(now(), key, repr(error), file=log)
-                    self._wake(key, time.monotonic() + 0.5)
+                    self._wake(key, time.monotonic() + _RETRY_SECONDS)
             except Exception:
                 self._failure = traceback.format_exc()
 
     def _sync(self, key: str) -> None:
-        pod = self._pods.get(key)
-        if pod is None:
+        pod, run = self._pods.get(key), self._runs.get(key)
+        if pod is None or ended(pod):
             self._forget(key)
-        elif not pod["spec"].get("nodeName"):
+            # As a real one, it goes by the phase that was stored, which a webhook may have changed.
+            if pod and pod["metadata"].get("deletionGracePeriodSeconds"):
+                self._api.delete(pod, gracePeriodSeconds=0, preconditions={"uid": key})
+        elif not pod["spec"].get("nodeName") or (run and run.over):
             return
+        elif run:
+            self._advance(pod, run)
         elif terminating(pod):
-            self._remove(pod)
-        elif ended(pod):
-            self._forget(key)
+            # A real one first forgets why it could not make them.
+            if key in self._blocked:
+                self._write(pod, pod_status.blocked(pod, {}))
+                self._blocked.remove(key)
+            self._write(pod, pod_status.never_started(pod))
+        elif failures := self._cannot_be_made(pod):
+            if key not in self._blocked:
+                self._write(pod, pod_status.blocked(pod, failures))
+                self._blocked.add(key)
+            self._wake(key, time.monotonic() + _RETRY_SECONDS)
         else:
-            run = self._runs.get(key) or self._begin(pod)
-            if not run.over and (ending := self._ending(pod, run)):
-                self._end(pod, ending)
+            self._advance(pod, self._begin(pod))
+
+    def _cannot_be_made(self, pod: Json) -> dict[str, Failure]:
+        failures = {}
+        for container in pod["spec"]["containers"]:
+            for secret in _required_secrets(container):
+                if not self._api.find("secrets", secret, pod["metadata"]["namespace"]):
+                    failures[container["name"]] = Failure("CreateContainerConfigError", f'secret "{secret}" not found')
+            if container["image"] == MISSING:
+                reason = "ErrImageNeverPull" if container["imagePullPolicy"] == "Never" else "ImagePullBackOff"
+                failures[container["name"]] = Failure(reason, f'image "{MISSING}" is not present')
+        return failures
 
     def _begin(self, pod: Json) -> _Run:
         self._address += 1
-        started_at = now()
-        self._write(pod, pod_status.started(pod, started_at, str(self._address)))
+        started_at, address = now(), str(self._address)
+        if not all(map(containers.cannot_start, pod["spec"]["containers"])):
+            self._write(pod, pod_status.running(pod, started_at, address, {}))
         template = argo_executor.template(pod)
-        run = _Run(started_at, time.monotonic(), _peers_of(pod, template), template, self._exit_code(pod))
-        self._runs[uid(pod)] = run
+        life = Life(containers.roles_of(pod, template), time.monotonic(), self._count_attempt(pod))
+        run = self._runs[uid(pod)] = _Run(life, started_at, address, _peers_of(pod, template), template)
         self._dependents[controller(pod).get("uid", "")].add(uid(pod))
         peers = self._peers[run.peers]
         peers.add(uid(pod))
         if len(peers) >= int(annotations(pod).get("lab/needs", 1)):
             for key in peers if "lab/needs" in annotations(pod) else [uid(pod)]:
-                if self._runs[key].working_since is None:
-                    self._runs[key].working_since = run.started
+                peer = self._runs[key]
+                has_no_clock = peer.template.get("daemon") or "resource" in peer.template
+                if peer.life.working_since is None and not has_no_clock:
+                    peer.life.working_since = life.started
                     self._wake(key)
         return run
 
-    def _exit_code(self, pod: Json) -> int:
-        """lab/exit has a code for each attempt at a step, and the last one repeats."""
+    def _count_attempt(self, pod: Json) -> int:
         step = controller(pod).get("uid", ""), re.sub(r"\(\d+\)", "", annotations(pod).get(argo_executor.NODE_NAME, ""))
-        codes = annotations(pod).get("lab/exit", "0").split(",")
         self._attempts[step] += 1
-        return int(codes[min(self._attempts[step], len(codes)) - 1])
+        return self._attempts[step] - 1
 
-    def _ending(self, pod: Json, run: _Run) -> Ending | None:
-        """How the pod ends, if it ends now."""
+    def _advance(self, pod: Json, run: _Run) -> None:
+        """Reports the next exits that are due. As on a real node, the phase ends in a later write than the last."""
+        life = run.life
+        self._take_signals(pod, run)
+        ahead = containers.exits(pod, life)
+        if not ahead:
+            last = pod_status.running(pod, run.started_at, run.address, run.reported)
+            self._write(pod, pod_status.finished(pod, last, run.failure))
+            run.over = True
+            return
+        soonest = min(each.at for each in ahead.values())
+        if soonest > time.monotonic():
+            if soonest < math.inf:
+                self._wake(uid(pod), soonest)
+            return
+        due = {container: each for container, each in ahead.items() if each.at == soonest}
+        work = [(life.exited | due).get(container) for container in life.working()]
+        if due.keys() & life.working() and all(work):
+            self._peers[run.peers].discard(uid(pod))
+            if controller(pod).get("kind") == "Workflow" and not any(each and each.code for each in work):
+                argo_executor.report_outputs(self._api, pod)
+        reported = run.reported | {container: (each.code, now()) for container, each in due.items()}
+        self._write(pod, pod_status.running(pod, run.started_at, run.address, reported))
+        run.reported = reported
+        life.exited |= due
+        self._wake(uid(pod))
+
+    def _take_signals(self, pod: Json, run: _Run) -> None:
+        """Notes what ends the pod's work from outside its containers."""
+        life, moment = run.life, time.monotonic()
+        grace = pod["metadata"].get("deletionGracePeriodSeconds", pod["spec"]["terminationGracePeriodSeconds"])
+        if terminating(pod) or self._is_killed_by_argo(pod):
+            life.stop(moment, grace)
+        if (limit := pod["spec"].get("activeDeadlineSeconds")) and len(life.exited) < len(life.roles):
+            if life.started + limit > moment:
+                self._wake(uid(pod), life.started + limit)
+            elif not run.failure:
+                self._write(pod, pod_status.running(pod, run.started_at, run.address, run.reported, given_up=True))
+                run.failure = DEADLINE_EXCEEDED
+                life.stop(moment, grace)
+        if life.finish is not NEVER:
+            return
         if uid(pod) in self._finishes:
-            return self._finishes[uid(pod)]
-        if self._is_killed_by_argo(pod):
-            return TERMINATED
-        limit = pod["spec"].get("activeDeadlineSeconds")
-        if limit and self._has_come(pod, run.started + limit):
-            return DEADLINE_EXCEEDED
-        if run.working_since is None or run.template.get("daemon") or _is_held(pod):
-            return None
-        if not self._has_come(pod, run.working_since + float(annotations(pod).get("lab/seconds", 0))):
-            return None
-        return self._resource_ending(pod, run) if "resource" in run.template else Ending(run.exit_code)
-
-    def _has_come(self, pod: Json, moment: float) -> bool:
-        """If it has not, the pod is looked at again then."""
-        if moment > time.monotonic():
-            self._wake(uid(pod), moment)
-            return False
-        return True
+            life.finish = Exit(moment, self._finishes[uid(pod)])
+        elif "resource" in run.template and life.sigterm == math.inf and annotations(pod).get("lab/hold") != "true":
+            code = self._resource_exit_code(pod, run)
+            life.finish = NEVER if code is None else Exit(moment, code)
 
     def _is_killed_by_argo(self, pod: Json) -> bool:
         """Argo kills through pods/exec, which only a real kubelet serves."""
@@ -216,42 +271,25 @@ class Kubelet:
         current = self._api.find("workflows", owner["name"], pod["metadata"]["namespace"])
         return current is not None and argo_executor.would_kill(current, pod)
 
-    def _resource_ending(self, pod: Json, run: _Run) -> Ending | None:
+    def _resource_exit_code(self, pod: Json, run: _Run) -> int | None:
         if run.resource is None:
             try:
                 run.resource = argo_executor.create_resource(self._api, pod, run.template["resource"])
             except (ApiError, LabError) as error:
-                return Ending(1, message=str(error))
+                run.failure = Failure("Error", str(error))
+                return 1
             self._dependents[uid(run.resource)].add(uid(pod))
         kind = kind_of(run.resource)
         current = self._follow(kind).get(uid(run.resource))
         current = current or self._api.find(kind, name(run.resource), run.resource["metadata"].get("namespace"))
-        return argo_executor.resource_ending(run.template["resource"], current)
-
-    def _end(self, pod: Json, ending: Ending) -> None:
-        run = self._runs.get(uid(pod))
-        if ending.exit_code == 0 and controller(pod).get("kind") == "Workflow":
-            argo_executor.report_outputs(self._api, pod)
-        self._write(pod, pod_status.finished(pod, dig(pod, "status", "startTime", default=now()), ending))
-        if run:
-            run.over = True
-            self._peers[run.peers].discard(uid(pod))
-
-    def _remove(self, pod: Json) -> None:
-        run = self._runs.get(uid(pod))
-        if not ended(pod) and not (run and run.over):
-            if run:
-                run.deleted = run.deleted or time.monotonic()
-                grace = float(annotations(pod).get("lab/grace", 0))
-                if uid(pod) not in self._finishes and not self._has_come(pod, run.deleted + grace):
-                    return
-            self._end(pod, self._finishes.get(uid(pod), TERMINATED))
-        # As a real one, it goes by the phase that was stored, which a webhook may have changed.
-        if ended(pod) and pod["metadata"].get("deletionGracePeriodSeconds"):
-            self._api.delete(pod, gracePeriodSeconds=0, preconditions={"uid": uid(pod)})
+        if failure := argo_executor.resource_failure(run.template["resource"], current):
+            run.failure = Failure("Error", failure)
+            return 1
+        return 0 if argo_executor.resource_succeeded(run.template["resource"], current) else None
 
     def _forget(self, key: str) -> None:
         self._finishes.pop(key, None)
+        self._blocked.discard(key)
         if run := self._runs.pop(key, None):
             self._peers[run.peers].discard(key)
 
@@ -266,9 +304,7 @@ def _peers_of(pod: Json, template: Json) -> tuple[str, str]:
     return run, step
 
 
-def _is_held(pod: Json) -> bool:
-    serves_until_deleted = (
-        labels(pod).get("workflows.argoproj.io/component") == "agent"
-        or labels(pod).get("app.kubernetes.io/component") == "affinity-assistant"
-    )
-    return serves_until_deleted or annotations(pod).get("lab/hold") == "true"
+def _required_secrets(container: Json) -> list[str]:
+    references = [each.get("valueFrom", {}).get("secretKeyRef") for each in container.get("env", [])]
+    references += [each.get("secretRef") for each in container.get("envFrom", [])]
+    return [each["name"] for each in references if each and not each.get("optional")]

@@ -4,13 +4,11 @@ import json
 import re
 from typing import Any
 
-from .api import Api
-from .objects import ENDED, Json, annotations, controller, dig, ended, labels, load, manifest, nodes
-from .pod_status import Ending, outputs
+from ..api import Api
+from ..objects import ENDED, NODE_ID, WORKFLOW, Json, annotations, controller, dig, ended, labels, load, manifest, nodes
+from .pod_status import outputs
 
-NODE_ID = "workflows.argoproj.io/node-id"
 NODE_NAME = "workflows.argoproj.io/node-name"
-WORKFLOW = "workflows.argoproj.io/workflow"
 
 
 def template(pod: Json) -> Json:
@@ -63,16 +61,17 @@ def create_resource(api: Api, pod: Json, resource: Json) -> Json:
         own.close()
 
 
-def resource_ending(resource: Json, created: Json | None) -> Ending | None:
-    """None while neither of the step's conditions holds."""
-    failure, success = (_clauses(resource.get(key, "")) for key in ("failureCondition", "successCondition"))
-    if not failure and not success:
-        return Ending(0)
+def resource_failure(resource: Json, created: Json | None) -> str:
+    """Why the step fails now, if it does."""
     if created is None:
-        return Ending(1, message="the resource has been deleted")
-    if any(_is_true(clause, created) for clause in failure):
-        return Ending(1, message=f"failure condition '{resource['failureCondition']}' evaluated true")
-    return Ending(0) if all(_is_true(clause, created) for clause in success) else None
+        return "the resource has been deleted" if {"failureCondition", "successCondition"} & resource.keys() else ""
+    if any(_is_true(clause, created) for clause in _clauses(resource.get("failureCondition", ""))):
+        return f"failure condition '{resource['failureCondition']}' evaluated true"
+    return ""
+
+
+def resource_succeeded(resource: Json, created: Json | None) -> bool:
+    return all(_is_true(clause, created or {}) for clause in _clauses(resource.get("successCondition", "")))
 
 
 def _clauses(text: str) -> list[str]:

@@ -1,0 +1,143 @@
+"""The same pods on the stand-in kubelet and on a real one go through the same states.
+
+A real kubelet merges writes that come close together, so it may leave a state out. It may not report one that the
+stand-in lacks, or in another order. Each case also names the states that both must show.
+"""
+
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import pytest
+
+import flows
+import pipelines
+from lab import Options, Team
+from lab.behaviour import command
+from lab.objects import dig, ended, holds, manifest, terminating
+from lab.real.cluster import RealCluster
+
+pytestmark = pytest.mark.real_kubelet
+
+# Gangway is left out, so that only the kubelet writes.
+NOT_OPTED_IN = {"gangway.dev/enabled": None}
+STARTING = (None, "ContainerCreating", "PodInitializing")
+
+
+def state(pod):
+    """Such as "Running Ready main=running". Argo's `wait` container is left out, which ends a moment after `main`."""
+
+    def of_container(container):
+        found = next(
+            (x["state"] for x in dig(pod, "status", "containerStatuses", default=[]) if x["name"] == container), {}
+        )
+        if "terminated" in found:
+            return found["terminated"]["exitCode"]
+        reason = dig(found, "waiting", "reason")
+        return "running" if "running" in found else "starting" if reason in STARTING else reason
+
+    marks = [kind for kind in ("Ready", "DisruptionTarget") if holds(pod, kind)] + ["deleted"] * terminating(pod)
+    containers = [each["name"] for each in pod["spec"]["containers"] if each["name"] != "wait"]
+    return " ".join([pod["status"]["phase"], *marks, *(f"{each}={of_container(each)}" for each in containers)])
+
+
+def plain_pod(settings, containers=("main",), grace=30, **main):
+    marks = {f"lab/{key}": str(value) for key, value in settings.items()}
+    specs = [{"name": each, "image": "busybox", "command": command(marks, each)} for each in containers]
+    spec = {"containers": [*specs[:-1], specs[-1] | main], "restartPolicy": "Never"}
+    spec["terminationGracePeriodSeconds"] = grace
+    return manifest("v1", "Pod", "case", metadata={"annotations": marks}, spec=spec)
+
+
+@dataclass
+class Case:
+    manifest: dict
+    milestones: list
+    # The verb of Team to apply to the pod, once it has reached the first milestone.
+    then: str = ""
+    arguments: list = field(default_factory=list)
+
+
+HELD = {"hold": "true"}
+RUNS = "Running Ready main=running"
+STOPPING = "Running Ready deleted main=running"
+CASES = {
+    "a success": Case(plain_pod(HELD), [RUNS, "Succeeded main=0"], "finish"),
+    "a failure": Case(plain_pod(HELD), [RUNS, "Failed main=3"], "finish", [3]),
+    "a sidecar ends with 143 beside a success": Case(
+        flows.workflow(flows.pod("work", cpu=0, seconds=3, fields=flows.sidecar())),
+        ["Failed main=0 helper=143"],
+    ),
+    "143 on SIGTERM": Case(plain_pod(HELD), [RUNS, STOPPING, "Failed deleted main=143"], "delete"),
+    "0 on SIGTERM": Case(plain_pod(HELD | {"on-term": 0}), [RUNS, STOPPING, "Succeeded deleted main=0"], "delete"),
+    "a slow stop": Case(plain_pod(HELD | {"grace": 3, "on-term": 7}), [RUNS, "Failed deleted main=7"], "delete"),
+    "a stop that is too slow": Case(
+        plain_pod(HELD | {"grace": 600}, grace=3), [RUNS, STOPPING, "Failed deleted main=137"], "delete"
+    ),
+    "not Ready once one container has exited": Case(
+        plain_pod({"seconds.short": 3, "hold.main": "true"}, ["short", "main"]),
+        ["Running short=0 main=running", "Succeeded short=0 main=0"],
+        "finish",
+    ),
+    "not Ready after a task's first step": Case(
+        pipelines.pipeline_run(
+            pipelines.task("work", {"lab/seconds.step-a": "3", "lab/hold.step-b": "true"}, steps=["a", "b"])
+        ),
+        ["Running step-a=0 step-b=running", "Succeeded step-a=0 step-b=0"],
+        "finish",
+    ),
+    "an image that is missing": Case(
+        plain_pod({}, image="missing", imagePullPolicy="Never"),
+        ["Pending main=ErrImageNeverPull", "Failed deleted main=137"],
+        "delete",
+    ),
+    "a Secret that is missing": Case(
+        plain_pod({}, envFrom=[{"secretRef": {"name": "absent"}}]),
+        ["Pending main=CreateContainerConfigError", "Failed deleted main=137"],
+        "delete",
+    ),
+    "a program that is missing": Case(plain_pod({}, command=["missing"]), ["Failed main=128"]),
+    "a deadline": Case(plain_pod(HELD), [RUNS, "Failed main=143"], "patch", [{"spec": {"activeDeadlineSeconds": 1}}]),
+    "the Eviction API": Case(
+        plain_pod(HELD),
+        [RUNS, "Running Ready DisruptionTarget deleted main=running", "Failed DisruptionTarget deleted main=143"],
+        "evict",
+    ),
+}
+
+
+def play(team, case):
+    """The states that the case's pod went through."""
+
+    def states():
+        return [each for each, _ in itertools.groupby(state(x.object) for x in team.history.changes("pods"))]
+
+    team.submit(case.manifest)
+    if case.then:
+        team.wait(lambda: case.milestones[0] in states(), f"the state {case.milestones[0]!r}")
+        [pod] = team.pods()
+        if case.milestones[0] == RUNS and isinstance(team.cluster, RealCluster):
+            team.cluster.wait_until_working(pod, "main")
+        getattr(team, case.then)(pod, *case.arguments)
+    team.wait(lambda: team.history.order("pods", ended), "the pod to end")
+    if case.then in ("delete", "evict"):
+        team.wait_pods(0)
+    return states()
+
+
+def is_subsequence(some, whole):
+    rest = iter(whole)
+    return all(each in rest for each in some)
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES.keys())
+def test_the_stand_in_reports_what_a_real_kubelet_does(make_team, clusters, case):
+    teams = make_team(labels=NOT_OPTED_IN), Team(clusters.get(Options()), labels=NOT_OPTED_IN)
+    try:
+        with ThreadPoolExecutor(2) as pool:
+            real, stand_in = pool.map(lambda team: play(team, case), teams)
+    finally:
+        teams[1].close()
+    assert is_subsequence(case.milestones, real), real
+    assert is_subsequence(real, stand_in), f"real: {real}\nstand-in: {stand_in}"
+    assert real[-1] == stand_in[-1] == case.milestones[-1]

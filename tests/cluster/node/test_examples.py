@@ -1,0 +1,60 @@
+"""Every example runs as it is, with no permission but those that the examples grant."""
+
+import pytest
+
+from flows import ROOT, started, succeeds
+from lab.objects import name
+from lab.real import images
+
+pytestmark = pytest.mark.real_kubelet
+
+EXAMPLES = ROOT / "examples"
+# How many pods each starts.
+PODS = {
+    "gang": 5,
+    "job-batch": 3,
+    "keep-place": 3,
+    "reserve": 4,
+    "slots": 2,
+    "steps": 2,
+    "tekton-matrix": 6,
+    "tekton-slots": 1,
+}
+
+
+def run_example(team, example):
+    team.create(EXAMPLES / "queues.yaml")
+    run = team.submit(EXAMPLES / f"{example}.yaml")
+    succeeds(team, run)
+    return run
+
+
+def test_no_example_is_left_out():
+    assert {each.stem for each in EXAMPLES.iterdir()} == {*PODS, "pytorch", "job-tfjob", "queues", "executor"}
+
+
+@pytest.mark.parametrize("example", PODS)
+def test_example(team, example):
+    has_gpu = any("nvidia.com/gpu" in node["status"]["allocatable"] for node in team.list("nodes"))
+    if example == "steps" and not has_gpu:
+        pytest.skip("no node of this cluster has nvidia.com/gpu")
+    run_example(team, example)
+    assert len(started(team)) == PODS[example]
+
+
+@pytest.mark.slow
+@pytest.mark.lab_node
+def test_pytorch_workers_find_each_other_and_reduce(team, cluster):
+    cluster.node.load(images.pytorch().archive())
+    run = run_example(team, "pytorch")
+    workers = [each for each in team.pods(run) if "-worker-" in name(each)]
+    logs = [cluster.kubectl("logs", "-n", team.namespace, name(each), "-c", "main").stdout for each in workers]
+    results = sorted(line for log in logs for line in log.splitlines() if "the sum is" in line)
+    assert results == [f"rank {rank} of 4: the sum is 10" for rank in range(4)]
+
+
+@pytest.mark.slow
+@pytest.mark.cluster(controllers=["argo", "training-operator"])
+def test_a_step_creates_a_tfjob(team):
+    run_example(team, "job-tfjob")
+    assert len(started(team)) == 3
