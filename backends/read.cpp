@@ -55,14 +55,17 @@ Pod::Phase read_phase(std::string_view phase) {
   return phase == "Running" ? Pod::Phase::kRunning : Pod::Phase::kPending;
 }
 
+// One container is not enough: an engine's own runs while the step's cannot be made.
 bool has_started(JsonView status) {
-  for (const JsonView container : status["initContainerStatuses"].items()) {
-    if (container["state"]["running"]) return true;
-  }
+  bool initializing = false;
+  for (const JsonView container : status["initContainerStatuses"].items())
+    initializing |= static_cast<bool>(container["state"]["running"]);
   for (const JsonView container : status["containerStatuses"].items()) {
-    if (container["state"]["running"] || !container["state"]["terminated"]["startedAt"].str().empty()) return true;
+    const JsonView state = container["state"];
+    const bool awaits_init = initializing && state["waiting"]["reason"].str() == "PodInitializing";
+    if (!awaits_init && !state["running"] && state["terminated"]["startedAt"].str().empty()) return false;
   }
-  return false;
+  return status["containerStatuses"].size() > 0;
 }
 
 std::optional<Payment> read_payment(std::string_view text) {

@@ -50,7 +50,14 @@ std::string find_configuration(const Objects& config_maps) {
   return "";
 }
 
-// The flag wins over the config file.
+// Kueue does not start if it is given feature gates both by its flag and in its config.
+std::string how_to_set_feature(const Program& kueue, std::string_view gate) {
+  for (const JsonView argument : kueue.container["args"].items()) {
+    if (argument.str().starts_with("--feature-gates")) return fmt::format("add {}=true to its --feature-gates", gate);
+  }
+  return fmt::format("set featureGates.{}: true", gate);
+}
+
 bool has_feature(const Program& kueue, JsonView config, std::string_view gate) {
   for (const JsonView argument : kueue.container["args"].items()) {
     if (argument.str().find(fmt::format("{}=true", gate)) != std::string_view::npos) return true;
@@ -69,7 +76,7 @@ void check_wait_for_pods_ready(JsonView config, const Program& kueue, const Fact
   if (!(configured || on_by_default) || has_feature(kueue, config, "DisableWaitForPodsReady")) return;
 
   const std::string turn_off =
-      on_by_default ? "set featureGates.DisableWaitForPodsReady: true" : "remove waitForPodsReady";
+      on_by_default ? how_to_set_feature(kueue, "DisableWaitForPodsReady") : "remove waitForPodsReady";
   const JsonView in_force = configured ? wait : JsonView();
   if (const auto recovery = in_force["recoveryTimeout"].text();
       recovery != "0" && parse_duration(recovery) != Duration(0)) {

@@ -62,7 +62,7 @@ class Inventory final : public Library {
   // The Workload of the pod's group, or the pod's own.
   [[nodiscard]] const Workload* workload_of(const Pod& pod) const;
   [[nodiscard]] const Workload* find_workload(std::string_view ns, std::string_view name) const;
-  // How many pods of a group are Pod::present, and how many Pod::started_member.
+  // How many pods of a group are Pod::present, and how many Pod::started.
   struct GroupCount {
     int present = 0;
     int started = 0;

@@ -17,8 +17,8 @@ struct Counted {
 };
 
 Counted counted_in(const Pod* pod) {
-  if (pod == nullptr || pod->group.empty() || (!pod->present() && !pod->started_member())) return {};
-  return {pod->origin.run.ns + "/" + pod->group, pod->present() ? 1 : 0, pod->started_member() ? 1 : 0};
+  if (pod == nullptr || pod->group.empty() || (!pod->present() && !pod->started)) return {};
+  return {pod->origin.run.ns + "/" + pod->group, pod->present() ? 1 : 0, pod->started ? 1 : 0};
 }
 
 // Empty unless it is one of Gangway's groups.

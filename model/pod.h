@@ -64,7 +64,7 @@ struct Pod {
   bool terminating = false;
   // It has a node, which has not let go of it yet.
   bool on_node = false;
-  // A container of its own has run, or an init container still does.
+  // Each of its containers has run, or an init container is running.
   bool started = false;
 
   // It came through our webhook. Other pods are never touched.
@@ -100,8 +100,6 @@ struct Pod {
   [[nodiscard]] bool occupying() const { return running() || (!ended() && on_node); }
   // Counts towards its gang being whole.
   [[nodiscard]] bool present() const { return live() || phase == Phase::kSucceeded; }
-  // Counts towards all of its gang having started. An attempt that failed by itself has been replaced.
-  [[nodiscard]] bool started_member() const { return started && (present() || eviction); }
 };
 
 // Its engine needs it no longer.

@@ -50,7 +50,7 @@ const Pods& Draft::group(const std::string& name) const {
 
 bool Draft::all_started(const Pod& pod) const {
   if (pod.group.empty()) return pod.started;
-  return std::ranges::count_if(group(pod.group), &Pod::started_member) >= pod.group_size;
+  return std::ranges::count_if(group(pod.group), &Pod::started) >= pod.group_size;
 }
 
 std::string Draft::name_for(std::string_view purpose) const { return object_name(run.ref.name, run.ref.uid, purpose); }

@@ -49,6 +49,8 @@ class Cluster(ABC):
         self.flavor = "default"
         self.folder = Path(tempfile.mkdtemp(prefix="gangway-lab-"))
         self._namespaces = (f"team-{number}" for number in itertools.count(1))
+        # Every cluster-wide object that a test has made, by UID.
+        self.owned: dict[str, Json] = {}
         self._watches: dict[str, Watch] = {}
         self._watches_lock = threading.Lock()
         self._closed = threading.Event()
@@ -87,7 +89,7 @@ class Cluster(ABC):
 
     def run(self, *command: str | Path, stdin: str = "", namespace: str = "") -> "subprocess.CompletedProcess[str]":
         """Runs a program to its end, as the administrator. `namespace` becomes that of the kubeconfig's context."""
-        kubeconfigs = [self._context_in(namespace), self.kubeconfig] if namespace else [self.kubeconfig]
+        kubeconfigs = [self._context_in(namespace or "default"), self.kubeconfig]
         arguments, env = self._within_reach(command, {"KUBECONFIG": ":".join(map(str, kubeconfigs))})
         return subprocess.run(
             arguments, env=env, input=stdin, capture_output=True, text=True, timeout=PATIENCE, check=False
@@ -155,10 +157,10 @@ class Cluster(ABC):
         self.wait(lambda: all(map(self.api.serves, names)), "the CRDs to be served")
 
     def _context_in(self, namespace: str) -> Path:
-        """Listed before the kubeconfig, this file changes the namespace and copies no credentials."""
-        path = self.folder / f"{namespace}.kubeconfig"
-        contexts = [{"name": namespace, "context": self._context | {"namespace": namespace}}]
+        """Listed before the kubeconfig, this file holds the context fast, whichever the caller makes current later."""
+        path, context = self.folder / f"context-{namespace}", f"lab-in-{namespace}"
+        contexts = [{"name": context, "context": self._context | {"namespace": namespace}}]
         if not path.exists():
-            config = {"apiVersion": "v1", "kind": "Config", "contexts": contexts, "current-context": namespace}
+            config = {"apiVersion": "v1", "kind": "Config", "contexts": contexts, "current-context": context}
             path.write_text(json.dumps(config))
         return path

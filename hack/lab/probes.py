@@ -1,14 +1,15 @@
 """Whether the API server gets answers from a webhook. It loads a configuration, or a new CA, only after a moment."""
 
 from .api import Api, ApiError
-from .objects import dig, manifest
+from .objects import Json, dig, manifest
 
 _CONTAINER = {"name": "main", "image": "probe", "command": ["true"]}
 
 
-def make_probe_namespace(api: Api, namespace: str) -> None:
-    api.apply(manifest("v1", "Namespace", namespace, metadata={"labels": {"gangway.dev/enabled": "true"}}))
+def make_probe_namespace(api: Api, namespace: str) -> Json:
+    made = api.apply(manifest("v1", "Namespace", namespace, metadata={"labels": {"gangway.dev/enabled": "true"}}))
     api.apply(manifest("v1", "ServiceAccount", "default", namespace))
+    return made
 
 
 def gangway_answers(api: Api, namespace: str) -> bool:

@@ -124,8 +124,8 @@ class Team(Generic[C_co]):
 
     def create(self, source: Manifest, dry_run: bool = False) -> Json:
         """Creates every document, and returns the last."""
-        made = [self.api.create(each, self.namespace, dry_run) for each in _documents(source)]
-        return made[-1] if dry_run else [self._own(each) for each in made][-1]
+        made = (self.api.create(each, self.namespace, dry_run) for each in _documents(source))
+        return [each if dry_run else self._own(each) for each in made][-1]
 
     def apply(self, source: Manifest) -> Json:
         return [self._own(self.api.apply(each, self.namespace)) for each in _documents(source)][-1]
@@ -243,7 +243,7 @@ class Team(Generic[C_co]):
 
     def _own(self, obj: Json) -> Json:
         if "namespace" not in obj["metadata"]:
-            self._cluster_scoped[uid(obj)] = obj
+            self._cluster_scoped[uid(obj)] = self.cluster.owned[uid(obj)] = obj
         return obj
 
 

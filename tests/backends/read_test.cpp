@@ -17,13 +17,18 @@ Pod pod_from_yaml(const std::string& yaml) {
   return read_from_yaml(yaml, [](JsonView object) { return read_pod(object, {}); });
 }
 
-TEST_CASE("a pod has started once a container of its own has run") {
+TEST_CASE("a pod has started once each of its containers has run") {
   const auto [status, started] = GENERATE(table<std::string, bool>({
       {"{}", false},
       {"{containerStatuses: [{state: {waiting: {reason: ImagePullBackOff}}}]}", false},
       {"{initContainerStatuses: [{state: {terminated: {startedAt: t}}}]}", false},
       {"{containerStatuses: [{state: {terminated: {reason: ContainerStatusUnknown, startedAt: null}}}]}", false},
-      {"{initContainerStatuses: [{state: {running: {}}}]}", true},
+      {"{containerStatuses: [{state: {running: {}}}, {state: {waiting: {reason: ImagePullBackOff}}}]}", false},
+      {"{initContainerStatuses: [{state: {running: {}}}], containerStatuses: [{state: {waiting: {reason: X}}}]}",
+       false},
+      {"{initContainerStatuses: [{state: {running: {}}}], containerStatuses: [{state: {waiting: {reason: "
+       "PodInitializing}}}]}",
+       true},
       {"{containerStatuses: [{state: {running: {}}}]}", true},
       {"{containerStatuses: [{state: {terminated: {startedAt: t}}}]}", true},
   }));

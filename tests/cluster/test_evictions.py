@@ -5,8 +5,21 @@ from datetime import datetime
 
 import pytest
 
-from flows import call, fails, gang, group_sizes, pod, started, steps, succeeds, wait_event, wait_reason, workflow
-from lab.objects import annotations, condition, dig, running, uid
+from flows import (
+    call,
+    fails,
+    gang,
+    group_sizes,
+    pod,
+    sidecar,
+    started,
+    steps,
+    succeeds,
+    wait_event,
+    wait_reason,
+    workflow,
+)
+from lab.objects import annotations, condition, dig, merged, running, uid
 from pipelines import outcome, pipeline_run, task
 
 NOT_READY = "Started, but Kueue found it not Ready: Kueue's waitForPodsReady"
@@ -129,8 +142,12 @@ class TestWaitForPodsReady:
         succeeds(team, run)
         assert set(group_sizes(team)) == {3}
 
+    def test_a_step_whose_image_is_missing_did_not_start_though_argos_own_container_did(self, team):
+        run = team.submit(workflow(merged(pod("work"), {"container": {"image": "missing"}})))
+        fails(team, run, "Did not start in time")
+
     def test_a_gang_with_a_finished_member_is_told_why_and_not_queued_again(self, team):
-        run = team.submit(gang(3, hold=True, on_eviction="retry"))
+        run = team.submit(gang(3, fields=sidecar(), hold=True, on_eviction="retry"))
         team.finish(team.wait_pods(3, running)[0])
         fails(team, run, NOT_READY)
         assert NOT_READY in wait_event(team, run, "NotReady")

@@ -62,7 +62,8 @@ def test_a_drained_member_goes_while_its_peers_run(team):
 def test_a_tekton_task_with_a_missing_secret_gives_its_quota_back(team):
     work = task("work")
     work["taskSpec"]["steps"][0]["envFrom"] = [{"secretRef": {"name": "absent"}}]
-    team.wait_phase(team.submit(pipeline_run(work)), "Failed")
+    run = team.submit(pipeline_run(work))
+    team.wait(lambda: phase(team.get(run)) == "Failed", "Tekton to fail the run")
     assert happens(team, lambda: not team.leaks())
 
 

@@ -107,7 +107,10 @@ def test_a_later_step_goes_between_older_and_younger_runs(team):
         runs.append(team.submit(flow))
         team.wait(lambda workloads=workloads: len(team.workloads()) == workloads, "its Workloads")
     team.finish(team.wait_pods(1, running, runs[1]))
-    team.wait(lambda: in_line(team) == 3, "three steps in line")
+    queue = team.get("clusterqueues", team.scoped("main"))
+    team.wait(
+        lambda: in_line(team) == team.get(queue)["status"]["pendingWorkloads"] == 3, "Kueue to have three in line"
+    )
     team.finish(held)
     succeeds(team, blocker, *runs)
     assert [labels(each)[RUN_LABEL] for each in started(team)][2:] == [name(run) for run in runs]

@@ -22,7 +22,7 @@ _KUBELET_SYSCTLS = {
     "kernel/keys/root_maxbytes": 25_000_000,
 }
 # One in each part of the machine that must be out of the node's reach.
-MACHINE_FILES = ("/etc", "/proc/sys/vm/swappiness", "/proc/sys/kernel/panic", "/sys/kernel/mm")
+MACHINE_FILES = ("/etc", "/dev", "/proc/sys/vm/swappiness", "/proc/sys/kernel/panic", "/sys/kernel/mm")
 _CLONE_NEWCGROUP = 0x02000000
 
 
@@ -59,7 +59,10 @@ def _confine_files(folder: Path) -> None:
     for name in ("lib", "log"):
         (folder / "var" / name).mkdir(parents=True)
         _mount("--bind", folder / "var" / name, f"/var/{name}")
-    _mount("--types=tmpfs", "tmpfs", "/run")
+    for private in ("/run", "/dev/shm"):
+        _mount("--types=tmpfs", "tmpfs", private)
+    # Devices can still be opened, but none can be made or removed.
+    _mount("--options=remount,bind,ro", "/dev")
     if Path("/etc/resolv.conf").exists():
         _show_instead("/etc/resolv.conf", f"nameserver {ADDRESS}\n")
     # The kubelet follows the machine's kernel log.
@@ -105,6 +108,8 @@ def _confine_sysctls() -> None:
     _mount("--bind", "/proc/sys", "/proc/sys")
     _mount("--bind", "/proc/sys/net", "/proc/sys/net")
     _mount("--options=remount,bind,ro", "/proc/sys")
+    for controls in filter(os.path.exists, ("/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs")):
+        _mount("--bind", "--read-only", controls, controls)
     for name, value in _KUBELET_SYSCTLS.items():
         _show_instead(f"/proc/sys/{name}", f"{value}\n")
 

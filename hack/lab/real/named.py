@@ -1,5 +1,6 @@
 """A cluster that the caller names by a kubeconfig. It has Kueue and the engines, and the lab installs Gangway."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -10,11 +11,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .. import chart
-from ..api import Api
+from ..api import Api, kind_of
 from ..history import RUN_KINDS
-from ..objects import Json, manifest, name
+from ..objects import Json, manifest, name, uid
 from ..options import Options
-from ..tools import LabError, program
+from ..tools import LabError, output_of, program
 from .cluster import RealCluster
 from .release import Release
 
@@ -49,19 +50,19 @@ class NamedCluster(RealCluster):
         return list(map(str, command)), {**os.environ, **env}
 
     def _start(self) -> None:
-        config = self.kubectl("config", "view", "--minify", "--output=json")
-        if config.returncode:
-            raise LabError(f"cannot read {self.kubeconfig}: {config.stderr.strip()}")
-        self._context = json.loads(config.stdout)["contexts"][0]["context"]
-        self._start_proxy()
+        view = ("config", "view", "--minify", "--output=json")
+        [current] = json.loads(output_of(program("kubectl"), f"--kubeconfig={self.kubeconfig}", *view))["contexts"]
+        self._context = current["context"]
+        self._start_proxy(current["name"])
         self._refuse_unless_suitable()
         self._made.append(self.api.create(manifest("v1", "Namespace", chart.NAMESPACE)))
         self._made.append(self.api.create(manifest("kueue.x-k8s.io/v1beta2", "ResourceFlavor", self.flavor)))
         self.gangway.install()
 
-    def _start_proxy(self) -> None:
+    def _start_proxy(self, context: str) -> None:
         """kubectl knows every kind of credential. The socket is in a folder that only this user can enter."""
-        command = [program("kubectl"), f"--kubeconfig={self.kubeconfig}", "proxy", f"--unix-socket={self._socket}"]
+        flags = [f"--kubeconfig={self.kubeconfig}", f"--context={context}", f"--unix-socket={self._socket}"]
+        command = [program("kubectl"), "proxy", *flags]
         with (self.folder / "proxy.log").open("wb") as log:
             self._proxy = subprocess.Popen(
                 ["setpriv", "--pdeathsig=KILL", *map(str, command)], stdout=log, stderr=log, start_new_session=True
@@ -95,15 +96,19 @@ class NamedCluster(RealCluster):
                 self._proxy.wait()
 
     def _remove_what_was_made(self) -> None:
-        def remove(objects: list[Json]) -> None:
-            for obj in objects:
-                self.api.delete(obj)
-            names = ", ".join(map(name, objects))
-            self.wait(lambda: not any(self.api.find(x["kind"], name(x)) for x in objects), f"{names} to be deleted")
+        """Each step is tried, whatever became of those before it."""
+        with contextlib.ExitStack() as later:
+            later.callback(self._remove, self._made)
+            later.callback(self.gangway.uninstall)
+            # Gangway must still be there to take its finalizers off the teams' pods.
+            self._remove(list(self.owned.values()))
 
-        kinds = ("namespaces", "clusterqueues", "workloadpriorityclasses")
-        # Gangway must still be there to take its finalizers off the teams' pods.
-        remove([each for kind in kinds for each in self.api.list(kind) if name(each).startswith(f"{self._prefix}-")])
-        if self.gangway.is_installed:
-            self.gangway.uninstall()
-        remove(self._made)
+    def _remove(self, objects: list[Json]) -> None:
+        def is_there(obj: Json) -> bool:
+            found = self.api.find(kind_of(obj), name(obj))
+            return found is not None and uid(found) == uid(obj)
+
+        left = list(filter(is_there, objects))
+        for obj in left:
+            self.api.delete(obj)
+        self.wait(lambda: not any(map(is_there, left)), f"{', '.join(map(name, left))} to be deleted")

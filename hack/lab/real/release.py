@@ -35,7 +35,7 @@ class Release:
         self._apply("upgrade", changes)
 
     def uninstall(self) -> None:
-        self._helm("uninstall", NAME, "--wait")
+        self._helm("uninstall", NAME, "--wait", "--ignore-not-found")
         self._changes = None
         self._cluster.wait(lambda: not self.pods(), "Gangway's pods to be gone")
 
@@ -67,7 +67,8 @@ class Release:
         self._cluster.wait(lambda: not any(map(terminating, self.pods())), "the old replicas to be gone")
         if not self._probe_namespace:
             self._probe_namespace = f"{self._cluster.new_namespace_name()}-probe"
-            make_probe_namespace(self._cluster.api, self._probe_namespace)
+            made = make_probe_namespace(self._cluster.api, self._probe_namespace)
+            self._cluster.owned[uid(made)] = made
         api = self._cluster.api
         self._cluster.wait(lambda: gangway_answers(api, self._probe_namespace), "the API server to call Gangway")
 

@@ -7,6 +7,7 @@ however the owner ends.
 import os
 import select
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,9 @@ from . import cgroups
 
 
 def main(folder: Path) -> int:
+    # Whatever ends a whole tree of processes, such as a CI runner, also ends the owner. That is the signal to go by.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda *_: None)
     cgroups.remove_abandoned()
     own = cgroups.named_for(os.getpid())
     try:

@@ -21,7 +21,7 @@ from ..tools import LabError
 from ..watch import Watch
 from . import argo_executor, containers, pod_status
 from .containers import MISSING, NEVER, Exit, Life
-from .pod_status import DEADLINE_EXCEEDED, Failure
+from .pod_status import CREATING, DEADLINE_EXCEEDED, Failure
 
 _BIG_NODE = {"cpu": "100000", "memory": "1000Ti", "ephemeral-storage": "1000Ti", "nvidia.com/gpu": "10000"}
 _RETRY_SECONDS = 0.5
@@ -52,8 +52,8 @@ class Kubelet:
         self._paused = self._closed = False
         self._failure = ""
         self._runs: dict[str, _Run] = {}
-        # Pods that have been reported as unable to start.
-        self._blocked: set[str] = set()
+        # By pod, the containers that have been reported as unable to start.
+        self._blocked: dict[str, list[str]] = {}
         self._finishes: dict[str, int] = {}
         self._peers: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         self._attempts: Counter[tuple[str, str]] = Counter()
@@ -166,13 +166,13 @@ class Kubelet:
         elif terminating(pod):
             # A real one first forgets why it could not make them.
             if key in self._blocked:
-                self._write(pod, pod_status.blocked(pod, {}))
-                self._blocked.remove(key)
+                self._write(pod, pod_status.blocked(pod, dict.fromkeys(self._blocked[key], CREATING)))
+                del self._blocked[key]
             self._write(pod, pod_status.never_started(pod))
         elif failures := self._cannot_be_made(pod):
             if key not in self._blocked:
                 self._write(pod, pod_status.blocked(pod, failures))
-                self._blocked.add(key)
+                self._blocked[key] = list(failures)
             self._wake(key, time.monotonic() + _RETRY_SECONDS)
         else:
             self._advance(pod, self._begin(pod))
@@ -289,7 +289,7 @@ class Kubelet:
 
     def _forget(self, key: str) -> None:
         self._finishes.pop(key, None)
-        self._blocked.discard(key)
+        self._blocked.pop(key, None)
         if run := self._runs.pop(key, None):
             self._peers[run.peers].discard(key)
 

@@ -16,17 +16,19 @@ class Failure:
     message: str
 
 
+CREATING = Failure("ContainerCreating", "")
 DEADLINE_EXCEEDED = Failure("DeadlineExceeded", "Pod was active on the node longer than the specified deadline")
 
 
 def blocked(pod: Json, failures: Mapping[str, Failure]) -> Json:
-    """The pod has a node, and the containers named cannot be made. Here none of the others starts either."""
+    """The pod has a node, and the containers named cannot be made. The others run."""
+    started_at = dig(pod, "status", "startTime", default=now())
 
     def status(container: Json) -> Json:
-        failure = failures.get(container["name"], Failure("ContainerCreating", ""))
-        return _container(container, {"waiting": {"reason": failure.reason, "message": failure.message}})
+        if failure := failures.get(container["name"]):
+            return _container(container, {"waiting": {"reason": failure.reason, "message": failure.message}})
+        return _container(container, {"running": {"startedAt": started_at}})
 
-    started_at = dig(pod, "status", "startTime", default=now())
     return {
         "phase": "Pending",
         "startTime": started_at,

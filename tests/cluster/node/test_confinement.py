@@ -1,5 +1,6 @@
 """The lab's node reaches nothing outside itself, changes nothing of the machine, and leaves nothing behind."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -56,7 +57,12 @@ def machine_settings():
 
 
 def processes_in(own_cgroups):
-    return {int(pid) for each in own_cgroups for file in each.rglob("cgroup.procs") for pid in file.read_text().split()}
+    """Containers' cgroups come and go as they are read."""
+    found = set()
+    for folder, _, _ in (level for each in own_cgroups for level in os.walk(each)):
+        with contextlib.suppress(OSError):
+            found.update(map(int, Path(folder, "cgroup.procs").read_text().split()))
+    return found
 
 
 def is_alive(pid):
@@ -64,6 +70,15 @@ def is_alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def programs_of(processes):
+    """By PID. Some end as they are read."""
+    found = {}
+    for pid in processes:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            found[pid] = Path(f"/proc/{pid}/comm").read_text().strip()
+    return found
 
 
 def output_of_pod(team, script):
@@ -109,7 +124,7 @@ def test_no_image_is_pulled_even_if_a_pod_asks(team, cluster):
 
 def test_the_machine_is_read_only_inside(cluster):
     processes = processes_in(cgroups.named_for(cluster.node.pid))
-    [kubelet] = [pid for pid in processes if is_alive(pid) and Path(f"/proc/{pid}/comm").read_text() == "kubelet\n"]
+    [kubelet] = [pid for pid, program in programs_of(processes).items() if program == "kubelet"]
 
     def is_writable(path):
         return not subprocess.run(["nsenter", f"--target={kubelet}", "--all", "test", "-w", path]).returncode
@@ -130,7 +145,7 @@ def test_it_changes_no_setting_and_leaves_nothing(how):
             *processes_in(own_cgroups),
             *map(int, output_of("pgrep", "-P", str(owner.pid)).split()),
         }
-        assert "sleep\n" in {Path(f"/proc/{pid}/comm").read_text() for pid in processes if is_alive(pid)}
+        assert "sleep" in programs_of(processes).values()
         assert all(each.exists() for each in own_cgroups)
         assert machine_settings() == before
         assert folder not in Path("/proc/self/mountinfo").read_text()

@@ -53,7 +53,7 @@ def plain_pod(settings, containers=("main",), grace=30, **main):
 class Case:
     manifest: dict
     milestones: list
-    # The verb of Team to apply to the pod, once it has reached the first milestone.
+    # The verb of Team to apply to the pod, once it has reached the first milestone. "wait" ends the case there.
     then: str = ""
     arguments: list = field(default_factory=list)
 
@@ -91,6 +91,11 @@ CASES = {
         ["Pending main=ErrImageNeverPull", "Failed deleted main=137"],
         "delete",
     ),
+    "an image that is missing beside one that is not": Case(
+        plain_pod(HELD, ["other", "main"], image="missing", imagePullPolicy="Never"),
+        ["Pending other=running main=ErrImageNeverPull"],
+        "wait",
+    ),
     "a Secret that is missing": Case(
         plain_pod({}, envFrom=[{"secretRef": {"name": "absent"}}]),
         ["Pending main=CreateContainerConfigError", "Failed deleted main=137"],
@@ -115,6 +120,8 @@ def play(team, case):
     team.submit(case.manifest)
     if case.then:
         team.wait(lambda: case.milestones[0] in states(), f"the state {case.milestones[0]!r}")
+        if case.then == "wait":
+            return states()
         [pod] = team.pods()
         if case.milestones[0] == RUNS and isinstance(team.cluster, RealCluster):
             team.cluster.wait_until_working(pod, "main")

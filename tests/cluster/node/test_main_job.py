@@ -17,6 +17,11 @@ def working(team, run, count):
     return pods
 
 
+@pytest.mark.slow
+def test_with_kueue_alone_none_of_six_gangs_finishes(cluster):
+    assert demo.run_gangs(cluster, with_gangway=False) == demo.Outcome(finished=0, most_running=demo.QUOTA)
+
+
 def test_six_gangs_that_wait_for_each_other_over_the_network_all_finish(cluster):
     outcome = demo.run_gangs(cluster, with_gangway=True)
     assert outcome.finished == demo.RUNS
