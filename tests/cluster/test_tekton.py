@@ -103,7 +103,8 @@ def test_a_pipeline_and_a_task_from_a_resolver_bring_their_settings(team):
             data = base64.b64encode(json.dumps(remote[labels(request)["resolution.tekton.dev/type"]]).encode()).decode()
             done = [{"type": "Succeeded", "status": "True", "lastTransitionTime": now()}]
             status = {"data": data, "source": {}, "refSource": {}, "conditions": done}
-            if "data" not in request.get("status", {}):
+            # Tekton's own first write of the status has empty data, and may come before or after this one.
+            if not request.get("status", {}).get("data"):
                 team.patch(request, {"status": status}, "status")
         return len(team.pods()) == 3
 
