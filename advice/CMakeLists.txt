@@ -1,1 +1,1 @@
-gangway_folder(USES gangway_model TESTS_USE gangway_inventory)
+gangway_folder(USES gangway_status TESTS_USE gangway_cache)

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "advice/checks.h"
+#include "status/wording.h"
 
 namespace gangway {
 namespace {
@@ -40,17 +41,17 @@ class QueueCheck {
     // A template may leave the queue to its runs, and a cluster-wide one has no namespace to look in.
     if (!subject_.kind.namespaced || (!subject_.kind.is_run && policy.queue == Policy().queue)) return;
     if (!subject_.surroundings.complete && (queues_.local.empty() || queues_.cluster.empty())) return;
-    if (auto fault = queues_.fault(ns_, policy.queue); !fault.empty()) {
+    if (const auto fault = queues_.fault(ns_, policy.queue)) {
       const bool exists = queues_.find_local(ns_, policy.queue) != nullptr;
       // Where no field names the queue, every step would say the same.
       auto path = subject_.path_of(key, node);
       warn(exists ? "queue-stopped" : "queue-missing",
-           path.ends_with(fmt::format("{}]", key_name(key))) ? path : "metadata", std::move(fault),
+           path.ends_with(fmt::format("{}]", key_name(key))) ? path : "metadata", describe(*fault),
            exists ? "the run waits until an administrator mends that"
                   : fmt::format("create the LocalQueue, or name another with {}", key_name(key)));
     }
-    if (const auto why = queues_.never_admits(ns_, policy.queue, need, subject_.surroundings.complete); !why.empty()) {
-      warn("never-admitted", subject_.template_path(node), fmt::format("{} {}", title, why),
+    if (const auto why = queues_.never_admits(ns_, policy.queue, need, subject_.surroundings.complete)) {
+      warn("never-admitted", subject_.template_path(node), fmt::format("{} {}", title, describe(*why)),
            "ask for less, or use another queue");
     }
   }

@@ -27,8 +27,7 @@ void check_steps(const Subject& subject, Findings& found) {
     if (!part.is_queued()) continue;
     const Node& step = run[part.node];
     const bool retries = part.policy.on_eviction == OnEviction::kRetry;
-    if ((retries || (part.policy.start_timeout && part.gang >= 0)) && step.spec->pointer.empty() &&
-        !run.remakes_lost_pods) {
+    if ((retries || (part.policy.start_timeout && part.gang >= 0)) && !subject.engine.can_run_again(*step.spec)) {
       found.push_back({Severity::kWarning, "cannot-retry",
                        subject.path_of(retries ? Key::kOnEviction : Key::kStartTimeout, part.node),
                        fmt::format("no retry can be added to {}, which is defined in another object", step.spec->name),

@@ -1,7 +1,7 @@
 #include "base/yaml_text.h"
 
 #include <fmt/core.h>
-#include <boost/locale/encoding_utf.hpp>
+#include <iconv.h>
 
 #include <sstream>
 
@@ -25,20 +25,25 @@ std::string without_surrogates(std::string_view json) {
   return out.append(json);
 }
 
-std::string without_byte_order_mark(std::string_view text) {
-  const bool big_endian = text.starts_with("\xfe\xff");
-  if (!big_endian && !text.starts_with("\xff\xfe"))
-    return std::string(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
-  std::u16string units;
-  for (std::size_t i = 2; i + 1 < text.size(); i += 2) {
-    const auto byte = [&](std::size_t offset) { return static_cast<unsigned char>(text[i + offset]); };
-    units += static_cast<char16_t>(big_endian ? byte(0) << 8 | byte(1) : byte(1) << 8 | byte(0));
-  }
-  try {
-    return boost::locale::conv::utf_to_utf<char>(units, boost::locale::conv::stop);
-  } catch (const boost::locale::conv::conversion_error&) {
-    throw InputError("the text is not valid UTF-16");
-  }
+// iconv takes the byte order from the mark, and drops the mark.
+std::string from_utf16(std::string bytes) {
+  std::string text(2 * bytes.size(), '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  // One byte may be left, as when a line break has been appended to the file as ASCII.
+  if (unread > 1) throw InputError("the text is not valid UTF-16");
+  return text.erase(text.size() - room);
+}
+
+// yaml-cpp would decode these itself, but the corrections below need the text first.
+std::string without_byte_order_mark(std::string_view file) {
+  if (file.starts_with("\xfe\xff") || file.starts_with("\xff\xfe")) return from_utf16(std::string(file));
+  return std::string(file.substr(file.starts_with("\xef\xbb\xbf") ? 3 : 0));
 }
 
 // yaml-cpp reads all of a bracketed value before it reports any of it, which takes gigabytes for a file of brackets.

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "backends/jobs.h"
-#include "backends/kueue_keys.h"
 #include "base/json_patch.h"
 #include "cli/json.h"
 #include "cli/terminal.h"
+#include "scheduling/jobs.h"
+#include "scheduling/kueue_keys.h"
 
 namespace gangway::cli {
 namespace {
@@ -26,7 +26,8 @@ struct Access {
   auto operator<=>(const Access&) const = default;
 };
 
-std::set<Access> needed_access(const Survey& survey, const std::string& own_namespace, const std::string& own_name) {
+std::set<Access> needed_access(const ClusterView& cluster, const std::string& own_namespace,
+                               const std::string& own_name) {
   const std::string kueue_group(kueue::kGroup);
   std::set<Access> needed{{"patch", "", "pods"},
                           {"delete", "", "pods"},
@@ -43,7 +44,7 @@ std::set<Access> needed_access(const Survey& survey, const std::string& own_name
                           {"watch", "apiextensions.k8s.io", "customresourcedefinitions"}};
   for (const Source& source : sources()) {
     // An engine that is not installed needs none.
-    if (source.engine != nullptr && std::ranges::count(survey.served, &source) == 0) continue;
+    if (source.engine != nullptr && std::ranges::count(cluster.served, &source) == 0) continue;
     for (const char* verb : {"list", "watch", "get", "patch"}) {
       needed.insert({verb, std::string(source.api.group), std::string(source.api.plural)});
       if (verb == std::string_view("watch") && source.role != Source::Role::kRun) break;
@@ -66,7 +67,7 @@ void gather_access(Session& session, Facts& facts) {
   json review{{"apiVersion", "authorization.k8s.io/v1"}, {"kind", "SubjectAccessReview"}};
   review["spec"] = {{"user", fmt::format("system:serviceaccount:{}:{}", ns, metadata["name"].str())},
                     {"groups", {"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + ns}}};
-  for (const Access& access : needed_access(facts.survey, ns, metadata["name"].text())) {
+  for (const Access& access : needed_access(facts.cluster, ns, metadata["name"].text())) {
     review["spec"]["resourceAttributes"] = {{"verb", access.verb},         {"group", access.group},
                                             {"resource", access.resource}, {"subresource", access.subresource},
                                             {"namespace", access.ns},      {"name", access.name}};
@@ -103,10 +104,10 @@ void gather_probes(Session& session, Facts& facts) {
     "annotations": {"workflows.argoproj.io/node-name": "gangway-doctor"}, "ownerReferences": [{"controller": true,
     "apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "name": "gangway-doctor", "uid": "gangway-doctor"}])";
   constexpr std::string_view kPlain = R"("labels": {"kueue.x-k8s.io/queue-name": "gangway-doctor"})";
-  const Inventory& inventory = facts.survey.inventory;
-  for (const auto& key : inventory.keys(*find_source("v1", "Namespace"))) {
+  const Cache& cache = facts.cluster.cache;
+  for (const auto& key : cache.keys(*find_source("v1", "Namespace"))) {
     const std::string name = key.substr(1);
-    if (const Namespace& ns = *inventory.find_namespace(name); ns.mode == Mode::kOff || ns.terminating) continue;
+    if (const Namespace& ns = *cache.find_namespace(name); ns.mode == Mode::kOff || ns.terminating) continue;
     Probe probe{name, try_pod(session, name, kStep), try_pod(session, name, kPlain)};
     // Its deletion may have begun since it was listed.
     if (probe.plain.refusal.ends_with("because it is being terminated")) continue;
@@ -127,7 +128,7 @@ void gather_kueue(Session& session, Facts& facts) {
   }
   facts.admission_checks =
       session.list({std::string(kueue::kGroup), std::string(kueue::kVersion), "admissionchecks", false});
-  std::vector<JobKind> kinds = facts.survey.inventory.config().jobs;
+  std::vector<JobKind> kinds = facts.cluster.cache.config().jobs;
   kinds.insert(kinds.end(), built_in_jobs().begin(), built_in_jobs().end());
   for (const JobKind& kind : kinds) {
     if (session.discover(kind.group, kind.resource)) facts.served_jobs.push_back(kind);
@@ -187,12 +188,12 @@ std::vector<Diagnosis> diagnose(const Facts& facts) {
 int doctor_command(const Flags& flags) {
   Flags widened = flags;
   widened.all_namespaces = flags.ns.empty();
-  Survey survey;
   Session session(widened);
-  take_survey(session, widened, survey);
+  ClusterView cluster;
+  view_cluster(session, widened, cluster);
   const std::string admission = "admissionregistration.k8s.io";
   Facts facts{.now = wall_clock(),
-              .survey = survey,
+              .cluster = cluster,
               .mutating = session.list({admission, "v1", "mutatingwebhookconfigurations", false}),
               .validating = session.list({admission, "v1", "validatingwebhookconfigurations", false}),
               .deployments = session.list({"apps", "v1", "deployments"})};

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/survey.h"
+#include "cli/cluster_view.h"
 #include "model/finding.h"
 
 namespace gangway::cli {
@@ -25,7 +25,7 @@ struct Probe {
 
 struct Facts {
   Time now;
-  const Survey& survey;
+  const ClusterView& cluster;
   Objects mutating;
   Objects validating;
   Objects deployments;

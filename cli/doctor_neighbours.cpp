@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <set>
 
-#include "backends/kueue_keys.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "cli/doctor.h"
 #include "model/names.h"
+#include "scheduling/kueue_keys.h"
+#include "status/wording.h"
 
 namespace gangway::cli {
 namespace {
@@ -30,8 +31,8 @@ std::optional<Version> parse_version(std::string_view tag) {
   return Version(*major, *minor);
 }
 
-bool serves(const Survey& survey, std::string_view kind) {
-  return std::ranges::count(survey.served, kind, [](const Source* source) { return source->api.kind; }) > 0;
+bool serves(const ClusterView& cluster, std::string_view kind) {
+  return std::ranges::count(cluster.served, kind, [](const Source* source) { return source->api.kind; }) > 0;
 }
 
 // Kueue's Configuration as JSON. Empty if no file has one.
@@ -85,7 +86,7 @@ void check_wait_for_pods_ready(JsonView config, const Program& kueue, const Fact
                      "finished, and a Tekton task after its first step",
                      "set waitForPodsReady.recoveryTimeout: 0s and its timeout: 8760h, or " + turn_off});
   } else if (parse_duration(in_force["timeout"].str()) < kLongerThanSteps) {
-    found.push_back({serves(facts.survey, "TaskRun") ? Severity::kError : Severity::kWarning, "pods-ready-timeout",
+    found.push_back({serves(facts.cluster, "TaskRun") ? Severity::kError : Severity::kWarning, "pods-ready-timeout",
                      "Kueue's config",
                      "waitForPodsReady.timeout evicts a healthy step or gang in which a container exits before all "
                      "are Ready",
@@ -121,18 +122,18 @@ void check_configuration(JsonView config, const Facts& facts, Findings& found) {
   }
 }
 
-void check_namespace(const std::string& ns, const Inventory& inventory, Findings& found) {
-  const Queues& queues = inventory.queues();
+void check_namespace(const std::string& ns, const Cache& cache, Findings& found) {
+  const Queues& queues = cache.queues();
   const std::string where = "namespace " + ns;
   const std::string prefix = ns + "/";
   auto queue = queues.local.lower_bound(prefix);
   const auto in_namespace = [&] { return queue != queues.local.end() && queue->first.starts_with(prefix); };
-  Settings settings = inventory.site(ns).ns.settings;
-  settings.inherit(inventory.config().defaults);
+  Settings settings = cache.site(ns).ns.settings;
+  settings.inherit(cache.config().defaults);
   const Setting* named = settings.find(Key::kQueue);
   const std::string usual = named != nullptr ? named->value.value_or("") : Policy().queue;
-  const bool by_rule = std::ranges::any_of(inventory.config().rules,
-                                           [](const Rule& rule) { return rule.set.find(Key::kQueue) != nullptr; });
+  const bool by_rule =
+      std::ranges::any_of(cache.config().rules, [](const Rule& rule) { return rule.set.find(Key::kQueue) != nullptr; });
   if (!in_namespace()) {
     found.push_back(
         {Severity::kError, "no-queue", where, "it has no LocalQueue, so its steps wait for ever", "create one"});
@@ -143,9 +144,9 @@ void check_namespace(const std::string& ns, const Inventory& inventory, Findings
   }
   for (; in_namespace(); ++queue) {
     const std::string name = queue->first.substr(prefix.size());
-    if (auto fault = queues.fault(ns, name); !fault.empty())
+    if (const auto fault = queues.fault(ns, name))
       found.push_back(
-          {Severity::kWarning, "queue-stopped", where, std::move(fault), "mend the ClusterQueue, or clear stopPolicy"});
+          {Severity::kWarning, "queue-stopped", where, describe(*fault), "mend the ClusterQueue, or clear stopPolicy"});
     if (name == "default") {
       found.push_back({Severity::kWarning, "queue-named-default", where,
                        "with a LocalQueue named default, Kueue queues every pod here, whether a step or not",
@@ -156,7 +157,7 @@ void check_namespace(const std::string& ns, const Inventory& inventory, Findings
 
 std::set<std::string> cluster_queues_in_use(const Facts& facts) {
   std::set<std::string> used;
-  for (const auto& [key, queue] : facts.survey.inventory.queues().local) {
+  for (const auto& [key, queue] : facts.cluster.cache.queues().local) {
     if (std::ranges::count(facts.namespaces, key.substr(0, key.find('/'))) > 0) used.insert(queue.cluster_queue);
   }
   return used;
@@ -170,7 +171,7 @@ void check_multikueue(const Facts& facts, Findings& found) {
     });
   };
   const auto used = cluster_queues_in_use(facts);
-  for (const auto& [name, queue] : facts.survey.inventory.queues().cluster) {
+  for (const auto& [name, queue] : facts.cluster.cache.queues().cluster) {
     if (!used.contains(name) || queue.admission_checks.empty()) continue;
     if (!facts.admission_checks.failure.empty()) {
       found.push_back(unknown("the admission checks of ClusterQueue " + name, facts.admission_checks.failure));
@@ -184,16 +185,16 @@ void check_multikueue(const Facts& facts, Findings& found) {
 }
 
 void check_strict_fifo(const Facts& facts, Findings& found) {
-  const Inventory& inventory = facts.survey.inventory;
+  const Cache& cache = facts.cluster.cache;
   std::set<std::string> slots{std::string(mark::kRunSlot)};
-  for (const RunKey& key : inventory.run_keys()) {
-    for (const Workload* workload : inventory.snapshot(key).workloads) {
+  for (const RunKey& key : cache.run_keys()) {
+    for (const Workload* workload : cache.snapshot(key).workloads) {
       if (workload->role != Workload::Role::kSlots || workload->sets.empty()) continue;
       for (const auto& request : workload->sets.front().set.shape.requests) slots.insert(request.first);
     }
   }
   const auto used = cluster_queues_in_use(facts);
-  for (const auto& [name, queue] : inventory.queues().cluster) {
+  for (const auto& [name, queue] : cache.queues().cluster) {
     const auto slot =
         std::ranges::find_if(slots, [&, &most = queue.most](const auto& each) { return most.contains(each); });
     if (!used.contains(name) || !queue.strict_fifo || slot == slots.end() || !queue.most.contains("cpu")) continue;
@@ -234,7 +235,7 @@ Program find_program(const Objects& deployments, std::string_view image_name) {
 }
 
 Findings check_kueue(const Facts& facts) {
-  if (!serves(facts.survey, "Workload") && !facts.survey.unreadable.contains(Role::kWorkload)) {
+  if (!serves(facts.cluster, "Workload") && !facts.cluster.unreadable.contains(Role::kWorkload)) {
     return {{Severity::kError, "kueue-missing", "Kueue",
              fmt::format("the cluster does not serve {}/{}", kueue::kGroup, kueue::kVersion),
              "install Kueue 0.17 or later"}};
@@ -268,11 +269,11 @@ Findings check_kueue(const Facts& facts) {
 
 Findings check_queues(const Facts& facts) {
   for (const Role role : {Role::kNamespace, Role::kLocalQueue, Role::kClusterQueue}) {
-    if (const auto why = facts.survey.unreadable.find(role); why != facts.survey.unreadable.end())
+    if (const auto why = facts.cluster.unreadable.find(role); why != facts.cluster.unreadable.end())
       return {unknown("queues", why->second)};
   }
   Findings found;
-  for (const auto& ns : facts.namespaces) check_namespace(ns, facts.survey.inventory, found);
+  for (const auto& ns : facts.namespaces) check_namespace(ns, facts.cluster.cache, found);
   check_strict_fifo(facts, found);
   check_multikueue(facts, found);
   return found;
@@ -283,7 +284,7 @@ Findings check_argo(const Facts& facts) {
   constexpr const char* kCutCall =
       R"(Internal error occurred: failed calling webhook "pods.gangway.dev": failed to call webhook: EOF)";
   const std::string fix = fmt::format("give Argo's controller {}='failed calling webhook'", kVariable);
-  if (!serves(facts.survey, "Workflow") && !facts.survey.unreadable.contains(Role::kRun)) return {};
+  if (!serves(facts.cluster, "Workflow") && !facts.cluster.unreadable.contains(Role::kRun)) return {};
   const std::string what = fmt::format("Argo's {}", kVariable);
   if (!facts.deployments.failure.empty()) return {unknown(what, facts.deployments.failure)};
   const Program argo = find_program(facts.deployments, "workflow-controller");

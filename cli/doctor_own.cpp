@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
-#include "backends/kueue_keys.h"
-#include "backends/read.h"
 #include "base/text.h"
 #include "certs/x509.h"
 #include "cli/doctor.h"
 #include "cli/terminal.h"
 #include "model/names.h"
+#include "scheduling/kueue_keys.h"
+#include "scheduling/read.h"
 
 namespace gangway::cli {
 namespace {
@@ -143,8 +143,8 @@ Findings check_certificates(const Facts& facts) {
 
 Findings check_server(const Facts& facts) {
   Findings found;
-  if (!facts.survey.config_fault.empty()) {
-    found.push_back({Severity::kError, "bad-config", "Gangway's config", facts.survey.config_fault,
+  if (!facts.cluster.config_fault.empty()) {
+    found.push_back({Severity::kError, "bad-config", "Gangway's config", facts.cluster.config_fault,
                      "correct it; until then the last good one stays in force, and a new replica cannot start"});
   }
   const auto& all = facts.deployments.items;
@@ -172,7 +172,8 @@ Findings check_leader(const Facts& facts) {
     return {unknown("Gangway's Lease", "its ServiceAccount was not found", "see the check of the permissions")};
   const JsonView spec = facts.lease.items.empty() ? JsonView() : facts.lease.items.front()["spec"];
   if (!spec["holderIdentity"].str().empty() && parse_time(spec["renewTime"].str()) > facts.now - kStaleLease) return {};
-  return {{Severity::kError, "no-leader", "Lease " + facts.account, "no replica holds it, so nothing is swept or bound",
+  return {{Severity::kError, "no-leader", "Lease " + facts.account,
+           "no replica holds it, so nothing is swept or enqueued",
            "start Gangway; if it runs, its log says why it cannot take the Lease"}};
 }
 
@@ -187,27 +188,27 @@ Findings check_permissions(const Facts& facts) {
 }
 
 Findings check_probes(const Facts& facts) {
-  if (const auto why = facts.survey.unreadable.find(Source::Role::kNamespace); why != facts.survey.unreadable.end())
+  if (const auto why = facts.cluster.unreadable.find(Source::Role::kNamespace); why != facts.cluster.unreadable.end())
     return {unknown("namespaces", why->second)};
   if (facts.probes.empty()) {
     return {{Severity::kWarning, "no-namespace", "namespaces", "none has opted in, so no pod could be tried",
              "kubectl label namespace NAME gangway.dev/enabled=true"}};
   }
   Findings found;
-  for (const Probe& probe : facts.probes) check_probe(probe, facts.survey.inventory.site(probe.ns).ns.mode, found);
+  for (const Probe& probe : facts.probes) check_probe(probe, facts.cluster.cache.site(probe.ns).ns.mode, found);
   return found;
 }
 
 Findings check_orphans(const Facts& facts) {
   using Role = Source::Role;
   for (const Role role : {Role::kRun, Role::kPod, Role::kWorkload}) {
-    if (const auto why = facts.survey.unreadable.find(role); why != facts.survey.unreadable.end())
+    if (const auto why = facts.cluster.unreadable.find(role); why != facts.cluster.unreadable.end())
       return {unknown("runs, pods and Workloads", why->second)};
   }
   std::map<std::string, std::vector<std::string>> left;
-  const Inventory& inventory = facts.survey.inventory;
-  for (const RunKey& key : inventory.run_keys()) {
-    const Snapshot snapshot = inventory.snapshot(key);
+  const Cache& cache = facts.cluster.cache;
+  for (const RunKey& key : cache.run_keys()) {
+    const Snapshot snapshot = cache.snapshot(key);
     if (snapshot.run != nullptr && !snapshot.run->ended) continue;
     const std::string ns = key.substr(0, key.find('/'));
     for (const Pod* pod : snapshot.pods) {

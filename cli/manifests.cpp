@@ -107,12 +107,12 @@ std::string first_namespace(std::span<const Manifest> manifests) {
   return "default";
 }
 
-void take_in(std::span<const Manifest> manifests, Inventory& inventory) {
+void take_in(std::span<const Manifest> manifests, Cache& cache) {
   for (const Manifest& manifest : manifests) {
     if (const Source* source = find_source(manifest.object["apiVersion"].str(), manifest.object["kind"].str()))
-      inventory.apply(*source, manifest.object);
+      cache.apply(*source, manifest.object);
   }
-  for (const RunKey& key : inventory.run_keys()) inventory.refresh(key);
+  for (const RunKey& key : cache.run_keys()) cache.refresh(key);
 }
 
 Config read_config_file(const std::string& file) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/json_view.h"
-#include "inventory/inventory.h"
+#include "cache/cache.h"
 
 namespace gangway::cli {
 
@@ -33,7 +33,7 @@ void complete(std::span<Manifest> manifests, const std::string& ns, JsonView own
 std::string first_namespace(std::span<const Manifest> manifests);
 
 // Leaves out kinds that Gangway does not read.
-void take_in(std::span<const Manifest> manifests, Inventory& inventory);
+void take_in(std::span<const Manifest> manifests, Cache& cache);
 
 // The defaults if `file` is empty.
 Config read_config_file(const std::string& file);

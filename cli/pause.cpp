@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_patch.h"
-#include "cli/survey.h"
+#include "cli/cluster_view.h"
 #include "cli/terminal.h"
 #include "engines/engines.h"
 #include "model/assign.h"
@@ -49,10 +49,10 @@ void require_retries(const Snapshot& snapshot) {
   }
 }
 
-Snapshot find_live_run(Session& session, const Flags& flags, Survey& survey) {
-  take_survey(session, flags, survey);
-  require_runs(survey);
-  Snapshot snapshot = survey.inventory.snapshot(survey.find(flags.run));
+Snapshot find_live_run(Session& session, const Flags& flags, ClusterView& cluster) {
+  view_cluster(session, flags, cluster);
+  require_runs(cluster);
+  Snapshot snapshot = cluster.cache.snapshot(cluster.find(flags.run));
   if (snapshot.run->ended) throw InputError(fmt::format("{} has ended", snapshot.run->ref.name));
   return snapshot;
 }
@@ -64,9 +64,9 @@ void report(const RunRef& run, std::string_view outcome) {
 }  // namespace
 
 int pause_command(const Flags& flags) {
-  Survey survey;
   Session session(flags);
-  const Snapshot snapshot = find_live_run(session, flags, survey);
+  ClusterView cluster;
+  const Snapshot snapshot = find_live_run(session, flags, cluster);
   const RunRef& run = snapshot.run->ref;
   if (snapshot.site.ns.mode != Mode::kOn)
     throw InputError(
@@ -83,9 +83,9 @@ int pause_command(const Flags& flags) {
 }
 
 int resume_command(const Flags& flags) {
-  Survey survey;
   Session session(flags);
-  const RunRef run = find_live_run(session, flags, survey).run->ref;
+  ClusterView cluster;
+  const RunRef run = find_live_run(session, flags, cluster).run->ref;
   report(run, change_ledger(session, run, [](Ledger& ledger) { ledger.pause.reset(); }) ? "resumed" : "is not paused");
   return 0;
 }

@@ -13,11 +13,11 @@ namespace gangway::cli {
 
 std::vector<Planned> plan_manifests(std::span<Manifest> manifests, Config config, const std::string& ns) {
   complete(manifests, ns.empty() ? first_namespace(manifests) : ns);
-  Inventory inventory;
-  inventory.configure(std::move(config));
+  Cache cache;
+  cache.configure(std::move(config));
   for (const Manifest& manifest : manifests) {
     const Source* source = find_source(manifest.object["apiVersion"].str(), manifest.object["kind"].str());
-    if (source != nullptr && source->role != Source::Role::kRun) inventory.apply(*source, manifest.object);
+    if (source != nullptr && source->role != Source::Role::kRun) cache.apply(*source, manifest.object);
   }
   std::vector<Planned> plans;
   JsonParser parser;
@@ -27,8 +27,8 @@ std::vector<Planned> plan_manifests(std::span<Manifest> manifests, Config config
     // A run that was saved from a cluster is planned from its start.
     auto fresh = nlohmann::json::parse(manifest.object.dump());
     fresh.erase("status");
-    const Surroundings surroundings{inventory.site(manifest.object["metadata"]["namespace"].str()), inventory,
-                                    inventory.queues(), false};
+    const Surroundings surroundings{cache.site(manifest.object["metadata"]["namespace"].str()), cache, cache.queues(),
+                                    false};
     plans.push_back({manifest, advise(parser.parse(to_text(fresh)), *kind->engine, kind->api, surroundings)});
   }
   return plans;

@@ -10,15 +10,15 @@
 #include <map>
 #include <set>
 
-#include "backends/kueue_keys.h"
-#include "backends/placement.h"
-#include "backends/pod_edit.h"
-#include "backends/read.h"
-#include "backends/workloads.h"
-#include "cli/survey.h"
+#include "cli/cluster_view.h"
 #include "cli/terminal.h"
 #include "engines/engines.h"
 #include "model/names.h"
+#include "scheduling/kueue_keys.h"
+#include "scheduling/placement.h"
+#include "scheduling/pod_edit.h"
+#include "scheduling/read.h"
+#include "scheduling/workloads.h"
 
 namespace gangway::cli {
 namespace {
@@ -89,7 +89,7 @@ class Release {
   }
 
   // A pod in a group of its author's making is Kueue's with or without Gangway.
-  static bool stays_with_kueue(const Pod& pod) { return pod.own_group && pod.bound; }
+  static bool stays_with_kueue(const Pod& pod) { return pod.own_group && pod.enqueued; }
 
   bool take_from_kueue(JsonView object) {
     const Pod pod = read_pod(object, {});
@@ -114,7 +114,7 @@ class Release {
         announce("abandoned pod", object, "deleted");
       return;
     }
-    if (pod.waiting() && tag_in(pod.placement_group) && groups_.insert(pod.placement_group).second)
+    if (pod.waiting() && tag_in(pod.scheduler_group) && groups_.insert(pod.scheduler_group).second)
       make_group(object, pod);
     ungate(object, pod);
   }
@@ -126,10 +126,10 @@ class Release {
       const kube::Resource groups{std::string(api.group), std::string(api.version), std::string(api.plural)};
       const auto response =
           session_.send(kube::post(groups.collection(pod.origin.run.ns),
-                                   group_object(api, pod.origin.run, pod.placement_group, 1, pod.priority_class_name)));
+                                   group_object(api, pod.origin.run, pod.scheduler_group, 1, pod.priority_class_name)));
       if (response.ok() || response.status == kube::kConflict) return;
       if (response.status != kube::kNotFound)
-        return fail(groups.name() + " " + pod.placement_group, response.message());
+        return fail(groups.name() + " " + pod.scheduler_group, response.message());
     }
   }
 
@@ -137,7 +137,7 @@ class Release {
     PodEdit edit;
     edit.label(mark::kManaged, nullptr);
     if (pod.gated || pod.queue_gated || has_gate(object, kueue::kTopologyGate))
-      stays_with_kueue(pod) ? edit.lift() : edit.ungate();
+      stays_with_kueue(pod) ? edit.ungate() : edit.remove_all_gates();
     const bool was_held =
         pod.gated || pod.finalizer || ((pod.queue_gated || pod.queue_finalizer) && !stays_with_kueue(pod));
     if (write(pods_, object, kube::Patch::kStrategicMerge, edit.as_strategic_merge(pod.uid, "")) && was_held) {
@@ -238,7 +238,7 @@ class Release {
   bool dry_run_;
   const kube::Resource pods_{"", "v1", "pods"};
   const kube::Resource workloads_{std::string(kueue::kGroup), std::string(kueue::kVersion), "workloads"};
-  const Inventory no_templates_;
+  const Cache no_templates_;
   // By UID.
   std::map<std::string, Run> runs_;
   bool knows_all_runs_ = false;

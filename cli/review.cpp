@@ -23,22 +23,22 @@ json review_of_creating(JsonView object, const std::string& ns) {
   return {{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"request", std::move(request)}};
 }
 
-json ask(Hook hook, const json& question, const Inventory& inventory) {
-  const Answer answer = review(hook, to_text(question), inventory);
+json ask(Hook hook, const json& question, const Cache& cache) {
+  const Answer answer = review(hook, to_text(question), cache);
   if (answer.result == "malformed") throw InputError(std::string(trim(answer.body)));
   return json::parse(answer.body);
 }
 
 // As the API server does it: the second hook sees the first one's patch.
-json ask_both(json question, const Inventory& inventory) {
-  json answer = ask(Hook::kMutate, question, inventory);
+json ask_both(json question, const Cache& cache) {
+  json answer = ask(Hook::kMutate, question, cache);
   json& response = answer["response"];
   if (response["allowed"] != true) return answer;
   if (response.contains("patch")) {
     json& object = question["request"]["object"];
     object = object.patch(json::parse(base64_decode(response["patch"].get<std::string>()).value()));
   }
-  json second = ask(Hook::kValidate, question, inventory);
+  json second = ask(Hook::kValidate, question, cache);
   if (second["response"]["allowed"] != true) return second;
   for (const json& warning : second["response"]["warnings"]) response["warnings"].push_back(warning);
   return answer;
@@ -59,11 +59,11 @@ int review_command(const Flags& flags) {
   std::string ns = (given["request"]["namespace"] ? given["request"] : object["metadata"])["namespace"].text();
   if (ns.empty()) ns = flags.ns.empty() ? first_namespace(others) : flags.ns;
   complete(others, ns, controller_of(object));
-  Inventory inventory;
-  inventory.set_partial();
-  inventory.configure(read_config_file(flags.config));
-  take_in(others, inventory);
-  print(indented(ask_both(bare ? review_of_creating(object, ns) : json::parse(given.dump()), inventory)));
+  Cache cache;
+  cache.set_partial();
+  cache.configure(read_config_file(flags.config));
+  take_in(others, cache);
+  print(indented(ask_both(bare ? review_of_creating(object, ns) : json::parse(given.dump()), cache)));
   return 0;
 }
 

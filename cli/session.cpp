@@ -9,7 +9,6 @@
 
 #include "base/log.h"
 #include "kube/queries.h"
-#include "kube/watch.h"
 
 namespace gangway::cli {
 namespace {
@@ -36,8 +35,6 @@ struct Session::State {
   boost::asio::io_context io;
   kube::Client client;
   std::deque<JsonParser> documents;
-  std::vector<std::unique_ptr<kube::Sink>> sinks;
-  std::deque<kube::Watch> watches;
 };
 
 Session::Session(const Flags& flags) : state_(std::make_unique<State>(kube::find_credentials(flags.credentials))) {
@@ -68,9 +65,11 @@ std::optional<kube::Resource> Session::discover(const std::string& group, const 
   return state_->finish(kube::discover(state_->client, group, plural)).resource;
 }
 
-void Session::watch(const kube::Resource& resource, const kube::Selection& selection,
-                    std::unique_ptr<kube::Sink> sink) {
-  state_->watches.emplace_back(state_->client, resource, selection, *state_->sinks.emplace_back(std::move(sink)));
+const kube::Client& Session::client() const { return state_->client; }
+
+void Session::wait_until(const std::function<bool()>& holds) {
+  state_->io.restart();
+  while (!holds() && state_->io.run_one() > 0) continue;
 }
 
 void Session::pass(Duration duration) {

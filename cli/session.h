@@ -8,8 +8,7 @@
 #include <vector>
 
 #include "cli/commands.h"
-#include "kube/message.h"
-#include "kube/sink.h"
+#include "kube/client.h"
 
 namespace gangway::cli {
 
@@ -41,8 +40,9 @@ class Session {
   // Nothing if the cluster does not serve it.
   std::optional<kube::Resource> discover(const std::string& group, const std::string& plural);
 
-  // Feeds `sink` whenever `pass` is running.
-  void watch(const kube::Resource& resource, const kube::Selection& selection, std::unique_ptr<kube::Sink> sink);
+  [[nodiscard]] const kube::Client& client() const;
+  // Informers do their work only within these two.
+  void wait_until(const std::function<bool()>& holds);
   void pass(Duration duration);
 
  private:

@@ -5,6 +5,7 @@
 
 #include "cli/json.h"
 #include "cli/status.h"
+#include "status/wording.h"
 
 namespace gangway::cli {
 namespace {
@@ -25,16 +26,15 @@ std::string pod_words(const RunStatus& run) {
                           : fmt::format("{} running, {} waiting", run.running, run.waiting);
 }
 
-std::string member_words(const GangState& gang) {
+std::string member_words(const GangStatus& gang) {
   const std::string size = gang.size ? std::to_string(*gang.size) : "?";
   if (gang.running > 0) return fmt::format("{} of {} running", gang.running, size);
   return fmt::format("{} of {} formed", gang.waiting + gang.done, size);
 }
 
-Row with_wait(Row row, const Wait& wait, Time now) {
-  const bool needs_help = wait.reason == Wait::Reason::kBlocked || wait.reason == Wait::Reason::kSizeUnknown;
-  row.push_back({age(wait.since, now)});
-  row.push_back({wait.why, needs_help ? Tone::kBad : Tone::kPlain});
+Row with_wait(Row row, const ExplainedWait& explained, Time now) {
+  row.push_back({age(explained.wait.since, now)});
+  row.push_back({explained.message, needs_help(reason_of(explained.wait)) ? Tone::kBad : Tone::kPlain});
   return row;
 }
 
@@ -42,7 +42,7 @@ std::vector<Row> rows_of(const RunStatus& run, Time now) {
   std::vector<Row> rows{{{run.ref.name, Tone::kHeading}, state_cell(run.state), {pod_words(run)}, {}}};
   // A wait speaks for all the gangs that have its title and reason, so it is shown on as many as it has pods for.
   std::vector<int> shown(run.waits.size());
-  for (const GangState& gang : run.gangs) {
+  for (const GangStatus& gang : run.gangs) {
     rows.push_back({{"  " + gang.title},
                     state_cell(gang.running > 0 ? "Running" : "Waiting"),
                     {member_words(gang)},
@@ -50,31 +50,31 @@ std::vector<Row> rows_of(const RunStatus& run, Time now) {
     const bool formed = gang.size && gang.waiting + gang.running + gang.done >= gang.size;
     std::optional<std::size_t> best;
     for (std::size_t i = 0; i < run.waits.size() && gang.waiting > 0; ++i) {
-      const Wait& wait = run.waits[i];
+      const Wait& wait = run.waits[i].wait;
       if (wait.subject != gang.title || (shown[i] > 0 && shown[i] >= wait.pods)) continue;
-      if (!best || formed != (wait.reason == Wait::Reason::kMembers)) best = i;
+      if (!best || formed != (reason_of(wait) == Reason::kMembers)) best = i;
     }
     if (!best) continue;
     shown[*best] += gang.waiting;
     rows.back() = with_wait(std::move(rows.back()), run.waits[*best], now);
   }
   for (std::size_t i = 0; i < run.waits.size(); ++i) {
-    const Wait& wait = run.waits[i];
-    if (wait.reason == Wait::Reason::kPaused) {
-      rows.front() = with_wait(std::move(rows.front()), wait, now);
+    const Wait& wait = run.waits[i].wait;
+    if (reason_of(wait) == Reason::kPaused) {
+      rows.front() = with_wait(std::move(rows.front()), run.waits[i], now);
     } else if (shown[i] == 0) {
       rows.push_back(with_wait({{"  " + wait.subject},
                                 state_cell("Waiting"),
                                 {wait.pods == 0 ? "-" : fmt::format("{} waiting", wait.pods)},
                                 {wait.queue}},
-                               wait, now));
+                               run.waits[i], now));
     }
   }
   for (const ChildJob& job : run.jobs) {
     rows.push_back({{fmt::format("  {} {}", job.kind, job.name)}, state_cell(job.state), {"-"}, {job.queue}});
-    if (job.state == "Waiting")
-      rows.back() = with_wait(std::move(rows.back()),
-                              {.reason = Wait::Reason::kQuota, .why = job.why, .since = job.created}, now);
+    if (job.state != "Waiting") continue;
+    const Wait wait{.why = job.why, .since = job.created};
+    rows.back() = with_wait(std::move(rows.back()), {wait, describe(wait)}, now);
   }
   return rows;
 }
@@ -85,16 +85,16 @@ json run_as_json(const RunStatus& run) {
               {"state", run.state},        {"runningPods", run.running},
               {"waitingPods", run.waiting}};
   for (const char* list : {"waits", "gangs", "jobs"}) result[list] = json::array();
-  for (const Wait& wait : run.waits) {
+  for (const auto& [wait, message] : run.waits) {
     result["waits"].push_back({{"subject", wait.subject},
-                               {"reason", reason_name(wait.reason)},
-                               {"message", wait.why},
+                               {"reason", reason_name(reason_of(wait))},
+                               {"message", message},
                                {"queue", wait.queue},
                                {"since", format_time(wait.since)},
                                {"pods", wait.pods},
                                {"requests", as_json(wait.need)}});
   }
-  for (const GangState& gang : run.gangs) {
+  for (const GangStatus& gang : run.gangs) {
     result["gangs"].push_back({{"subject", gang.title},
                                {"queue", gang.queue},
                                {"size", or_null(gang.size)},

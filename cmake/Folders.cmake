@@ -9,10 +9,10 @@ if(BUILD_TESTING)
   target_compile_options(test_main PRIVATE -O0)
 endif()
 
-# gangway_folder(USES <targets>... [TESTS_USE <targets>...]) defines the library for the current folder, named
+# gangway_folder([WITH_SUBFOLDERS] USES <targets>... [TESTS_USE <targets>...]) defines the library for the current folder, named
 # gangway_<folder>, and the program <folder>_test from the same folder under tests/.
 function(gangway_folder)
-  cmake_parse_arguments(arg "" "" "USES;TESTS_USE" ${ARGN})
+  cmake_parse_arguments(arg "WITH_SUBFOLDERS" "" "USES;TESTS_USE" ${ARGN})
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   string(REPLACE "/" "_" name ${folder})
 
@@ -22,13 +22,18 @@ function(gangway_folder)
   file(MAKE_DIRECTORY ${root}/${parent})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${folder} SYMBOLIC)
 
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  if(arg_WITH_SUBFOLDERS)
+    set(find GLOB_RECURSE)
+  else()
+    set(find GLOB)
+  endif()
+  file(${find} sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(gangway_${name} STATIC ${sources})
   target_include_directories(gangway_${name} PUBLIC ${root})
   target_link_libraries(gangway_${name} PUBLIC ${arg_USES})
 
-  file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp)
+  file(${find} tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp)
   if(BUILD_TESTING AND tests)
     add_executable(${name}_test EXCLUDE_FROM_ALL ${tests})
     target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR})

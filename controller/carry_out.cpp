@@ -1,7 +1,5 @@
 #include "controller/carry_out.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/log.h"
@@ -15,43 +13,57 @@ namespace {
 constexpr std::size_t kWritesAtOnce = 16;
 
 struct Batch {
-  kube::Client client;
+  Environment& environment;
+  const bool& leading;
   Context context;
-  std::vector<Action> actions;
+  const std::vector<Action>& actions;
   kube::Alarm finished;
   std::size_t next = 0;
   std::size_t workers = 0;
   Outcome outcome;
+
+  [[nodiscard]] bool has_more() const { return leading && next < actions.size(); }
 };
 
-void note_failure(Batch& batch, const kube::Request& request, const kube::Response& response) {
-  const auto message = response.message();
-  // A JSON patch whose test fails, and a patch for another UID, are both refused as not valid.
-  const bool outdated = response.status == kube::kInvalid && (request.content_type == "application/json-patch+json" ||
-                                                              message.find("metadata.uid") != std::string::npos);
-  if (response.status == kube::kNotFound || response.status == kube::kConflict || outdated) {
-    batch.outcome.conflict = true;
-  } else if (batch.outcome.error.empty()) {
-    batch.outcome.error = fmt::format("{} {}: {}", request.method, request.path, message);
+// A failed precondition and an object that is not valid are both answered with 422. Only the second names a field.
+bool is_conflict(const kube::Request& request, const kube::Response& response) {
+  if (response.status != kube::kInvalid)
+    return response.status == kube::kNotFound || response.status == kube::kConflict;
+  JsonParser parser;
+  bool names_a_field = false;
+  for (const JsonView cause : parser.try_parse(response.body)["details"]["causes"].items()) {
+    if (cause["field"].str() == "metadata.uid") return true;
+    names_a_field |= !cause["field"].str().empty();
   }
+  return !names_a_field && request.content_type == "application/json-patch+json";
+}
+
+void note(Outcome& outcome, Failure failure) {
+  if (!outcome.failure || (outcome.failure->is_conflict && !failure.is_conflict)) outcome.failure = std::move(failure);
+}
+
+void note_failure(Batch& batch, const kube::Request& request, const kube::Response& response) {
+  note(batch.outcome, {request.method + " " + request.path, response.message(), is_conflict(request, response)});
 }
 
 kube::Task<bool> perform(Batch& batch, const Action& action) {
-  Write write = write_for(action, batch.context, wall_clock());
+  Write write = write_for(action, batch.context, batch.environment.wall_time());
   JsonParser parser;
   if (write.from_current) {
     const kube::Request read = kube::get(write.read_first);
-    const kube::Response current = co_await batch.client.send(read);
+    const kube::Response current = co_await batch.environment.send(read);
     if (!current.ok() && current.status != kube::kNotFound) {
       note_failure(batch, read, current);
       co_return false;
     }
     write.requests = write.from_current(current.ok() ? kube::parse_leniently(parser, current.body) : JsonView());
-    // The cache asked for a change that the object no longer needs.
-    batch.outcome.conflict |= write.requests.empty() && write.cache;
+    if (write.requests.empty() && write.cache) {
+      note(batch.outcome, {"GET " + read.path, "the object no longer needs the change", true});
+      co_return false;
+    }
   }
   for (const kube::Request& request : write.requests) {
-    const kube::Response response = co_await batch.client.send(request);
+    const kube::Response response = co_await batch.environment.send(request);
     log::debug(
         "wrote",
         {{"method", request.method}, {"path", request.path}, {"status", response.status}, {"body", request.body}});
@@ -70,41 +82,44 @@ kube::Task<bool> perform(Batch& batch, const Action& action) {
 }
 
 kube::Task<> work(Batch& batch) {
-  while (batch.next < batch.actions.size()) {
+  while (batch.has_more()) {
+    const std::size_t index = batch.next++;
     try {
-      co_await perform(batch, batch.actions[batch.next++]);
+      const bool done = co_await perform(batch, batch.actions[index]);
+      batch.outcome.done[index] = done;
     } catch (const std::exception& error) {
-      batch.outcome.error = error.what();
+      note(batch.outcome, {"a write", error.what()});
     }
   }
   if (--batch.workers == 0) batch.finished.ring();
 }
 
-// Nothing is deleted before the ledger says why, and no gang is let go before its scheduler knows of it.
+// Nothing is deleted before the ledger says why, and no gang is ungated before its scheduler knows of it.
 bool others_depend_on(const Action& action) {
   const auto* write = std::get_if<action::WriteRun>(&action);
-  return std::holds_alternative<action::Place>(action) || (write != nullptr && write->ledger);
+  return std::holds_alternative<action::EnsurePodGroup>(action) || (write != nullptr && write->ledger);
 }
 
 }  // namespace
 
-bool is_met(const Expectation& expectation, const Inventory& inventory) {
+bool is_met(const Expectation& expectation, const Cache& cache) {
   for (const Source& source : sources()) {
-    const auto version =
-        source.role == expectation.cache ? inventory.version_of(source, expectation.key) : std::nullopt;
+    const auto version = source.role == expectation.cache ? cache.version_of(source, expectation.key) : std::nullopt;
     if (version) return parse_integer(*version).value_or(INT64_MAX) >= expectation.version;
   }
   return !expectation.created;
 }
 
-kube::Task<Outcome> carry_out(kube::Client client, Context context, std::vector<Action> actions) {
-  const kube::Executor executor = client.executor();
-  Batch batch{std::move(client), std::move(context), std::move(actions), kube::Alarm(executor)};
-  while (batch.next < batch.actions.size()) {
-    const Action& action = batch.actions[batch.next];
+kube::Task<Outcome> carry_out(Environment& environment, const bool& leading, Context context,
+                              const std::vector<Action>& actions) {
+  const kube::Executor executor = environment.executor();
+  Batch batch{environment, leading, std::move(context), actions, kube::Alarm(executor)};
+  batch.outcome.done.resize(actions.size());
+  while (batch.has_more()) {
+    const Action& action = actions[batch.next];
     if (!std::holds_alternative<action::WriteRun>(action) && !others_depend_on(action)) break;
-    ++batch.next;
     const bool done = co_await perform(batch, action);
+    batch.outcome.done[batch.next++] = done;
     if (!done && std::holds_alternative<action::WriteRun>(action)) batch.outcome.recorded = false;
     if (!done && others_depend_on(action)) co_return std::move(batch.outcome);
   }

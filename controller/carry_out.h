@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "cache/cache.h"
+#include "controller/environment.h"
 #include "controller/writes.h"
-#include "inventory/inventory.h"
-#include "kube/client.h"
 
 namespace gangway::controller {
 
@@ -16,23 +16,33 @@ struct Expectation {
   std::string key;
   // The object is at this resourceVersion or a later one, or it is gone.
   std::int64_t version = 0;
-  // Absent then means not seen yet.
+  // The write created it, so if the cache lacks it, that is because it has not come yet.
   bool created = false;
 };
 
-bool is_met(const Expectation& expectation, const Inventory& inventory);
+bool is_met(const Expectation& expectation, const Cache& cache);
+
+struct Failure {
+  // Such as "PATCH /api/v1/namespaces/a/pods/b".
+  std::string request;
+  std::string message;
+  // The object was not as the plan saw it. That is routine: the cache is behind, and the next plan will differ.
+  bool is_conflict = false;
+};
 
 struct Outcome {
   std::vector<Expectation> expectations;
-  // A write met a newer object, so the cache is behind.
-  bool conflict = false;
-  // The first failure of any other kind.
-  std::string error;
+  // For each action, whether it was carried out.
+  std::vector<bool> done;
+  // The first failure that is no conflict, or else the first conflict.
+  std::optional<Failure> failure;
   // False if the write to the run failed. Its Events then wait for the next plan, which will have them again.
   bool recorded = true;
 };
 
-// The writes that others depend on go first and one by one. The rest go side by side.
-kube::Task<Outcome> carry_out(kube::Client client, Context context, std::vector<Action> actions);
+// The writes that others depend on go first and one by one. The rest go side by side. No action is begun once `leading`
+// is false. The arguments that are references must outlive the task.
+kube::Task<Outcome> carry_out(Environment& environment, const bool& leading, Context context,
+                              const std::vector<Action>& actions);
 
 }  // namespace gangway::controller

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/log.h"
+#include "controller/missing_run.h"
+#include "status/wording.h"
 
 namespace gangway::controller {
 namespace {
@@ -20,29 +22,36 @@ constexpr Duration kLongestRetry = 30s;
 // A run gets at most about a tenth of the thread, so its cost grows with how long it runs, not with its events.
 constexpr int kRestFactor = 10;
 constexpr Duration kLongestRest = 2s;
+// A failure is reported on the run once the same request has failed this often in a row, which takes a few seconds.
+constexpr int kLastingError = 6;
+constexpr int kLastingConflict = 9;
+constexpr Duration kLongestSleep = 5s;
+constexpr Duration kStuckAfter = 1min;
+
+kube::ObjectReference reference_to(const RunRef& run) { return {run.api_version, run.kind, run.ns, run.name, run.uid}; }
 
 }  // namespace
 
-Loop::Loop(kube::Client client, Inventory& inventory, kube::Reporter reporter, Observer& observer)
-    : client_(std::move(client)),
-      inventory_(inventory),
-      events_(client_, std::move(reporter)),
+Loop::Loop(Environment& environment, Cache& cache, Observer& observer)
+    : environment_(environment),
+      cache_(cache),
       observer_(observer),
-      alarm_(client_.executor()) {
-  kube::spawn(client_.executor(), dispatch());
-}
+      alarm_(environment.executor()),
+      last_turn_(now()) {}
+
+bool Loop::is_stuck() const { return now() - last_turn_.load() > kStuckAfter; }
 
 void Loop::notice(const RunKey& key) {
   RunState& state = states_[key];
-  state.was_cached |= inventory_.find_run(key) != nullptr;
+  state.was_cached |= cache_.find_run(key) != nullptr;
   if (state.busy) {
     state.changed = true;
   } else {
-    schedule(key, std::max(wall_clock(), state.not_before));
+    schedule(key, std::max(now(), state.not_before));
   }
 }
 
-void Loop::schedule(const RunKey& key, Time due) {
+void Loop::schedule(const RunKey& key, Instant due) {
   const auto before = queue_.next_due();
   queue_.add(key, due);
   if (queue_.next_due() != before) alarm_.ring();
@@ -51,31 +60,36 @@ void Loop::schedule(const RunKey& key, Time due) {
 void Loop::lead(bool leading) {
   leading_ = leading;
   // Slots join their queue in the order in which they are made.
-  auto keys = inventory_.run_keys();
+  auto keys = cache_.run_keys();
   std::ranges::stable_sort(keys, {}, [&](const RunKey& key) {
-    const Run* run = inventory_.find_run(key);
+    const Run* run = cache_.find_run(key);
     return run != nullptr ? run->created : Time();
   });
   for (const auto& key : keys) notice(key);
 }
 
-kube::Task<> Loop::dispatch() {
+kube::Task<> Loop::run() {
   while (true) {
-    while (busy_ < kRunsAtOnce) {
-      auto key = queue_.take(wall_clock());
-      if (!key) break;
-      RunState& state = states_[*key];
-      if (std::exchange(state.busy, true)) {
-        state.changed = true;
-        continue;
-      }
-      ++busy_;
-      kube::spawn(client_.executor(), reconcile(std::move(*key)));
-    }
-    const auto due = busy_ < kRunsAtOnce ? queue_.next_due() : std::nullopt;
-    const Duration pause = due ? std::clamp<Duration>(*due - wall_clock(), 0ms, 1min) : 1h;
-    co_await alarm_.sleep(pause);
+    const auto due = start_due_runs();
+    const Duration until_due = due ? std::chrono::ceil<Duration>(*due - now()) : kLongestSleep;
+    co_await alarm_.sleep(std::clamp<Duration>(until_due, 0ms, kLongestSleep));
   }
+}
+
+std::optional<Instant> Loop::start_due_runs() {
+  last_turn_ = now();
+  while (busy_ < kRunsAtOnce) {
+    auto key = queue_.take(now());
+    if (!key) return queue_.next_due();
+    RunState& state = states_[*key];
+    if (std::exchange(state.busy, true)) {
+      state.changed = true;
+      continue;
+    }
+    ++busy_;
+    kube::spawn(environment_.executor(), reconcile(std::move(*key)));
+  }
+  return std::nullopt;
 }
 
 kube::Task<> Loop::reconcile(RunKey key) {
@@ -85,60 +99,68 @@ kube::Task<> Loop::reconcile(RunKey key) {
     co_await act(key, state);
   } catch (const std::exception& error) {
     observer_.reconciled(true);
-    retry(key, state, {}, {.error = error.what()});
+    retry(key, state, {}, {"the plan", error.what()});
   }
   state.busy = false;
   if (state.changed) {
     notice(key);
-  } else if (!inventory_.knows(key) && state.waits.empty()) {
+  } else if (!cache_.knows(key) && state.waits.empty()) {
     states_.erase(key);
   }
   if (busy_-- == kRunsAtOnce) alarm_.ring();
 }
 
 kube::Task<> Loop::act(const RunKey& key, RunState& state) {
-  const auto started = std::chrono::steady_clock::now();
-  inventory_.refresh(key);
-  if (!leading_ || !inventory_.knows(key)) {
+  const Instant started = now();
+  cache_.refresh(key);
+  if (!leading_ || !cache_.knows(key)) {
     record_waits(state, {});
     record_shares(key, {});
     co_return;
   }
   if (!caches_have_caught_up(key, state)) co_return;
-  if (inventory_.find_run(key) == nullptr && !state.gone) {
+  if (cache_.find_run(key) != nullptr) {
+    state.gone = false;
+    state.missing_since.reset();
+  } else if (!state.gone) {
     co_await look_for_run(key, state);
     co_return;
   }
 
-  Snapshot snapshot = inventory_.snapshot(key);
+  Snapshot snapshot = cache_.snapshot(key);
   snapshot.gone = snapshot.run == nullptr;
   for (const auto& [other, shares] : shares_) {
     if (other != key) snapshot.other_shares.insert(snapshot.other_shares.end(), shares.begin(), shares.end());
   }
-  Plan planned = plan(snapshot, wall_clock());
+  const Time wall_time = environment_.wall_time();
+  Plan planned = plan(snapshot, wall_time);
   Context context{.run = {.ns = key.substr(0, key.find('/'))}, .schedulers = snapshot.queues.schedulers};
   if (const Run* run = snapshot.run) context = {run->ref, run->version, run->hold, snapshot.queues.schedulers};
   record_waits(state, std::move(planned.waits));
   record_shares(key, std::move(planned.shares));
-  if (planned.wake) schedule(key, *planned.wake);
-  const auto took = std::chrono::steady_clock::now() - started;
-  state.not_before = wall_clock() + std::min(kLongestRest, std::chrono::floor<Duration>(took * kRestFactor));
+  // The plan's time is of the wall clock, which may be set meanwhile. It is looked at again at least this often.
+  if (planned.wake) schedule(key, now() + std::min<Duration>(*planned.wake - wall_time, 1min));
+  state.not_before = now() + std::min<Instant::duration>(kLongestRest, (now() - started) * kRestFactor);
 
   Outcome outcome;
-  if (!planned.actions.empty()) outcome = co_await carry_out(client_, context, planned.actions);
-  observer_.reconciled(!outcome.error.empty());
-  if (outcome.recorded) report(context.run, planned.actions);
+  if (!planned.actions.empty()) outcome = co_await carry_out(environment_, leading_, context, planned.actions);
+  observer_.reconciled(outcome.failure && (!outcome.failure->is_conflict || state.repeats >= kLastingConflict));
+  report(context.run, planned.actions, outcome);
   state.expectations = std::move(outcome.expectations);
-  state.expectations_end = wall_clock() + kLongestCacheLag;
+  state.expectations_end = now() + kLongestCacheLag;
   // What was written may have shown up already, or have changed nothing.
   state.changed |= !state.expectations.empty();
-  retry(key, state, context.run, outcome);
+  if (outcome.failure) {
+    retry(key, state, context.run, *outcome.failure);
+  } else {
+    state.failures = state.repeats = 0;
+  }
 }
 
 bool Loop::caches_have_caught_up(const RunKey& key, RunState& state) {
   auto& expected = state.expectations;
-  while (!expected.empty() && is_met(expected.back(), inventory_)) expected.pop_back();
-  if (expected.empty() || wall_clock() >= state.expectations_end) {
+  while (!expected.empty() && is_met(expected.back(), cache_)) expected.pop_back();
+  if (expected.empty() || now() >= state.expectations_end) {
     expected.clear();
     return true;
   }
@@ -146,34 +168,31 @@ bool Loop::caches_have_caught_up(const RunKey& key, RunState& state) {
   return false;
 }
 
-// Sweeping deletes pods, so a run counts as gone only on the API server's word.
 kube::Task<> Loop::look_for_run(const RunKey& key, RunState& state) {
-  const Snapshot snapshot = inventory_.snapshot(key);
-  const auto pod = std::ranges::find_if(snapshot.pods, &Pod::managed);
-  if (pod == snapshot.pods.end() && snapshot.workloads.empty()) co_return;
-  const RunRef run = pod != snapshot.pods.end() ? (*pod)->origin.run : RunRef();
-  const auto path = run_path(run);
-  // With only Workloads left there is no name to ask for, and no pod to harm. The cache gets longer to catch up.
-  const Time due = (state.missing_since = state.missing_since.value_or(wall_clock())).value() +
-                   (run.uid.empty() ? kLongestRetry : kRunOverdue);
-  state.gone = state.was_cached || (path.empty() && (!run.uid.empty() || wall_clock() >= due));
-  if (!state.gone && wall_clock() >= due) {
-    const kube::Request request = kube::get(path);
-    const kube::Response response = co_await client_.send(request);
-    JsonParser parser;
-    state.gone = response.status == kube::kNotFound ||
-                 (response.ok() && kube::parse_leniently(parser, response.body)["metadata"]["uid"].str() != run.uid);
+  const Snapshot snapshot = cache_.snapshot(key);
+  if (std::ranges::none_of(snapshot.pods, &Pod::managed) && snapshot.workloads.empty()) co_return;
+  const std::optional<RunRef> run = run_named_in(snapshot);
+  // With no name to ask for, the cache gets longer to catch up.
+  const Duration patience = !run ? kLongestRetry : kRunOverdue;
+  state.missing_since = state.missing_since.value_or(now());
+  const Instant due = *state.missing_since + (state.was_cached ? 0ms : patience);
+  if (now() < due) {
+    schedule(key, due);
+    co_return;
   }
+  state.gone = true;
+  if (run) state.gone = co_await is_gone(environment_, *run);
   state.changed |= state.gone;
-  if (!state.gone) schedule(key, wall_clock() < due ? due : wall_clock() + kLongestCacheLag);
+  if (!state.gone) schedule(key, now() + kLongestCacheLag);
 }
 
 void Loop::record_waits(RunState& state, std::vector<Wait> waits) {
   const auto count = [&](const std::vector<Wait>& all, int sign) {
-    std::set<std::pair<std::string_view, Wait::Reason>> seen;
+    std::set<std::pair<std::string_view, Reason>> seen;
     for (const Wait& wait : all) {
-      observer_.waiting(wait.queue, reason_name(wait.reason), sign * wait.pods,
-                        seen.emplace(wait.queue, wait.reason).second ? sign : 0);
+      const Reason reason = reason_of(wait);
+      observer_.waiting(wait.queue, reason_name(reason), sign * wait.pods,
+                        seen.emplace(wait.queue, reason).second ? sign : 0);
     }
   };
   count(waits, 1);
@@ -181,7 +200,7 @@ void Loop::record_waits(RunState& state, std::vector<Wait> waits) {
   std::set<std::string_view> subjects;
   for (const Wait& wait : waits) subjects.insert(wait.subject);
   for (const Wait& old : state.waits) {
-    if (leading_ && subjects.insert(old.subject).second) observer_.waited(wall_clock() - old.since);
+    if (leading_ && subjects.insert(old.subject).second) observer_.waited(environment_.wall_time() - old.since);
   }
   state.waits = std::move(waits);
 }
@@ -194,43 +213,32 @@ void Loop::record_shares(const RunKey& key, std::vector<LockShare> shares) {
   if (!shares.empty()) shares_.emplace(key, std::move(shares));
 }
 
-void Loop::report(const RunRef& run, const std::vector<Action>& actions) {
-  for (const Action& each : actions) {
+void Loop::report(const RunRef& run, const std::vector<Action>& actions, const Outcome& outcome) {
+  for (std::size_t index = 0; index < actions.size(); ++index) {
+    const Action& each = actions[index];
     const auto* change = std::get_if<action::ChangeStatus>(&each);
-    if (std::holds_alternative<action::Tidy>(each) || (change != nullptr && change->change == StatusChange::kFinish))
-      observer_.swept();
-    const auto* event = std::get_if<action::Announce>(&each);
-    if (event == nullptr) continue;
+    const bool sweeps = std::holds_alternative<action::RemoveFinalizers>(each) ||
+                        (change != nullptr && change->change == StatusChange::kFinish);
+    if (sweeps && outcome.done[index]) observer_.swept();
+    // An Event goes with the write to the run, which is what keeps the next plan from having it again.
+    const auto* event = std::get_if<action::RecordEvent>(&each);
+    if (event == nullptr || !outcome.recorded) continue;
     if (event->eviction) observer_.evicted(event->reason);
     log::info(event->note, {{"reason", event->reason}, {"namespace", run.ns}, {"run", run.name}});
-    events_.record({{run.api_version, run.kind, run.ns, run.name, run.uid},
-                    event->warning,
-                    event->reason,
-                    "",
-                    event->note,
-                    event->key});
+    environment_.record({reference_to(run), event->warning, event->reason, "", event->note, event->key});
   }
 }
 
-void Loop::retry(const RunKey& key, RunState& state, const RunRef& run, const Outcome& outcome) {
-  if (outcome.error.empty() && !outcome.conflict) {
-    state.failures = 0;
-    return;
-  }
-  const Time due = wall_clock() + std::min(kLongestRetry, kFirstRetry * (1 << std::min(state.failures++, 16)));
-  schedule(key, due);
-  if (outcome.error.empty()) return;
-  log::warning("cannot carry out a plan", {{"run", key}, {"name", run.name}, {"error", outcome.error}});
-  // A fault that lasts is a reason for the run's wait.
-  constexpr int kLasting = 6;
-  if (state.failures >= kLasting && !run.uid.empty()) {
-    events_.record({{run.api_version, run.kind, run.ns, run.name, run.uid},
-                    true,
-                    "WriteFailed",
-                    "",
-                    outcome.error,
-                    outcome.error});
-  }
+void Loop::retry(const RunKey& key, RunState& state, const RunRef& run, const Failure& failure) {
+  schedule(key, now() + std::min(kLongestRetry, kFirstRetry * (1 << std::min(state.failures++, 16))));
+  const bool is_repeat = std::exchange(state.failing_request, failure.request) == failure.request;
+  // Conflicts on different objects are only a busy run. Errors add up whatever they are about.
+  state.repeats = is_repeat || !failure.is_conflict ? state.repeats + 1 : 1;
+  const bool is_lasting = state.repeats >= (failure.is_conflict ? kLastingConflict : kLastingError);
+  if (failure.is_conflict && !is_lasting) return;
+  const std::string error = failure.request + ": " + failure.message;
+  log::warning("cannot carry out a plan", {{"run", key}, {"name", run.name}, {"error", error}});
+  if (is_lasting && !run.uid.empty()) environment_.record({reference_to(run), true, "WriteFailed", "", error, error});
 }
 
 }  // namespace gangway::controller

@@ -3,64 +3,78 @@
 // What it remembers only saves work. Every replica keeps its runs up to date for the webhook; only the leader acts.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "cache/cache.h"
 #include "controller/carry_out.h"
 #include "controller/observer.h"
 #include "controller/work_queue.h"
-#include "inventory/inventory.h"
 #include "kube/alarm.h"
-#include "kube/events.h"
 
 namespace gangway::controller {
 
-// Lives on one thread, until its io_context has stopped.
+// Lives on the environment's one thread, until its io_context has stopped.
 class Loop {
  public:
-  Loop(kube::Client client, Inventory& inventory, kube::Reporter reporter, Observer& observer);
+  Loop(Environment& environment, Cache& cache, Observer& observer);
 
-  // For the inventory's listener.
+  // Calls start_due_runs whenever there is something to do. It never returns.
+  kube::Task<> run();
+  // Returns when more will be due.
+  std::optional<Instant> start_due_runs();
+
+  // For the cache's listener.
   void notice(const RunKey& key);
-  // Call with true only once the caches are in sync. Writes that are under way are not called back.
+  // Call with true only once the caches are in sync. After false, writes that were sent already still arrive.
   void lead(bool leading);
+
+  // The thread has not come round to the loop for a minute. Safe from any thread.
+  [[nodiscard]] bool is_stuck() const;
 
  private:
   struct RunState {
+    // A plan for it is being carried out, and the run has changed since that plan was made.
     bool busy = false;
     bool changed = false;
     bool was_cached = false;
+    // The API server has said that it does not exist.
     bool gone = false;
-    std::optional<Time> missing_since;
-    // Leaves a large run's next plan until the thread has had time for others.
-    Time not_before;
+    std::optional<Instant> missing_since;
+    // A large run is not planned again until the thread has had time for others.
+    Instant not_before;
+    // The cache must show these writes before the next plan, unless it takes longer than `expectations_end`.
     std::vector<Expectation> expectations;
-    Time expectations_end;
+    Instant expectations_end;
+    // Plans in a row that failed, and how many of the last failed on `failing_request`.
     int failures = 0;
+    int repeats = 0;
+    std::string failing_request;
     std::vector<Wait> waits;
   };
 
-  kube::Task<> dispatch();
   kube::Task<> reconcile(RunKey key);
   kube::Task<> act(const RunKey& key, RunState& state);
   kube::Task<> look_for_run(const RunKey& key, RunState& state);
-  void schedule(const RunKey& key, Time due);
+  void schedule(const RunKey& key, Instant due);
   bool caches_have_caught_up(const RunKey& key, RunState& state);
   void record_waits(RunState& state, std::vector<Wait> waits);
   void record_shares(const RunKey& key, std::vector<LockShare> shares);
-  void report(const RunRef& run, const std::vector<Action>& actions);
-  void retry(const RunKey& key, RunState& state, const RunRef& run, const Outcome& outcome);
+  void report(const RunRef& run, const std::vector<Action>& actions, const Outcome& outcome);
+  void retry(const RunKey& key, RunState& state, const RunRef& run, const Failure& failure);
+  [[nodiscard]] Instant now() const { return environment_.steady_time(); }
 
-  kube::Client client_;
-  Inventory& inventory_;
-  kube::EventRecorder events_;
+  Environment& environment_;
+  Cache& cache_;
   Observer& observer_;
   kube::Alarm alarm_;
   WorkQueue queue_;
   std::unordered_map<RunKey, RunState> states_;
   std::map<RunKey, std::vector<LockShare>> shares_;
+  std::atomic<Instant> last_turn_;
   bool leading_ = false;
   int busy_ = 0;
 };

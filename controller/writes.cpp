@@ -1,12 +1,12 @@
 #include "controller/writes.h"
 
-#include "backends/kueue_keys.h"
-#include "backends/placement.h"
-#include "backends/pod_edit.h"
-#include "backends/workloads.h"
-#include "controller/feed.h"
 #include "engines/engines.h"
+#include "informer/informer.h"
 #include "model/names.h"
+#include "scheduling/kueue_keys.h"
+#include "scheduling/placement.h"
+#include "scheduling/pod_edit.h"
+#include "scheduling/workloads.h"
 
 namespace gangway::controller {
 namespace {
@@ -14,6 +14,10 @@ namespace {
 using nlohmann::json;
 using Requests = std::vector<kube::Request>;
 using Role = Source::Role;
+
+std::string run_path(const RunRef& run) {
+  return resource_of(find_source(run.api_version, run.kind)->api).object(run.ns, run.name);
+}
 
 Requests resize_group(const GroupApi& api, const std::string& path, JsonView group, int count,
                       const kube::Request& create) {
@@ -64,25 +68,25 @@ class Translator {
             }};
   }
 
-  Write operator()(const action::Announce& /*event*/) const { return {}; }
+  Write operator()(const action::RecordEvent& /*event*/) const { return {}; }
 
-  Write operator()(const action::Place& place) const {
-    const GroupApi* api = group_api(place.placement);
+  Write operator()(const action::EnsurePodGroup& ensure) const {
+    const GroupApi* api = group_api(ensure.placement);
     if (api == nullptr) return {};
     const kube::Resource groups = resource_of({api->group, api->version, api->kind, api->plural});
-    const auto path = groups.object(context_.run.ns, place.name);
+    const auto path = groups.object(context_.run.ns, ensure.name);
     const auto create = kube::post(groups.collection(context_.run.ns),
-                                   group_object(*api, context_.run, place.name, place.count, place.priority_class));
-    return {std::nullopt, place.name, {}, path, [api, path, create, count = place.count](JsonView group) {
+                                   group_object(*api, context_.run, ensure.name, ensure.count, ensure.priority_class));
+    return {std::nullopt, ensure.name, {}, path, [api, path, create, count = ensure.count](JsonView group) {
               return group ? resize_group(*api, path, group, count, create) : Requests{create};
             }};
   }
 
-  Write operator()(const action::Unplace& unplace) const {
-    const GroupApi* api = group_api(unplace.placement);
+  Write operator()(const action::DeletePodGroup& removal) const {
+    const GroupApi* api = group_api(removal.placement);
     if (api == nullptr) return {};
     const kube::Resource groups = resource_of({api->group, api->version, api->kind, api->plural});
-    return {std::nullopt, unplace.name, {kube::remove(groups.object(context_.run.ns, unplace.name))}};
+    return {std::nullopt, removal.name, {kube::remove(groups.object(context_.run.ns, removal.name))}};
   }
 
   Write operator()(const action::CreateWorkload& create) const {
@@ -113,9 +117,9 @@ class Translator {
     return merge(set.workload, priority_patch(set.workload.uid, set.priority));
   }
 
-  Write operator()(const action::Bind& bind) const { return edit(bind.pod, PodEdit().bind(bind.binding)); }
-  Write operator()(const action::Lift& lift) const { return edit(lift.pod, PodEdit().lift()); }
-  Write operator()(const action::Excuse& excuse) const { return edit(excuse.pod, PodEdit().exempt(excuse.why)); }
+  Write operator()(const action::Enqueue& enqueue) const { return edit(enqueue.pod, PodEdit().enqueue(enqueue.entry)); }
+  Write operator()(const action::Ungate& ungate) const { return edit(ungate.pod, PodEdit().ungate()); }
+  Write operator()(const action::Exempt& exempt) const { return edit(exempt.pod, PodEdit().exempt(exempt.why)); }
   Write operator()(const action::Pay& pay) const {
     return edit(pay.pod, PodEdit().pay(pay.payment, pay.additions, pay.tolerations, pay.rank));
   }
@@ -131,20 +135,20 @@ class Translator {
     return then_delete(stop.pod, PodEdit().annotation(mark::kStopped, stop.message).finalizer(mark::kFinalizer, true));
   }
 
-  Write operator()(const action::Remake& remake) const {
+  Write operator()(const action::Recreate& recreate) const {
     Write write =
-        then_delete(remake.pod, PodEdit().finalizer(kueue::kManaged, false).finalizer(mark::kFinalizer, false));
-    if (remake.ended_unseen)
-      write.requests.back().body = to_text({{"gracePeriodSeconds", 0}, {"preconditions", {{"uid", remake.pod.uid}}}});
+        then_delete(recreate.pod, PodEdit().finalizer(kueue::kManaged, false).finalizer(mark::kFinalizer, false));
+    if (recreate.end_hidden)
+      write.requests.back().body = to_text({{"gracePeriodSeconds", 0}, {"preconditions", {{"uid", recreate.pod.uid}}}});
     return write;
   }
 
-  Write operator()(const action::Tidy& tidy) const {
+  Write operator()(const action::RemoveFinalizers& removal) const {
     PodEdit changes;
-    if (tidy.gates) changes.ungate();
-    if (tidy.our_finalizer) changes.finalizer(mark::kFinalizer, false);
-    if (tidy.queue_finalizer) changes.finalizer(kueue::kManaged, false);
-    return edit({tidy.pod.name, tidy.pod.uid, ""}, changes);
+    if (removal.gates) changes.remove_all_gates();
+    if (removal.our_finalizer) changes.finalizer(mark::kFinalizer, false);
+    if (removal.queue_finalizer) changes.finalizer(kueue::kManaged, false);
+    return edit({removal.pod.name, removal.pod.uid, ""}, changes);
   }
 
  private:
@@ -189,11 +193,6 @@ class Translator {
 
 Write write_for(const Action& action, const Context& context, Time now) {
   return std::visit(Translator(context, now), action);
-}
-
-std::string run_path(const RunRef& run) {
-  const auto kind = find_kind(run.api_version, run.kind);
-  return kind && kind->api.is_run ? resource_of(kind->api).object(run.ns, run.name) : "";
 }
 
 }  // namespace gangway::controller

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "inventory/sources.h"
+#include "cache/sources.h"
 #include "kube/message.h"
 #include "planner/actions.h"
 
@@ -33,10 +33,7 @@ struct Write {
   std::function<std::vector<kube::Request>(JsonView)> from_current;
 };
 
-// Has no requests for an Announce.
+// Has no requests for a RecordEvent.
 Write write_for(const Action& action, const Context& context, Time now);
-
-// The path of a run. Empty if its kind is not one of an engine's runs.
-std::string run_path(const RunRef& run);
 
 }  // namespace gangway::controller

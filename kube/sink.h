@@ -23,7 +23,7 @@ class Sink {
   // Deleted, or no longer selected.
   virtual void deleted(JsonView object) = 0;
 
-  // The cluster does not serve this API. Follows an empty list, so a cache need do nothing more.
+  // The cluster does not serve this API. Comes within an empty list, so a cache need do nothing more.
   virtual void absent() {}
   // Already logged, and the watch will try again by itself.
   virtual void failed(std::string_view /*problem*/) {}

@@ -77,10 +77,9 @@ void WatchMachine::on_watch_end(const Response& response, Instant now) {
   if (!watch_.error && response.ok()) {
     if (was_brief && !watch_.had_events) return back_off(Verb::kList, "", "the watch ended at once", now);
     next_ = {.verb = Verb::kWatch, .position = next_.position};
-  } else if (outcome.status == kNotFound) {
-    on_absent();
-  } else if (outcome.status == kGone) {
-    // Routine. The delay spreads out the lists of all the watches that an API server's restart ends together.
+  } else if (outcome.status == kGone || outcome.status == kNotFound) {
+    // Routine: an API server that is starting answers 404 for a moment, so only a list may empty the cache. The delay
+    // spreads out the lists of all the watches that an API server's restart ends together.
     back_off(Verb::kList, "", "", now);
   } else if (response.status == 0) {
     // Knocking costs a server that is down nothing, and a long backoff would leave the cache stale after its return.
@@ -96,8 +95,8 @@ void WatchMachine::on_watch_end(const Response& response, Instant now) {
 void WatchMachine::on_absent() {
   if (!std::exchange(absent_, true)) {
     sink_.begin_list();
-    sink_.end_list();
     sink_.absent();
+    sink_.end_list();
   }
   next_ = {.verb = Verb::kList, .delay = eager_delay_.value_or(timings_.absent_poll)};
   if (eager_delay_) *eager_delay_ *= 2;

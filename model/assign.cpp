@@ -52,18 +52,16 @@ Claim claim_of_members(const Run& run, const Step& step, Policy policy) {
   return claim;
 }
 
-Claim undecided(const Run& run, const Step& step, std::string why) {
-  return {.id = step.pod->uid, .title = "step " + step_name(run, step), .demand = Undecided{step, std::move(why)}};
+Claim undecided(const Run& run, const Step& step, std::string missing = "") {
+  return {.id = step.pod->uid, .title = "step " + step_name(run, step), .demand = Undecided{step, std::move(missing)}};
 }
-
-constexpr std::string_view kNotRecorded = "its engine has not recorded it yet";
 
 void apply_cover(const Run& run, const Budgets& budgets, const Step& step, Claim& claim) {
   const Cover& cover = budgets.covers[static_cast<std::size_t>(step.at.node)];
   if (cover.unsettled != kNoNode) {
     const auto scope = budgets.policies.find(cover.unsettled);
     if (scope == budgets.policies.end() || scope->second.problem.empty()) {
-      claim = undecided(run, step, std::string(kNotRecorded));
+      claim = undecided(run, step);
       return;
     }
     claim.policy.problem = scope->second.problem;
@@ -124,19 +122,18 @@ NodeId gang_anchor(const Run& run, NodeId step, Gang gang) {
 
 Claim claim_for(const Run& run, const Pod& pod, const Site& site) {
   Step step{&pod, pod.origin.helper ? Location() : run.locate(pod.origin.path)};
-  const bool placed = step.at.node != kNoNode && run[step.at.node].kind == Node::Kind::kStep;
+  const bool located = step.at.node != kNoNode && run[step.at.node].kind == Node::Kind::kStep;
   const bool delegated = step.at.node != kNoNode && run[step.at.node].delegated;
-  if (!placed) step.at = {kRoot, false};
-  const bool helps = pod.origin.helper || (placed && run[step.at.node].spec->launcher);
-  if (!placed && !delegated && !helps && !run.blind && !run.ended) {
-    return undecided(run, step,
-                     run.missing.empty() ? std::string(kNotRecorded) : run.missing.front() + " was not found");
+  if (!located) step.at = {kRoot, false};
+  const bool helps = pod.origin.helper || (located && run[step.at.node].spec->launcher);
+  if (!located && !delegated && !helps && !run.status_offloaded && !run.ended) {
+    return undecided(run, step, run.missing.empty() ? "" : run.missing.front());
   }
 
   Policy policy = step_policy(run, step.at.node, &pod, site);
-  if (policy.undecided && !pod.origin.helper) return undecided(run, step, std::string(kNotRecorded));
-  const bool small_helper = helps && !pod.bound && fits(pod.shape.requests, site.config.helper_limit);
-  if (!small_helper && (!policy.skip || pod.bound) && !pod.exempt)
+  if (policy.undecided && !pod.origin.helper) return undecided(run, step);
+  const bool small_helper = helps && !pod.enqueued && fits(pod.shape.requests, site.config.helper_limit);
+  if (!small_helper && (!policy.skip || pod.enqueued) && !pod.exempt)
     return claim_of_members(run, step, std::move(policy));
   return {.id = pod.uid,
           .title = "step " + step_name(run, step),

@@ -66,12 +66,12 @@ class BudgetFinder {
     ask.reserves |= policy.reserves();
     if (slots.empty()) return;
     raise(ask.slots_by_queue[policy.slot_queue.empty() ? policy.queue : policy.slot_queue], slots);
-    if (run_.blind && id != kRoot) budgets_.turns[id] = slots;
+    if (run_.status_offloaded && id != kRoot) budgets_.turns[id] = slots;
   }
 
   NodeId widen(NodeId scope) {
     // Without a run's progress, nothing narrower than the run can be seen to end.
-    if (scope == kRoot || run_.blind) return kRoot;
+    if (scope == kRoot || run_.status_offloaded) return kRoot;
     if (widest_gang_.empty()) find_widest_gangs();
     while (widest_gang_[at(scope)] < scope) scope = run_[scope].parent;
     return scope;

@@ -30,7 +30,7 @@ struct Members {
   // A gang's loop; for a layer, one of the siblings in it.
   NodeId anchor = kNoNode;
   // How many belong to the gang, where the spec alone makes that certain and each member's rank is its index.
-  // model/roster.h knows the rest.
+  // model/membership.h knows the rest.
   std::optional<int> size;
 };
 
@@ -53,7 +53,8 @@ struct Exempt {
 // A pod whose settings are not known yet.
 struct Undecided {
   Step step;
-  std::string why;
+  // An object that the run refers to and that was not found, if that is the cause.
+  std::string missing;
 };
 
 struct Rank {
@@ -62,8 +63,8 @@ struct Rank {
   bool operator==(const Rank&) const = default;
 };
 
-// What makes a pod a Workload, or a member of one.
-struct Binding {
+// The marks with which a pod is enqueued: Kueue makes it a Workload, or a member of one.
+struct QueueEntry {
   std::string queue;
   std::string priority_class;
   std::optional<int> max_exec_seconds;
@@ -71,11 +72,11 @@ struct Binding {
   std::string group;
   int count = 0;
   std::optional<Rank> rank;
-  bool operator==(const Binding&) const = default;
+  bool operator==(const QueueEntry&) const = default;
 };
 
 // For a pod on its own. One that asked for a gang and has no loop is a gang of one.
-inline Binding binding_for(const Policy& policy) {
+inline QueueEntry queue_entry_for(const Policy& policy) {
   return {policy.queue,
           policy.priority_class,
           policy.max_exec_seconds,
@@ -90,9 +91,9 @@ struct Claim {
   std::string title;
   std::variant<Members, Budget, Exempt, Undecided> demand;
   Policy policy;
-  // Not shown to Kueue until that one is admitted.
+  // It is not enqueued until that budget is admitted.
   std::optional<ClaimId> after;
-  // Released out of that reservation.
+  // That reservation pays for it, and Kueue never sees its pods.
   std::optional<ClaimId> paid_by;
   // The scope that takes turns with others of its run, on slots which the run holds for them all.
   NodeId turn = kNoNode;

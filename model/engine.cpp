@@ -16,6 +16,11 @@ std::string Engine::trim(JsonView object) const {
                      object["status"].dump());
 }
 
+void set_failure_message(const StatusWrite& write, JsonPatch& patch) {
+  if (write.pod.phase == Pod::Phase::kFailed)
+    patch.merge(write.object["status"]["message"], write.message, "/status/message");
+}
+
 JsonView controller_of(JsonView object) {
   for (const JsonView owner : object["metadata"]["ownerReferences"].items()) {
     if (owner["controller"].is_true()) return owner;

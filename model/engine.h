@@ -48,6 +48,17 @@ struct Mention {
   JsonView metadata;
 };
 
+// A write to the status of a pod that Kueue or Gangway has stopped.
+struct StatusWrite {
+  JsonView object;
+  JsonView old_object;
+  const Pod& pod;
+  // Why it was stopped.
+  const std::string& message;
+  // Its step should run again, and its run is known and goes on.
+  bool runs_again = false;
+};
+
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -68,7 +79,7 @@ class Engine {
   // Also takes a template or a schedule, and reads it as the run that it would make. Never throws for what an author
   // can write: what cannot be read is left unknown.
   [[nodiscard]] virtual Run read_run(JsonView object, const Library& library) const = 0;
-  // Every place in the object where settings can stand.
+  // Every field in the object where settings can stand.
   [[nodiscard]] virtual std::vector<Mention> mentions(JsonView object) const = 0;
   // Whether the engine will still put something in place of a part of `text`.
   [[nodiscard]] virtual bool has_variables(std::string_view text) const = 0;
@@ -78,17 +89,26 @@ class Engine {
     return {};
   }
 
-  // The merge patch that holds a run of this kind, or lets it go.
+  // The merge patch that holds a run of this kind, or ends its hold.
   [[nodiscard]] virtual nlohmann::json hold_patch(std::string_view kind, bool held) const = 0;
   // Changes a new run so that its settings still read the same once the engine has rewritten it.
   virtual void keep_settings(JsonView /*object*/, JsonPatch& /*patch*/) const {}
   // Has the engine run again a step of `step`'s template that ends with kQueueAgain.
   virtual void add_retry(JsonView /*object*/, const Template& /*step*/, JsonPatch& /*patch*/) const {}
+  // Whether a step of that template can be made to run again.
+  [[nodiscard]] virtual bool can_run_again(const Template& step) const = 0;
+  // Adds to `patch` what has the engine show the write's message, or run the step again.
+  virtual void explain_stop(const StatusWrite& write, JsonPatch& patch) const = 0;
+  // Whether the engine may go on making a step's pod after the step's run has ended.
+  [[nodiscard]] virtual bool steps_outlive_run() const { return false; }
   // Ends the Node::Kind::kWait node `instance`. Empty if it does not wait any more.
   [[nodiscard]] virtual JsonPatch resume_patch(JsonView /*object*/, std::string_view /*instance*/, Time /*now*/) const {
     return {};
   }
 };
+
+// Makes `message` that of a pod that is being stored as Failed.
+void set_failure_message(const StatusWrite& write, JsonPatch& patch);
 
 // The owner reference with `controller: true`. Absent if there is none.
 JsonView controller_of(JsonView object);

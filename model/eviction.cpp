@@ -21,6 +21,8 @@ constexpr std::array<Wording, 7> kWordings{{{"Preempted", "Evicted by Kueue"},
                                             {"MemberFailed", "Stopped with its gang"},
                                             {"NotReady", "Started, but Kueue found it not Ready"}}};
 
+constexpr std::string_view kCannotStart = "Cannot start: ";
+
 const Wording& wording(Cause cause) { return kWordings.at(static_cast<std::size_t>(cause)); }
 
 bool runs_again(Cause cause, const Policy& policy) {
@@ -46,6 +48,17 @@ bool may_run_again(const Policy& policy) {
 std::string stop_message(const Eviction& eviction, const Policy& policy) {
   const auto message = fmt::format("{}: {}", wording(eviction.cause).opening, printable(eviction.detail, 400));
   return runs_again(eviction.cause, policy) ? fmt::format("{} {}", message, kQueueAgain) : message;
+}
+
+std::string refusal_message(std::string_view why) {
+  // `why` may quote another step's message, and must not have this one retried for ever.
+  return printable(fmt::format("{}{}", kCannotStart, trim(why.substr(0, why.find(kQueueAgain)))));
+}
+
+bool asks_to_run_again(std::string_view message) { return message.ends_with(kQueueAgain); }
+
+std::optional<std::string_view> read_refusal(std::string_view message) {
+  return message.starts_with(kCannotStart) ? std::optional(message.substr(kCannotStart.size())) : std::nullopt;
 }
 
 }  // namespace gangway

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -38,6 +39,14 @@ Eviction given_start(Eviction eviction, bool all_started);
 std::string_view cause_name(Cause cause);
 // Whether some eviction would have a step with this policy run again.
 bool may_run_again(const Policy& policy);
+
+// A step's message is all that its engine keeps of why it ended, so these two are also read back, and only here.
 std::string stop_message(const Eviction& eviction, const Policy& policy);
+// For a step that can never start.
+std::string refusal_message(std::string_view why);
+
+bool asks_to_run_again(std::string_view message);
+// The `why` of a refusal_message. Nothing for any other message.
+std::optional<std::string_view> read_refusal(std::string_view message);
 
 }  // namespace gangway

@@ -19,13 +19,27 @@ int read_count(JsonView value) {
   return static_cast<int>(std::clamp<std::int64_t>(value.integer().value_or(0), 0, 1 << 30));
 }
 
+UnknownFields read_unknown(JsonView object, std::initializer_list<std::string_view> known) {
+  UnknownFields fields;
+  for (const auto [name, value] : object.members()) {
+    if (std::ranges::count(known, name) == 0) fields.emplace(name, value.dump());
+  }
+  return fields;
+}
+
+json with_unknown(json object, const UnknownFields& fields) {
+  for (const auto& [name, value] : fields) object[name] = json::parse(value);
+  return object;
+}
+
 GangRecord read_gang(JsonView gang) {
   return {.group = gang["group"].text(),
           .round = read_count(gang["round"]),
           .stopping = gang["stopping"].text(),
           .why = gang["why"].text(),
           .false_starts = read_count(gang["falseStarts"]),
-          .not_before = parse_time(gang["notBefore"].str())};
+          .not_before = parse_time(gang["notBefore"].str()),
+          .unknown = read_unknown(gang, {"group", "round", "stopping", "why", "falseStarts", "notBefore"})};
 }
 
 json write_gang(const GangRecord& gang) {
@@ -33,7 +47,7 @@ json write_gang(const GangRecord& gang) {
   if (!gang.stopping.empty()) out.update({{"stopping", gang.stopping}, {"why", gang.why}});
   if (gang.false_starts > 0) out["falseStarts"] = gang.false_starts;
   if (gang.not_before) out["notBefore"] = format_micro_time(*gang.not_before);
-  return out;
+  return with_unknown(std::move(out), gang.unknown);
 }
 
 }  // namespace
@@ -50,7 +64,8 @@ Ledger read_ledger(std::string_view text, std::string_view run_uid) {
     return tag_in(name) == tag && is_dns_subdomain(name);
   };
   if (const JsonView pause = stored["pause"]) {
-    ledger.pause = {pause["reason"].text(), parse_time(pause["since"].str()).value_or(Time()), pause["now"].is_true()};
+    ledger.pause = {pause["reason"].text(), parse_time(pause["since"].str()).value_or(Time()), pause["now"].is_true(),
+                    read_unknown(pause, {"reason", "since", "now"})};
   }
   for (const auto [name, gang] : stored["gangs"].members()) {
     if (is_own(gang["group"].str())) ledger.gangs.emplace(name, read_gang(gang));
@@ -60,24 +75,27 @@ Ledger read_ledger(std::string_view text, std::string_view run_uid) {
   }
   for (const JsonView id : stored["noted"].items()) ledger.noted.insert(id.text());
   for (const auto [name, scheduler] : stored["placed"].members()) {
-    if (is_own(name)) ledger.placed.emplace(name, scheduler.text());
+    if (is_own(name)) ledger.pod_groups.emplace(name, scheduler.text());
   }
   ledger.woken = parse_time(stored["woken"].str());
+  if (const auto version = stored["version"].integer(); version > kVersion) ledger.later_version = version;
+  ledger.unknown = read_unknown(stored, {"version", "run", "pause", "gangs", "clocks", "noted", "placed", "woken"});
   return ledger;
 }
 
 std::string write_ledger(const Ledger& ledger, std::string_view run_uid) {
   if (ledger == Ledger()) return "";
-  json out{{"version", kVersion}, {"run", run_uid}};
+  json out{{"version", ledger.later_version.value_or(kVersion)}, {"run", run_uid}};
   if (const auto& pause = ledger.pause) {
     out["pause"] = {{"reason", pause->reason}, {"since", format_micro_time(pause->since)}, {"now", pause->now}};
+    out["pause"] = with_unknown(std::move(out["pause"]), pause->unknown);
   }
   for (const auto& [name, gang] : ledger.gangs) out["gangs"][name] = write_gang(gang);
   for (const auto& [scope, since] : ledger.clocks) out["clocks"][scope] = format_micro_time(since);
   if (!ledger.noted.empty()) out["noted"] = ledger.noted;
-  if (!ledger.placed.empty()) out["placed"] = ledger.placed;
+  if (!ledger.pod_groups.empty()) out["placed"] = ledger.pod_groups;
   if (ledger.woken) out["woken"] = format_micro_time(*ledger.woken);
-  return to_text(out);
+  return to_text(with_unknown(std::move(out), ledger.unknown));
 }
 
 }  // namespace gangway

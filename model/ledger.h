@@ -2,6 +2,7 @@
 // anything that it explains is deleted. docs/architecture.md has the format.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
@@ -12,11 +13,15 @@
 
 namespace gangway {
 
+// Fields that a later version has written, by name and as JSON. They are written back as they are.
+using UnknownFields = std::map<std::string, std::string>;
+
 struct Pause {
   std::string reason;
   Time since;
   // Running steps are stopped, not left to finish.
   bool now = false;
+  UnknownFields unknown;
   bool operator==(const Pause&) const = default;
 };
 
@@ -31,6 +36,7 @@ struct GangRecord {
   // Starts that timed out, and when the next may begin.
   int false_starts = 0;
   std::optional<Time> not_before;
+  UnknownFields unknown;
   bool operator==(const GangRecord&) const = default;
 };
 
@@ -43,9 +49,12 @@ struct Ledger {
   // Evictions that have been reported and acted on, while their traces remain.
   std::set<std::string> noted;
   // Gang schedulers' objects to delete later: name to scheduler.
-  std::map<std::string, std::string> placed;
+  std::map<std::string, std::string> pod_groups;
   // The last deadline at which the engine was woken.
   std::optional<Time> woken;
+  // The version that was stored, if it is later than ours.
+  std::optional<std::int64_t> later_version;
+  UnknownFields unknown;
   bool operator==(const Ledger&) const = default;
 };
 

@@ -141,7 +141,7 @@ Counts count_waiting(const Members& members) {
 Resources total_of(const Counts& counts, const std::string* placement = nullptr) {
   Resources sum;
   for (const auto& [shape, count] : counts) {
-    if (placement == nullptr || shape.placement == *placement) add(sum, shape.requests, count);
+    if (placement == nullptr || shape.node_constraints == *placement) add(sum, shape.requests, count);
   }
   return sum;
 }
@@ -149,7 +149,7 @@ Resources total_of(const Counts& counts, const std::string* placement = nullptr)
 // Adds pods, the largest first, until they cover the peak of the steps that go to the same nodes. A small step then
 // runs in the room of a large one that is not running, and a step with no placement in anyone's.
 void cover_peak(const Demand& demand, const std::string& placement, Counts& counts) {
-  const auto goes_there = [&](const Shape& shape) { return shape.placement == placement; };
+  const auto goes_there = [&](const Shape& shape) { return shape.node_constraints == placement; };
   const Resources peak =
       demand.peak_resources([&](const Shape& shape) { return placement.empty() || goes_there(shape); });
   const auto bulk = [&](const Shape* shape) {
@@ -187,7 +187,7 @@ std::vector<PodSet> to_sets(const Counts& counts) {
     if (count > 0 && !shape.requests.empty()) sets.push_back({shape, count});
   }
   // Steps with a placement keep their own sets for as long as there are enough.
-  std::ranges::stable_partition(sets, [](const PodSet& set) { return !set.shape.placement.empty(); });
+  std::ranges::stable_partition(sets, [](const PodSet& set) { return !set.shape.node_constraints.empty(); });
   if (sets.size() > kPodSetsInOldestKueue) {
     const PodSet rest{{total(std::span(sets).subspan(kPodSetsInOldestKueue - 1)), ""}, 1};
     sets.resize(kPodSetsInOldestKueue);
@@ -227,7 +227,7 @@ std::vector<PodSet> reservation_sets(const Run& run, const Claim& reservation, s
   }
   // The empty one comes last.
   std::set<std::string, std::greater<>> placements;
-  for (const Shape& shape : demand.shapes()) placements.insert(shape.placement);
+  for (const Shape& shape : demand.shapes()) placements.insert(shape.node_constraints);
   for (const auto& placement : placements) cover_peak(demand, placement, counts);
   return to_sets(counts);
 }

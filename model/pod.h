@@ -13,6 +13,8 @@
 
 namespace gangway {
 
+class Engine;
+
 // What a pod's engine says about it.
 struct Origin {
   RunRef run;
@@ -21,16 +23,16 @@ struct Origin {
   // Equals Node::instance once the engine has recorded this attempt.
   std::string instance;
   bool first_attempt = true;
-  // The engine's own, and no step.
+  // The pod is the engine's own, and runs no step.
   bool helper = false;
   bool exit = false;
   // The engine has recorded how the pod ended.
   bool read = false;
-  // As Run::remakes_lost_pods, for when the run is gone.
-  bool remade_if_lost = false;
+  // Never null for a pod that origin_of has read.
+  const Engine* engine = nullptr;
 };
 
-// How a pod was released out of a reservation.
+// How a reservation has paid for a pod.
 struct Payment {
   std::string workload_uid;
   std::string pod_set;
@@ -62,7 +64,7 @@ struct Pod {
 
   Phase phase = Phase::kPending;
   bool terminating = false;
-  // It has a node, which has not let go of it yet.
+  // It has a node, and the kubelet there has not finished deleting it.
   bool on_node = false;
   // Each of its containers has run, or an init container is running.
   bool started = false;
@@ -72,8 +74,8 @@ struct Pod {
   std::optional<Exemption> exempt;
   bool gated = false;
   bool finalizer = false;
-  // Kueue has been told to queue it.
-  bool bound = false;
+  // It has the marks with which Kueue queues it.
+  bool enqueued = false;
   bool queue_gated = false;
   bool queue_finalizer = false;
   std::string group;
@@ -83,18 +85,18 @@ struct Pod {
   // Who must approve before it is admitted, from Kueue's annotation admission-gated-by.
   std::string approvers;
   // The gang scheduler's group that its spec names.
-  std::string placement_group;
+  std::string scheduler_group;
   std::optional<Payment> payment;
   std::optional<Eviction> eviction;
   // The message that we stopped it with.
   std::string stopped;
   // Its containers have stopped, but its status does not say so, so that its engine makes it again once it is gone.
-  bool ended_unseen = false;
+  bool end_hidden = false;
 
   [[nodiscard]] bool ended() const { return phase >= Phase::kSucceeded; }
   [[nodiscard]] bool live() const { return !ended() && !terminating; }
   [[nodiscard]] bool waiting() const { return live() && gated; }
-  // Released, whether or not it has a node yet.
+  // Ungated, whether or not it has a node yet.
   [[nodiscard]] bool running() const { return live() && !gated; }
   // Its quota is not free yet.
   [[nodiscard]] bool occupying() const { return running() || (!ended() && on_node); }

@@ -140,7 +140,7 @@ Policy step_policy(const Run& run, NodeId node, const Pod* pod, const Site& site
 Policy scope_policy(const Run& run, NodeId node, const Site& site) {
   Policy policy = step_policy(run, node, nullptr, site);
   // Once the engine has recorded the node, what is still open is for its pods to settle.
-  policy.undecided &= node != kRoot && !run.blind && run[node].progress == Progress::kNotStarted;
+  policy.undecided &= node != kRoot && !run.status_offloaded && run[node].progress == Progress::kNotStarted;
   Resolver resolver(site.config, policy, false);
   const auto matches = [&](const Match& match) {
     const auto by_step = [&](NodeId step) { return matches_step(match, run, run[step], nullptr); };

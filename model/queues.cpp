@@ -40,30 +40,31 @@ const ClusterQueue* Queues::behind(std::string_view ns, std::string_view name) c
   return found == cluster.end() ? nullptr : &found->second;
 }
 
-std::string Queues::fault(std::string_view ns, std::string_view name) const {
+std::optional<QueueFault> Queues::fault(std::string_view ns, std::string_view name) const {
+  using Kind = QueueFault::Kind;
   const LocalQueue* queue = find_local(ns, name);
-  if (queue == nullptr) return fmt::format("queue {} does not exist in namespace {}", name, ns);
+  if (queue == nullptr) return QueueFault{Kind::kMissing, std::string(name), std::string(ns)};
   const ClusterQueue* quota = behind(ns, name);
-  if (quota == nullptr)
-    return fmt::format("queue {} points to ClusterQueue {}, which does not exist", name, queue->cluster_queue);
-  if (queue->stopped || quota->stopped) return fmt::format("queue {} is stopped", name);
-  return quota->inactive.empty() ? "" : fmt::format("queue {} is not active: {}", name, quota->inactive);
+  if (quota == nullptr) return QueueFault{Kind::kClusterQueueMissing, std::string(name), queue->cluster_queue};
+  if (queue->stopped || quota->stopped) return QueueFault{Kind::kStopped, std::string(name)};
+  if (!quota->inactive.empty()) return QueueFault{Kind::kInactive, std::string(name), quota->inactive};
+  return std::nullopt;
 }
 
-std::string Queues::never_admits(std::string_view ns, std::string_view name, const Resources& need, bool all) const {
+std::optional<QueueFault> Queues::never_admits(std::string_view ns, std::string_view name, const Resources& need,
+                                               bool all) const {
+  using Kind = QueueFault::Kind;
   const ClusterQueue* quota = behind(ns, name);
-  if (quota == nullptr) return "";
+  if (quota == nullptr) return std::nullopt;
   for (const auto& [resource, amount] : need) {
     const auto most = quota->most.find(resource);
-    const auto needs = fmt::format("needs {} {}", format_quantity(amount), resource);
-    if (most == quota->most.end()) return fmt::format("{}; queue {} has no quota for it", needs, name);
-    if (amount > most->second)
-      return fmt::format("{}; queue {} has {} at most", needs, name, format_quantity(most->second));
+    if (most == quota->most.end()) return QueueFault{Kind::kNoQuota, std::string(name), resource, amount};
+    if (amount > most->second) return QueueFault{Kind::kTooSmall, std::string(name), resource, amount, most->second};
     if (!all || amount <= amount_of(quota->nominal, resource)) continue;
     if (const Amount shared = quota_in_tree(*this, quota->cohort, resource); amount > shared)
-      return fmt::format("{}; queue {} and its cohort have {} at most", needs, name, format_quantity(shared));
+      return QueueFault{Kind::kCohortTooSmall, std::string(name), resource, amount, shared};
   }
-  return "";
+  return std::nullopt;
 }
 
 }  // namespace gangway

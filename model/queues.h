@@ -41,6 +41,24 @@ struct Cohort {
   bool operator==(const Cohort&) const = default;
 };
 
+// Why a LocalQueue cannot admit something, however long that waits.
+struct QueueFault {
+  enum class Kind : std::uint8_t {
+    kMissing,              // `detail` is the namespace
+    kClusterQueueMissing,  // `detail` is its name
+    kStopped,
+    kInactive,  // `detail` is what Kueue says
+    kNoQuota,   // for these three, `detail` is the resource
+    kTooSmall,
+    kCohortTooSmall,
+  };
+  Kind kind = Kind::kMissing;
+  std::string queue;
+  std::string detail;
+  Amount need = 0;
+  Amount most = 0;
+};
+
 struct Queues {
   template <class Value>
   using ByName = std::map<std::string, Value, std::less<>>;
@@ -61,12 +79,12 @@ struct Queues {
   [[nodiscard]] const LocalQueue* find_local(std::string_view ns, std::string_view name) const;
   // The ClusterQueue behind a LocalQueue.
   [[nodiscard]] const ClusterQueue* behind(std::string_view ns, std::string_view name) const;
-  // Why that LocalQueue admits nothing at all, in plain words. Empty if it works.
-  [[nodiscard]] std::string fault(std::string_view ns, std::string_view name) const;
-  // Why it can never admit `need`, in plain words. Empty if it can, or if there is no such queue.
+  // Why that LocalQueue admits nothing at all. Nothing if it works.
+  [[nodiscard]] std::optional<QueueFault> fault(std::string_view ns, std::string_view name) const;
+  // Why it can never admit `need`. Nothing if it can, or if there is no such queue.
   // Unless these are `all` the queues, a cohort may have more than they show.
-  [[nodiscard]] std::string never_admits(std::string_view ns, std::string_view name, const Resources& need,
-                                         bool all = true) const;
+  [[nodiscard]] std::optional<QueueFault> never_admits(std::string_view ns, std::string_view name,
+                                                       const Resources& need, bool all = true) const;
 };
 
 }  // namespace gangway

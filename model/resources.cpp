@@ -179,7 +179,7 @@ Resources pod_requests(JsonView spec) {
   return running;
 }
 
-std::string read_placement(std::span<const JsonView> specs) {
+std::string read_node_constraints(std::span<const JsonView> specs) {
   std::string fields;
   for (const std::string_view field : {"affinity", "nodeSelector", "tolerations"}) {
     for (const JsonView spec : specs) {

@@ -43,12 +43,12 @@ Resources container_requests(JsonView resources);
 // What the scheduler charges for a pod spec: init containers, sidecars and overhead included.
 Resources pod_requests(JsonView spec);
 // The nodeSelector, affinity and tolerations of the first of `specs` that has each, as a JSON object; empty for none.
-std::string read_placement(std::span<const JsonView> specs);
+std::string read_node_constraints(std::span<const JsonView> specs);
 
 // Pods of one shape are interchangeable for quota.
 struct Shape {
   Resources requests;
-  std::string placement;
+  std::string node_constraints;
   auto operator<=>(const Shape&) const = default;
 };
 

@@ -68,7 +68,7 @@ void Run::forget_steps() {
 
 void Run::give_up(std::string why) {
   forget_steps();
-  blind = true;
+  status_offloaded = true;
   problem = std::move(why);
 }
 

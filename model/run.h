@@ -116,7 +116,7 @@ enum class Hold : std::uint8_t {
   kNone,
   kAuthors,
   kOurs,
-  // Ours, but someone has lifted it.
+  // Gangway holds the run, but someone has switched the engine's own hold off.
   kBypassed,
 };
 
@@ -152,14 +152,14 @@ struct Run {
   Ledger ledger;
   std::string waiting;
   Hold hold = Hold::kNone;
-  // Its hold was meant for another queue, whose job is now ours.
-  bool handed_over = false;
-  // Some engines hold only a run that has not started.
+  // It was submitted held for another queueing system, whose job Gangway takes over.
+  bool foreign_hold = false;
+  // The engine's switch would still hold it. In some engines that ends once the run has started.
   bool can_hold = true;
   // The engine has taken its own locks, so ours may be taken next.
   bool ready = false;
   // The engine has once made it wait for its turn or a lock, and has not begun it since.
-  bool put_off = false;
+  bool postponed = false;
   // Told to stop. Exit handlers may still run.
   bool stopping = false;
   bool ended = false;
@@ -168,9 +168,7 @@ struct Run {
   // Why none of its steps can start.
   std::string problem;
   // The engine keeps its progress where we cannot read it.
-  bool blind = false;
-  // The engine makes a step's pod again if it vanishes unseen, and has no retries that could match a message.
-  bool remakes_lost_pods = false;
+  bool status_offloaded = false;
   // How many pods may exist at once, gated ones included.
   std::optional<int> parallelism;
   std::optional<Duration> timeout;
@@ -216,7 +214,7 @@ struct Run {
 // Reads what every engine's run has: its name, labels, own settings and our marks. `held` is the engine's own switch.
 Run start_run(JsonView object, bool held);
 
-// `pattern` with each `*` replaced by the index at that place in `path`, of which it describes the beginning.
+// `pattern` with each `*` replaced by the index at that position in `path`, of which it describes the beginning.
 std::string fill_indexes(std::string_view pattern, std::string_view path);
 // The index in the last brackets of `path`.
 std::optional<int> last_index(std::string_view path);

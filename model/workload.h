@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "base/time.h"
 #include "model/eviction.h"
 #include "model/resources.h"
+#include "model/run.h"
 
 namespace gangway {
 
@@ -38,8 +40,8 @@ struct Workload {
     kPods,
     kSlots,
     kReservation,
-    // A place in line that nobody has stepped into yet.
-    kPlace,
+    // For `keep-place`: an inactive Workload that no pod has joined yet.
+    kPlaceholder,
   };
 
   std::string ns;
@@ -68,6 +70,8 @@ struct Workload {
   // Why it is not admitted, in Kueue's words.
   std::string pending;
   std::vector<std::string> pending_checks;
+  // The run that owns it. Null unless Gangway made it.
+  std::shared_ptr<const RunRef> run;
 
   [[nodiscard]] bool open() const { return !finished && !deleting; }
   [[nodiscard]] Resources total() const {
@@ -87,7 +91,7 @@ struct Priority {
   bool operator==(const Priority&) const = default;
 };
 
-// A slot, reservation or place that Gangway makes.
+// A slot, reservation or placeholder that Gangway makes.
 struct NewWorkload {
   std::string name;
   Workload::Role role = Workload::Role::kSlots;
@@ -102,7 +106,7 @@ enum class StatusChange : std::uint8_t {
   kFinish,
   // Keeps Kueue's waitForPodsReady from evicting a Workload that has no pods of its own.
   kPodsReady,
-  // Gives back the quota of an evicted Workload, and keeps its place in line.
+  // Gives back the quota of an evicted Workload, and has it queue again with its age.
   kRequeue,
 };
 

@@ -1,5 +1,13 @@
-gangway_folder(USES gangway_model)
+gangway_folder(WITH_SUBFOLDERS USES gangway_status)
 if(TARGET planner_test)
-  # The simulation takes millions of steps.
-  target_compile_options(planner_test PRIVATE -O1)
+  # The simulation takes millions of steps, so it is a unit of its own, and is optimised. The tables are not.
+  file(GLOB simulation ${PROJECT_SOURCE_DIR}/tests/planner/simulation/*.cpp)
+  get_target_property(tables planner_test SOURCES)
+  list(REMOVE_ITEM tables ${simulation})
+  add_library(simulation OBJECT EXCLUDE_FROM_ALL ${simulation})
+  target_include_directories(simulation PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(simulation PRIVATE -O1)
+  target_link_libraries(simulation PRIVATE gangway_planner Catch2::Catch2)
+  set_target_properties(planner_test PROPERTIES SOURCES "${tables}")
+  target_link_libraries(planner_test PRIVATE simulation)
 endif()

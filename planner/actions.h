@@ -19,7 +19,7 @@ struct Target {
   bool operator==(const Target&) const = default;
 };
 
-// Comes first, and if it fails nothing else is done. What is not set stays as it is.
+// Patches the run. What is not set stays as it is. If it has a ledger and fails, no other action is done.
 struct WriteRun {
   std::optional<Ledger> ledger;
   std::optional<bool> held;
@@ -31,18 +31,18 @@ struct Resume {
   std::string instance;
 };
 
-struct Announce {
+struct RecordEvent {
   std::string reason;
   std::string note;
   bool warning = false;
   // An Event with a key is stored once, however often it is asked for.
   std::string key;
-  // `reason` is then a cause_name.
+  // It reports an eviction, which is also counted in a metric. `reason` is then a cause_name.
   bool eviction = false;
 };
 
-// Makes a gang scheduler's group object ask for `count` pods. If it fails, no pod is released.
-struct Place {
+// Makes a gang scheduler's group object ask for `count` pods. If it fails, no pod is ungated.
+struct EnsurePodGroup {
   Placement placement;
   std::string name;
   int count = 0;
@@ -50,7 +50,7 @@ struct Place {
   std::string priority_class;
 };
 
-struct Unplace {
+struct DeletePodGroup {
   Placement placement;
   std::string name;
 };
@@ -68,7 +68,7 @@ struct ChangeStatus {
   StatusChange change;
 };
 
-// Puts a place that pods have stepped into in the race.
+// Makes a placeholder active, once pods have joined it, so that Kueue considers it for admission.
 struct Activate {
   Target workload;
 };
@@ -78,24 +78,24 @@ struct SetPriority {
   int priority = 0;
 };
 
-// Shows a gated pod to Kueue.
-struct Bind {
+// Gives a gated pod the labels and the finalizer with which Kueue queues it.
+struct Enqueue {
   Target pod;
-  Binding binding;
+  QueueEntry entry;
 };
 
 // Removes our gate from a pod that Kueue has admitted.
-struct Lift {
+struct Ungate {
   Target pod;
 };
 
-// Lets a pod go unqueued.
-struct Excuse {
+// Ungates a pod that is not to be queued.
+struct Exempt {
   Target pod;
   Exemption why;
 };
 
-// Lets a pod go out of a reservation.
+// Ungates a pod that a reservation pays for.
 struct Pay {
   Target pod;
   Payment payment;
@@ -116,14 +116,15 @@ struct Stop {
   std::string message;
 };
 
-// Deletes at once a pod that has no node, or has ended unseen. Its engine makes it again if it still wants it.
-struct Remake {
+// Deletes at once a pod that has no node, or whose end was hidden from its engine. Its engine makes it again if it
+// still wants it.
+struct Recreate {
   Target pod;
-  bool ended_unseen = false;
+  bool end_hidden = false;
 };
 
-// Removes what is left on a pod that will not run any more.
-struct Tidy {
+// Removes the finalizers and gates that are left on a pod that will not run any more.
+struct RemoveFinalizers {
   Target pod;
   bool gates = false;
   bool our_finalizer = false;
@@ -135,9 +136,10 @@ struct Tidy {
 namespace gangway {
 
 // In the order in which they are done.
-using Action = std::variant<action::WriteRun, action::Place, action::Announce, action::Resume, action::Unplace,
-                            action::CreateWorkload, action::DeleteWorkload, action::ChangeStatus, action::Activate,
-                            action::SetPriority, action::Bind, action::Lift, action::Excuse, action::Pay, action::Fail,
-                            action::Stop, action::Remake, action::Tidy>;
+using Action =
+    std::variant<action::WriteRun, action::EnsurePodGroup, action::RecordEvent, action::Resume, action::DeletePodGroup,
+                 action::CreateWorkload, action::DeleteWorkload, action::ChangeStatus, action::Activate,
+                 action::SetPriority, action::Enqueue, action::Ungate, action::Exempt, action::Pay, action::Fail,
+                 action::Stop, action::Recreate, action::RemoveFinalizers>;
 
 }  // namespace gangway

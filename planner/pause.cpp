@@ -1,8 +1,10 @@
+#include "planner/pause.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "planner/passes.h"
+#include "planner/next_ledger.h"
 
 namespace gangway::planner {
 namespace {
@@ -12,104 +14,142 @@ struct Trace {
   std::string subject;
 };
 
-// One entry for each eviction, however many pods and Workloads show it.
-std::map<std::string, Trace> find_evictions(const Draft& draft) {
+// One entry for each eviction, however many pods and Workloads show it. The keys are those of Ledger::noted.
+std::map<std::string, Trace> find_evictions(const View& view) {
   std::map<std::string, Trace> traces;
-  for (const Claim& claim : draft.claims) {
-    for (const Step& step : steps_of(claim)) {
-      const Pod& pod = *step.pod;
-      const Workload* workload = pod.bound ? draft.workload_of(pod) : nullptr;
+  const auto add = [&](const std::string& name, const Eviction& eviction, const std::string& subject, const Pod* pod) {
+    // What was preempted can still be deactivated, which is a second eviction.
+    const std::string id = eviction.cause == Cause::kDeactivated ? name + " off" : name;
+    if (!traces.contains(id))
+      traces.emplace(id, Trace{given_start(eviction, pod != nullptr && view.all_started(*pod)), subject});
+  };
+  std::set<std::string_view> seen;
+  for (const Claim& claim : view.claims) {
+    for (const auto& [pod, at] : steps_of(claim)) {
+      const Workload* workload = pod->enqueued ? view.workload_of(*pod) : nullptr;
       const auto& eviction =
-          workload != nullptr && workload->open() && workload->eviction ? workload->eviction : pod.eviction;
-      const std::string& id = pod.group.empty() ? pod.uid : pod.group;
-      if (eviction && !traces.contains(id))
-        traces.emplace(id, Trace{given_start(*eviction, draft.all_started(pod)), claim.title});
+          workload != nullptr && workload->open() && workload->eviction ? workload->eviction : pod->eviction;
+      const std::string& name = pod->group.empty() ? pod->uid : pod->group;
+      if (eviction && seen.insert(name).second) add(name, *eviction, claim.title, pod);
     }
   }
-  for (const Claim& claim : draft.budgets.claims) {
-    const Workload* workload = draft.workload(claim.id);
-    if (workload != nullptr && workload->eviction)
-      traces.try_emplace(workload->uid, Trace{*workload->eviction, claim.title});
+  for (const Claim& claim : view.budgets.claims) {
+    const Workload* workload = view.workload(claim.id);
+    if (workload != nullptr && workload->eviction) add(workload->uid, *workload->eviction, claim.title, nullptr);
   }
   return traces;
 }
 
-void pause(Draft& draft, std::string reason, bool now) {
-  if (!draft.ledger.pause) draft.ledger.pause = Pause{std::move(reason), draft.now};
-  draft.ledger.pause->now |= now;
-}
-
-void note_evictions(Draft& draft) {
+struct NotedEvictions {
+  Decision events;
   std::set<std::string> noted;
-  for (const auto& [name, trace] : find_evictions(draft)) {
-    // What was preempted can still be deactivated.
-    const std::string id = trace.eviction.cause == Cause::kDeactivated ? name + " off" : name;
-    noted.insert(id);
-    if (draft.ledger.noted.contains(id)) continue;
-    const auto note = fmt::format("{}: {}", trace.subject, stop_message(trace.eviction, {}));
-    draft.add(action::Announce{std::string(cause_name(trace.eviction.cause)), note, true, "", true});
-    if (trace.eviction.cause == Cause::kDeactivated) {
-      pause(draft, fmt::format("{} was deactivated in Kueue ({})", trace.subject, trace.eviction.detail), false);
-    }
+  // Why the run must pause. Empty if it need not.
+  std::string deactivation;
+};
+
+NotedEvictions note_evictions(const View& view) {
+  const auto traces = find_evictions(view);
+  NotedEvictions result;
+  std::size_t bytes = 0;
+  for (const auto& id : view.run.ledger.noted) {
+    if (traces.contains(id)) bytes += stored_size(*result.noted.insert(id).first);
   }
-  draft.ledger.noted = std::move(noted);
+  for (const auto& [id, trace] : traces) {
+    if (result.noted.contains(id)) continue;
+    if (trace.eviction.cause == Cause::kDeactivated && result.deactivation.empty()) {
+      result.deactivation = fmt::format("{} was deactivated in Kueue ({})", trace.subject, trace.eviction.detail);
+    } else if (bytes > kLedgerRoom.noted) {
+      // It is reported once the traces of others have gone.
+      continue;
+    }
+    bytes += stored_size(*result.noted.insert(id).first);
+    result.events += eviction_event(trace.subject, trace.eviction, "");
+  }
+  return result;
 }
 
-bool has_begun(const Draft& draft, NodeId scope) {
+bool has_begun(const View& view, NodeId scope) {
   const auto is_admitted_here = [&](const Claim& claim) {
-    return draft.run.contains(scope, std::get<Budget>(claim.demand).scope) && draft.admitted(claim.id);
+    return view.run.contains(scope, std::get<Budget>(claim.demand).scope) && view.is_admitted(claim.id);
   };
   const auto runs_here = [&](const Claim& claim) {
     return std::ranges::any_of(steps_of(claim), [&](const Step& step) {
-      return step.pod->running() && draft.run.contains(scope, step.at.node);
+      return step.pod->running() && view.run.contains(scope, step.at.node);
     });
   };
-  return std::ranges::any_of(draft.budgets.claims, is_admitted_here) || std::ranges::any_of(draft.claims, runs_here);
+  return std::ranges::any_of(view.budgets.claims, is_admitted_here) || std::ranges::any_of(view.claims, runs_here);
 }
 
-// A pause stops the clocks, so a resumed run has its whole time again.
-void watch_clocks(Draft& draft) {
-  std::map<std::string, Time> clocks;
-  for (const auto& [scope, policy] : draft.budgets.policies) {
-    const Node& node = draft.run[scope];
-    if (!policy.max_run_time || has_ended(node.progress) || draft.ledger.pause) continue;
+struct Clocks {
+  Decision decision;
+  std::map<std::string, Time> started;
+  // Why the run must pause. Empty if no time is up.
+  std::string time_is_up;
+};
+
+Clocks read_clocks(const View& view) {
+  Clocks clocks;
+  const auto& stored = view.run.ledger.clocks;
+  for (const auto& [scope, policy] : view.budgets.policies) {
+    const Node& node = view.run[scope];
+    if (!policy.max_run_time || has_ended(node.progress)) continue;
     const std::string name = scope == kRoot ? "run" : node.path;
-    const auto known = draft.ledger.clocks.find(name);
-    if (known == draft.ledger.clocks.end() && !has_begun(draft, scope)) continue;
-    const Time since = clocks[name] = known == draft.ledger.clocks.end() ? draft.now : known->second;
-    if (!draft.reached(since + *policy.max_run_time)) continue;
-    pause(draft,
-          fmt::format("{} reached its max-run-time of {}", scope == kRoot ? "it" : node.name,
-                      format_duration(*policy.max_run_time)),
-          true);
+    const auto known = stored.find(name);
+    if (known == stored.end() && !has_begun(view, scope)) continue;
+    const Time since = clocks.started[name] = known == stored.end() ? view.now : known->second;
+    if (view.now < since + *policy.max_run_time) {
+      clocks.decision.wake_at(since + *policy.max_run_time);
+    } else {
+      return {.time_is_up = fmt::format("{} reached its max-run-time of {}", scope == kRoot ? "it" : node.name,
+                                        format_duration(*policy.max_run_time))};
+    }
   }
-  if (draft.ledger.pause) clocks.clear();
-  draft.ledger.clocks = std::move(clocks);
+  return clocks;
+}
+
+Decision stop_running_steps(const View& view, const Pause& pause) {
+  Decision decision;
+  for (const Claim& claim : view.claims) {
+    for (const auto& [pod, at] : steps_of(claim)) {
+      if (pod->running() && !pod->origin.helper)
+        decision += stop(*pod, stop_message({Cause::kPaused, pause.reason}, claim.policy));
+    }
+  }
+  return decision;
 }
 
 }  // namespace
 
-void plan_pause(Draft& draft) {
-  if (draft.run.ended) {
-    // A run that is retried is the same object, and starts afresh.
-    draft.ledger.clocks.clear();
-    draft.ledger.pause.reset();
-    return;
-  }
-  note_evictions(draft);
-  watch_clocks(draft);
-  if (!draft.paused()) return;
+Wait wait_for_resume(const Pause& pause, int pods) {
+  return {wait::Paused{pause.reason}, std::string(kTheRun), "", pause.since, pods};
+}
 
-  const Pause& pause = *draft.ledger.pause;
-  draft.wait({Wait::Reason::kPaused, "the run",
-              fmt::format("paused: {}; continue it with `gangway resume`", pause.reason), "", pause.since});
-  if (!pause.now) return;
-  for (const Claim& claim : draft.claims) {
-    for (const Step& step : steps_of(claim)) {
-      if (step.pod->running() && !step.pod->origin.helper)
-        draft.stop(*step.pod, stop_message({Cause::kPaused, pause.reason}, claim.policy));
-    }
+Pausing decide_pause(const View& view) {
+  const Ledger& stored = view.run.ledger;
+  Decision decision;
+  if (view.run.ended) {
+    // A run that is retried is the same object, and starts with no pause and no clock.
+    decision.ledger.pause_state.emplace().noted = stored.noted;
+    return {std::move(decision)};
   }
+
+  NotedEvictions evictions = note_evictions(view);
+  std::optional<Pause> pause = stored.pause;
+  if (!pause && !evictions.deactivation.empty()) pause = Pause{evictions.deactivation, view.now};
+  // A pause stops the clocks, so a resumed run has its whole time again.
+  Clocks clocks = pause ? Clocks() : read_clocks(view);
+  if (!clocks.time_is_up.empty()) pause = Pause{clocks.time_is_up, view.now, true};
+
+  decision += std::move(evictions.events);
+  decision += std::move(clocks.decision);
+  LedgerEdit::PauseState& state = decision.ledger.pause_state.emplace();
+  state.pause = pause;
+  state.clocks = std::move(clocks.started);
+  state.noted = std::move(evictions.noted);
+  if (!pause || view.winding_down) return {std::move(decision)};
+  decision += wait_for_resume(*pause, 0);
+  if (pause->now) decision += stop_running_steps(view, *pause);
+  return {std::move(decision), pause};
 }
 
 }  // namespace gangway::planner

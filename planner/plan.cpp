@@ -2,12 +2,58 @@
 
 #include <algorithm>
 
-#include "planner/passes.h"
+#include "planner/demand/demand.h"
+#include "planner/demand/limits.h"
+#include "planner/funding/budgets.h"
+#include "planner/funding/placeholders.h"
+#include "planner/funding/queue.h"
+#include "planner/next_ledger.h"
+#include "planner/pause.h"
+#include "planner/report.h"
+#include "planner/requeue.h"
+#include "planner/sweep.h"
+#include "planner/ungate.h"
+#include "status/annotation.h"
 
 namespace gangway {
+namespace planner {
 namespace {
 
-using planner::Draft;
+// The stages, in order. Where two decide on the same pod, the earlier one wins.
+Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
+  const View view(snapshot, run, now);
+  Decision all = remove_abandoned_pods(view);
+
+  Pausing pausing = decide_pause(view);
+  const Holds holds(view, pausing.in_force);
+  all += std::move(pausing.decision);
+
+  Demand demand = find_demand(view, holds);
+  Limits limits = check_limits(view, demand.half_made);
+  all += std::move(demand.decision);
+  all += std::move(limits.decision);
+
+  Placeholders placeholders = plan_placeholders(view);
+  Funded from_queues = fund_from_queues(view, demand.asks, placeholders);
+  Funded from_budgets = fund_from_budgets(view, holds, demand);
+  all += std::move(placeholders.decision);
+  all += std::move(from_queues.decision);
+  all += std::move(from_budgets.decision);
+  all += ungate(from_queues.grants);
+  all += ungate(from_budgets.grants);
+
+  all += remove_unused_pod_groups(view);
+  all += watch_deadlines(view, !all.waits.empty());
+  NextLedger next = next_ledger(view, all.ledger);
+  all += std::move(next.decision);
+  all += stop_retired_groups(view, next.ledger);
+  all += sweep(view, next.ledger);
+
+  all.waits = merge_waits(std::move(all.waits));
+  all += report(view, all, next.ledger);
+  return {in_order(view, std::move(all.actions)), std::move(all.waits), std::move(demand.gangs),
+          std::move(limits.shares), all.wake};
+}
 
 // All that can be told of a run that is gone.
 Run remains_of(const Snapshot& snapshot) {
@@ -17,54 +63,20 @@ Run remains_of(const Snapshot& snapshot) {
   return run;
 }
 
-// A slot's name can come from a step's output, and settings can be edited.
-void find_outgrown(Draft& draft) {
-  for (const Claim& claim : draft.budgets.claims) {
-    const Workload* workload = draft.workload(claim.id);
-    if (workload != nullptr && !fits(std::get<Budget>(claim.demand).slots, workload->total()))
-      draft.outgrown.insert(claim.id);
-  }
-}
-
-Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
-  Draft draft(snapshot, run, now);
-  planner::Pods pods;
-  for (const Pod* pod : snapshot.pods) {
-    if (!pod->managed || !is_abandoned(run, *pod)) {
-      pods.push_back(pod);
-      draft.by_path.emplace(pod->origin.path, pod);
-    } else if (run.deleting || (run.ended && pod->origin.remade_if_lost)) {
-      // Its step can outlive the run, and would make it again and again.
-      draft.decide(*pod, action::Fail{planner::target(*pod), std::string(planner::kCannotStart) + "its run has ended"});
-    } else {
-      draft.remake(*pod);
-    }
-  }
-  draft.budgets = find_budgets(run, snapshot.site);
-  find_outgrown(draft);
-  draft.claims = assign(run, pods, draft.budgets, snapshot.site);
-
-  plan_pause(draft);
-  plan_places(draft);
-  plan_claims(draft);
-  plan_limits(draft);
-  plan_budgets(draft);
-  plan_sweep(draft);
-  plan_report(draft);
-  std::ranges::stable_sort(draft.plan.actions, {}, &Action::index);
-  return std::move(draft.plan);
+bool concerns_gangway(const Snapshot& snapshot, const Run& run) {
+  const bool has_our_marks = !snapshot.workloads.empty() || std::ranges::any_of(snapshot.pods, &Pod::managed) ||
+                             run.hold == Hold::kOurs || run.hold == Hold::kBypassed || !run.waiting.empty();
+  if (has_our_marks) return true;
+  return run.ended ? run.ledger.pause || !run.ledger.clocks.empty() : snapshot.site.ns.mode == Mode::kOn;
 }
 
 }  // namespace
+}  // namespace planner
 
 Plan plan(const Snapshot& snapshot, Time now) {
-  if (snapshot.run == nullptr) return snapshot.gone ? plan_run(snapshot, remains_of(snapshot), now) : Plan();
-  const Run& run = *snapshot.run;
-  const bool touched = !snapshot.workloads.empty() || std::ranges::any_of(snapshot.pods, &Pod::managed) ||
-                       run.hold == Hold::kOurs || run.hold == Hold::kBypassed || !run.waiting.empty();
-  const bool has_more_to_do =
-      run.ended ? run.ledger.pause || !run.ledger.clocks.empty() : snapshot.site.ns.mode == Mode::kOn;
-  return touched || has_more_to_do ? plan_run(snapshot, run, now) : Plan();
+  if (snapshot.run == nullptr)
+    return snapshot.gone ? planner::plan_run(snapshot, planner::remains_of(snapshot), now) : Plan();
+  return planner::concerns_gangway(snapshot, *snapshot.run) ? planner::plan_run(snapshot, *snapshot.run, now) : Plan();
 }
 
 }  // namespace gangway

@@ -1,84 +1,92 @@
-#include <fmt/format.h>
+#include "planner/report.h"
+
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <unordered_set>
 
-#include "base/text.h"
-#include "planner/passes.h"
+#include "status/annotation.h"
+#include "status/wording.h"
 
-namespace gangway {
-
-std::string_view reason_name(Wait::Reason reason) {
-  constexpr std::array<std::string_view, 10> kNames{"Paused",         "Blocked", "SizeUnknown", "Slot",    "Quota",
-                                                    "AdmissionCheck", "Backoff", "Room",        "Members", "Engine"};
-  return kNames.at(static_cast<std::size_t>(reason));
-}
-
-namespace planner {
+namespace gangway::planner {
 namespace {
 
-using namespace std::chrono_literals;
-
-// Every step waits for a moment, which is not worth two writes to its run.
-constexpr Duration kBriefWait = 3s;
-constexpr std::size_t kMostLines = 3;
-
-std::string describe_waits(Draft& draft) {
-  std::ranges::sort(draft.plan.waits, {},
-                    [](const Wait& wait) { return std::tie(wait.reason, wait.subject, wait.why); });
-  std::vector<std::string> lines;
-  for (const Wait& wait : draft.plan.waits) {
-    auto line = printable(fmt::format("{}: {}", wait.subject, wait.why), 400);
-    const bool known = draft.run.waiting.find(line) != std::string::npos;
-    if (lines.size() == kMostLines ||
-        (!known && wait.reason != Wait::Reason::kPaused && !draft.reached(wait.since + kBriefWait)))
-      continue;
-    const bool needs_help = wait.reason == Wait::Reason::kBlocked || wait.reason == Wait::Reason::kSizeUnknown;
-    if (!known)
-      draft.add(action::Announce{wait.reason == Wait::Reason::kPaused ? "Paused" : "Waiting", line, needs_help});
-    lines.push_back(std::move(line));
+Decision watch_deadline(const View& view, std::optional<Time> deadline, std::string_view subject) {
+  using namespace std::chrono_literals;
+  Decision decision;
+  if (!deadline || view.run.ledger.woken >= deadline) return decision;
+  // The Event comes a moment early: an engine that is awake deletes the pod on the second, and with it the evidence.
+  const Time tell = *deadline - 500ms;
+  const Time wake_engine = *deadline + 1s;
+  if (view.now >= tell) {
+    const auto note = fmt::format("{}: its timeout ran out while it was waiting to be admitted", subject);
+    decision += action::RecordEvent{"TimedOutInQueue", note, true, note + format_time(*deadline)};
   }
-  return fmt::format("{}", fmt::join(lines, "\n"));
+  if (view.now >= wake_engine) {
+    decision.ledger.woken = deadline;
+  } else {
+    decision.wake_at(view.now < tell ? tell : wake_engine);
+  }
+  return decision;
 }
 
-// An engine may sleep through a deadline while nothing of the run is running. Any write to the run wakes it.
-void watch_deadlines(Draft& draft) {
-  std::set<std::string_view> told;
-  const auto watch = [&](std::optional<Time> deadline, std::string_view subject) {
-    if (!deadline || draft.run.ledger.woken >= deadline) return;
-    // Said a moment early: an engine that is awake deletes the pod on the second, and with it the evidence.
-    if (draft.reached(*deadline - 500ms) && told.insert(subject).second) {
-      const auto note = fmt::format("{}: its timeout ran out while it was waiting to be admitted", subject);
-      draft.add(action::Announce{"TimedOutInQueue", note, true, note + format_time(*deadline)});
-    }
-    if (draft.reached(*deadline + 1s)) draft.ledger.woken = std::max(draft.ledger.woken, deadline);
-  };
-  bool waits = !draft.plan.waits.empty() || draft.run.hold == Hold::kOurs;
-  for (const Claim& claim : draft.claims) {
-    for (const Step& step : steps_of(claim)) {
-      if (!step.pod->waiting()) continue;
-      waits = true;
-      watch(draft.run[step.at.node].deadline, claim.title);
-    }
-  }
-  if (waits) watch(draft.run.deadline, "the run");
+// Null for an action that is not about a pod.
+const action::Target* pod_of(const Action& action) {
+  return std::visit(
+      [](const auto& each) -> const action::Target* {
+        if constexpr (requires { each.pod; }) return &each.pod;
+        return nullptr;
+      },
+      action);
 }
 
 }  // namespace
 
-void plan_report(Draft& draft) {
-  if (draft.snapshot.run == nullptr) {
-    std::erase_if(draft.plan.actions,
-                  [](const Action& each) { return std::holds_alternative<action::Announce>(each); });
-    return;
+Decision watch_deadlines(const View& view, bool run_waits) {
+  Decision decision;
+  if (view.run.ended) return decision;
+  run_waits |= view.run.hold == Hold::kOurs;
+  for (const Claim& claim : view.claims) {
+    for (const auto& [pod, at] : steps_of(claim)) {
+      if (!pod->waiting()) continue;
+      run_waits = true;
+      if (view.run[at.node].deadline) decision += watch_deadline(view, view.run[at.node].deadline, claim.title);
+    }
   }
-  if (!draft.run.ended) watch_deadlines(draft);
-  action::WriteRun write{.held = draft.held};
-  if (draft.ledger != draft.run.ledger) write.ledger = draft.ledger;
-  if (auto waiting = draft.run.ended ? "" : describe_waits(draft); waiting != draft.run.waiting)
-    write.waiting = std::move(waiting);
-  if (write.ledger || write.held || write.waiting) draft.add(std::move(write));
+  if (run_waits) decision += watch_deadline(view, view.run.deadline, kTheRun);
+  return decision;
 }
 
-}  // namespace planner
-}  // namespace gangway
+Decision report(const View& view, const Decision& all, const Ledger& ledger) {
+  Decision decision;
+  if (view.snapshot.run == nullptr) return decision;
+  const Run& run = view.run;
+  WaitingAnnotation waiting = run.ended ? WaitingAnnotation() : write_waiting(all.waits, run.waiting, view.now);
+  for (const auto& [reason, line] : waiting.added)
+    decision += action::RecordEvent{reason == Reason::kPaused ? "Paused" : "Waiting", line, needs_help(reason)};
+  if (waiting.due) decision.wake_at(*waiting.due);
+
+  action::WriteRun write{.held = all.held};
+  if (ledger != run.ledger) write.ledger = ledger;
+  if (waiting.text != run.waiting) write.waiting = std::move(waiting.text);
+  if (write.ledger || write.held || write.waiting) decision += std::move(write);
+  return decision;
+}
+
+std::vector<Action> in_order(const View& view, std::vector<Action> actions) {
+  std::unordered_set<std::string> pods;
+  std::unordered_set<std::string> event_keys;
+  std::vector<Action> kept;
+  for (Action& action : actions) {
+    if (const auto* pod = pod_of(action); pod != nullptr && !pods.insert(pod->uid).second) continue;
+    if (const auto* event = std::get_if<action::RecordEvent>(&action)) {
+      // A run that is gone can have no Event.
+      if (view.snapshot.run == nullptr || (!event->key.empty() && !event_keys.insert(event->key).second)) continue;
+    }
+    kept.push_back(std::move(action));
+  }
+  std::ranges::stable_sort(kept, {}, &Action::index);
+  return kept;
+}
+
+}  // namespace gangway::planner

@@ -15,10 +15,10 @@ bool is_certain(const Run& run, const Pod& pod, const Claim& claim, const Site& 
 
 // For a new pod whose claim is certain and of Members. `earlier` is the Workload named as the claim is, if there is
 // one.
-std::optional<Binding> certain_binding(const Run& run, const Pod& pod, const Claim& claim, const Workload* earlier,
-                                       const Queues& queues);
+std::optional<QueueEntry> certain_entry(const Run& run, const Pod& pod, const Claim& claim, const Workload* earlier,
+                                        const Queues& queues);
 
-// For a bound pod that Kueue is letting go. `present` is how many of its group are Pod::present.
-bool may_lift(const Run& run, const Pod& pod, const Workload* workload, int present);
+// For an enqueued pod whose gate Kueue is removing. `present` is how many of its group are Pod::present.
+bool may_ungate(const Run& run, const Pod& pod, const Workload* workload, int present);
 
 }  // namespace gangway

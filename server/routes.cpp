@@ -4,7 +4,7 @@
 
 namespace gangway::server {
 
-HttpResponse route_review(const HttpRequest& request, const Inventory& inventory, Metrics& metrics) {
+HttpResponse route_review(const HttpRequest& request, const Cache& cache, Metrics& metrics) {
   if (request.path != "/mutate" && request.path != "/validate")
     return {.status = 404, .body = "the paths are /mutate and /validate\n"};
   if (request.method != "POST") return {.status = 405, .body = "an AdmissionReview must be sent with POST\n"};
@@ -14,7 +14,7 @@ HttpResponse route_review(const HttpRequest& request, const Inventory& inventory
   const Hook hook = request.path == "/mutate" ? Hook::kMutate : Hook::kValidate;
   const auto started = std::chrono::steady_clock::now();
   try {
-    Answer answer = review(hook, request.body, inventory);
+    Answer answer = review(hook, request.body, cache);
     metrics.reviewed(hook, answer.result, std::chrono::steady_clock::now() - started);
     if (answer.status != 200) return {.status = answer.status, .body = std::move(answer.body)};
     return {200, "application/json", std::move(answer.body)};
@@ -25,9 +25,11 @@ HttpResponse route_review(const HttpRequest& request, const Inventory& inventory
   }
 }
 
-HttpResponse route_health(const HttpRequest& request, const Metrics& metrics, std::string_view unready) {
+HttpResponse route_health(const HttpRequest& request, const Metrics& metrics, const Health& health) {
   if (request.path == "/metrics") return {200, "text/plain; version=0.0.4; charset=utf-8", metrics.text()};
-  if (request.path == "/readyz" && !unready.empty()) return {.status = 503, .body = std::string(unready) + "\n"};
+  if (request.path == "/readyz" && !health.unready.empty()) return {.status = 503, .body = health.unready + "\n"};
+  if (request.path == "/healthz" && health.loop_is_stuck)
+    return {.status = 503, .body = "the reconcile loop is stuck\n"};
   if (request.path == "/readyz" || request.path == "/healthz") return {.body = "ok\n"};
   return {.status = 404, .body = "the paths are /metrics, /healthz and /readyz\n"};
 }

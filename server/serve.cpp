@@ -13,8 +13,8 @@
 
 #include "base/log.h"
 #include "certs/source.h"
-#include "controller/feed.h"
 #include "controller/loop.h"
+#include "informer/cache_informer.h"
 #include "kube/election.h"
 #include "kube/file_poller.h"
 #include "server/routes.h"
@@ -28,9 +28,7 @@ using namespace std::chrono_literals;
 class Server {
  public:
   explicit Server(const ServeOptions& options)
-      : options_(options),
-        inventory_([this](const RunKey& key) { loop_->notice(key); }),
-        signals_(io_, SIGTERM, SIGINT) {
+      : options_(options), cache_([this](const RunKey& key) { loop_->notice(key); }), signals_(io_, SIGTERM, SIGINT) {
     // A bad config file is reported before anything else is tried.
     if (!options.config_file.empty()) watch_config();
     kube::ClientOptions client_options;
@@ -41,7 +39,9 @@ class Server {
                               std::move(client_options));
     if (options_.ns.empty()) options_.ns = client.credentials().default_namespace;
     const std::string identity = boost::asio::ip::host_name() + "_" + std::to_string(std::random_device()());
-    loop_.emplace(client, inventory_, kube::Reporter{"gangway.dev/controller", identity}, metrics_);
+    environment_.emplace(client, kube::Reporter{"gangway.dev/controller", identity});
+    loop_.emplace(*environment_, cache_, metrics_);
+    kube::spawn(io_.get_executor(), loop_->run());
 
     const auto install = [this](const std::string& chain, const std::string& key) {
       // Not before there is a certificate: engines retry a refused connection, but fail a step on a failed handshake.
@@ -52,9 +52,11 @@ class Server {
         options.tls_dir.empty()
             ? certs::self_managed(client, {options_.name, options_.ns, {.settle = options.ca_settle}}, install)
             : certs::from_folder(io_.get_executor(), options.tls_dir, install);
-    feed_.emplace(client, inventory_, [this, client, identity] { stand_for_election(client, identity); });
+    informer_.emplace(client, cache_, CacheInformer::Options{.on_synced = [this, client, identity] {
+                        stand_for_election(client, identity);
+                      }});
     health_.emplace(ListenerOptions{.address = options.metrics_listen, .handler = [this](const HttpRequest& request) {
-                                      return route_health(request, metrics_, unready());
+                                      return route_health(request, metrics_, {unready(), loop_->is_stuck()});
                                     }});
     signals_.async_wait([this](const boost::system::error_code& error, int /*signal*/) {
       if (!error) kube::spawn(io_.get_executor(), shut_down());
@@ -69,7 +71,7 @@ class Server {
   void watch_config() {
     kube::FilePollerOptions poll{.files = {options_.config_file}};
     poll.on_change = [this](const std::vector<std::string>& texts) {
-      inventory_.configure(parse_config(texts.front(), options_.config_file));
+      cache_.configure(parse_config(texts.front(), options_.config_file));
       log::info("read the config file", {{"file", options_.config_file}});
     };
     poll.on_problem = [this](const std::string& problem) {
@@ -85,7 +87,7 @@ class Server {
     options.handler = [this](const HttpRequest& request) {
       // Empty caches would give wrong answers. The API server tries again, within the hook's timeout.
       if (!synced_) return HttpResponse{.status = 429, .body = "the caches are not in sync yet\n"};
-      return route_review(request, inventory_, metrics_);
+      return route_review(request, cache_, metrics_);
     };
     reviews_.emplace(std::move(options));
     log::info("listening", {{"port", reviews_->port()}});
@@ -116,8 +118,10 @@ class Server {
     kube::Alarm alarm(io_.get_executor());
     while (true) {
       std::map<std::string, Duration> ages;
-      for (const auto& [resource, time] : feed_->last_contacts())
-        ages[resource] = std::max(ages[resource], wall_clock() - time);
+      for (const auto& [source, informer] : informer_->entries()) {
+        if (const auto time = informer.last_contact())
+          ages[informer.name()] = std::max(ages[informer.name()], wall_clock() - *time);
+      }
       for (const auto& [resource, age] : ages) metrics_.cache_age(resource, age);
       const certs::Status status = certificates_->status();
       if (status.leaf_expiry) metrics_.certificate_expires("leaf", *status.leaf_expiry);
@@ -144,17 +148,18 @@ class Server {
   ServeOptions options_;
   boost::asio::io_context io_{1};
   Metrics metrics_;
-  Inventory inventory_;
+  Cache cache_;
   std::atomic<bool> synced_ = false;
   std::atomic<bool> draining_ = false;
   // Draining, and handing the Lease back.
   int steps_to_stop_ = 2;
   boost::asio::signal_set signals_;
   std::optional<kube::FilePoller> config_;
+  std::optional<controller::RealEnvironment> environment_;
   std::optional<controller::Loop> loop_;
   std::optional<Listener> reviews_;
   std::unique_ptr<certs::Source> certificates_;
-  std::optional<controller::Feed> feed_;
+  std::optional<CacheInformer> informer_;
   std::optional<kube::Election> election_;
   std::optional<Listener> health_;
 };

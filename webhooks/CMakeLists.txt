@@ -1,1 +1,1 @@
-gangway_folder(USES gangway_advice gangway_inventory)
+gangway_folder(USES gangway_advice gangway_cache)

@@ -18,14 +18,14 @@ struct Maker {
 };
 
 // A token that is bound to a pod names it. Without one, an owner reference names the run, but not the step.
-Maker find_maker(const Request& request, const Inventory& inventory) {
+Maker find_maker(const Request& request, const Cache& cache) {
   for (const JsonView uid : request.user["extra"]["authentication.kubernetes.io/pod-uid"].items()) {
-    const Pod* pod = inventory.find_pod(uid.text());
+    const Pod* pod = cache.find_pod(uid.text());
     if (pod != nullptr && pod->managed && pod->origin.run.ns == request.ns)
-      return {inventory.find_run(run_key(pod->origin.run)), pod};
+      return {cache.find_run(run_key(pod->origin.run)), pod};
   }
   for (const JsonView owner : request.object["metadata"]["ownerReferences"].items()) {
-    if (const Run* run = inventory.find_run(run_key({.ns = std::string(request.ns), .uid = owner["uid"].text()})))
+    if (const Run* run = cache.find_run(run_key({.ns = std::string(request.ns), .uid = owner["uid"].text()})))
       return {run};
   }
   return {};
@@ -33,10 +33,10 @@ Maker find_maker(const Request& request, const Inventory& inventory) {
 
 }  // namespace
 
-Verdict admit_job(const Request& request, const Inventory& inventory) {
-  const Site site = inventory.site(request.ns);
+Verdict admit_job(const Request& request, const Cache& cache) {
+  const Site site = cache.site(request.ns);
   const JsonView metadata = request.object["metadata"];
-  const Maker maker = find_maker(request, inventory);
+  const Maker maker = find_maker(request, cache);
   const bool from_kube_queue = metadata["annotations"][kKubeQueueHold].text() == "true";
   if (maker.run == nullptr && !from_kube_queue) return {};
 

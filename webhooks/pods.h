@@ -5,17 +5,17 @@
 
 namespace gangway::webhooks {
 
-// CREATE. Gates a step, and binds it if the answer is certain; otherwise the loop will. The result is the same
+// CREATE. Gates a step, and enqueues it if the answer is certain; otherwise the loop will. The result is the same
 // whether Kueue's hook runs before or after, and however often this one does.
-Verdict admit_pod(const Request& request, const Inventory& inventory);
+Verdict admit_pod(const Request& request, const Cache& cache);
 // An engine copies its run's queue label to the object that makes its helpers. Kueue would then hold quota for that
 // object, which the run's own steps may need, so the label is removed. Its pods are judged like any helper.
-Verdict admit_owner_of_helpers(const Request& request, const Inventory& inventory);
+Verdict admit_owner_of_helpers(const Request& request, const Cache& cache);
 
 // UPDATE. Drops our gate inside the write in which Kueue drops its own, which saves a write to every pod.
-Verdict lift_with_kueue(const Request& request, const Inventory& inventory);
+Verdict ungate_with_kueue(const Request& request, const Cache& cache);
 
 // UPDATE of the status. Puts the reason for an eviction where the pod's engine will show it.
-Verdict explain_eviction(const Request& request, const Inventory& inventory);
+Verdict explain_eviction(const Request& request, const Cache& cache);
 
 }  // namespace gangway::webhooks

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "backends/jobs.h"
 #include "base/json_limits.h"
 #include "base/text.h"
 #include "engines/engines.h"
+#include "scheduling/jobs.h"
 #include "webhooks/jobs.h"
 #include "webhooks/pods.h"
 #include "webhooks/runs.h"
@@ -48,30 +48,30 @@ Request read_request(JsonView review) {
           request["options"]["fieldManager"].str()};
 }
 
-Verdict judge(Hook hook, const Request& request, const Inventory& inventory) {
+Verdict judge(Hook hook, const Request& request, const Cache& cache) {
   const bool creates = request.operation == "CREATE" && request.sub_resource.empty();
   if (!creates && request.operation != "UPDATE") return {};
   const auto api_version = request.object["apiVersion"].str();
   const auto kind = request.object["kind"].str();
   if (kind == "Pod" && api_version == "v1") {
     if (hook == Hook::kValidate) return {};
-    if (creates) return webhooks::admit_pod(request, inventory);
-    return request.sub_resource == "status" ? webhooks::explain_eviction(request, inventory)
-                                            : webhooks::lift_with_kueue(request, inventory);
+    if (creates) return webhooks::admit_pod(request, cache);
+    return request.sub_resource == "status" ? webhooks::explain_eviction(request, cache)
+                                            : webhooks::ungate_with_kueue(request, cache);
   }
-  if (inventory.site(request.ns).ns.mode == Mode::kOff) return {};
+  if (cache.site(request.ns).ns.mode == Mode::kOff) return {};
   if (const auto known = find_kind(api_version, kind)) {
-    if (hook == Hook::kValidate) return webhooks::validate(request, *known, inventory);
+    if (hook == Hook::kValidate) return webhooks::validate(request, *known, cache);
     if (!known->api.is_run || known->engine->part_of(request.object)) return {};
-    return creates ? webhooks::admit_run(request, *known->engine, inventory)
-                   : webhooks::keep_hold(request, *known->engine, inventory);
+    return creates ? webhooks::admit_run(request, *known->engine, cache)
+                   : webhooks::keep_hold(request, *known->engine, cache);
   }
   const auto makes_helpers = [&](const Engine* engine) { return engine->makes_helpers(request.object); };
   if (hook == Hook::kMutate && creates && std::ranges::any_of(engines(), makes_helpers))
-    return webhooks::admit_owner_of_helpers(request, inventory);
-  const JobKind* job = creates ? find_job_kind(api_version, kind, inventory.config()) : nullptr;
+    return webhooks::admit_owner_of_helpers(request, cache);
+  const JobKind* job = creates ? find_job_kind(api_version, kind, cache.config()) : nullptr;
   if (job == nullptr) return {};
-  return hook == Hook::kMutate ? webhooks::admit_job(request, inventory) : webhooks::check_job(request, *job);
+  return hook == Hook::kMutate ? webhooks::admit_job(request, cache) : webhooks::check_job(request, *job);
 }
 
 Answer write_answer(std::string_view uid, const Verdict& verdict) {
@@ -88,7 +88,7 @@ Answer write_answer(std::string_view uid, const Verdict& verdict) {
 
 }  // namespace
 
-Answer review(Hook hook, std::string_view body, const Inventory& inventory) {
+Answer review(Hook hook, std::string_view body, const Cache& cache) {
   thread_local JsonParser parser;
   JsonView document;
   Request request;
@@ -100,8 +100,8 @@ Answer review(Hook hook, std::string_view body, const Inventory& inventory) {
     // An answer with no uid would be reported as a mismatch of uids, and hide the cause.
     return {400, fmt::format("malformed AdmissionReview: {}\n", error.what()), "malformed"};
   }
-  const auto lock = inventory.read_lock();
-  return write_answer(document["request"]["uid"].str(), judge(hook, request, inventory));
+  const auto lock = cache.read_lock();
+  return write_answer(document["request"]["uid"].str(), judge(hook, request, cache));
 }
 
 }  // namespace gangway

@@ -1,4 +1,4 @@
-// An AdmissionReview in, its answer out. It reads the inventory, and writes nothing anywhere, so a dry run needs no
+// An AdmissionReview in, its answer out. It reads the cache, and writes nothing anywhere, so a dry run needs no
 // special care.
 #pragma once
 
@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "inventory/inventory.h"
+#include "cache/cache.h"
 
 namespace gangway {
 
@@ -20,7 +20,7 @@ struct Answer {
   std::string_view result;
 };
 
-// Takes the inventory's read lock.
-Answer review(Hook hook, std::string_view body, const Inventory& inventory);
+// Takes the cache's read lock.
+Answer review(Hook hook, std::string_view body, const Cache& cache);
 
 }  // namespace gangway

@@ -45,12 +45,12 @@ JsonPatch undo_stale_marks(const Request& request) {
 
 }  // namespace
 
-Verdict admit_run(const Request& request, const Engine& engine, const Inventory& inventory) {
-  const Site site = inventory.site(request.ns);
+Verdict admit_run(const Request& request, const Engine& engine, const Cache& cache) {
+  const Site site = cache.site(request.ns);
   if (site.ns.mode != Mode::kOn) return {};
-  const Run run = engine.read_run(request.object, inventory);
+  const Run run = engine.read_run(request.object, cache);
   const bool must_wait = holds_whole_run(find_budgets(run, site)) && !run.ended && !run.stopping;
-  json changes = must_wait && (run.hold != Hold::kAuthors || run.handed_over) ? hold(run, engine) : json::object();
+  json changes = must_wait && (run.hold != Hold::kAuthors || run.foreign_hold) ? hold(run, engine) : json::object();
   // A resubmitted run comes with a copy of its original's annotations.
   changes["metadata"]["annotations"][mark::kLedger] = nullptr;
   changes["metadata"]["annotations"][mark::kWaiting] = nullptr;
@@ -61,11 +61,11 @@ Verdict admit_run(const Request& request, const Engine& engine, const Inventory&
   return verdict;
 }
 
-Verdict keep_hold(const Request& request, const Engine& engine, const Inventory& inventory) {
-  const Site site = inventory.site(request.ns);
+Verdict keep_hold(const Request& request, const Engine& engine, const Cache& cache) {
+  const Site site = cache.site(request.ns);
   if (JsonPatch undo = undo_stale_marks(request); !undo.empty()) return {std::move(undo)};
-  const Hold before = engine.read_run(request.old_object, inventory).hold;
-  const Run run = engine.read_run(request.object, inventory);
+  const Hold before = engine.read_run(request.old_object, cache).hold;
+  const Run run = engine.read_run(request.object, cache);
   // Whoever takes our mark off with the hold is the loop, or `gangway release`.
   const bool bypasses = before == Hold::kOurs && run.hold == Hold::kBypassed;
   const bool author_lets_go = before == Hold::kAuthors && run.hold == Hold::kNone;
@@ -73,7 +73,7 @@ Verdict keep_hold(const Request& request, const Engine& engine, const Inventory&
     return {};
 
   const auto lacks = [&](const Claim& claim) {
-    const Workload* workload = inventory.find_workload(request.ns, claim.id);
+    const Workload* workload = cache.find_workload(request.ns, claim.id);
     return std::get<Budget>(claim.demand).scope == kRoot && (workload == nullptr || !workload->admitted());
   };
   if (!run.ledger.pause && std::ranges::none_of(find_budgets(run, site).claims, lacks)) return {};

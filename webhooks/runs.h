@@ -6,10 +6,10 @@
 namespace gangway::webhooks {
 
 // CREATE. Holds a run that must wait for a slot or a reservation, and gives retries to steps that may be queued again.
-Verdict admit_run(const Request& request, const Engine& engine, const Inventory& inventory);
+Verdict admit_run(const Request& request, const Engine& engine, const Cache& cache);
 
-// UPDATE that lifts a run's hold. Puts it back if the run must still wait. Pod gates would stop it anyway; this keeps
+// UPDATE that ends a run's hold. Puts it back if the run must still wait. Pod gates would stop it anyway; this keeps
 // it from making pods. Also UPDATE that puts an old copy of our annotations back, which is undone.
-Verdict keep_hold(const Request& request, const Engine& engine, const Inventory& inventory);
+Verdict keep_hold(const Request& request, const Engine& engine, const Cache& cache);
 
 }  // namespace gangway::webhooks

@@ -24,10 +24,10 @@ std::vector<std::string> as_lines(const std::vector<Finding>& findings) {
 
 }  // namespace
 
-Verdict validate(const Request& request, const EngineKind& kind, const Inventory& inventory) {
+Verdict validate(const Request& request, const EngineKind& kind, const Cache& cache) {
   const bool updates = request.operation == "UPDATE";
   if ((updates && kind.api.is_run) || kind.engine->part_of(request.object)) return {};
-  const Surroundings surroundings{inventory.site(request.ns), inventory, inventory.queues(), !inventory.partial()};
+  const Surroundings surroundings{cache.site(request.ns), cache, cache.queues(), !cache.partial()};
   const auto findings_on = [&](JsonView object) {
     return advise(object, *kind.engine, kind.api, surroundings).findings;
   };

@@ -6,6 +6,6 @@
 
 namespace gangway::webhooks {
 
-Verdict validate(const Request& request, const EngineKind& kind, const Inventory& inventory);
+Verdict validate(const Request& request, const EngineKind& kind, const Cache& cache);
 
 }  // namespace gangway::webhooks

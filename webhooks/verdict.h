@@ -7,7 +7,7 @@
 
 #include "base/json_patch.h"
 #include "base/json_view.h"
-#include "inventory/inventory.h"
+#include "cache/cache.h"
 
 namespace gangway::webhooks {
 

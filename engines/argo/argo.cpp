@@ -61,7 +61,8 @@ class Argo final : public Engine {
     Origin origin{.run = {owner["apiVersion"].text(), owner["kind"].text(), metadata["namespace"].text(),
                           owner["name"].text(), owner["uid"].text()},
                   .exit = labels["workflows.argoproj.io/on-exit"].str() == "true",
-                  .read = labels["workflows.argoproj.io/completed"].str() == "true"};
+                  .read = labels["workflows.argoproj.io/completed"].str() == "true",
+                  .engine = this};
     const JsonView node = metadata["annotations"]["workflows.argoproj.io/node-name"];
     origin.helper = !node;
     if (origin.helper) return origin;
@@ -109,8 +110,14 @@ class Argo final : public Engine {
   void keep_settings(JsonView object, JsonPatch& patch) const override { argo::keep_settings(object, patch); }
 
   void add_retry(JsonView object, const Template& step, JsonPatch& patch) const override {
-    if (!step.pointer.empty()) argo::add_retry(object, step.pointer, patch);
+    if (can_run_again(step)) argo::add_retry(object, step.pointer, patch);
   }
+
+  // Only a template in the run's own manifest can be given a retry.
+  [[nodiscard]] bool can_run_again(const Template& step) const override { return !step.pointer.empty(); }
+
+  // That retry matches the message.
+  void explain_stop(const StatusWrite& write, JsonPatch& patch) const override { set_failure_message(write, patch); }
 
   [[nodiscard]] JsonPatch resume_patch(JsonView object, std::string_view instance, Time now) const override {
     return argo::resume_patch(object, instance, now);

@@ -71,7 +71,7 @@ class Expander {
     Variables variables(use.is_inline ? &callers : &globals_);
     define_inputs(use, parent == kRoot, record, callers, variables);
     node.kind = kind_of(source.body);
-    node.spec = reader_.read(source, frame.source, variables, started || status_.blind());
+    node.spec = reader_.read(source, frame.source, variables, started || status_.status_offloaded());
     node.conditional |= static_cast<bool>(catalog_.field(source, "memoize"));
     if (const auto since = parse_time(record.attempt["startedAt"].str()); since && node.spec->timeout)
       node.deadline = *since + *node.spec->timeout;

@@ -20,12 +20,12 @@ Progress progress_of(JsonView node) {
 Status::Status(JsonView workflow) {
   const JsonView status = workflow["status"];
   JsonView nodes = status["nodes"];
-  blind_ = !status["offloadNodeStatusVersion"].str().empty();
+  status_offloaded_ = !status["offloadNodeStatusVersion"].str().empty();
   if (const auto packed = status["compressedNodes"].str(); !packed.empty()) {
     try {
       nodes = unpacked_.parse(unpack(packed));
     } catch (const InputError&) {
-      blind_ = true;
+      status_offloaded_ = true;
     }
   }
   const auto name = workflow["metadata"]["name"].str();

@@ -20,7 +20,7 @@ class Status {
   explicit Status(JsonView workflow);
 
   // The nodes are offloaded to Argo's database, or damaged.
-  [[nodiscard]] bool blind() const { return blind_; }
+  [[nodiscard]] bool status_offloaded() const { return status_offloaded_; }
   [[nodiscard]] const std::unordered_map<std::string, JsonView>& nodes() const { return by_key_; }
   [[nodiscard]] JsonView find(const std::string& key) const;
   [[nodiscard]] bool has_id(std::string_view id) const { return by_id_.contains(id); }
@@ -34,7 +34,7 @@ class Status {
   void read_locks(JsonView synchronization);
 
   JsonParser unpacked_;
-  bool blind_ = false;
+  bool status_offloaded_ = false;
   std::unordered_map<std::string, JsonView> by_key_;
   std::unordered_map<std::string_view, JsonView> by_id_;
   std::unordered_map<std::string, int> items_seen_;

@@ -142,7 +142,7 @@ std::shared_ptr<const Template> TemplateReader::read(const Source& source, const
   if (kind_of(body) == Node::Kind::kStep) {
     const std::array placements{body, catalog_.spec("templateDefaults"), caller.body, catalog_.own_spec(),
                                 catalog_.base_spec()};
-    spec.shape = {requests(source, variables), read_placement(placements)};
+    spec.shape = {requests(source, variables), read_node_constraints(placements)};
     spec.executor = true;
     spec.daemon = body["daemon"].is_true();
     spec.launcher = static_cast<bool>(body["resource"]);

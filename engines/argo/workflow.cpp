@@ -94,15 +94,15 @@ Run read_workflow(JsonView object, const Library& library) {
   run.settings = read_run_settings(object, catalog, globals);
   run.origins = read_origins(object, catalog);
   run.pod_priority_class = catalog.spec("podPriorityClassName").text();
-  run.handed_over = was_meant_for_koord(object);
+  run.foreign_hold = was_meant_for_koord(object);
 
   run.ready = has_its_turn(object, catalog, status);
   run.ended = has_ended(progress_of(object["status"])) || run.deleting;
-  run.put_off = object["status"]["phase"].str() == "Pending" && !object["status"]["startedAt"];
+  run.postponed = object["status"]["phase"].str() == "Pending" && !object["status"]["startedAt"];
   // With any other value Argo goes on making pods.
   const auto shutdown = catalog.own_spec()["shutdown"].str();
   run.stopping = shutdown == "Stop" || shutdown == "Terminate";
-  run.blind = status.blind();
+  run.status_offloaded = status.status_offloaded();
   if (const auto limit = catalog.spec("parallelism").integer(); limit > 0)
     run.parallelism = std::min<std::int64_t>(*limit, INT32_MAX);
   if (const auto seconds = catalog.spec("activeDeadlineSeconds").integer(); seconds >= 0 && seconds < INT32_MAX) {

@@ -22,7 +22,6 @@ Run start(JsonView object) {
   run.ready = true;
   run.stopping = !held && !wish.empty();
   run.ended = has_ended(progress_of(object)) || object["metadata"]["deletionTimestamp"];
-  run.remakes_lost_pods = true;
   return run;
 }
 

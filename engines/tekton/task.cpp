@@ -11,7 +11,7 @@ TaskReader::TaskReader(TaskUse use) : use_(std::move(use)) {
   const std::array placements{use_.overrides["podTemplate"], use_.pod_template};
   common_ = {.name = use_.name,
              .open_keys = !use_.body,
-             .shape = {task_requests(use_.body, use_.overrides), read_placement(placements)},
+             .shape = {task_requests(use_.body, use_.overrides), read_node_constraints(placements)},
              .sequential = is_sum_of_steps(use_.body, use_.overrides),
              .timeout = use_.timeout,
              .pointer = use_.pointer};

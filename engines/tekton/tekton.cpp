@@ -10,6 +10,7 @@
 #include "engines/tekton/record.h"
 #include "engines/tekton/runs.h"
 #include "engines/tekton/variables.h"
+#include "model/names.h"
 
 namespace gangway::tekton {
 namespace {
@@ -45,7 +46,7 @@ bool is_labelled_as_assistant(JsonView labels) {
 std::optional<Origin> assistant_origin(JsonView pod) {
   const JsonView labels = pod["metadata"]["labels"];
   if (controller_of(pod)["kind"].str() != "StatefulSet" || !is_labelled_as_assistant(labels)) return std::nullopt;
-  return Origin{.run = labelled_run(pod), .helper = true};
+  return Origin{.run = labelled_run(pod), .helper = true, .engine = &engine()};
 }
 
 void mention_each(JsonView list, const std::string& path, std::string_view below, std::vector<Mention>& mentions) {
@@ -74,7 +75,7 @@ class Tekton final : public Engine {
         .path = task_path(""),
         .instance = metadata["name"].text(),
         .first_attempt = metadata["name"].str() == pod_name(task_run, 0),
-        .remade_if_lost = true};
+        .engine = this};
     if (is_labelled_as_part(labels)) {
       const auto task = labels[label::kPipelineTask].str();
       origin.run = labelled_run(pod);
@@ -125,6 +126,28 @@ class Tekton final : public Engine {
   [[nodiscard]] std::vector<Finding> advise(JsonView object, const Run& run, const Site& site) const override {
     return tekton::advise(object, run, site);
   }
+
+  // Tekton has no retry that could match a message, but it recreates any pod that vanishes before it has ended.
+  [[nodiscard]] bool can_run_again(const Template& /*step*/) const override { return true; }
+
+  void explain_stop(const StatusWrite& write, JsonPatch& patch) const override {
+    const Pod& pod = write.pod;
+    const bool ends_badly = !pod.live() && pod.phase != Pod::Phase::kSucceeded;
+    if (!ends_badly) return;
+    if (pod.origin.helper) return set_failure_message(write, patch);
+    if (!write.runs_again || !pod.terminating) {
+      // Tekton may act before the phase changes, and shows the message only for an eviction.
+      return patch.merge(write.object["status"], {{"reason", "Evicted"}, {"message", write.message}}, "/status");
+    }
+    // The end is hidden, so that the pod seems to vanish.
+    patch.add("/status", nlohmann::json::parse(write.old_object["status"].dump()));
+    // A kubelet removes only a pod whose status has ended, so the loop must learn that it is to remove this one.
+    if (pod.phase == Pod::Phase::kFailed)
+      patch.merge(write.object, {{"metadata", {{"annotations", {{mark::kEnded, "true"}}}}}});
+  }
+
+  // A TaskRun is an object of its own, and can be left running when its PipelineRun has ended or is gone.
+  [[nodiscard]] bool steps_outlive_run() const override { return true; }
 
   // A cancellation stands in the same field, so this is right only for the version of the run that was read.
   [[nodiscard]] nlohmann::json hold_patch(std::string_view kind, bool held) const override {

@@ -1,6 +1,6 @@
 """A wide fan-out and a long line for slots, from start to end, beside a tenth of each. On the fake API server.
 
-This file plays Argo, Kueue and the kubelet. It calls no hook when Kueue lifts a gate, so the loop has that work too.
+This file plays Argo, Kueue and the kubelet. It calls no hook when Kueue removes a gate, so the loop has that work too.
 """
 
 import time
@@ -28,7 +28,7 @@ _KUEUE_LIFTS = {"metadata": {}, "spec": {"schedulingGates": [{"name": "kueue.x-k
 
 def measure(scale: float) -> Iterator[Row]:
     width, runs = max(50, round(_WIDTH * scale)), max(10, round(_RUNS * scale))
-    yield from _compare(f"a gang of {width:,}, bound late", partial(_fan_out, gang=True), width)
+    yield from _compare(f"a gang of {width:,}, enqueued late", partial(_fan_out, gang=True), width)
     yield from _compare(f"a fan-out of {width:,} single steps", partial(_fan_out, gang=False), width)
     yield from _compare(f"{runs:,} runs that queue for slots", _pass_through_slots, runs)
     with replay() as lab:
@@ -66,7 +66,7 @@ def _wait_for_each(lab: Replay, plural: str, keys: list[str], test: Callable[[Js
 def _fan_out(lab: Replay, width: int, gang: bool) -> None:
     store = lab.store
     run = samples.stored(samples.workflow("wide", width, samples.GANG if gang else {}), NAMESPACE)
-    run = samples.bound_late(run) if gang else run
+    run = samples.enqueued_late(run) if gang else run
     store.put("workflows", run)
     settle(lab.gangway, window=0.1)
     pods = [samples.identity(run, index)["name"] for index in range(width)]
@@ -82,13 +82,13 @@ def _fan_out(lab: Replay, width: int, gang: bool) -> None:
 
     for index in each_pod("Pending"):
         store.put("pods", samples.stored(lab.hook.admit(samples.pod(run, index)), NAMESPACE))
-    _wait_for_each(lab, "pods", pods, lambda pod: "kueue.x-k8s.io/managed" in labels(pod), "bound")
+    _wait_for_each(lab, "pods", pods, lambda pod: "kueue.x-k8s.io/managed" in labels(pod), "enqueued")
     for group in paced([pods] if gang else [[each] for each in pods], _PODS_A_SECOND):
         workload = samples.workload([store.get("pods", each) for each in group])
         store.put("workloads", merged(workload, samples.verdict(admitted=True)))
         for pod in paced(group, _PODS_A_SECOND):
             store.change("pods", pod, _KUEUE_LIFTS, strategic_merge)
-    _wait_for_each(lab, "pods", pods, lambda pod: not gates(pod), "released")
+    _wait_for_each(lab, "pods", pods, lambda pod: not gates(pod), "ungated")
     for index in each_pod("Succeeded"):
         read = {"finalizers": None, "labels": {"workflows.argoproj.io/completed": "true"}}
         store.change("pods", pods[index], {"metadata": read, "status": {"phase": "Succeeded"}})

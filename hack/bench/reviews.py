@@ -60,7 +60,9 @@ def _hooks(cluster: StandInCluster) -> dict[str, Hook]:
     kueue = Hook(cluster.sandbox, KUEUE_WEBHOOK_PORT, "/mutate--v1-pod")
     nginx = Hook(cluster.sandbox, _NGINX_PORT)
     pods = _pods(Team(cluster))
-    cluster.wait(lambda: all(samples.GROUP in labels(gangway.admit(pod)) for pod in pods), "Gangway to bind each pod")
+    cluster.wait(
+        lambda: all(samples.GROUP in labels(gangway.admit(pod)) for pod in pods), "Gangway to enqueue each pod"
+    )
     # Kueue gets the labels and annotations that make the pod a member, and adds its gate and finalizer itself.
     bare = {"metadata": {"finalizers": None}, "spec": {"schedulingGates": None}}
     members = [merged(gangway.admit(pod), bare) for pod in pods]

@@ -32,7 +32,7 @@ def workflow(run: str, width: int, marks: Json, notes: Json | None = None, cpu: 
     return manifest("argoproj.io/v1alpha1", "Workflow", run, spec={"entrypoint": "main", "templates": templates})
 
 
-def bound_late(run: Json) -> Json:
+def enqueued_late(run: Json) -> Json:
     """With a condition on its first step, nobody can tell at admission how many pods there will be."""
     main, work = run["spec"]["templates"]
     return merged(run, {"spec": {"templates": [main | {"steps": [[main["steps"][0][0] | {"when": "1 == 1"}]]}, work]}})

@@ -42,8 +42,8 @@ def measure(scale: float) -> Iterator[Row]:
     width = max(2, round(_WIDTH * scale))
     gang = samples.workflow("gang", width, samples.GANG, {"lab/seconds": "2"})
     cases = {
-        "bound at admission": (gang, 0),
-        "bound late": (samples.bound_late(gang), 1),
+        "enqueued at admission": (gang, 0),
+        "enqueued late": (samples.enqueued_late(gang), 1),
         "under a reservation": (merged(gang, {"metadata": {"labels": {"gangway.dev/admit": "reserve"}}}), 1),
     }
     with audited_cluster() as cluster:

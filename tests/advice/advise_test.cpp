@@ -4,8 +4,8 @@
 #include <catch2/catch.hpp>
 
 #include "base/yaml.h"
+#include "cache/cache.h"
 #include "engines/engines.h"
-#include "inventory/inventory.h"
 
 namespace gangway {
 namespace {
@@ -50,14 +50,14 @@ Advice advice_on(const Manifest& m) {
       metadata: {{labels: {{gangway.dev/gang: 'true'}}}},
       steps: [[{{name: s, template: shared, withSequence: {{count: '{{{{inputs.parameters.count}}}}'}}}}]]}}]}}}})",
                                    m.cpu, then(m.queue));
-  Inventory inventory;
-  inventory.configure(parse_config(m.config, "config"));
-  inventory.set_schedulers({{Placement::kVolcano, "v1beta1"}});
-  inventory.set_most_pod_sets(m.pod_sets);
+  Cache cache;
+  cache.configure(parse_config(m.config, "config"));
+  cache.set_schedulers({{Placement::kVolcano, "v1beta1"}});
+  cache.set_most_pod_sets(m.pod_sets);
   JsonParser parser;
   for (const auto& document : read_yaml(cluster)) {
     const JsonView object = parser.parse(document.json);
-    inventory.apply(*find_source(object["apiVersion"].str(), object["kind"].str()), object);
+    cache.apply(*find_source(object["apiVersion"].str(), object["kind"].str()), object);
   }
   auto spec = fmt::format(R"({{entrypoint: main{}, templates: [{{name: main, {}}},
     {{name: worker, metadata: {{annotations: {{{}}}}}, container: {{resources: {{requests: {{cpu: 1}}}}}}{}}}{}]}})",
@@ -69,7 +69,7 @@ Advice advice_on(const Manifest& m) {
       m.kind, m.run, spec);
   const auto kind = *find_kind("argoproj.io", m.kind);
   return advise(parser.parse(read_yaml(text).at(0).json), *kind.engine, kind.api,
-                {inventory.site("a"), inventory, inventory.queues()});
+                {cache.site("a"), cache, cache.queues()});
 }
 
 std::string findings_on(const Manifest& manifest) {

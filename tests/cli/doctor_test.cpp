@@ -54,9 +54,9 @@ class World {
   explicit World(const Setup& s) {
     for (const Source& source : sources()) {
       if (!s.tekton_served && source.api.group == "tekton.dev") continue;
-      if (s.kueue_served || source.role != Source::Role::kWorkload) survey_.served.push_back(&source);
+      if (s.kueue_served || source.role != Source::Role::kWorkload) cluster_.served.push_back(&source);
     }
-    survey_.config_fault = s.config_fault;
+    cluster_.config_fault = s.config_fault;
     add(
         fmt::format("{{apiVersion: v1, kind: Namespace, metadata: {{name: a, labels: {{gangway.dev/enabled: '{}', "
                     "{}}}}}}}",
@@ -114,13 +114,13 @@ class World {
   void add(const std::string& yaml) {
     for (const auto& document : read_yaml(yaml)) {
       const JsonView object = parsers_.emplace_back().parse(document.json);
-      survey_.inventory.apply(*find_source(object["apiVersion"].str(), object["kind"].str()), object);
+      cluster_.cache.apply(*find_source(object["apiVersion"].str(), object["kind"].str()), object);
     }
   }
 
   std::deque<JsonParser> parsers_;
-  Survey survey_;
-  Facts facts_{kNow, survey_};
+  ClusterView cluster_;
+  Facts facts_{kNow, cluster_};
 };
 
 const std::string kGatedPod = R"(

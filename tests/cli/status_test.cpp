@@ -6,31 +6,13 @@ namespace gangway::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using Reason = Wait::Reason;
-
-TEST_CASE("a wait for quota names the resource that is short") {
-  Queues queues;
-  queues.local["a/team-a"] = {"q"};
-  queues.cluster["q"] = {.nominal = {{"cpu", 9 * kOne}, {"nvidia.com/gpu", 16 * kOne}},
-                         .used = {{"nvidia.com/gpu", 12 * kOne}}};
-  Wait wait{Reason::kQuota, "gang train", "waiting", "team-a"};
-  wait.need = {{"cpu", 8 * kOne}, {"nvidia.com/gpu", 8 * kOne}};
-  wait.queue_says = "no flavor fits";
-  CHECK(explain(wait, queues, "a") == "needs 8 nvidia.com/gpu; queue team-a has 4 free");
-
-  queues.cluster["q"].used["nvidia.com/gpu"] = 20 * kOne;
-  CHECK(explain(wait, queues, "a") == "needs 8 nvidia.com/gpu; queue team-a has none free");
-  queues.cluster["q"].used.clear();
-  CHECK(explain(wait, queues, "a") == "waiting; Kueue says: no flavor fits");
-  CHECK(explain(wait, Queues(), "a") == "waiting");
-}
 
 TEST_CASE("gangs with one title each get their own reason") {
   const RunStatus run{.ref = {.name = "sweep"},
                       .state = "Waiting",
                       .waiting = 8,
-                      .waits = {{Reason::kQuota, "gang t", "quota", "q", Time(), 5},
-                                {Reason::kMembers, "gang t", "members", "q", Time(5s), 3}},
+                      .waits = {{{wait::ForQuota(), "gang t", "q", Time(), 5}, "quota"},
+                                {{wait::ForMembers(), "gang t", "q", Time(5s), 3}, "members"}},
                       .gangs = {{"gang t", "q", 3, 0, 0, 5}, {"gang t", "q", 5, 0, 0, 5}}};
   CHECK(status_as_text({&run, 1}, false, Time(65s), {}) ==
         "NAME       STATE     PODS            QUEUE   WAITED   REASON\n"

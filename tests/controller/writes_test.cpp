@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
-#include "backends/placement.h"
+#include "scheduling/placement.h"
 
 namespace gangway::controller {
 namespace {
@@ -36,7 +36,7 @@ TEST_CASE("a gang scheduler's group takes a new count, though a finalizer protec
     json group = json::parse(group_object(*find_group_api(each.placement, each.version), context.run, "g", each.had));
     group["metadata"].update(each.metadata);
     JsonParser parser;
-    const Write write = write_for(action::Place{each.placement, "g", 2}, context, Time());
+    const Write write = write_for(action::EnsurePodGroup{each.placement, "g", 2}, context, Time());
     std::string methods;
     for (const kube::Request& request : write.from_current(parser.parse(group.dump()))) {
       methods += request.method + " ";

@@ -9,6 +9,7 @@
 #include "base/yaml.h"
 #include "engines/argo/compression.h"
 #include "model/assign.h"
+#include "status/wording.h"
 #include "tests/fuzz/targets.h"
 #include "webhooks/review.h"
 
@@ -23,20 +24,20 @@ json load(const std::filesystem::path& file) {
   return all;
 }
 
-void fill(Inventory& inventory, JsonView objects) {
+void fill(Cache& cache, JsonView objects) {
   for (const JsonView object : objects.items()) {
     if (const Source* source = find_source(object["apiVersion"].str(), object["kind"].str()))
-      inventory.apply(*source, object);
+      cache.apply(*source, object);
   }
-  for (const RunKey& key : inventory.run_keys()) inventory.refresh(key);
+  for (const RunKey& key : cache.run_keys()) cache.refresh(key);
 }
 
 // A namespace that has opted in, with a queue.
-void furnish(Inventory& inventory) {
+void furnish(Cache& cache) {
   static const Config config = parse_config(read_file("tests/fuzz/seeds/config.yaml", kMaxYamlBytes), "config");
   static const std::string site = load("tests/fuzz/seeds/site.yaml").dump();
-  inventory.configure(config);
-  fill(inventory, JsonParser().parse(site));
+  cache.configure(config);
+  fill(cache, JsonParser().parse(site));
 }
 
 // Each seed is a run, after the objects that it refers to and before its pods and Workloads.
@@ -74,10 +75,17 @@ void check_plan(const Snapshot& snapshot) {
   const bool admitted = std::ranges::any_of(snapshot.workloads, &Workload::admitted);
   const Plan made = plan(snapshot, Time(std::chrono::years(57)));
   for (const Action& each : made.actions) {
-    const bool releases = std::holds_alternative<action::Lift>(each) || std::holds_alternative<action::Pay>(each);
-    require(admitted || !releases, "no pod is released while no Workload is admitted");
+    const bool ungates = std::holds_alternative<action::Ungate>(each) || std::holds_alternative<action::Pay>(each);
+    require(admitted || !ungates, "no pod is ungated while no Workload is admitted");
   }
-  require(std::ranges::is_sorted(made.actions, {}, &Action::index), "actions are in the order in which they are done");
+  const auto is_gated = [&](const action::Target& target) {
+    return std::ranges::any_of(snapshot.pods, [&](const Pod* pod) { return pod->uid == target.uid && pod->waiting(); });
+  };
+  for (const Action& each : made.actions) {
+    if (const auto* enqueue = std::get_if<action::Enqueue>(&each))
+      require(is_gated(enqueue->pod) && !enqueue->entry.queue.empty(), "only a gated pod is enqueued, and in a queue");
+  }
+  for (const Wait& wait : made.waits) require(!describe(wait).empty() && !wait.subject.empty(), "each wait has words");
 }
 
 void check_run(Snapshot snapshot) {
@@ -121,8 +129,8 @@ void check_runs(std::string_view input) {
   JsonView objects = parser.try_parse(input);
   if (!objects.is_array()) return;
   objects = parser.parse(without_repeated_keys(objects));
-  Inventory plain;
-  Inventory compressed;
+  Cache plain;
+  Cache compressed;
   furnish(plain);
   fill(plain, objects);
   fill(compressed, JsonParser().parse(compress_nodes(objects)));
@@ -132,13 +140,13 @@ void check_runs(std::string_view input) {
   }
 }
 
-const Inventory& reviewers_inventory() {
-  static Inventory inventory;
-  if (inventory.run_keys().empty()) {
-    furnish(inventory);
-    for (const auto& seed : run_seeds()) fill(inventory, JsonParser().parse(seed));
+const Cache& reviewers_inventory() {
+  static Cache cache;
+  if (cache.run_keys().empty()) {
+    furnish(cache);
+    for (const auto& seed : run_seeds()) fill(cache, JsonParser().parse(seed));
   }
-  return inventory;
+  return cache;
 }
 
 void check_answer(Hook hook, const json& request) {

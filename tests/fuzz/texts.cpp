@@ -110,7 +110,7 @@ Seeds settings_seeds() {
                       .gangs = {{group, {group, 1, group, "preempted", 2, Time()}}},
                       .clocks = {{"/", Time()}},
                       .noted = {"pod"},
-                      .placed = {{group, "volcano"}},
+                      .pod_groups = {{group, "volcano"}},
                       .woken = Time()};
   return {write_ledger(ledger, "uid"),
           R"({"labels":{"gangway.dev/gang":"true"},"annotations":{"gangway.dev/gang":"layer","a.b/c":"1"}})",

@@ -64,6 +64,7 @@ TEST_CASE_METHOD(Machine, "how a watch ends decides what comes next") {
       {"closed at once", 200, "", 10ms, Verb::kList, "", true},
       {"410 event", 200, error_event(410), 5s, Verb::kList, "", true},
       {"410 status", 410, "", 0ms, Verb::kList, "", true},
+      {"404 status", 404, "", 0ms, Verb::kList, "", true},
       {"429 event", 200, error_event(429), 5s, Verb::kWatch, "5", true},
       {"429 status", 429, "", 0ms, Verb::kWatch, "5", true},
       {"refused", 0, "", 0ms, Verb::kWatch, "5", true},
@@ -110,7 +111,7 @@ TEST_CASE_METHOD(Machine, "an absent API is asked for rarely, but often just aft
     machine.on_page({.status = 404}, now);
     CHECK(machine.next().delay == delay);
   }
-  CHECK(sink.text == "[]absent");
+  CHECK(sink.text == "[absent]");
 }
 
 struct Watched : testing::FakeServer {
@@ -175,14 +176,18 @@ TEST_CASE_METHOD(Watched, "a silent watch is given up and opened again") {
 TEST_CASE_METHOD(Watched, "an API that comes and goes is followed") {
   start();
   call(1).answer(404, "404 page not found");
-  expect("[]absent");
+  expect("[absent]");
   settle();
   CHECK(calls.size() == 1);
   watch->retry_now();
   call(2).answer(404, "");
   call(3).answer(200, page("a", "5"));
   call(4).answer(404, "");
-  expect("[]absent[a][]absent");
+  // The watch's 404 alone proves nothing.
+  call(5);
+  CHECK(sink.text == "[absent][a]");
+  call(5).answer(404, "");
+  expect("[absent][a][absent]");
 }
 
 TEST_CASE_METHOD(Watched, "a destroyed watch says and asks nothing more") {

@@ -86,6 +86,12 @@ def test_the_image_is_small_has_no_shell_and_runs_as_a_user(image):
     assert "serve" in output_of(contained(config, rootfs), "--help")
 
 
+def test_the_image_reads_a_file_that_was_saved_as_utf_16(image, tmp_path):
+    saved = tmp_path / "gang.yaml"
+    saved.write_text((ROOT / "examples/gang.yaml").read_text(), encoding="utf-16")
+    assert "as a gang of 5" in output_of("sh", "-c", '"$0" plan - <"$1"', contained(*image), saved)
+
+
 @pytest.mark.slow
 def test_from_the_image(image, dist, assert_does_main_job):
     assert_does_main_job(contained(*image), only(dist.glob("*.tgz")))

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "tests/inventory/cluster.h"
+#include "tests/cache/cluster.h"
 
 namespace gangway::test {
 namespace {
@@ -28,13 +28,13 @@ class Hooks {
     json run = sample("argo-workflow-review.json")["request"]["object"];
     run["metadata"]["uid"] = pod["metadata"]["ownerReferences"][0]["uid"];
     run.merge_patch(changes);
-    load(inventory, run.dump());
+    load(cache, run.dump());
   }
 
   json response(const json& object) {
     json request = envelope_;
     request["request"]["object"] = object;
-    return json::parse(review(Hook::kMutate, request.dump(), inventory).body)["response"];
+    return json::parse(review(Hook::kMutate, request.dump(), cache).body)["response"];
   }
 
   json mutated(const json& object) {
@@ -45,7 +45,7 @@ class Hooks {
                : object;
   }
 
-  Inventory inventory;
+  Cache cache;
   json pod = sample("argo-pod-review.json")["request"]["object"];
 
  private:
@@ -74,29 +74,29 @@ std::set<std::string> gates(json pod) {
   return names;
 }
 
-TEST_CASE_METHOD(Hooks, "a member of a gang whose size follows from the spec is bound at admission") {
+TEST_CASE_METHOD(Hooks, "a member of a gang whose size follows from the spec is enqueued at admission") {
   know_run();
   pod["spec"]["fieldFromTheFuture"] = {{"a/b~c", 1}};
   pod["metadata"]["annotations"]["kueue.x-k8s.io/role-hash"] = "forged";
   pod["metadata"]["annotations"]["kueue.x-k8s.io/pod-group-fast-admission"] = "true";
   pod["metadata"]["annotations"]["gangway.dev/exempt"] = "helper";
-  json bound = mutated(pod);
-  json& annotations = bound["metadata"]["annotations"];
-  CHECK(gates(bound) == std::set<std::string>{"gangway.dev/admission", "kueue.x-k8s.io/admission"});
-  CHECK(bound["metadata"]["labels"][kQueue] == "main");
+  json enqueued = mutated(pod);
+  json& annotations = enqueued["metadata"]["annotations"];
+  CHECK(gates(enqueued) == std::set<std::string>{"gangway.dev/admission", "kueue.x-k8s.io/admission"});
+  CHECK(enqueued["metadata"]["labels"][kQueue] == "main");
   CHECK(annotations["kueue.x-k8s.io/pod-group-total-count"] == "5");
   CHECK(annotations["gangway.dev/rank"] == "0");
   CHECK(annotations["kueue.x-k8s.io/role-hash"] != "forged");
   CHECK(!annotations.contains("kueue.x-k8s.io/pod-group-fast-admission"));
   CHECK(!annotations.contains("gangway.dev/exempt"));
-  CHECK(bound["spec"]["fieldFromTheFuture"] == pod["spec"]["fieldFromTheFuture"]);
+  CHECK(enqueued["spec"]["fieldFromTheFuture"] == pod["spec"]["fieldFromTheFuture"]);
 }
 
 TEST_CASE_METHOD(Hooks,
                  "a pod comes out the same in either order with Kueue's hook, and a second call changes nothing") {
-  const std::string fate = GENERATE("bound", "deferred", "skipped");
+  const std::string fate = GENERATE("enqueued", "deferred", "skipped");
   CAPTURE(fate);
-  inventory.configure(parse_config("{allow: [skip], defaults: {kueue.x-k8s.io/queue-name: batch}}", "config"));
+  cache.configure(parse_config("{allow: [skip], defaults: {kueue.x-k8s.io/queue-name: batch}}", "config"));
   if (fate != "deferred")
     know_run(
         {{"metadata", {{"labels", {{kQueue, nullptr}, {"gangway.dev/skip", fate == "skipped" ? "true" : "false"}}}}}});
@@ -109,7 +109,7 @@ TEST_CASE_METHOD(Hooks,
   CHECK(first["metadata"]["finalizers"].size() == second["metadata"]["finalizers"].size());
   CHECK(gates(first) == gates(second));
   CHECK(gates(first).empty() == (fate == "skipped"));
-  CHECK(first["metadata"]["labels"].value(kQueue, "") == (fate == "bound" ? "batch" : ""));
+  CHECK(first["metadata"]["labels"].value(kQueue, "") == (fate == "enqueued" ? "batch" : ""));
 }
 
 TEST_CASE_METHOD(Hooks, "what is not certain is left to the loop") {
@@ -152,7 +152,7 @@ TEST_CASE_METHOD(Hooks, "a step that names its node is refused") {
 TEST_CASE_METHOD(Hooks, "other pods are untouched") {
   SECTION("with only Argo's labels") { pod["metadata"].erase("ownerReferences"); }
   SECTION("in a namespace that has not opted in") {
-    load(inventory, "{apiVersion: v1, kind: Namespace, metadata: {name: team-a}}");
+    load(cache, "{apiVersion: v1, kind: Namespace, metadata: {name: team-a}}");
   }
   CHECK(mutated(pod) == pod);
 }
@@ -172,7 +172,7 @@ TEST_CASE_METHOD(Hooks, "a resubmitted run keeps our hold, and loses its origina
 TEST_CASE("an integer past 64 bits does not make a review unreadable") {
   std::string body = sample("argo-workflow-review.json").dump();
   body.insert(body.find(R"("entrypoint")"), R"("big":100000000000000000000,)");
-  CHECK(review(Hook::kMutate, body, Inventory()).status == 200);
+  CHECK(review(Hook::kMutate, body, Cache()).status == 200);
 }
 
 TEST_CASE("a malformed review is answered with its cause") {
@@ -190,7 +190,7 @@ TEST_CASE("a malformed review is answered with its cause") {
                                        {with({{"request", nullptr}}), "request is missing"},
                                        {with({{"request", {{"uid", nullptr}}}}), "request.uid"},
                                        {with({{"request", {{"object", 7}}}}), "request.object"}}));
-  const Answer answer = review(Hook::kMutate, body, Inventory());
+  const Answer answer = review(Hook::kMutate, body, Cache());
   CHECK(answer.status == 400);
   CHECK_THAT(answer.body, Catch::Contains(cause));
 }

@@ -15,13 +15,12 @@ Verdict verdict_on(const std::string& kind, const std::string& annotations,
                    const std::optional<std::string>& before = {}, const std::string& enabled = "true") {
   JsonParser parser;
   JsonParser old_parser;
-  Inventory inventory;
-  inventory.apply(
-      *find_source("v1", "Namespace"),
-      parser.parse(R"({"metadata": {"name": "a", "labels": {"gangway.dev/enabled": ")" + enabled + R"("}}})"));
+  Cache cache;
+  cache.apply(*find_source("v1", "Namespace"),
+              parser.parse(R"({"metadata": {"name": "a", "labels": {"gangway.dev/enabled": ")" + enabled + R"("}}})"));
   const Request request{before ? "UPDATE" : "CREATE", "", "a", parser.parse(object_with(kind, annotations)),
                         before ? old_parser.parse(object_with(kind, *before)) : JsonView()};
-  return validate(request, *find_kind("argoproj.io", kind), inventory);
+  return validate(request, *find_kind("argoproj.io", kind), cache);
 }
 
 const std::string kBad = R"("gangway.dev/gang": "yes")";

@@ -43,7 +43,7 @@ webhooks:
           has(object.metadata.annotations) && 'scheduling.x-k8s.io/suspend' in object.metadata.annotations
 {{ end }}
 {{- $optional := dict "root" $ "path" "/mutate" "mode" "true" "optional" true }}
-  # Lifts our gate in the write in which Kueue lifts its own, which saves a second write to each pod.
+  # Removes our gate in the write in which Kueue removes its own, which saves a second write to each pod.
   - {{- include "gangway.hook" (merge (dict "name" "lift") $optional) | nindent 4 }}
     # Kueue sets `podset` in that write. A match condition would be exact, but costs the API server as much as the call.
     objectSelector:

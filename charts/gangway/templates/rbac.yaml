@@ -35,7 +35,7 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues, clusterqueues, cohorts, resourceflavors, workloadpriorityclasses]
     verbs: [list, watch]
-  # To hand steps to Kueue, lift our gate, and stop a gang.
+  # To hand steps to Kueue, remove our gate, and stop a gang.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, patch, delete]
@@ -43,14 +43,14 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
-  # To read a run's steps, release its hold, and note on it why it waits.
+  # To read a run's steps, end its hold, and note on it why it waits.
   - apiGroups: [argoproj.io]
     resources: [workflows]
     verbs: [get, list, watch, patch]
   - apiGroups: [tekton.dev]
     resources: [pipelineruns, taskruns]
     verbs: [get, list, watch, patch]
-  # To see admissions, make slots, reservations and places, and give quota back.
+  # To see admissions, make slots, reservations and placeholders, and give quota back.
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [get, list, watch, create, patch, delete]

@@ -46,17 +46,14 @@ class Gangway:
         self.port = _FIRST_PORT
 
     def install(self, replicas: int = 1) -> None:
-        options = self._plane.options
-        values: Json = {"config": options.config}
-        if options.tls_dir:
+        if self._plane.options.tls_dir:
             shutil.copytree(self._plane.certs, self.tls_dir)
-            values["certificates"] = {"source": "secret", "secretName": "tls", "caBundle": self._plane.ca_bundle}
-        rendered = chart.render(merged(values, options.values))
+        rendered = self._render()
         by_kind = {each["kind"]: each for each in rendered}
         self._installed_config = by_kind["ConfigMap"]["data"]["config.yaml"]
         self.write_config(self._installed_config)
         self.port = _SERVICE_PORT if replicas > 1 else _FIRST_PORT
-        self._register(each for each in rendered if _REGISTRATION.fullmatch(each["kind"]))
+        self._register(rendered)
         token = self._api.token(chart.NAMESPACE, name(by_kind["ServiceAccount"]))
         kubeconfig = self._plane.kubeconfig("gangway", token)
         self.replicas = [self._replica(each, name(by_kind["Service"]), kubeconfig) for each in range(replicas)]
@@ -66,6 +63,11 @@ class Gangway:
             listener.bind(("127.0.0.1", _SERVICE_PORT))
             forward(listener, self._dial, self._closed)
             threading.Thread(target=self._probe, name="readiness probe", daemon=True).start()
+        self.start()
+
+    def upgrade_chart(self) -> None:
+        """Registers the chart again, as it is now, and leaves the replicas running."""
+        self._register(self._render())
         self.start()
 
     def start(self) -> None:
@@ -131,10 +133,17 @@ class Gangway:
             if report := _SANITIZER_REPORT.search(text):
                 raise LabError(f"{log} has a report:\n{text[report.start() :][:8000]}")
 
+    def _render(self) -> list[Json]:
+        options = self._plane.options
+        values: Json = {"config": options.config}
+        if options.tls_dir:
+            values["certificates"] = {"source": "secret", "secretName": "tls", "caBundle": self._plane.ca_bundle}
+        return chart.render(merged(values, options.values))
+
     def _register(self, objects: Iterable[Json]) -> None:
         self._api.apply(manifest("v1", "Namespace", chart.NAMESPACE))
         make_probe_namespace(self._api, _PROBE_NAMESPACE)
-        for obj in objects:
+        for obj in (each for each in objects if _REGISTRATION.fullmatch(each["kind"])):
             for hook in obj.get("webhooks", []):
                 path = hook["clientConfig"].pop("service")["path"]
                 hook["clientConfig"]["url"] = f"https://127.0.0.1:{self.port}{path}"

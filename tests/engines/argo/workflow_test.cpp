@@ -6,7 +6,7 @@
 #include "engines/argo/argo.h"
 #include "model/assign.h"
 #include "model/peak.h"
-#include "tests/inventory/cluster.h"
+#include "tests/cache/cluster.h"
 
 namespace gangway::test {
 namespace {
@@ -27,7 +27,7 @@ Run read(std::string_view main, std::string_view spec = "", std::string_view sta
   Run run;
   for_each_object(
       workflow(fmt::format("templates: [{{name: main, {}}}, {}{}], {}", main, kTemplates, more, spec), "", status),
-      [&](JsonView object) { run = argo::engine().read_run(object, Inventory()); });
+      [&](JsonView object) { run = argo::engine().read_run(object, Cache()); });
   return run;
 }
 
@@ -97,8 +97,9 @@ TEST_CASE("recursion and runaway growth are cut short") {
              Catch::Contains("too many steps"));
 }
 
-TEST_CASE("offloaded or damaged status leaves a run blind") {
-  CHECK(read("steps: []", "", GENERATE("offloadNodeStatusVersion: 'fnv:1'", "compressedNodes: H4sIAAAA")).blind);
+TEST_CASE("offloaded or damaged status leaves a run status_offloaded") {
+  CHECK(read("steps: []", "", GENERATE("offloadNodeStatusVersion: 'fnv:1'", "compressedNodes: H4sIAAAA"))
+            .status_offloaded);
 }
 
 TEST_CASE("the peak follows the graph") {
@@ -188,9 +189,9 @@ TEST_CASE("a run is ready once Argo has let it in and given it its locks, whatev
 }
 
 TEST_CASE("a run is put off while it is Pending and has never begun") {
-  CHECK(read("container: {}", "", "phase: Pending, startedAt: null").put_off);
-  CHECK_FALSE(read("container: {}", "", "phase: Pending, startedAt: '2026-01-01T00:00:00Z'").put_off);
-  CHECK_FALSE(read("container: {}", "", "phase: Running").put_off);
+  CHECK(read("container: {}", "", "phase: Pending, startedAt: null").postponed);
+  CHECK_FALSE(read("container: {}", "", "phase: Pending, startedAt: '2026-01-01T00:00:00Z'").postponed);
+  CHECK_FALSE(read("container: {}", "", "phase: Running").postponed);
 }
 
 TEST_CASE("only the shutdown strategies that Argo acts on stop a run") {

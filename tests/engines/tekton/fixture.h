@@ -1,4 +1,4 @@
-// Reads Tekton objects, written as YAML, as the inventory would.
+// Reads Tekton objects, written as YAML, as the cache would.
 #pragma once
 
 #include <fmt/core.h>

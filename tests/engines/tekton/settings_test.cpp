@@ -127,8 +127,8 @@ TEST_CASE("a task's pod template lies over the run's") {
     taskRunTemplate: {podTemplate: {priorityClassName: high, nodeSelector: {pool: cpu}}},
     taskRunSpecs: [{pipelineTaskName: b, podTemplate: {nodeSelector: {pool: gpu}}}])");
   CHECK(run.pod_priority_class == "high");
-  CHECK(at(run, "/a").spec->shape.placement == R"({"nodeSelector":{"pool":"cpu"}})");
-  CHECK(at(run, "/b").spec->shape.placement == R"({"nodeSelector":{"pool":"gpu"}})");
+  CHECK(at(run, "/a").spec->shape.node_constraints == R"({"nodeSelector":{"pool":"cpu"}})");
+  CHECK(at(run, "/b").spec->shape.node_constraints == R"({"nodeSelector":{"pool":"gpu"}})");
 }
 
 TEST_CASE("spec.status is a hold or a stop") {

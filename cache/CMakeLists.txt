@@ -1,0 +1,1 @@
+gangway_folder(USES gangway_scheduling gangway_engines gangway_planner)

@@ -1,0 +1,154 @@
+#include "cli/cluster_view.h"
+
+#include <fmt/format.h>
+#include <strings.h>
+
+#include <algorithm>
+
+#include "cli/manifests.h"
+#include "engines/engines.h"
+#include "model/names.h"
+#include "scheduling/jobs.h"
+
+namespace gangway::cli {
+namespace {
+
+using Role = Source::Role;
+
+Follow follow_for(const Flags& flags) { return flags.watch ? Follow::kIfListed : Follow::kNever; }
+
+void find_config(Session& session, const Flags& flags, ClusterView& cluster) {
+  cluster.knows_config = !flags.config.empty();
+  if (cluster.knows_config) return cluster.cache.configure(read_config_file(flags.config));
+  const Objects maps = session.list({"", "v1", "configmaps"}, {.labels = std::string(kInstalled)});
+  for (const JsonView map : maps.items) {
+    if (!map["data"]["config.yaml"]) continue;
+    try {
+      cluster.cache.configure(parse_config(map["data"]["config.yaml"].str(), "ConfigMap " + object_key(map)));
+      cluster.knows_config = true;
+    } catch (const InputError& error) {
+      cluster.config_fault = error.what();
+    }
+  }
+}
+
+// A team may be allowed to get its own namespace, but never to list it.
+void get_own_namespace(Session& session, ClusterView& cluster) {
+  const Source& source = *find_source("v1", "Namespace");
+  const auto response = session.send(kube::get(resource_of(source.api).object("", session.ns())));
+  if (response.status == kube::kNotFound) throw InputError(response.message());
+  if (response.ok()) cluster.cache.apply(source, session.parse(response));
+  if (!response.ok()) cluster.unreadable.emplace(source.role, response.message());
+}
+
+ChildJob read_job(const std::string& kind, JsonView job) {
+  const JsonView metadata = job["metadata"];
+  const bool suspended = job["spec"]["suspend"].is_true() || job["spec"]["runPolicy"]["suspend"].is_true();
+  ChildJob result{kind,
+                  metadata["name"].text(),
+                  metadata["labels"][mark::kRun].text(),
+                  metadata["labels"][key_name(Key::kQueue)].text(),
+                  suspended ? "Waiting" : "Running",
+                  parse_time(metadata["creationTimestamp"].str()).value_or(Time())};
+  // Ray has a word of its own in place of conditions.
+  std::vector<std::string_view> words{job["status"]["jobDeploymentStatus"].str()};
+  for (const JsonView condition : job["status"]["conditions"].items()) {
+    if (condition["status"].str() == "True") words.push_back(condition["type"].str());
+  }
+  for (const auto word : words) {
+    if (word == "Complete" || word == "Completed" || word == "Succeeded") result.state = "Succeeded";
+    if (word == "Failed") result.state = "Failed";
+  }
+  return result;
+}
+
+}  // namespace
+
+bool is_named(const RunRef& run, std::string_view wanted) {
+  const auto slash = wanted.find('/');
+  if (slash == std::string_view::npos) return run.name == wanted;
+  const std::string kind(wanted.substr(0, std::min(slash, wanted.find('.'))));
+  return run.name == wanted.substr(slash + 1) &&
+         (strcasecmp(kind.c_str(), run.kind.c_str()) == 0 || strcasecmp(kind.c_str(), (run.kind + "s").c_str()) == 0);
+}
+
+bool ClusterView::knows_queues() const {
+  return std::ranges::none_of(
+      std::array{Role::kLocalQueue, Role::kClusterQueue, Role::kCohort, Role::kWorkloadPriority, Role::kWorkload},
+      [&](Role role) { return unreadable.contains(role); });
+}
+
+RunKey ClusterView::find(std::string_view wanted) const {
+  std::vector<RunKey> keys;
+  std::vector<std::string> names;
+  for (const RunKey& key : cache.run_keys()) {
+    const Run* run = cache.find_run(key);
+    if (run == nullptr || !is_named(run->ref, wanted)) continue;
+    keys.push_back(key);
+    names.push_back(fmt::format("{}/{} in {}", run->ref.kind, run->ref.name, run->ref.ns));
+  }
+  if (keys.empty()) {
+    const auto why = unreadable.find(Role::kRun);
+    throw InputError(fmt::format("run \"{}\" not found{}", wanted, why == unreadable.end() ? "" : "; " + why->second));
+  }
+  if (keys.size() > 1) throw InputError(fmt::format("\"{}\" may be {}; say which", wanted, fmt::join(names, " or ")));
+  return keys.front();
+}
+
+std::string ClusterView::take_trouble() {
+  std::string last;
+  const auto ask = [&](Informer& each) {
+    if (auto trouble = each.take_trouble(); !trouble.empty()) last = std::move(trouble);
+  };
+  if (informer) {
+    for (auto& entry : informer->entries()) ask(entry.informer);
+  }
+  std::ranges::for_each(job_informers, ask);
+  return last;
+}
+
+void view_cluster(Session& session, const Flags& flags, ClusterView& cluster) {
+  find_config(session, flags, cluster);
+  if (!session.ns().empty()) get_own_namespace(session, cluster);
+  CacheInformer& informer = cluster.informer.emplace(session.client(), cluster.cache,
+                                                     CacheInformer::Options{session.ns(), follow_for(flags)});
+  session.wait_until([&] { return informer.synced(); });
+  for (const auto& [source, each] : informer.entries()) {
+    if (!each.failure().empty()) cluster.unreadable.emplace(source.role, each.failure());
+    if (each.served()) cluster.served.push_back(&source);
+  }
+  for (const RunKey& key : cluster.cache.run_keys()) cluster.cache.refresh(key);
+}
+
+void view_jobs(Session& session, const Flags& flags, ClusterView& cluster) {
+  std::vector<JobKind> kinds = cluster.cache.config().jobs;
+  kinds.insert(kinds.end(), built_in_jobs().begin(), built_in_jobs().end());
+  for (const JobKind& kind : kinds) {
+    const auto resource = session.discover(kind.group, kind.resource);
+    if (!resource || cluster.jobs.contains(resource->name())) continue;
+    auto& jobs = cluster.jobs[resource->name()];
+    const auto keys = [&jobs] {
+      std::vector<std::string> all;
+      all.reserve(jobs.size());
+      for (const auto& entry : jobs) all.push_back(entry.first);
+      return all;
+    };
+    Store store{[&jobs, kind](JsonView job) { jobs[object_key(job)] = read_job(kind.kind, job); },
+                [&jobs](const std::string& key) { jobs.erase(key); }, keys};
+    cluster.job_informers.emplace_back(session.client(), *resource,
+                                       kube::Selection{session.ns(), std::string(mark::kRun)}, std::move(store),
+                                       follow_for(flags));
+  }
+  session.wait_until([&] { return std::ranges::all_of(cluster.job_informers, &Informer::settled); });
+}
+
+void require_runs(const ClusterView& cluster) {
+  for (const Role role : {Role::kRun, Role::kPod}) {
+    // Someone who uses one engine need not be allowed to read another's runs.
+    const auto why = cluster.unreadable.find(role);
+    if (why != cluster.unreadable.end() && std::ranges::count(cluster.served, role, &Source::role) == 0)
+      throw InputError(why->second);
+  }
+}
+
+}  // namespace gangway::cli

@@ -1,0 +1,50 @@
+// What a command's caller can see of a namespace, or of all, in the Cache that Gangway itself would have.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cli/session.h"
+#include "informer/cache_informer.h"
+#include "status/run_status.h"
+
+namespace gangway::cli {
+
+// Finds what the chart installed.
+inline constexpr std::string_view kInstalled = "app.kubernetes.io/name=gangway";
+
+// Whether `wanted`, a name or <kind>/<name> as kubectl takes it, means this run.
+bool is_named(const RunRef& run, std::string_view wanted);
+
+struct ClusterView {
+  Cache cache;
+  // By resource, and then by "<namespace>/<name>".
+  std::map<std::string, std::map<std::string, ChildJob>> jobs;
+  // Why, for each role of which something could not be read.
+  std::map<Source::Role, std::string> unreadable;
+  std::vector<const Source*> served;
+  // Gangway's config was given, or found in the cluster.
+  bool knows_config = false;
+  // The installed config is not valid.
+  std::string config_fault;
+  std::optional<CacheInformer> informer;
+  std::deque<Informer> job_informers;
+
+  // Whether plans made from it have all that the loop's have.
+  [[nodiscard]] bool knows_queues() const;
+  // The last trouble with a watch since this was called. Empty if there was none.
+  std::string take_trouble();
+  // Throws InputError unless exactly one run has that name.
+  [[nodiscard]] RunKey find(std::string_view wanted) const;
+};
+
+// With `flags.watch`, it goes on changing during Session::pass. It must not outlive the session.
+void view_cluster(Session& session, const Flags& flags, ClusterView& cluster);
+void view_jobs(Session& session, const Flags& flags, ClusterView& cluster);
+
+// Throws InputError unless runs and pods could be read.
+void require_runs(const ClusterView& cluster);
+
+}  // namespace gangway::cli

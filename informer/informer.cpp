@@ -1,0 +1,63 @@
+#include "informer/informer.h"
+
+#include <algorithm>
+
+#include "cache/cache.h"
+
+namespace gangway {
+
+kube::Resource resource_of(const ApiKind& api) {
+  return {std::string(api.group), std::string(api.version), std::string(api.plural), api.namespaced};
+}
+
+Informer::Informer(kube::Client client, const kube::Resource& resource, kube::Selection selection, Store store,
+                   Follow follow, std::function<void()> on_settled)
+    : name_(resource.name()), store_(std::move(store)), follow_(follow), on_settled_(std::move(on_settled)) {
+  // A page is held about six times over while it is read, and a run can be a megabyte.
+  selection.page_size = 100;
+  watch_.emplace(std::move(client), resource, std::move(selection), static_cast<kube::Sink&>(*this));
+}
+
+std::optional<Time> Informer::last_contact() const { return watch_ ? watch_->last_contact() : std::nullopt; }
+
+void Informer::retry_now() {
+  if (watch_) watch_->retry_now();
+}
+
+// Listed objects go straight in: a store that is half old and half new is no worse than one that is old.
+void Informer::begin_list() {
+  absent_ = false;
+  known_ = store_.keys();
+  std::ranges::sort(known_);
+  is_listed_.assign(known_.size(), false);
+}
+
+void Informer::listed(JsonView object) {
+  if (const auto found = std::ranges::equal_range(known_, object_key(object)))
+    is_listed_[static_cast<std::size_t>(found.begin() - known_.begin())] = true;
+  store_.put(object);
+}
+
+void Informer::end_list() {
+  const auto known = std::exchange(known_, {});
+  for (std::size_t i = 0; i < known.size(); ++i) {
+    if (!is_listed_[i]) store_.erase(known[i]);
+  }
+  listed_ = true;
+  if (follow_ == Follow::kNever) watch_.reset();
+  if (on_settled_) on_settled_();
+}
+
+void Informer::deleted(JsonView object) { store_.erase(object_key(object)); }
+
+void Informer::failed(std::string_view problem) {
+  if (listed_ || follow_ == Follow::kAlways) {
+    trouble_ = problem;
+    return;
+  }
+  failure_ = problem;
+  watch_.reset();
+  if (on_settled_) on_settled_();
+}
+
+}  // namespace gangway

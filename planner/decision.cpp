@@ -1,0 +1,60 @@
+#include "planner/decision.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+namespace gangway::planner {
+
+Decision& Decision::operator+=(Decision later) {
+  std::ranges::move(later.actions, std::back_inserter(actions));
+  std::ranges::move(later.waits, std::back_inserter(waits));
+  if (later.ledger.pause_state) ledger.pause_state = std::move(later.ledger.pause_state);
+  ledger.gangs.merge(later.ledger.gangs);
+  ledger.pod_groups.merge(later.ledger.pod_groups);
+  ledger.woken = std::max(ledger.woken, later.ledger.woken);
+  if (later.held) held = later.held;
+  if (later.wake) wake_at(*later.wake);
+  return *this;
+}
+
+Decision& Decision::operator+=(Action action) {
+  actions.push_back(std::move(action));
+  return *this;
+}
+
+Decision& Decision::operator+=(Wait wait) {
+  waits.push_back(std::move(wait));
+  return *this;
+}
+
+void Decision::wake_at(Time time) { wake = std::min(wake.value_or(time), time); }
+
+Action recreate(const Pod& pod) { return action::Recreate{target(pod), pod.end_hidden}; }
+
+Action stop(const Pod& pod, const std::string& message) {
+  return pod.on_node ? Action(action::Stop{target(pod), message}) : recreate(pod);
+}
+
+Decision refuse(std::span<const Step> steps, std::string_view why) {
+  Decision decision;
+  const std::string message = refusal_message(why);
+  for (const Step& step : steps) {
+    if (step.pod->waiting()) decision += action::Fail{target(*step.pod), message};
+  }
+  if (!decision.actions.empty()) decision += action::RecordEvent{"CannotStart", message, true, message};
+  return decision;
+}
+
+Action eviction_event(std::string_view subject, const Eviction& eviction, std::string key) {
+  return action::RecordEvent{std::string(cause_name(eviction.cause)),
+                             fmt::format("{}: {}", subject, stop_message(eviction, {})), true, std::move(key), true};
+}
+
+Wait wait_of(const View& view, const Claim& claim, Why why, const Pods& pods) {
+  return {std::move(why), claim.title, claim.policy.queue, first_created(pods, view.now),
+          static_cast<int>(pods.size())};
+}
+
+}  // namespace gangway::planner

@@ -1,0 +1,61 @@
+// What a stage returns. Decisions are added together, and no stage reads the actions or waits of another.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "planner/actions.h"
+#include "planner/view.h"
+#include "status/wait.h"
+
+namespace gangway::planner {
+
+// Changes to the run's ledger. What is not set stays as it is.
+struct LedgerEdit {
+  // The part that the pause stage keeps. It is replaced whole.
+  struct PauseState {
+    std::optional<Pause> pause;
+    std::map<std::string, Time> clocks;
+    std::set<std::string> noted;
+  };
+  std::optional<PauseState> pause_state;
+  std::map<ClaimId, GangRecord> gangs;
+  // The name of each PodGroup to remember, and of its scheduler. Nothing in place of the scheduler forgets it.
+  std::map<std::string, std::optional<std::string>> pod_groups;
+  std::optional<Time> woken;
+};
+
+struct Decision {
+  std::vector<Action> actions;
+  std::vector<Wait> waits;
+  LedgerEdit ledger;
+  // Whether to hold the run by its engine's own switch. Nothing leaves the switch as it is.
+  std::optional<bool> held;
+  // When to plan again if nothing changes.
+  std::optional<Time> wake;
+
+  Decision& operator+=(Decision later);
+  Decision& operator+=(Action action);
+  Decision& operator+=(Wait wait);
+  void wake_at(Time time);
+};
+
+template <class Object>
+action::Target target(const Object& object) {
+  return {object.name, object.uid, object.version};
+}
+
+Action recreate(const Pod& pod);
+// Ends a live pod. Its step gets the message if the pod has a node. Otherwise it loses nothing by being recreated.
+Action stop(const Pod& pod, const std::string& message);
+// Fails the steps of those pods that wait, because they can never start.
+Decision refuse(std::span<const Step> steps, std::string_view why);
+// With a `key`, the Event is stored once however often it is asked for.
+Action eviction_event(std::string_view subject, const Eviction& eviction, std::string key);
+// `pods` are the claim's gated pods that wait for this.
+Wait wait_of(const View& view, const Claim& claim, Why why, const Pods& pods);
+
+}  // namespace gangway::planner

@@ -1,0 +1,66 @@
+#include "planner/demand/demand.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "planner/demand/gang.h"
+#include "planner/demand/step.h"
+#include "planner/pause.h"
+
+namespace gangway::planner {
+namespace {
+
+Demand demand_of(const View& view, const Holds& holds, const Claim& claim) {
+  if (!claim.policy.problem.empty())
+    return {refuse(steps_of(claim), fmt::format("{}: {}", claim.title, claim.policy.problem))};
+  if (const auto* exempt = std::get_if<Exempt>(&claim.demand)) return demand_of_exempt(view, holds, claim, *exempt);
+  if (const auto* undecided = std::get_if<Undecided>(&claim.demand)) {
+    Demand demand;
+    if (const Pod* pod = undecided->step.pod; pod->waiting())
+      demand.decision += wait_of(view, claim, wait::StepNotRecorded{undecided->missing}, {pod});
+    return demand;
+  }
+  if (std::get<Members>(claim.demand).gang != Gang::kNone) return demand_of_gang(view, holds, claim);
+  return demand_of_step(view, holds, claim, steps_of(claim).front(), std::nullopt);
+}
+
+}  // namespace
+
+Pods Ask::pods() const {
+  Pods all;
+  all.reserve(units.size());
+  for (const Unit& unit : units) all.push_back(unit.step.pod);
+  return all;
+}
+
+Demand& Demand::operator+=(Demand later) {
+  decision += std::move(later.decision);
+  std::ranges::move(later.asks, std::back_inserter(asks));
+  for (const auto& [budget, pods] : later.behind_budget)
+    std::ranges::copy(pods, std::back_inserter(behind_budget[budget]));
+  std::ranges::move(later.half_made, std::back_inserter(half_made));
+  std::ranges::move(later.gangs, std::back_inserter(gangs));
+  return *this;
+}
+
+Demand find_demand(const View& view, const Holds& holds) {
+  Demand all;
+  for (const Claim& claim : view.claims) all += demand_of(view, holds, claim);
+  return all;
+}
+
+Demand held_back(const View& view, const Claim& claim, const Held& held, const Pods& pods) {
+  Demand demand;
+  if (const auto* pause = std::get_if<Pause>(&held)) {
+    demand.decision += wait_for_resume(*pause, static_cast<int>(pods.size()));
+  } else if (const auto* behind = std::get_if<BehindBudget>(&held)) {
+    demand.behind_budget[behind->budget] = pods;
+  } else {
+    demand.decision += wait_of(view, claim, std::get<Why>(held), pods);
+  }
+  return demand;
+}
+
+}  // namespace gangway::planner

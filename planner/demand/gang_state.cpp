@@ -1,0 +1,76 @@
+#include "planner/demand/gang_state.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace gangway::planner {
+namespace {
+
+Group current_group(const View& view, const Claim& claim) {
+  const auto record = view.run.ledger.gangs.find(claim.id);
+  Group group{.name = record == view.run.ledger.gangs.end() ? claim.id : record->second.group};
+  group.workload = view.workload(group.name);
+  group.all = view.group(group.name);
+  for (const Pod* pod : group.all) {
+    group.started |= pod->on_node || pod->running();
+    group.count = std::max(group.count, pod->group_size);
+    if (is_abandoned(view.run, *pod)) continue;
+    if (pod->waiting()) group.waiting.push_back(pod);
+    if (pod->running()) group.running.push_back(pod);
+    group.present += pod->present() ? 1 : 0;
+  }
+  return group;
+}
+
+}  // namespace
+
+GangState::GangState(const View& view, const Claim& of)
+    : claim(of),
+      group(current_group(view, of)),
+      live(std::ranges::any_of(steps_of(of), [](const Step& step) { return step.pod->live(); })) {
+  if (!live) return;
+  membership = find_membership(view.run, claim, view.by_path, view.snapshot.site);
+  for (int rank = 0; const Member& member : membership.members) {
+    if (member.pod != nullptr) ranks_.emplace(member.pod, rank);
+    ++rank;
+  }
+  started = group.started || count(Member::State::kRunning) + count(Member::State::kDone) > 0;
+  for (const Step& step : steps_of(claim)) {
+    if (step.pod->waiting()) waiting.push_back(step);
+    if (is_beyond_core(*step.pod)) {
+      rest.push_back(step);
+    } else if (step.pod->waiting()) {
+      core_waiting.push_back(step);
+    }
+  }
+}
+
+std::span<const Member> GangState::core() const {
+  const auto& all = membership.members;
+  return std::span(all).first(std::min<std::size_t>(all.size(), claim.policy.gang_min.value_or(INT32_MAX)));
+}
+
+int GangState::count(Member::State state) const {
+  return static_cast<int>(std::ranges::count(core(), state, &Member::state));
+}
+
+std::optional<Rank> GangState::rank_of(const Pod& pod) const {
+  const auto found = ranks_.find(&pod);
+  if (found == ranks_.end()) return std::nullopt;
+  return Rank{found->second, static_cast<int>(membership.members.size())};
+}
+
+std::vector<Step> GangState::newcomers() const {
+  std::vector<Step> found;
+  std::ranges::copy_if(core_waiting, std::back_inserter(found), [](const Step& step) { return !step.pod->enqueued; });
+  return found;
+}
+
+// A pod that has asked for quota shows it by having asked alone. For any other, its rank decides.
+bool GangState::is_beyond_core(const Pod& pod) const {
+  if (pod.enqueued || pod.payment) return claim.policy.gang_min && pod.group != group.name && pod.group_size <= 1;
+  const auto rank = rank_of(pod);
+  return settled() && rank && rank->index >= std::ssize(core());
+}
+
+}  // namespace gangway::planner

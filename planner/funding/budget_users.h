@@ -1,0 +1,36 @@
+// Who uses each slot and reservation, and which of them the run wants now.
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "planner/decision.h"
+#include "planner/demand/holds.h"
+
+namespace gangway::planner {
+
+// A pod under a budget that has not ended.
+struct User {
+  Step step;
+  const Claim* claim = nullptr;
+};
+using Users = std::vector<User>;
+
+struct BudgetUse {
+  // Every budget has an entry.
+  std::map<ClaimId, Users> users;
+  std::set<ClaimId> wanted;
+  // Resumes the waiting nodes whose reservation is admitted.
+  Decision decision;
+};
+
+BudgetUse find_budget_use(const View& view, const Holds& holds);
+
+inline const Budget& budget_of(const Claim& claim) { return std::get<Budget>(claim.demand); }
+
+// The pod runs, or could start at any moment: once it is enqueued, the webhook may ungate it in Kueue's write without a
+// look at its slot. A budget is given back only when this holds for none of its users.
+inline bool may_use_budget(const Pod& pod) { return pod.occupying() || (pod.waiting() && pod.enqueued); }
+
+}  // namespace gangway::planner

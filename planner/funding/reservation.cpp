@@ -1,0 +1,161 @@
+#include "planner/funding/reservation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/peak.h"
+#include "planner/funding/room.h"
+
+namespace gangway::planner {
+namespace {
+
+bool is_running_daemon(const Run& run, const Step& step) {
+  return step.at.node != kRoot && run[step.at.node].spec->daemon && step.pod->running();
+}
+
+std::vector<Step> steps_asking(const Ask& ask) {
+  std::vector<Step> steps;
+  steps.reserve(ask.units.size());
+  for (const Unit& unit : ask.units) steps.push_back(unit.step);
+  return steps;
+}
+
+// A pod that the reservation has paid for, and whose room is not free yet.
+struct Paid {
+  User user;
+  Time since;
+  const AdmittedSet* set;
+};
+
+std::vector<Paid> find_paid(const View& view, const Claim& reservation, const Workload& workload) {
+  std::vector<Paid> paid;
+  for (const Claim& claim : view.claims) {
+    for (const Step& step : steps_of(claim)) {
+      const auto& payment = step.pod->payment;
+      if (!payment || !step.pod->occupying()) continue;
+      if (payment->workload_uid != workload.uid && claim.paid_by != reservation.id) continue;
+      const auto named = std::ranges::find(workload.sets, payment->pod_set, &AdmittedSet::name);
+      paid.push_back({{step, &claim}, payment->since, named == workload.sets.end() ? &workload.sets.front() : &*named});
+    }
+  }
+  return paid;
+}
+
+// Kueue would enforce max-exec-time-seconds, if it saw the pod.
+Decision enforce_time_limit(const View& view, const Paid& paid) {
+  const Claim& claim = *paid.user.claim;
+  const Pod& pod = *paid.user.step.pod;
+  Decision decision;
+  if (!claim.policy.max_exec_seconds || !pod.running()) return decision;
+  // The time of payment is rounded down to a second.
+  const Time deadline = paid.since + std::chrono::seconds(*claim.policy.max_exec_seconds) + std::chrono::seconds(1);
+  if (view.now < deadline) {
+    decision.wake_at(deadline);
+    return decision;
+  }
+  const Eviction eviction{Cause::kTimeLimit, "exceeding the maximum execution time"};
+  const auto message = stop_message(eviction, claim.policy);
+  decision += pod.on_node ? stop(pod, message) : action::Fail{target(pod), message};
+  return decision += eviction_event(claim.title, eviction, claim.id);
+}
+
+Grant grant_from(const View& view, const Workload& workload, const Room& room, const Ask& ask,
+                 const std::vector<const AdmittedSet*>& sets) {
+  Grant grant{&ask};
+  const std::string& group = std::get<ReservationFunding>(ask.funding).group;
+  for (std::size_t i = 0; i < sets.size(); ++i) {
+    grant.sources.emplace_back(PaidByReservation{{workload.uid, sets[i]->name, view.now, group},
+                                                 room.additions(*ask.units[i].step.pod, *sets[i])});
+  }
+  return grant;
+}
+
+bool holds_all(const Workload& workload, const std::vector<PodSet>& sets) {
+  return std::ranges::all_of(sets, [&](const PodSet& set) {
+    return std::ranges::any_of(workload.sets, [&](const AdmittedSet& held) {
+      return held.set.shape == set.shape && held.set.count >= set.count;
+    });
+  });
+}
+
+// A run never waits for compute while it holds some. So when only daemons are left running, it gives the reservation
+// back and asks for `needed`. Asks that this cannot help are refused.
+Decision grow(const View& view, const Claim& reservation, const Workload& workload, const Users& users,
+              const std::vector<PodSet>& needed, const std::vector<const Ask*>& too_large) {
+  const Run& run = view.run;
+  std::vector<NodeId> daemon_graphs;
+  for (const auto& [step, claim] : users) {
+    if (!step.pod->occupying()) continue;
+    if (!is_running_daemon(run, step)) return {};
+    daemon_graphs.push_back(run.enclosing(step.at.node, Node::Kind::kGraph));
+  }
+  const bool is_large_enough = holds_all(workload, needed);
+  Decision decision;
+  for (const Ask* ask : too_large) {
+    const NodeId node = ask->units.front().step.at.node;
+    // That daemon runs until this step has ended.
+    const bool beside_daemon = std::ranges::any_of(daemon_graphs, [&](NodeId id) { return run.contains(id, node); });
+    if (!beside_daemon && !(is_large_enough && daemon_graphs.empty())) continue;
+    const auto* cause = beside_daemon ? ", which cannot grow while its daemon runs" : " or its flavors' nodes";
+    decision +=
+        refuse(steps_asking(*ask), fmt::format("{} does not fit the {}{}; set {} to what it needs", ask->claim->title,
+                                               reservation.title, cause, key_name(Key::kRequests)));
+  }
+  if (!daemon_graphs.empty() || is_large_enough) return decision;
+  const auto note = fmt::format("{} does not fit the {}; asking for {}", too_large.front()->claim->title,
+                                reservation.title, describe(total(needed)));
+  decision += action::DeleteWorkload{target(workload)};
+  return decision += action::RecordEvent{"ReservationTooSmall", note, true, workload.uid};
+}
+
+}  // namespace
+
+std::vector<PodSet> pod_sets_to_reserve(const View& view, const Claim& reservation,
+                                        const std::vector<const Ask*>& asks) {
+  std::vector<Members> waiting;
+  waiting.reserve(asks.size());
+  std::vector<const Members*> pointers;
+  pointers.reserve(asks.size());
+  for (const Ask* ask : asks) pointers.push_back(&waiting.emplace_back(Members{steps_asking(*ask)}));
+  return reservation_sets(view.run, reservation, pointers, view.snapshot.site);
+}
+
+Funded pay_from(const View& view, const Claim& reservation, const Workload& workload, const Users& users,
+                const std::vector<const Ask*>& asks) {
+  Room room(workload, view.snapshot.queues);
+  if (!room.knows_flavors()) return {};
+  Funded funded;
+  // What would be free if every step ended, daemons aside.
+  Room at_most = room;
+  for (const Paid& paid : find_paid(view, reservation, workload)) {
+    room.take(*paid.user.step.pod, *paid.set);
+    if (is_running_daemon(view.run, paid.user.step)) at_most.take(*paid.user.step.pod, *paid.set);
+    funded.decision += enforce_time_limit(view, paid);
+  }
+
+  // A gang of which some members run already goes first.
+  std::vector<const Ask*> in_turn = asks;
+  std::ranges::stable_partition(in_turn, [](const Ask* ask) { return ask->running > 0; });
+  std::vector<const Ask*> too_large;
+  for (const Ask* ask : in_turn) {
+    const Pods pods = ask->pods();
+    // Kueue would wait for the approvers, if it saw the pods.
+    const auto unapproved = std::ranges::find_if(pods, [](const Pod* pod) { return !pod->approvers.empty(); });
+    if (unapproved != pods.end()) {
+      funded.decision += wait_of(view, *ask->claim, wait::ForApproval{(*unapproved)->approvers}, pods);
+    } else if (const auto sets = room.take(pods); !sets.empty()) {
+      funded.grants.push_back(grant_from(view, workload, room, *ask, sets));
+    } else {
+      const bool never_fits = Room(at_most).take(pods).empty();
+      if (never_fits) too_large.push_back(ask);
+      funded.decision += wait_of(view, *ask->claim, wait::ForRoom{reservation.title, never_fits}, pods);
+    }
+  }
+  if (!too_large.empty() && funded.grants.empty())
+    funded.decision +=
+        grow(view, reservation, workload, users, pod_sets_to_reserve(view, reservation, in_turn), too_large);
+  return funded;
+}
+
+}  // namespace gangway::planner

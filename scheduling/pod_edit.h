@@ -1,0 +1,62 @@
+// Changes to a pod, stated once as what should be so, and written either as the webhook's JSON patch or as the loop's
+// strategic merge patch. Neither touches anything that the edit does not name.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json_patch.h"
+#include "base/json_view.h"
+#include "model/claim.h"
+#include "model/workload.h"
+
+namespace gangway {
+
+class PodEdit {
+ public:
+  // Takes a new pod under Gangway: clears every mark that its author could have forged.
+  PodEdit& adopt(JsonView pod, bool own_group);
+  // Gates it, and keeps Kueue from queueing it yet.
+  PodEdit& defer();
+  PodEdit& enqueue(const QueueEntry& entry);
+  // Ungates it, and keeps Kueue from queueing it.
+  PodEdit& exempt(Exemption why);
+  PodEdit& pay(const Payment& payment, const PodAdditions& additions, std::string_view tolerations,
+               std::optional<Rank> rank);
+  // Removes our gate.
+  PodEdit& ungate();
+  // Removes Kueue's gates too.
+  PodEdit& remove_all_gates();
+
+  PodEdit& label(std::string_view key, nlohmann::json value);
+  PodEdit& annotation(std::string_view key, nlohmann::json value);
+  PodEdit& spec(std::string_view key, nlohmann::json value);
+  PodEdit& finalizer(std::string_view name, bool present);
+
+  [[nodiscard]] JsonPatch as_json_patch(JsonView pod) const;
+  // Applies only to the pod with that UID and, unless `version` is empty, only to that version of it.
+  [[nodiscard]] std::string as_strategic_merge(std::string_view uid, std::string_view version) const;
+
+ private:
+  struct Entry {
+    std::string_view name;
+    bool present;
+  };
+  using List = std::vector<Entry>;
+  static void put(List& list, std::string_view name, bool present);
+  static void patch_list(JsonPatch& patch, const std::string& pointer, JsonView current, const List& wanted,
+                         bool named);
+  void hide_from_kueue();
+  void rank(std::optional<Rank> rank);
+
+  // A merge patch of all but the two lists.
+  nlohmann::json changes_ = nlohmann::json::object();
+  List gates_;
+  List finalizers_;
+};
+
+}  // namespace gangway

@@ -1,0 +1,55 @@
+// A run's status, as `gangway status` shows it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/run.h"
+#include "status/wait.h"
+
+namespace gangway {
+
+// A gang that has pods waiting or running.
+struct GangStatus {
+  std::string title;
+  std::string queue;
+  int waiting = 0;
+  int running = 0;
+  int done = 0;
+  // Nothing until it is known.
+  std::optional<int> size;
+};
+
+// A job that one of the run's steps has created.
+struct ChildJob {
+  std::string kind;
+  std::string name;
+  std::string run_uid;
+  std::string queue;
+  // Waiting, Running, Succeeded or Failed.
+  std::string state;
+  Time created;
+  // Why it waits, if it does.
+  Why why = wait::JobSuspended();
+};
+
+struct ExplainedWait {
+  Wait wait;
+  // With the queue's present figures.
+  std::string message;
+};
+
+struct RunStatus {
+  RunRef ref;
+  Time created;
+  // Running, Waiting, Suspended, Paused, Ended or Observed.
+  std::string state;
+  int running = 0;
+  int waiting = 0;
+  std::vector<ExplainedWait> waits;
+  std::vector<GangStatus> gangs;
+  std::vector<ChildJob> jobs;
+};
+
+}  // namespace gangway

@@ -1,0 +1,59 @@
+"""Runs that a release has begun are seen through by today's build, with a spell in which both serve."""
+
+import os
+import subprocess
+
+import pytest
+
+import situations
+from flows import ROOT, gang, started, succeeds
+from lab import Options, StandInCluster, Team
+from lab.objects import phase
+from lab.tools import gangway_binary
+
+pytestmark = pytest.mark.slow
+
+
+def build(release, folder):
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", release])
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    subprocess.run(["cmake", "-S", folder, "-B", folder / "build", "-G", "Ninja"], check=True)
+    subprocess.run(["cmake", "--build", folder / "build", "--parallel", str(os.cpu_count())], check=True)
+    return folder / "build/gangway"
+
+
+@pytest.mark.parametrize("release", [each.name for each in situations.RECORDS.iterdir()])
+def test_an_upgrade_in_the_middle(release, tmp_path, monkeypatch):
+    today = gangway_binary()
+    monkeypatch.setenv("GANGWAY_BIN", str(build(release, tmp_path)))
+    monkeypatch.setenv("GANGWAY_CHART", str(tmp_path / "charts/gangway"))
+    with StandInCluster(Options(replicas=2)) as cluster:
+        teams = [Team(cluster) for _ in situations.SITUATIONS]
+        for situation, team in zip(situations.SITUATIONS, teams, strict=True):
+            situation(team)
+        pods_before = [len(started(team)) for team in teams]
+
+        def replace(replica):
+            assert replica.stop() == 0
+            replica.command = (today, *replica.command[1:])
+            replica.start()
+
+        def run_a_gang():
+            team = Team(cluster)
+            succeeds(team, team.submit(gang(4, needs=4)))
+
+        monkeypatch.undo()
+        cluster.gangway.upgrade_chart()
+        # The follower goes first. Both then answer reviews, with the release leading, and then with today's build.
+        leader, follower = sorted((0, 1), key=lambda each: -cluster.gangway.metric("gangway_leader", each))
+        replace(cluster.gangway.replicas[follower])
+        run_a_gang()
+        cluster.gangway.replicas[leader].restart()
+        cluster.wait(lambda: cluster.gangway.metric("gangway_leader", follower), "today's build to lead")
+        run_a_gang()
+        replace(cluster.gangway.replicas[leader])
+
+        assert [len(started(team)) for team in teams] == pods_before
+        for team in teams:
+            assert set(map(phase, situations.see_through(team))) == {"Succeeded"}
+            team.assert_clean()

@@ -1,0 +1,239 @@
+// Gangway's shell around the planner: the webhook's shortcuts, and writes with the loop's preconditions.
+#include <algorithm>
+
+#include "model/assign.h"
+#include "model/names.h"
+#include "planner/shortcuts.h"
+#include "tests/planner/simulation/world.h"
+
+namespace gangway::simulation {
+namespace {
+
+void enqueue(World& world, Pod& pod, const QueueEntry& entry) {
+  pod.enqueued = pod.queue_finalizer = true;
+  pod.group = entry.group;
+  pod.group_size = entry.count;
+  ++world.ever_joined[entry.group];
+  if (entry.rank) pod.labels = {{"size", std::to_string(entry.rank->size)}};
+  ++world.seen[entry.count > 1 ? "gang" : "step"];
+}
+
+void ungate(World& world, Pod& pod) {
+  pod.gated = false;
+  check_ungating(world, pod);
+}
+
+// Returns false where the API server would refuse.
+class Writer {
+ public:
+  Writer(World& world, const RunRef& run, const std::string& version) : world_(world), run_(run), version_(version) {}
+
+  bool operator()(const action::WriteRun& write) const {
+    Run* run = world_.runs.find(run_.name);
+    if (run == nullptr || ((write.ledger || write.held) && run->version != version_)) return false;
+    // Through the stored form, so that nothing is remembered that would not be in a cluster.
+    if (write.ledger) run->ledger = read_ledger(write_ledger(*write.ledger, run_.uid), run_.uid);
+    if (write.held) run->hold = *write.held ? Hold::kOurs : Hold::kNone;
+    run->waiting = write.waiting.value_or(run->waiting);
+    world_.runs.publish(run_.name);
+    return true;
+  }
+
+  bool operator()(const action::CreateWorkload& create) const {
+    const NewWorkload& wanted = create.workload;
+    if (world_.workloads.truth.contains(wanted.name)) return false;
+    Workload& made = world_.workloads.truth[wanted.name] = {"team",     wanted.name, world_.new_uid(), "",
+                                                            world_.now, wanted.role, {run_.uid}};
+    for (const PodSet& set : wanted.sets) made.sets.push_back({"set" + std::to_string(made.sets.size()), set});
+    world_.workloads.publish(wanted.name);
+    return true;
+  }
+
+  bool operator()(const action::DeleteWorkload& remove) const {
+    return on_workload(remove.workload, [&](Workload&) { world_.workloads.truth.erase(remove.workload.name); });
+  }
+
+  bool operator()(const action::ChangeStatus& change) const {
+    return on_workload(change.workload, [&](Workload& workload) {
+      workload.finished |= change.change == StatusChange::kFinish;
+      workload.pods_ready = change.change == StatusChange::kPodsReady;
+      if (change.change != StatusChange::kRequeue || !workload.eviction) return;
+      workload.reserved = false;
+      workload.admitted_at.reset();
+    });
+  }
+
+  bool operator()(const action::Activate& activate) const {
+    return on_workload(activate.workload, [](Workload& workload) { workload.role = Workload::Role::kPods; });
+  }
+
+  bool operator()(const action::SetPriority& set) const {
+    return on_workload(set.workload, [&](Workload& workload) { workload.priority = set.priority; });
+  }
+
+  bool operator()(const action::Enqueue& action) const {
+    return on_pod(action.pod, [&](Pod& pod) { enqueue(world_, pod, action.entry); });
+  }
+  bool operator()(const action::Ungate& action) const {
+    return on_pod(action.pod, [&](Pod& pod) { ungate(world_, pod); });
+  }
+
+  bool operator()(const action::Pay& pay) const {
+    return on_pod(pay.pod, [&](Pod& pod) {
+      pod.payment = pay.payment;
+      pod.group = pay.payment.group;
+      pod.queue_gated = false;
+      if (pay.rank) pod.labels = {{"size", std::to_string(pay.rank->size)}};
+      ungate(world_, pod);
+    });
+  }
+
+  bool operator()(const action::Fail& fail) const {
+    return on_pod(fail.pod, [&](Pod& pod) {
+      pod.phase = Pod::Phase::kFailed;
+      pod.stopped = fail.message;
+    });
+  }
+
+  bool operator()(const action::Stop& stop) const {
+    return on_pod(stop.pod, [&](Pod& pod) {
+      pod.stopped = stop.message;
+      pod.finalizer = pod.terminating = true;
+    });
+  }
+
+  bool operator()(const action::Recreate& action) const {
+    return on_pod(action.pod, [](Pod& pod) {
+      pod.finalizer = pod.queue_finalizer = false;
+      pod.terminating = true;
+    });
+  }
+
+  bool operator()(const action::RemoveFinalizers& removal) const {
+    return on_pod({removal.pod.name, removal.pod.uid, ""}, [&](Pod& pod) {
+      if (removal.gates) pod.gated = pod.queue_gated = false;
+      pod.finalizer &= !removal.our_finalizer;
+      pod.queue_finalizer &= !removal.queue_finalizer;
+    });
+  }
+
+  bool operator()(const action::RecordEvent& event) const { return ++world_.seen[event.reason] > 0; }
+
+  // Gang schedulers, waiting nodes and exempt pods are not simulated.
+  template <class Other>
+  bool operator()(const Other& /*action*/) const {
+    throw Violation("an action that nothing asked for");
+  }
+
+ private:
+  bool on_pod(const action::Target& target, const std::function<void(Pod&)>& change) const {
+    Pod* pod = world_.pods.find(target.name);
+    if (pod == nullptr || pod->uid != target.uid || (!target.version.empty() && pod->version != target.version))
+      return false;
+    change(*pod);
+    world_.save(*pod);
+    return true;
+  }
+
+  bool on_workload(const action::Target& target, const std::function<void(Workload&)>& change) const {
+    Workload* workload = world_.workloads.find(target.name);
+    if (workload == nullptr || workload->uid != target.uid) return false;
+    change(*workload);
+    world_.workloads.publish(target.name);
+    return true;
+  }
+
+  World& world_;
+  const RunRef& run_;
+  const std::string& version_;
+};
+
+const Run* cached_run(World& world, const std::string& name) {
+  return world.runs.cache.contains(name) ? &world.runs.cache.at(name) : nullptr;
+}
+
+}  // namespace
+
+void admit_pod(World& world, Pod& pod) {
+  pod.managed = pod.gated = pod.queue_gated = true;
+  const Run* run = cached_run(world, pod.origin.run.name);
+  if (run == nullptr || run->ended) return;
+  const Claim claim = claim_for(*run, pod, world.site());
+  if (!std::holds_alternative<Members>(claim.demand) || !is_certain(*run, pod, claim, world.site())) return;
+  const Workload* earlier = world.workloads.cache.contains(claim.id) ? &world.workloads.cache.at(claim.id) : nullptr;
+  if (const auto entry = certain_entry(*run, pod, claim, earlier, world.queues)) {
+    enqueue(world, pod, *entry);
+    ++world.seen["enqueued at admission"];
+  }
+}
+
+void ungate_with_kueue(World& world, Pod& pod) {
+  const Run* run = cached_run(world, pod.origin.run.name);
+  const auto present = std::ranges::count_if(
+      world.pods.cache, [&](const auto& entry) { return entry.second.group == pod.group && entry.second.present(); });
+  // The hook fails open.
+  if (run == nullptr || world.dice.one_in(4)) return;
+  if (may_ungate(*run, pod, workload_of(world.workloads.cache, pod), static_cast<int>(present))) ungate(world, pod);
+}
+
+Plan Gangway::plan_for(const std::string& run_name) {
+  run_ = world_.scripts.at(run_name).run.ref;
+  Snapshot snapshot{world_.site(), world_.queues, cached_run(world_, run_name)};
+  snapshot.gone = snapshot.run == nullptr && !world_.runs.truth.contains(run_name);
+  run_version_ = snapshot.run != nullptr ? snapshot.run->version : "";
+  for (const auto& [name, pod] : world_.pods.cache) {
+    if (pod.origin.run.uid != run_.uid) continue;
+    snapshot.pods.push_back(&pod);
+    if (const Workload* own = pod.group.empty() ? workload_of(world_.workloads.cache, pod) : nullptr)
+      snapshot.workloads.push_back(own);
+  }
+  const std::string tag = run_tag(run_.uid);
+  for (const auto& [name, workload] : world_.workloads.cache) {
+    if (tag_in(name) == tag) snapshot.workloads.push_back(&workload);
+  }
+  Plan made = plan(snapshot, world_.now);
+  check_reasons(snapshot, made);
+  return made;
+}
+
+void Gangway::move() {
+  if (actions_.empty()) {
+    if (!world_.runs.has_caught_up() || !world_.pods.has_caught_up() || !world_.workloads.has_caught_up()) return;
+    const auto made =
+        plan_for(std::next(world_.scripts.begin(), world_.dice.below(world_.scripts.size()))->first).actions;
+    actions_.assign(made.begin(), made.end());
+    return;
+  }
+  // Only the write to the run has its turn; the others race.
+  const auto* write = std::get_if<action::WriteRun>(&actions_.front());
+  const bool others_depend_on_it = write != nullptr && write->ledger;
+  const auto next = actions_.begin() + (write != nullptr ? 0 : world_.dice.below(actions_.size()));
+  const Action action = *next;
+  actions_.erase(next);
+  if (!std::visit(Writer(world_, run_, run_version_), action)) {
+    if (others_depend_on_it) actions_.clear();
+    return;
+  }
+  ++world_.seen["action " + std::to_string(action.index())];
+  if (write != nullptr) {
+    world_.runs.expect();
+  } else if (action.index() >= Action(action::Enqueue()).index()) {
+    world_.pods.expect();
+  } else {
+    world_.workloads.expect();
+  }
+}
+
+void Gangway::restart() {
+  actions_.clear();
+  world_.runs.deliver(SIZE_MAX);
+  world_.pods.deliver(SIZE_MAX);
+  world_.workloads.deliver(SIZE_MAX);
+}
+
+bool Gangway::is_idle() {
+  restart();
+  return std::ranges::all_of(world_.scripts, [&](const auto& entry) { return plan_for(entry.first).actions.empty(); });
+}
+
+}  // namespace gangway::simulation

@@ -1,0 +1,33 @@
+#include "tests/planner/simulation/world.h"
+
+#include "model/names.h"
+
+namespace gangway::simulation {
+
+World::World(std::uint32_t seed)
+    : dice(seed), quota{{"cpu", 5 * kOne}, {std::string(mark::kRunSlot), 2 * kOne}, {"door", kOne}, {"gate", kOne}} {
+  config.allow = {"skip", "protect", "keep-place"};
+  queues.local["team/default"] = {"all"};
+  queues.cluster["all"] = {.nominal = quota, .most = quota};
+}
+
+std::vector<Pod*> World::pods_where(const std::function<bool(const Pod&)>& holds) {
+  std::vector<Pod*> found;
+  for (auto& [name, pod] : pods.truth) {
+    if (holds(pod)) found.push_back(&pod);
+  }
+  return found;
+}
+
+void World::delete_pod(Pod& pod) {
+  pod.terminating = true;
+  save(pod);
+}
+
+void World::save(Pod& pod) {
+  const std::string name = pod.name;
+  if (pod.terminating && !pod.finalizer && !pod.queue_finalizer && !pod.occupying()) pods.truth.erase(name);
+  pods.publish(name);
+}
+
+}  // namespace gangway::simulation

@@ -1,0 +1,98 @@
+#include <catch2/catch.hpp>
+
+#include "tests/planner/scenario.h"
+#include "tests/planner/test_engine.h"
+
+namespace gangway::testing {
+namespace {
+
+TEST_CASE("the sweep") {
+  const RunSpec gang{.work = {{Key::kGang, "true"}}, .width = 1};
+  check_cases({
+      {"deletes a gated pod whose run has ended",
+       {},
+       [](Scenario& s) {
+         s.pod();
+         s.run.ended = true;
+       },
+       {"recreate work-0"}},
+      {"fails it if its engine would make it again",
+       {},
+       [](Scenario& s) {
+         s.pod()->origin.engine = &kEngineWithOwnSteps;
+         s.run.ended = true;
+       },
+       {"fail work-0: Cannot start: its run has ended"}},
+      {"finishes a group that has failed",
+       gang,
+       [](Scenario& s) {
+         s.enqueued_gang(1)[0].ended(Progress::kFailed);
+         s.group_workload(1).admitted();
+       },
+       {"finish <gang>"}},
+      {"leaves a group while a member is stopping",
+       gang,
+       [](Scenario& s) {
+         s.enqueued_gang(1)[0].running().terminating();
+         s.group_workload(1).admitted();
+       },
+       {}},
+      {"gives the pods of a new Workload time to reach the cache", gang, [](Scenario& s) { s.group_workload(1); }, {}},
+      {"finishes it if they never do",
+       gang,
+       [](Scenario& s) {
+         s.group_workload(1);
+         s.now += std::chrono::seconds(30);
+       },
+       {"finish <gang>"}},
+      {"frees a deleted pod that never ran",
+       {},
+       [](Scenario& s) { s.pod().enqueued().terminating(); },
+       {"free work-0 of Kueue's finalizer"}},
+      {"frees the pods of a group that has no Workload",
+       gang,
+       [](Scenario& s) { s.enqueued_gang(1)[0].ended(Progress::kFailed); },
+       {"free work-0 of Kueue's finalizer"}},
+      {"keeps a stopped pod until its engine has read why",
+       {},
+       [](Scenario& s) {
+         auto pod = s.pod().running().terminating();
+         pod->finalizer = true;
+         pod->phase = Pod::Phase::kFailed;
+       },
+       {}},
+      {"frees it then",
+       {},
+       [](Scenario& s) { s.pod().ended(Progress::kFailed).terminating()->finalizer = true; },
+       {"free work-0 of our finalizer"}},
+      {"completes a stop that was cut short",
+       {},
+       [](Scenario& s) { s.pod().running()->stopped = "why"; },
+       {"stop work-0: why"}},
+      {"deletes a PodGroup that no live pod names",
+       gang,
+       [](Scenario& s) {
+         s.queues.schedulers[Placement::kVolcano] = "v1beta1";
+         s.run.ledger.pod_groups[s.gang()] = "volcano";
+       },
+       {"delete PodGroup <gang>"}},
+      {"clears up after a run that is gone",
+       {},
+       [](Scenario& s) {
+         s.pod();
+         s.slot().admitted();
+         s.run_is_gone = true;
+       },
+       {"delete <slot>", "recreate work-0"}},
+      {"leaves other pods alone",
+       {},
+       [](Scenario& s) {
+         s.pod()->managed = false;
+         s.run.ended = true;
+       },
+       {}},
+  });
+}
+
+}  // namespace
+}  // namespace gangway::testing
