@@ -80,7 +80,7 @@ cluster-test: gangway ## Run the tests of the chart, the command line and the re
 test: lint unit cluster-test ## Run lint, unit and cluster-test
 
 test-all: lint unit gangway sanitize older-versions ## Run test, sanitize and older-versions, and the tests marked slow
-	@hack/setup cluster prometheus kubeflow kubernetes-1.35
+	@hack/setup cluster prometheus postgres kubeflow kubernetes-1.35
 	$(call for_a_node,node argo-pods tekton-pods pytorch)
 	$(PYTEST) $(TESTS)
 

@@ -26,6 +26,14 @@ void check_size(const Subject& subject, const GangOutline& gang, Findings& found
   }
 }
 
+void check_rest(const Subject& subject, const GangOutline& gang, Findings& found) {
+  if (!gang.policy.skip_rest || gang.policy.gang_min) return;
+  found.push_back(
+      {Severity::kWarning, "gang-min-needed", subject.path_of(Key::kGangRest, gang.members.front()),
+       fmt::format("{} has no gangway.dev/gang-min, so it waits for all its members and skips none", gang.title),
+       "set gangway.dev/gang-min to the fewest that are worth starting"});
+}
+
 void check_shapes(const Subject& subject, const GangOutline& gang, Findings& found) {
   const auto known = subject.surroundings.queues.most_pod_sets;
   if (gang.reserved || gang.shapes <= known.value_or(kPodSetsInOldestKueue)) return;
@@ -99,6 +107,7 @@ void check_daemons(const Subject& subject, Findings& found) {
 void check_gangs(const Subject& subject, Findings& found) {
   for (const GangOutline& gang : subject.outline.gangs) {
     check_size(subject, gang, found);
+    check_rest(subject, gang, found);
     check_shapes(subject, gang, found);
   }
   check_gangs_of_one(subject, found);

@@ -49,7 +49,7 @@ struct Part {
   int parent = -1;
   std::set<int> after;
   int depth = 0;
-  // Nothing if only the run will tell.
+  // nullopt if only the run will tell.
   std::optional<int> count = 0;
 
   // The rest is for steps.

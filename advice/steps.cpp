@@ -30,8 +30,8 @@ void check_steps(const Subject& subject, Findings& found) {
     if ((retries || (part.policy.start_timeout && part.gang >= 0)) && !subject.engine.can_run_again(*step.spec)) {
       found.push_back({Severity::kWarning, "cannot-retry",
                        subject.path_of(retries ? Key::kOnEviction : Key::kStartTimeout, part.node),
-                       fmt::format("no retry can be added to {}, which is defined in another object", step.spec->name),
-                       "define it in the run, or rely on retries of its own"});
+                       fmt::format("its engine cannot run {} again, so a disruption fails it", step.spec->name),
+                       "retry the template around it"});
     }
     if (step.spec->timeout && !part.reserved) {
       found.push_back(

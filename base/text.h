@@ -21,7 +21,7 @@ std::string printable(std::string_view text, std::size_t max_bytes = 1024);
 std::string fingerprint(std::string_view text);
 
 std::string base64_encode(std::string_view bytes);
-// Ignores line breaks. Nothing if `text` is not standard base64.
+// Ignores line breaks. nullopt if `text` is not standard base64.
 std::optional<std::string> base64_decode(std::string_view text);
 
 }  // namespace gangway

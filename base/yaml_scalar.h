@@ -8,7 +8,7 @@
 
 namespace gangway {
 
-// The boolean or number as JSON. Nothing if `text` is a string.
+// The boolean or number as JSON. nullopt if `text` is a string.
 std::optional<std::string> yaml_literal(std::string_view text);
 
 }  // namespace gangway

@@ -92,8 +92,12 @@ Snapshot Cache::snapshot(const RunKey& key) const {
   for (const auto& name : entry->workloads) snapshot.workloads.push_back(workloads_.at(name).get());
   std::set<const Workload*> others;
   for (const Pod* pod : snapshot.pods) {
-    const Workload* workload = pod->enqueued && (pod->group.empty() || pod->own_group) ? workload_of(*pod) : nullptr;
+    const Workload* workload =
+        pod->enqueued && (pod->group.empty() || pod->in_authors_group) ? workload_of(*pod) : nullptr;
     if (workload != nullptr && others.insert(workload).second) snapshot.workloads.push_back(workload);
+  }
+  for (const Workload* workload : snapshot.workloads) {
+    if (awaits_victims(*workload)) snapshot.awaiting_victims.insert(workload->uid);
   }
   return snapshot;
 }

@@ -68,6 +68,8 @@ class Cache final : public Library {
     int started = 0;
   };
   [[nodiscard]] GroupCount count_group(std::string_view ns, std::string_view group) const;
+  // Kueue has preempted pods for the Workload, and some of their containers still run.
+  [[nodiscard]] bool awaits_victims(const Workload& workload) const { return victims_.contains(workload.uid); }
   [[nodiscard]] Site site(std::string_view ns) const;
 
   // Every run that is known, or of which something is left.
@@ -115,6 +117,7 @@ class Cache final : public Library {
   void set_template(const std::string& key, Document document);
   void set_namespace(const std::string& name, std::optional<Namespace> ns);
   void set_queue_object(Source::Role role, const std::string& key, JsonView object);
+  void count_victim(const Pod* pod, int change);
   void touch(const RunKey& key);
   void touch_owners(const Workload& workload);
   void touch_all(std::string_view prefix = "");
@@ -135,6 +138,8 @@ class Cache final : public Library {
   // These two by "<namespace>/<name>".
   std::unordered_map<std::string, std::unique_ptr<const Workload>> workloads_;
   std::unordered_map<std::string, GroupCount> groups_;
+  // How many preempted pods are still stopping, by the UID of the Workload that is to have their quota.
+  std::unordered_map<std::string, int> victims_;
   // The Workload that a pod on its own owns, by the pod's UID.
   std::unordered_map<std::string, std::string> workload_by_pod_;
 };

@@ -60,6 +60,8 @@ void Cache::set_pod(const std::string& uid, std::unique_ptr<const Pod> pod) {
   const Pod* old = slot != pods_.end() ? slot->second.get() : nullptr;
   if (old != nullptr) entry_of(run_key(old->origin.run)).pods.erase(old);
   if (pod) entry_of(run_key(pod->origin.run)).pods.insert(pod.get());
+  count_victim(pod.get(), 1);
+  count_victim(old, -1);
   const Counted left = counted_in(old);
   const Counted joined = counted_in(pod.get());
 
@@ -75,6 +77,22 @@ void Cache::set_pod(const std::string& uid, std::unique_ptr<const Pod> pod) {
   };
   count(left, -1);
   count(joined, 1);
+}
+
+void Cache::count_victim(const Pod* pod, int change) {
+  const std::string preemptor = pod != nullptr && pod->on_node && !pod->ended() ? preemptor_of(*pod) : "";
+  if (preemptor.empty()) return;
+  {
+    const Lock lock(mutex_);
+    if ((victims_[preemptor] += change) > 0) return;
+    victims_.erase(preemptor);
+  }
+  // This happens once for each preemption, which is too seldom for an index by UID.
+  for (const auto& [key, workload] : workloads_) {
+    if (workload->uid != preemptor) continue;
+    touch(run_of(workload.get()));
+    touch_owners(*workload);
+  }
 }
 
 RunKey Cache::apply_workload(JsonView object) {

@@ -206,7 +206,7 @@ void check_strict_fifo(const Facts& facts, Findings& found) {
   }
 }
 
-// Nothing if POSIX does not read the pattern as Go would.
+// nullopt if POSIX does not read the pattern as Go would.
 std::optional<bool> matches(std::string pattern, const char* text) {
   const bool any_case = pattern.starts_with("(?i)");
   if (any_case) pattern.erase(0, 4);

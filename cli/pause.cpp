@@ -74,7 +74,7 @@ int pause_command(const Flags& flags) {
   if (flags.now && !flags.force) require_retries(snapshot);
   const bool changed = change_ledger(session, run, [&](Ledger& ledger) {
     if (!ledger.pause) ledger.pause = Pause{"someone ran `gangway pause`", wall_clock()};
-    ledger.pause->now |= flags.now;
+    ledger.pause->stops_steps |= flags.now;
   });
   report(run, !changed    ? "is already paused"
               : flags.now ? "paused; its running steps are being stopped"

@@ -16,7 +16,8 @@ std::string gang_words(const GangOutline& gang) {
   std::string words = "as a gang, sized at run time";
   if (gang.size)
     words = fmt::format("as a gang of {}{}", gang.conditional && !gang.policy.gang_size ? "up to " : "", *gang.size);
-  return gang.policy.gang_min ? fmt::format("{}, {} at first", words, *gang.together) : words;
+  if (!gang.policy.gang_min) return words;
+  return fmt::format("{}, {} at {}", words, *gang.together, gang.policy.skip_rest ? "least" : "first");
 }
 
 std::string admission_words(const Part& part, const Outline& outline) {

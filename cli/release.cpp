@@ -89,7 +89,7 @@ class Release {
   }
 
   // A pod in a group of its author's making is Kueue's with or without Gangway.
-  static bool stays_with_kueue(const Pod& pod) { return pod.own_group && pod.enqueued; }
+  static bool stays_with_kueue(const Pod& pod) { return pod.in_authors_group && pod.enqueued; }
 
   bool take_from_kueue(JsonView object) {
     const Pod pod = read_pod(object, {});
@@ -112,6 +112,12 @@ class Release {
     if (run != runs_.end() ? is_abandoned(run->second, pod) : knows_all_runs_ && is_abandoned(gone, pod)) {
       if (send(pods_, object, kube::remove(path_of(pods_, object), pod.uid)))
         announce("abandoned pod", object, "deleted");
+      return;
+    }
+    // Its kubelet waits for an end that was never stored.
+    if (pod.end_hidden) {
+      if (send(pods_, object, kube::remove_at_once(path_of(pods_, object), pod.uid)))
+        announce("stopped pod", object, "deleted");
       return;
     }
     if (pod.waiting() && tag_in(pod.scheduler_group) && groups_.insert(pod.scheduler_group).second)

@@ -37,7 +37,7 @@ class Session {
   // The body of a good response. It lasts as long as the Session.
   JsonView parse(const kube::Response& response);
   Objects list(const kube::Resource& resource, const kube::Selection& selection = {});
-  // Nothing if the cluster does not serve it.
+  // nullopt if the cluster does not serve it.
   std::optional<kube::Resource> discover(const std::string& group, const std::string& plural);
 
   [[nodiscard]] const kube::Client& client() const;

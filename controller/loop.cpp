@@ -224,6 +224,7 @@ void Loop::report(const RunRef& run, const std::vector<Action>& actions, const O
     const auto* event = std::get_if<action::RecordEvent>(&each);
     if (event == nullptr || !outcome.recorded) continue;
     if (event->eviction) observer_.evicted(event->reason);
+    if (event->requeue) observer_.requeued(cause_name(*event->requeue));
     log::info(event->note, {{"reason", event->reason}, {"namespace", run.ns}, {"run", run.name}});
     environment_.record({reference_to(run), event->warning, event->reason, "", event->note, event->key});
   }

@@ -9,7 +9,7 @@
 
 namespace gangway::controller {
 
-// The run that the snapshot's pods or Workloads name. Nothing if none does, and then no pod and no slot is at stake.
+// The run that the snapshot's pods or Workloads name. nullopt if none does, and then no pod and no slot is at stake.
 std::optional<RunRef> run_named_in(const Snapshot& snapshot);
 
 // False if that could not be found out.

@@ -15,6 +15,7 @@ class Observer {
   virtual void waiting(std::string_view queue, std::string_view reason, int pods, int runs) = 0;
   virtual void waited(Duration duration) = 0;
   virtual void evicted(std::string_view cause) = 0;
+  virtual void requeued(std::string_view cause) = 0;
   // A Workload was closed, or a pod freed, that would otherwise have been left behind.
   virtual void swept() = 0;
 };

@@ -118,28 +118,37 @@ class Translator {
   }
 
   Write operator()(const action::Enqueue& enqueue) const { return edit(enqueue.pod, PodEdit().enqueue(enqueue.entry)); }
-  Write operator()(const action::Ungate& ungate) const { return edit(ungate.pod, PodEdit().ungate()); }
-  Write operator()(const action::Exempt& exempt) const { return edit(exempt.pod, PodEdit().exempt(exempt.why)); }
+  Write operator()(const action::Ungate& ungate) const {
+    return edit(ungate.pod, PodEdit().ungate().start(ungate.marks));
+  }
+  Write operator()(const action::Exempt& exempt) const {
+    return edit(exempt.pod, PodEdit().exempt(exempt.why).start(exempt.marks));
+  }
   Write operator()(const action::Pay& pay) const {
-    return edit(pay.pod, PodEdit().pay(pay.payment, pay.additions, pay.tolerations, pay.rank));
+    return edit(pay.pod, PodEdit().pay(pay.payment, pay.additions, pay.tolerations).start(pay.marks));
   }
 
-  Write operator()(const action::Fail& fail) const {
-    const json patch{{"metadata", {{"uid", fail.pod.uid}, {"resourceVersion", fail.pod.version}}},
-                     {"status", {{"phase", "Failed"}, {"reason", "Gangway"}, {"message", fail.message}}}};
-    return {
-        Role::kPod, fail.pod.name, {kube::patch(pod_path(fail.pod) + "/status", kube::Patch::kMerge, to_text(patch))}};
+  // With no container statuses, its engine expects no outputs of it.
+  Write operator()(const action::Skip& skip) const {
+    return end(skip.pod, "Succeeded", "Skipped: its gang started without it");
+  }
+  Write operator()(const action::Fail& fail) const { return end(fail.pod, "Failed", fail.message); }
+  Write operator()(const action::Expire& expire) const {
+    return edit(expire.pod, PodEdit().spec("activeDeadlineSeconds", 1));
   }
 
   Write operator()(const action::Stop& stop) const {
     return then_delete(stop.pod, PodEdit().annotation(mark::kStopped, stop.message).finalizer(mark::kFinalizer, true));
   }
 
-  Write operator()(const action::Recreate& recreate) const {
-    Write write =
-        then_delete(recreate.pod, PodEdit().finalizer(kueue::kManaged, false).finalizer(mark::kFinalizer, false));
-    if (recreate.end_hidden)
-      write.requests.back().body = to_text({{"gracePeriodSeconds", 0}, {"preconditions", {{"uid", recreate.pod.uid}}}});
+  Write operator()(const action::Remove& removal) const {
+    PodEdit changes;
+    changes.finalizer(kueue::kManaged, false).finalizer(mark::kFinalizer, false);
+    if (!removal.engine_finalizer.empty()) changes.finalizer(removal.engine_finalizer, false);
+    Write write = edit(removal.pod, changes);
+    const auto path = pod_path(removal.pod);
+    write.requests.push_back(removal.force ? kube::remove_at_once(path, removal.pod.uid)
+                                           : kube::remove(path, removal.pod.uid));
     return write;
   }
 
@@ -148,6 +157,7 @@ class Translator {
     if (removal.gates) changes.remove_all_gates();
     if (removal.our_finalizer) changes.finalizer(mark::kFinalizer, false);
     if (removal.queue_finalizer) changes.finalizer(kueue::kManaged, false);
+    if (!removal.engine_finalizer.empty()) changes.finalizer(removal.engine_finalizer, false);
     return edit({removal.pod.name, removal.pod.uid, ""}, changes);
   }
 
@@ -177,6 +187,12 @@ class Translator {
         Role::kPod,
         pod.name,
         {kube::patch(pod_path(pod), kube::Patch::kStrategicMerge, changes.as_strategic_merge(pod.uid, pod.version))}};
+  }
+
+  [[nodiscard]] Write end(const action::Target& pod, std::string_view phase, std::string_view message) const {
+    const json patch{{"metadata", {{"uid", pod.uid}, {"resourceVersion", pod.version}}},
+                     {"status", {{"phase", phase}, {"reason", mark::kEndedByUs}, {"message", message}}}};
+    return {Role::kPod, pod.name, {kube::patch(pod_path(pod) + "/status", kube::Patch::kMerge, to_text(patch))}};
   }
 
   [[nodiscard]] Write then_delete(const action::Target& pod, const PodEdit& changes) const {

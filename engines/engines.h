@@ -19,7 +19,7 @@ struct EngineKind {
 // `api_version` may be a bare group, and its version is not compared.
 std::optional<EngineKind> find_kind(std::string_view api_version, std::string_view kind);
 
-// Nothing if the pod is no engine's.
+// nullopt if the pod is no engine's.
 std::optional<Origin> origin_of(JsonView pod);
 
 }  // namespace gangway

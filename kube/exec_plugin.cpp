@@ -63,7 +63,7 @@ int start(const ExecPlugin& plugin, int output, pid_t& child) {
   return error;
 }
 
-// Nothing if the output does not end within the limits.
+// nullopt if the output does not end within the limits.
 std::optional<std::string> read_to_end(int descriptor, Duration timeout) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   std::string output;

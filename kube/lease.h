@@ -41,7 +41,7 @@ class Candidate {
 
   // The Lease as it was just read; an empty record if there is none.
   void observe(const LeaseRecord& record, Instant now);
-  // What to write to take or keep the Lease. Nothing while another holds it.
+  // What to write to take or keep the Lease. nullopt while another holds it.
   [[nodiscard]] std::optional<LeaseRecord> bid(Instant now, Time wall) const;
   // The write of `record`, sent at `sent`, succeeded.
   void won(const LeaseRecord& record, Instant sent);

@@ -56,6 +56,11 @@ Request remove(std::string path, std::string_view uid) {
   return request;
 }
 
+Request remove_at_once(std::string path, std::string_view uid) {
+  const nlohmann::json options{{"gracePeriodSeconds", 0}, {"preconditions", {{"uid", uid}}}};
+  return {.method = "DELETE", .path = std::move(path), .body = options.dump()};
+}
+
 Request list_page(const Resource& resource, const Selection& selection, std::string_view continue_token) {
   Request request = select(resource, selection, "PartialObjectMetadataList");
   request.path =

@@ -30,6 +30,8 @@ Request put(std::string path, std::string body);
 Request patch(std::string path, Patch type, std::string body);
 // With a `uid`, another object that took the name is left alone (409).
 Request remove(std::string path, std::string_view uid = {});
+// With no grace period, so a pod's kubelet need not confirm it.
+Request remove_at_once(std::string path, std::string_view uid);
 Request list_page(const Resource& resource, const Selection& selection, std::string_view continue_token);
 Request watch_from(const Resource& resource, const Selection& selection, std::string_view resource_version,
                    std::chrono::seconds length);

@@ -18,10 +18,13 @@ std::string gang_id(const Run& run, const Step& step, const Members& members) {
   const Node& anchor = run[members.anchor];
   const std::string& path = step.pod->origin.path;
   std::string purpose;
-  if (members.gang == Gang::kLayer) {
+  if (members.anchor == kRoot && members.gang == Gang::kLayer) {
+    purpose = "layer at " + path.substr(0, path.rfind('.'));
+  } else if (members.gang == Gang::kLayer) {
     purpose = fmt::format("layer {} in {}", anchor.layer, fill_indexes(run[anchor.parent].path, path));
   } else {
-    const std::string loop = fill_indexes(anchor.path, path);
+    const std::string loop =
+        members.anchor == kRoot ? path.substr(0, path.rfind('(')) : fill_indexes(anchor.path, path);
     purpose =
         fmt::format("gang {}(*){}", loop, path.substr(std::min(path.find(')', loop.size()), path.size() - 1) + 1));
   }
@@ -31,17 +34,27 @@ std::string gang_id(const Run& run, const Step& step, const Members& members) {
 std::optional<int> certain_size(const Run& run, const Step& step, NodeId anchor, const Policy& policy) {
   const Node& loop = run[anchor];
   const Node& node = run[step.at.node];
-  if (policy.gang != Gang::kFanOut || node.parent != anchor || node.conditional) return std::nullopt;
+  if (policy.gang != Gang::kFanOut || anchor == kRoot || node.parent != anchor || node.conditional) return std::nullopt;
   const auto items = static_cast<int>(loop.children.size());
   if (loop.steady) return policy.gang_size.value_or(items) == items ? std::optional(items) : std::nullopt;
   const bool untouched = loop.open && items == 1;
   return untouched && last_index(step.pod->origin.path) < policy.gang_size ? policy.gang_size : std::nullopt;
 }
 
+// The step asks for a gang, and its run's tree does not show its fellow members. It must not start without them.
+bool is_in_unlocated_gang(const Run& run, const Step& step, Gang gang) {
+  const Pod& pod = *step.pod;
+  const bool has_fellows = gang == Gang::kLayer || (gang == Gang::kFanOut && last_index(pod.origin.path));
+  const bool unlocated = step.at.node == kRoot ? run.status_offloaded : run[step.at.node].stray;
+  return has_fellows && unlocated && !pod.origin.helper && !pod.in_authors_group;
+}
+
 Claim claim_of_members(const Run& run, const Step& step, Policy policy) {
   Claim claim{.id = step.pod->uid, .title = "step " + step_name(run, step), .policy = std::move(policy)};
   Members members{.steps = {step}};
-  if (step.at.node != kRoot && !step.pod->own_group) members.anchor = gang_anchor(run, step.at.node, claim.policy.gang);
+  if (step.at.node != kRoot && !step.pod->in_authors_group)
+    members.anchor = gang_anchor(run, step.at.node, claim.policy.gang);
+  if (members.anchor == kNoNode && is_in_unlocated_gang(run, step, claim.policy.gang)) members.anchor = kRoot;
   if (members.anchor != kNoNode) {
     members.gang = claim.policy.gang;
     members.size = certain_size(run, step, members.anchor, claim.policy);

@@ -27,7 +27,7 @@ struct Members {
   std::vector<Step> steps;
   // kNone for a step on its own.
   Gang gang = Gang::kNone;
-  // A gang's loop; for a layer, one of the siblings in it.
+  // A gang's loop; for a layer, one of the siblings in it. The root for a gang that is nowhere in its run's tree.
   NodeId anchor = kNoNode;
   // How many belong to the gang, where the spec alone makes that certain and each member's rank is its index.
   // model/membership.h knows the rest.
@@ -72,7 +72,20 @@ struct QueueEntry {
   std::string group;
   int count = 0;
   std::optional<Rank> rank;
+  // As Pod::round.
+  std::string round;
   bool operator==(const QueueEntry&) const = default;
+};
+
+// The marks that a step's pod gets as it is ungated.
+struct StartMarks {
+  int requeues = 0;
+  // Ours, which keeps the pod until its end has been dealt with.
+  bool finalizer = false;
+  // As Pod::ungated_at and Pod::round.
+  std::optional<Time> ungated_at;
+  std::string round;
+  std::optional<Rank> rank;
 };
 
 // For a pod on its own. One that asked for a gang and has no loop is a gang of one.

@@ -1,6 +1,7 @@
 #include "model/engine.h"
 
 #include <fmt/core.h>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace gangway {
@@ -16,9 +17,27 @@ std::string Engine::trim(JsonView object) const {
                      object["status"].dump());
 }
 
-void set_failure_message(const StatusWrite& write, JsonPatch& patch) {
-  if (write.pod.phase == Pod::Phase::kFailed)
-    patch.merge(write.object["status"]["message"], write.message, "/status/message");
+Work read_work(JsonView pod, const std::function<bool(std::string_view)>& is_work) {
+  std::vector<std::optional<Time>> successes;
+  std::vector<std::optional<Time>> failures;
+  bool unfinished = false;
+  for (const JsonView container : pod["status"]["containerStatuses"].items()) {
+    if (!is_work(container["name"].str())) continue;
+    if (const JsonView end = container["state"]["terminated"]) {
+      (end["exitCode"].integer() == 0 ? successes : failures).push_back(parse_time(end["finishedAt"].str()));
+    } else {
+      unfinished = true;
+    }
+  }
+  if (!failures.empty()) return {Work::State::kFailed, std::ranges::min(failures)};
+  return unfinished || successes.empty() ? Work() : Work{Work::State::kSucceeded, std::ranges::max(successes)};
+}
+
+bool has_finalizer(JsonView object, std::string_view name) {
+  for (const JsonView finalizer : object["metadata"]["finalizers"].items()) {
+    if (finalizer.str() == name) return true;
+  }
+  return false;
 }
 
 JsonView controller_of(JsonView object) {

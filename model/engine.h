@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "base/json_patch.h"
 #include "base/json_view.h"
 #include "model/finding.h"
@@ -48,17 +49,6 @@ struct Mention {
   JsonView metadata;
 };
 
-// A write to the status of a pod that Kueue or Gangway has stopped.
-struct StatusWrite {
-  JsonView object;
-  JsonView old_object;
-  const Pod& pod;
-  // Why it was stopped.
-  const std::string& message;
-  // Its step should run again, and its run is known and goes on.
-  bool runs_again = false;
-};
-
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -67,7 +57,7 @@ class Engine {
   // Label selectors that together find every pod of this engine, and none twice.
   [[nodiscard]] virtual std::span<const std::string_view> pod_selectors() const = 0;
 
-  // Nothing if the pod is neither a step nor a helper of this engine.
+  // nullopt if the pod is neither a step nor a helper of this engine.
   [[nodiscard]] virtual std::optional<Origin> origin_of(JsonView pod) const = 0;
   // Whether this object, such as a StatefulSet, is the engine's own and makes only its helper pods.
   [[nodiscard]] virtual bool makes_helpers(JsonView /*object*/) const { return false; }
@@ -93,12 +83,16 @@ class Engine {
   [[nodiscard]] virtual nlohmann::json hold_patch(std::string_view kind, bool held) const = 0;
   // Changes a new run so that its settings still read the same once the engine has rewritten it.
   virtual void keep_settings(JsonView /*object*/, JsonPatch& /*patch*/) const {}
-  // Has the engine run again a step of `step`'s template that ends with kQueueAgain.
-  virtual void add_retry(JsonView /*object*/, const Template& /*step*/, JsonPatch& /*patch*/) const {}
-  // Whether a step of that template can be made to run again.
-  [[nodiscard]] virtual bool can_run_again(const Template& step) const = 0;
-  // Adds to `patch` what has the engine show the write's message, or run the step again.
-  virtual void explain_stop(const StatusWrite& write, JsonPatch& patch) const = 0;
+  // Whether a step of that template runs again when its pod is deleted before its engine has seen it end.
+  [[nodiscard]] virtual bool can_run_again(const Template& /*step*/) const { return true; }
+
+  // Whether the engine fails a step whose pod vanishes while the step is Running. Otherwise it makes the pod again.
+  [[nodiscard]] virtual bool fails_lost_pods() const = 0;
+
+  // A merge patch for the last status of a pod that was stopped, with which the engine fails the step whatever its
+  // containers exited with. `stored` is the pod as it was before that status.
+  [[nodiscard]] virtual nlohmann::json failed_status(JsonView stored, const std::string& message, Time now) const = 0;
+
   // Whether the engine may go on making a step's pod after the step's run has ended.
   [[nodiscard]] virtual bool steps_outlive_run() const { return false; }
   // Ends the Node::Kind::kWait node `instance`. Empty if it does not wait any more.
@@ -107,10 +101,12 @@ class Engine {
   }
 };
 
-// Makes `message` that of a pod that is being stored as Failed.
-void set_failure_message(const StatusWrite& write, JsonPatch& patch);
+// `is_work` says by its name whether a container is one of the step's own.
+Work read_work(JsonView pod, const std::function<bool(std::string_view)>& is_work);
 
 // The owner reference with `controller: true`. Absent if there is none.
 JsonView controller_of(JsonView object);
+
+bool has_finalizer(JsonView object, std::string_view name);
 
 }  // namespace gangway

@@ -6,6 +6,7 @@
 
 #include "base/json_patch.h"
 #include "base/json_view.h"
+#include "base/text.h"
 #include "model/names.h"
 
 namespace gangway {
@@ -32,14 +33,22 @@ json with_unknown(json object, const UnknownFields& fields) {
   return object;
 }
 
+std::optional<Selection> read_selection(JsonView stored) {
+  Selection selection{.round = read_count(stored["round"])};
+  for (const JsonView position : stored["members"].items()) selection.members.insert(read_count(position));
+  return selection.members.empty() ? std::nullopt : std::optional(std::move(selection));
+}
+
 GangRecord read_gang(JsonView gang) {
-  return {.group = gang["group"].text(),
-          .round = read_count(gang["round"]),
-          .stopping = gang["stopping"].text(),
-          .why = gang["why"].text(),
-          .false_starts = read_count(gang["falseStarts"]),
-          .not_before = parse_time(gang["notBefore"].str()),
-          .unknown = read_unknown(gang, {"group", "round", "stopping", "why", "falseStarts", "notBefore"})};
+  return {
+      .group = gang["group"].text(),
+      .round = read_count(gang["round"]),
+      .stopping = gang["stopping"].text(),
+      .why = gang["why"].text(),
+      .false_starts = read_count(gang["falseStarts"]),
+      .not_before = parse_time(gang["notBefore"].str()),
+      .selection = read_selection(gang["selection"]),
+      .unknown = read_unknown(gang, {"group", "round", "stopping", "why", "falseStarts", "notBefore", "selection"})};
 }
 
 json write_gang(const GangRecord& gang) {
@@ -47,10 +56,23 @@ json write_gang(const GangRecord& gang) {
   if (!gang.stopping.empty()) out.update({{"stopping", gang.stopping}, {"why", gang.why}});
   if (gang.false_starts > 0) out["falseStarts"] = gang.false_starts;
   if (gang.not_before) out["notBefore"] = format_micro_time(*gang.not_before);
+  if (gang.selection) out["selection"] = {{"members", gang.selection->members}, {"round", gang.selection->round}};
   return with_unknown(std::move(out), gang.unknown);
 }
 
 }  // namespace
+
+std::string requeue_key(std::string_view instance) { return fingerprint(instance).substr(0, 10); }
+
+int Ledger::requeues_of(std::string_view instance) const {
+  const auto found = requeues.empty() ? requeues.end() : requeues.find(requeue_key(instance));
+  return found == requeues.end() ? 0 : found->second;
+}
+
+GangRecord Ledger::record_of(const std::string& gang) const {
+  const auto found = gangs.find(gang);
+  return found == gangs.end() ? GangRecord{.group = gang} : found->second;
+}
 
 Ledger read_ledger(std::string_view text, std::string_view run_uid) {
   Ledger ledger;
@@ -75,11 +97,13 @@ Ledger read_ledger(std::string_view text, std::string_view run_uid) {
   }
   for (const JsonView id : stored["noted"].items()) ledger.noted.insert(id.text());
   for (const auto [name, scheduler] : stored["placed"].members()) {
-    if (is_own(name)) ledger.pod_groups.emplace(name, scheduler.text());
+    if (is_own(name)) ledger.scheduler_groups.emplace(name, scheduler.text());
   }
+  for (const auto [step, count] : stored["requeues"].members()) ledger.requeues.emplace(step, read_count(count));
   ledger.woken = parse_time(stored["woken"].str());
   if (const auto version = stored["version"].integer(); version > kVersion) ledger.later_version = version;
-  ledger.unknown = read_unknown(stored, {"version", "run", "pause", "gangs", "clocks", "noted", "placed", "woken"});
+  ledger.unknown =
+      read_unknown(stored, {"version", "run", "pause", "gangs", "clocks", "noted", "placed", "requeues", "woken"});
   return ledger;
 }
 
@@ -87,13 +111,14 @@ std::string write_ledger(const Ledger& ledger, std::string_view run_uid) {
   if (ledger == Ledger()) return "";
   json out{{"version", ledger.later_version.value_or(kVersion)}, {"run", run_uid}};
   if (const auto& pause = ledger.pause) {
-    out["pause"] = {{"reason", pause->reason}, {"since", format_micro_time(pause->since)}, {"now", pause->now}};
+    out["pause"] = {{"reason", pause->reason}, {"since", format_micro_time(pause->since)}, {"now", pause->stops_steps}};
     out["pause"] = with_unknown(std::move(out["pause"]), pause->unknown);
   }
   for (const auto& [name, gang] : ledger.gangs) out["gangs"][name] = write_gang(gang);
   for (const auto& [scope, since] : ledger.clocks) out["clocks"][scope] = format_micro_time(since);
   if (!ledger.noted.empty()) out["noted"] = ledger.noted;
-  if (!ledger.pod_groups.empty()) out["placed"] = ledger.pod_groups;
+  if (!ledger.scheduler_groups.empty()) out["placed"] = ledger.scheduler_groups;
+  if (!ledger.requeues.empty()) out["requeues"] = ledger.requeues;
   if (ledger.woken) out["woken"] = format_micro_time(*ledger.woken);
   return to_text(with_unknown(std::move(out), ledger.unknown));
 }

@@ -20,12 +20,22 @@ struct Pause {
   std::string reason;
   Time since;
   // Running steps are stopped, not left to finish.
-  bool now = false;
+  bool stops_steps = false;
   UnknownFields unknown;
   bool operator==(const Pause&) const = default;
 };
 
-// Exists only for a gang whose pod group does not have its first name.
+// Which members of an elastic gang run. The others are skipped.
+struct Selection {
+  // Their positions among all of the gang's members.
+  std::set<int> members;
+  // The round in which they were chosen. In that one alone, those beyond gang-min have Workloads of their own.
+  int round = 0;
+
+  bool operator==(const Selection&) const = default;
+};
+
+// Exists only for a gang that the webhook must leave to the loop, as when its pod group has a new name.
 struct GangRecord {
   // The current pod group, and how many there were before it.
   std::string group;
@@ -36,6 +46,7 @@ struct GangRecord {
   // Starts that timed out, and when the next may begin.
   int false_starts = 0;
   std::optional<Time> not_before;
+  std::optional<Selection> selection;
   UnknownFields unknown;
   bool operator==(const GangRecord&) const = default;
 };
@@ -49,14 +60,23 @@ struct Ledger {
   // Evictions that have been reported and acted on, while their traces remain.
   std::set<std::string> noted;
   // Gang schedulers' objects to delete later: name to scheduler.
-  std::map<std::string, std::string> pod_groups;
+  std::map<std::string, std::string> scheduler_groups;
+  // How often each step has been queued again, by requeue_key.
+  std::map<std::string, int> requeues;
   // The last deadline at which the engine was woken.
   std::optional<Time> woken;
   // The version that was stored, if it is later than ours.
   std::optional<std::int64_t> later_version;
   UnknownFields unknown;
+  [[nodiscard]] int requeues_of(std::string_view instance) const;
+  // An empty record for a gang that has none.
+  [[nodiscard]] GangRecord record_of(const std::string& gang) const;
+
   bool operator==(const Ledger&) const = default;
 };
+
+// Short, since a run may have thousands of steps. `instance` is an Origin::instance.
+std::string requeue_key(std::string_view instance);
 
 // A ledger that is damaged, or was copied from another run, reads as empty.
 Ledger read_ledger(std::string_view text, std::string_view run_uid);

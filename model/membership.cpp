@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <unordered_set>
 
 namespace gangway {
@@ -19,7 +20,9 @@ class MembershipFinder {
 
   Membership take() {
     membership_.complete = true;
-    if (gang_.gang == Gang::kLayer) {
+    if (gang_.anchor == kRoot) {
+      add_unlocated();
+    } else if (gang_.gang == Gang::kLayer) {
       add_layer();
     } else {
       add_fan_out();
@@ -33,6 +36,23 @@ class MembershipFinder {
 
  private:
   [[nodiscard]] const Step& sample() const { return gang_.steps.front(); }
+
+  // Only its pods show such a gang, so it is complete only by a declared size.
+  void add_unlocated() {
+    std::map<std::pair<std::string_view, int>, Member> by_position;
+    for (const auto& [pod, at] : gang_.steps) {
+      const std::string_view path = pod->origin.path;
+      const std::pair position(path.substr(0, path.rfind('(')), last_index(path).value_or(0));
+      Member& member = by_position.try_emplace(position, Member{State::kComing, at.node}).first->second;
+      if (pod->live()) {
+        member = {pod->gated ? State::kWaiting : State::kRunning, at.node, pod};
+      } else if (pod->present() && member.pod == nullptr) {
+        member.state = State::kDone;
+      }
+    }
+    for (const auto& [position, member] : by_position) membership_.members.push_back(member);
+    membership_.complete = false;
+  }
 
   void add_fan_out() {
     // From the step up to its item, each node's path within the item.
@@ -105,8 +125,9 @@ class MembershipFinder {
       return;
     }
     const bool is_step = node.kind == Node::Kind::kStep;
-    if (is_step &&
-        (node.progress == Progress::kSucceeded || (pod != nullptr && pod->phase == Pod::Phase::kSucceeded))) {
+    const bool pod_succeeded =
+        pod != nullptr && pod->phase == Pod::Phase::kSucceeded && node.progress != Progress::kFailed;
+    if (is_step && (node.progress == Progress::kSucceeded || pod_succeeded)) {
       membership_.members.push_back({State::kDone, id});
       return;
     }

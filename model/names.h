@@ -24,10 +24,16 @@ inline constexpr std::string_view kManaged = "gangway.dev/managed";
 inline constexpr std::string_view kExempt = "gangway.dev/exempt";
 inline constexpr std::string_view kRank = "gangway.dev/rank";
 inline constexpr std::string_view kSize = "gangway.dev/size";
+inline constexpr std::string_view kRequeues = "gangway.dev/requeues";
+inline constexpr std::string_view kRound = "gangway.dev/round";
+inline constexpr std::string_view kUngated = "gangway.dev/ungated";
 inline constexpr std::string_view kStopped = "gangway.dev/stopped";
 inline constexpr std::string_view kEnded = "gangway.dev/ended";
 inline constexpr std::string_view kPaidBy = "gangway.dev/paid-by";
 inline constexpr std::string_view kObserved = "gangway.dev/observed";
+
+// The status.reason of a pod that the loop has ended.
+inline constexpr std::string_view kEndedByUs = "Gangway";
 
 // On Workloads, and on the jobs that steps create.
 inline constexpr std::string_view kRole = "gangway.dev/role";

@@ -15,6 +15,15 @@ namespace gangway {
 
 class Engine;
 
+// How the step's own containers have ended. Sidecars and the engine's containers do not count.
+struct Work {
+  enum class State : std::uint8_t { kUnfinished, kSucceeded, kFailed };
+
+  State state = State::kUnfinished;
+  // When the first failed or the last succeeded, if the kubelet says.
+  std::optional<Time> ended;
+};
+
 // What a pod's engine says about it.
 struct Origin {
   RunRef run;
@@ -28,6 +37,11 @@ struct Origin {
   bool exit = false;
   // The engine has recorded how the pod ended.
   bool read = false;
+  // The pod is Failed only because a sidecar was killed, and its step has succeeded.
+  bool only_sidecars_failed = false;
+  Work work;
+  // The engine's own finalizer, if the pod has it. It would keep a pod that is to be made again.
+  std::string_view finalizer;
   // Never null for a pod that origin_of has read.
   const Engine* engine = nullptr;
 };
@@ -62,9 +76,16 @@ struct Pod {
   // All of them as JSON, while gated: adding one means writing the whole list.
   std::string tolerations;
 
+  // The step's: a pod that is Failed only for its sidecars has succeeded, and one whose end is hidden has failed.
   Phase phase = Phase::kPending;
   bool terminating = false;
-  // It has a node, and the kubelet there has not finished deleting it.
+  // While it is terminating: when it was deleted, and when its grace period ends.
+  Time deleted_at;
+  Time kill_at;
+  // When its last container ended, or its end was hidden.
+  Time ended_at;
+  // Its activeDeadlineSeconds is as low as it can be, so the kubelet is about to end it.
+  bool expiring = false;
   bool on_node = false;
   // Each of its containers has run, or an init container is running.
   bool started = false;
@@ -81,13 +102,23 @@ struct Pod {
   std::string group;
   int group_size = 0;
   // Its author named the group.
-  bool own_group = false;
+  bool in_authors_group = false;
   // Who must approve before it is admitted, from Kueue's annotation admission-gated-by.
   std::string approvers;
   // The gang scheduler's group that its spec names.
   std::string scheduler_group;
   std::optional<Payment> payment;
+  // The pod group that it follows, if it is beyond its gang's core and is stopped with it.
+  std::string round;
+  // Known only under a start-timeout.
+  std::optional<Time> ungated_at;
+  // How often its step had been queued again when it was ungated.
+  int requeues = 0;
+
+  // Kueue has marked it to be stopped.
   std::optional<Eviction> eviction;
+  // Kubernetes is stopping it. Every pod that is terminating has one.
+  std::optional<Eviction> disruption;
   // The message that we stopped it with.
   std::string stopped;
   // Its containers have stopped, but its status does not say so, so that its engine makes it again once it is gone.
@@ -106,7 +137,7 @@ struct Pod {
 
 // Its engine needs it no longer.
 inline bool is_read(const Run& run, const Pod& pod) {
-  return pod.origin.read || run.ended || run.closed.contains(pod.origin.instance);
+  return pod.origin.read || run.ended || run.closed.contains(pod.origin.instance) || run.replaced.contains(pod.uid);
 }
 
 // Engines leave gated pods behind when a step times out or a run ends. Those must never start.

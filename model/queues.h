@@ -73,15 +73,15 @@ struct Queues {
   ByName<int> pod_priorities;
   // The API version of each gang scheduler that the cluster serves.
   std::map<Placement, std::string> schedulers;
-  // How many pod sets this cluster's Kueue takes in one Workload. Nothing if that is not known.
+  // How many pod sets this cluster's Kueue takes in one Workload. nullopt if that is not known.
   std::optional<std::size_t> most_pod_sets;
 
   [[nodiscard]] const LocalQueue* find_local(std::string_view ns, std::string_view name) const;
   // The ClusterQueue behind a LocalQueue.
   [[nodiscard]] const ClusterQueue* behind(std::string_view ns, std::string_view name) const;
-  // Why that LocalQueue admits nothing at all. Nothing if it works.
+  // Why that LocalQueue admits nothing at all. nullopt if it works.
   [[nodiscard]] std::optional<QueueFault> fault(std::string_view ns, std::string_view name) const;
-  // Why it can never admit `need`. Nothing if it can, or if there is no such queue.
+  // Why it can never admit `need`. nullopt if it can, or if there is no such queue.
   // Unless these are `all` the queues, a cohort may have more than they show.
   [[nodiscard]] std::optional<QueueFault> never_admits(std::string_view ns, std::string_view name,
                                                        const Resources& need, bool all = true) const;

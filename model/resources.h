@@ -21,7 +21,7 @@ inline constexpr Amount kMostAmount = INT64_MAX / 4;
 // Never holds a zero.
 using Resources = std::map<std::string, Amount, std::less<>>;
 
-// Such as 500m, 2, 1.5Gi or 1e3, rounded up. Nothing for a negative or malformed one.
+// Such as 500m, 2, 1.5Gi or 1e3, rounded up. nullopt for a negative or malformed one.
 std::optional<Amount> parse_quantity(std::string_view text);
 std::string format_quantity(Amount amount);
 

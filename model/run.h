@@ -10,6 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <set>
 #include "base/time.h"
 #include "model/ledger.h"
 #include "model/resources.h"
@@ -80,6 +81,8 @@ struct Node {
   bool exit = false;
   // Another controller runs it. Any pods that it makes queue singly.
   bool delegated = false;
+  // The engine has made it, though nothing in the run's templates led to it.
+  bool stray = false;
   // Within the stand-in item of an open loop.
   bool stand_in = false;
   // A loop whose length is not known. Its last child, with the index `*`, stands in for the items not seen yet.
@@ -176,6 +179,8 @@ struct Run {
 
   // The instances that the engine is done with, whatever their pods still do.
   std::unordered_set<std::string> closed;
+  // The UIDs of pods that the engine is replacing under the same instance.
+  std::set<std::string> replaced;
 
   // Parents come before their children. The root is a graph with an empty path.
   std::vector<Node> nodes{Node{.kind = Node::Kind::kGraph}};

@@ -20,10 +20,12 @@ constexpr std::array<std::string_view, kKeyCount> kKeyNames{"kueue.x-k8s.io/queu
                                                             "gangway.dev/gang",
                                                             "gangway.dev/gang-size",
                                                             "gangway.dev/gang-min",
+                                                            "gangway.dev/gang-rest",
                                                             "gangway.dev/on-member-failure",
                                                             "gangway.dev/start-timeout",
                                                             "gangway.dev/placement",
                                                             "gangway.dev/on-eviction",
+                                                            "gangway.dev/max-requeues",
                                                             "gangway.dev/skip",
                                                             "gangway.dev/admit",
                                                             "gangway.dev/slots",
@@ -35,6 +37,7 @@ constexpr std::array<std::string_view, kKeyCount> kKeyNames{"kueue.x-k8s.io/queu
 // Each list is in the order of its enum.
 constexpr std::array<std::string_view, 2> kBooleans{"false", "true"};
 constexpr std::array<std::string_view, 3> kGangs{"false", "true", "layer"};
+constexpr std::array<std::string_view, 2> kGangRests{"queue", "skip"};
 constexpr std::array<std::string_view, 2> kOnFailures{"continue", "stop"};
 constexpr std::array<std::string_view, 4> kPlacements{"none", "kubernetes", "volcano", "coscheduling"};
 constexpr std::array<std::string_view, 3> kOnEvictions{"fail", "retry", "protect"};
@@ -61,9 +64,9 @@ std::string name_from(std::string_view value) {
   return std::string(value);
 }
 
-int count_from(std::string_view value) {
-  const auto number = parse_integer(value).value_or(0);
-  if (number < 1 || number > INT32_MAX) refuse(value, "a whole number of 1 or more");
+int count_from(std::string_view value, int least = 1) {
+  const auto number = parse_integer(value).value_or(-1);
+  if (number < least || number > INT32_MAX) refuse(value, fmt::format("a whole number of {} or more", least));
   return static_cast<int>(number);
 }
 
@@ -170,10 +173,12 @@ void apply(Key key, std::string_view value, Policy& policy) {
     case Key::kGang:            policy.gang = choose<Gang>(value, kGangs); break;
     case Key::kGangSize:        policy.gang_size = count_from(value); break;
     case Key::kGangMin:         policy.gang_min = count_from(value); break;
+    case Key::kGangRest:        policy.skip_rest = choose<bool>(value, kGangRests); break;
     case Key::kOnMemberFailure: policy.stop_on_member_failure = choose<bool>(value, kOnFailures); break;
     case Key::kStartTimeout:    policy.start_timeout = duration_from(value); break;
     case Key::kPlacement:       policy.placement = choose<Placement>(value, kPlacements); break;
     case Key::kOnEviction:      policy.on_eviction = choose<OnEviction>(value, kOnEvictions); break;
+    case Key::kMaxRequeues:     policy.max_requeues = count_from(value, 0); break;
     case Key::kSkip:            policy.skip = choose<bool>(value, kBooleans); break;
     case Key::kAdmit:           policy.admit = choose<Admit>(value, kAdmits); break;
     case Key::kSlots:           policy.slots = resources_from(value); break;

@@ -24,10 +24,12 @@ enum class Key : std::uint8_t {
   kGang,
   kGangSize,
   kGangMin,
+  kGangRest,
   kOnMemberFailure,
   kStartTimeout,
   kPlacement,
   kOnEviction,
+  kMaxRequeues,
   kSkip,
   // For the run or template that carries them.
   kAdmit,
@@ -45,7 +47,7 @@ std::optional<Key> find_key(std::string_view name);
 
 struct Setting {
   Key key;
-  // Nothing while the engine has yet to fill in a variable.
+  // nullopt while the engine has yet to fill in a variable.
   std::optional<std::string> value;
   bool operator==(const Setting&) const = default;
 };
@@ -68,7 +70,7 @@ class Settings {
   std::vector<Setting> entries_;
 };
 
-// Fills an engine's variables into a key or value. Nothing if one of them is not known yet.
+// Fills an engine's variables into a key or value. nullopt if one of them is not known yet.
 using Substitute = std::function<std::optional<std::string>(std::string_view)>;
 
 // An annotation with this before a key beats the key itself. It keeps a value that an engine is going to overwrite.
@@ -98,10 +100,12 @@ struct Policy {
   Gang gang = Gang::kNone;
   std::optional<int> gang_size;
   std::optional<int> gang_min;
+  bool skip_rest = false;
   bool stop_on_member_failure = false;
   std::optional<Duration> start_timeout;
   Placement placement = Placement::kNone;
   OnEviction on_eviction = OnEviction::kFail;
+  std::optional<int> max_requeues;
   bool skip = false;
 
   std::optional<Admit> admit;
@@ -116,6 +120,8 @@ struct Policy {
   // A value is not valid. The text names the key and the fix.
   std::string problem;
 
+  // The gang starts with as many members as there is room for, and skips the others.
+  [[nodiscard]] bool is_elastic() const { return skip_rest && gang_min; }
   // `requests` alone asks for a reservation.
   [[nodiscard]] bool reserves() const { return admit == Admit::kReserve || (requests && admit != Admit::kStep); }
   bool operator==(const Policy&) const = default;

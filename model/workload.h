@@ -69,6 +69,8 @@ struct Workload {
   std::string approvers;
   // Why it is not admitted, in Kueue's words.
   std::string pending;
+  // Kueue is preempting others to make room for it.
+  bool preempting = false;
   std::vector<std::string> pending_checks;
   // The run that owns it. Null unless Gangway made it.
   std::shared_ptr<const RunRef> run;

@@ -1,4 +1,4 @@
-// What a plan can ask for. Each is safe to do twice, and names its object by UID.
+// What a plan can ask for. Each is safe to do twice, and names a run, pod or Workload by UID.
 #pragma once
 
 #include <optional>
@@ -39,6 +39,8 @@ struct RecordEvent {
   std::string key;
   // It reports an eviction, which is also counted in a metric. `reason` is then a cause_name.
   bool eviction = false;
+  // It reports a requeue, which is also counted in a metric.
+  std::optional<Cause> requeue;
 };
 
 // Makes a gang scheduler's group object ask for `count` pods. If it fails, no pod is ungated.
@@ -87,12 +89,14 @@ struct Enqueue {
 // Removes our gate from a pod that Kueue has admitted.
 struct Ungate {
   Target pod;
+  StartMarks marks;
 };
 
 // Ungates a pod that is not to be queued.
 struct Exempt {
   Target pod;
   Exemption why;
+  StartMarks marks;
 };
 
 // Ungates a pod that a reservation pays for.
@@ -101,26 +105,37 @@ struct Pay {
   Payment payment;
   PodAdditions additions;
   std::string tolerations;
-  std::optional<Rank> rank;
+  StartMarks marks;
 };
 
-// Ends a pod that has no node as Failed, so that its engine fails the step with the message.
+// Ends a gated pod as Succeeded, though it has not run.
+struct Skip {
+  Target pod;
+};
+
+// Ends as Failed a pod that no kubelet will end, so that its engine fails the step with the message.
 struct Fail {
   Target pod;
   std::string message;
 };
 
-// Deletes a pod that has a node, and keeps it until its engine has read the message.
+// Deletes a pod that was ungated, and keeps it until its engine has read the message or its step is queued again.
 struct Stop {
   Target pod;
   std::string message;
 };
 
-// Deletes at once a pod that has no node, or whose end was hidden from its engine. Its engine makes it again if it
-// still wants it.
-struct Recreate {
+// Has the kubelet end a pod by its activeDeadlineSeconds. Deleting it would lose its logs.
+struct Expire {
   Target pod;
-  bool end_hidden = false;
+};
+
+// Deletes at once, finalizers and all, a pod that has no containers. Its engine makes it again if it still wants it.
+struct Remove {
+  Target pod;
+  // It has a node, whose kubelet will not confirm the deletion.
+  bool force = false;
+  std::string_view engine_finalizer;
 };
 
 // Removes the finalizers and gates that are left on a pod that will not run any more.
@@ -129,6 +144,7 @@ struct RemoveFinalizers {
   bool gates = false;
   bool our_finalizer = false;
   bool queue_finalizer = false;
+  std::string_view engine_finalizer;
 };
 
 }  // namespace gangway::action
@@ -139,7 +155,7 @@ namespace gangway {
 using Action =
     std::variant<action::WriteRun, action::EnsurePodGroup, action::RecordEvent, action::Resume, action::DeletePodGroup,
                  action::CreateWorkload, action::DeleteWorkload, action::ChangeStatus, action::Activate,
-                 action::SetPriority, action::Enqueue, action::Ungate, action::Exempt, action::Pay, action::Fail,
-                 action::Stop, action::Recreate, action::RemoveFinalizers>;
+                 action::SetPriority, action::Enqueue, action::Ungate, action::Exempt, action::Pay, action::Skip,
+                 action::Fail, action::Stop, action::Expire, action::Remove, action::RemoveFinalizers>;
 
 }  // namespace gangway

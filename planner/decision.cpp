@@ -12,7 +12,8 @@ Decision& Decision::operator+=(Decision later) {
   std::ranges::move(later.waits, std::back_inserter(waits));
   if (later.ledger.pause_state) ledger.pause_state = std::move(later.ledger.pause_state);
   ledger.gangs.merge(later.ledger.gangs);
-  ledger.pod_groups.merge(later.ledger.pod_groups);
+  ledger.scheduler_groups.merge(later.ledger.scheduler_groups);
+  ledger.requeues.merge(later.ledger.requeues);
   ledger.woken = std::max(ledger.woken, later.ledger.woken);
   if (later.held) held = later.held;
   if (later.wake) wake_at(*later.wake);
@@ -31,10 +32,10 @@ Decision& Decision::operator+=(Wait wait) {
 
 void Decision::wake_at(Time time) { wake = std::min(wake.value_or(time), time); }
 
-Action recreate(const Pod& pod) { return action::Recreate{target(pod), pod.end_hidden}; }
+Action recreate(const Pod& pod) { return action::Remove{target(pod), pod.on_node, pod.origin.finalizer}; }
 
 Action stop(const Pod& pod, const std::string& message) {
-  return pod.on_node ? Action(action::Stop{target(pod), message}) : recreate(pod);
+  return pod.gated ? recreate(pod) : action::Stop{target(pod), message};
 }
 
 Decision refuse(std::span<const Step> steps, std::string_view why) {

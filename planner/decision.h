@@ -1,4 +1,4 @@
-// What a stage returns. Decisions are added together, and no stage reads the actions or waits of another.
+// What a stage returns. Decisions are added together, and only the last stage reads the sum.
 #pragma once
 
 #include <map>
@@ -23,8 +23,10 @@ struct LedgerEdit {
   };
   std::optional<PauseState> pause_state;
   std::map<ClaimId, GangRecord> gangs;
-  // The name of each PodGroup to remember, and of its scheduler. Nothing in place of the scheduler forgets it.
-  std::map<std::string, std::optional<std::string>> pod_groups;
+  // The name of each PodGroup to remember, and of its scheduler. nullopt removes the entry.
+  std::map<std::string, std::optional<std::string>> scheduler_groups;
+  // As Ledger::requeues.
+  std::map<std::string, int> requeues;
   std::optional<Time> woken;
 };
 
@@ -32,11 +34,12 @@ struct Decision {
   std::vector<Action> actions;
   std::vector<Wait> waits;
   LedgerEdit ledger;
-  // Whether to hold the run by its engine's own switch. Nothing leaves the switch as it is.
+  // Whether to hold the run by its engine's own switch. If unset, the switch is not changed.
   std::optional<bool> held;
   // When to plan again if nothing changes.
   std::optional<Time> wake;
 
+  // Where both edit the same entry of the ledger, the earlier wins. For `held` and the pause, the later does.
   Decision& operator+=(Decision later);
   Decision& operator+=(Action action);
   Decision& operator+=(Wait wait);
@@ -49,7 +52,7 @@ action::Target target(const Object& object) {
 }
 
 Action recreate(const Pod& pod);
-// Ends a live pod. Its step gets the message if the pod has a node. Otherwise it loses nothing by being recreated.
+// Ends a live pod. One that is still gated needs no message, since it loses nothing by being recreated.
 Action stop(const Pod& pod, const std::string& message);
 // Fails the steps of those pods that wait, because they can never start.
 Decision refuse(std::span<const Step> steps, std::string_view why);

@@ -9,8 +9,8 @@
 namespace gangway::planner {
 namespace {
 
-// Above this many, the records of gangs that have ended are dropped. Such a gang, if it is retried, merely takes more
-// rounds to find a name that is free.
+// Above this many, the records of gangs that have no pod under way are dropped. Such a gang, if it returns, merely
+// takes more rounds to find a name that is free.
 constexpr std::size_t kRecordsToKeep = 64;
 // No less than a time takes, with its quotes and a separator.
 constexpr std::size_t kTimeBytes = 30;
@@ -20,22 +20,31 @@ std::size_t record_size(const std::string& gang, const GangRecord& record) {
   if (!record.stopping.empty())
     size += stored_size(record.stopping) + stored_size(record.why) + sizeof(R"("stopping":"why":)");
   if (record.not_before) size += kTimeBytes + sizeof(R"("notBefore":"falseStarts":1234567890,)");
+  if (record.selection)
+    size += record.selection->members.size() * sizeof("99999") +
+            sizeof(R"("selection":{"members":[],"round":1234567890},)");
   return size;
 }
 
-void drop_ended_gangs(const View& view, std::map<std::string, GangRecord>& gangs) {
+void drop_ended_gangs(const View& view, std::map<std::string, GangRecord>& gangs, bool is_tight) {
   std::set<std::string_view> active;
   for (const Claim& claim : view.claims) {
-    if (std::ranges::any_of(steps_of(claim), [](const Step& step) { return !step.pod->ended(); }))
+    if (std::ranges::any_of(steps_of(claim),
+                            [](const Step& step) { return !step.pod->ended() || step.pod->terminating; }))
       active.insert(claim.id);
   }
-  std::erase_if(gangs, [&](const auto& gang) { return !active.contains(gang.first); });
+  std::erase_if(gangs, [&](const auto& gang) {
+    // Between two rounds a gang has no pods at all, and these are what it could not find out again.
+    const bool is_worth_keeping = gang.second.selection || gang.second.false_starts > 0;
+    return !active.contains(gang.first) && (is_tight || !is_worth_keeping);
+  });
 }
 
 // Most of a record is about stopping the round before, and is of no more use once that has stopped.
 GangRecord trimmed(const View& view, GangRecord record) {
   const Pods& pods = view.group(record.stopping);
-  if (std::ranges::any_of(pods, &Pod::live)) return record;
+  if (std::ranges::any_of(pods, &Pod::live) || std::ranges::any_of(view.followers(record.stopping), &Pod::live))
+    return record;
   record.why.clear();
   const Workload* workload = view.workload(record.stopping);
   if (pods.empty() && (workload == nullptr || !workload->open())) record.stopping.clear();
@@ -54,7 +63,7 @@ std::set<ClaimId> edit_gangs(const View& view, const std::map<ClaimId, GangRecor
   const bool is_tight = size_of_all(gangs) + size_of_all(edits) > kLedgerRoom.gangs / 2;
   const auto is_new = [&](const auto& edit) { return !gangs.contains(edit.first); };
   const bool has_many = gangs.size() + static_cast<std::size_t>(std::ranges::count_if(edits, is_new)) > kRecordsToKeep;
-  if (has_many || is_tight) drop_ended_gangs(view, gangs);
+  if (has_many || is_tight) drop_ended_gangs(view, gangs, is_tight);
   if (is_tight) {
     for (auto& [gang, record] : gangs) record = trimmed(view, std::move(record));
   }
@@ -67,8 +76,9 @@ std::set<ClaimId> edit_gangs(const View& view, const std::map<ClaimId, GangRecor
     const std::size_t grown =
         size + record_size(gang, record) - (stored == gangs.end() ? 0 : record_size(gang, stored->second));
     // A gang that takes a placeholder is enqueued under that name in this very plan. A run has few of those.
-    const bool takes_placeholder = view.workload(record.group) != nullptr;
-    // One that has a record may use a little more, or a full ledger could keep all of its gangs from ever ending.
+    const Workload* named = view.workload(record.group);
+    const bool takes_placeholder = named != nullptr && named->role == Workload::Role::kPlaceholder;
+    // The last sixteenth is for gangs that have a record already, or a full ledger could keep them all from ending.
     const std::size_t room = kLedgerRoom.gangs - (stored == gangs.end() ? kLedgerRoom.gangs / 16 : 0);
     if (grown > room && grown > size && !takes_placeholder) {
       left_out.insert(gang);
@@ -78,6 +88,18 @@ std::set<ClaimId> edit_gangs(const View& view, const std::map<ClaimId, GangRecor
     }
   }
   return left_out;
+}
+
+// A count for which there is no room is not kept, and its step runs again all the same.
+void edit_requeues(const View& view, const std::map<std::string, int>& edits, std::map<std::string, int>& counts) {
+  constexpr std::size_t kMostCounts = kLedgerRoom.requeues / sizeof(R"("0123456789":999)");
+  // A run that is retried is the same object, and starts from zero.
+  if (view.run.ended) counts.clear();
+  if (edits.empty()) return;
+  for (const auto& instance : view.run.closed) counts.erase(requeue_key(instance));
+  for (const auto& [step, count] : edits) {
+    if (counts.size() < kMostCounts || counts.contains(step)) counts[step] = count;
+  }
 }
 
 // Keeps those of `wanted` that are stored already, and as many others as there is room for.
@@ -105,13 +127,15 @@ NextLedger next_ledger(const View& view, const LedgerEdit& edit) {
     // A clock that has no room starts once another has stopped.
     ledger.clocks = within_room(state->clocks, stored.clocks, kLedgerRoom.clocks);
   }
-  for (const auto& [name, scheduler] : edit.pod_groups) {
-    if (scheduler) ledger.pod_groups[name] = *scheduler;
-    if (!scheduler) ledger.pod_groups.erase(name);
+  for (const auto& [name, scheduler] : edit.scheduler_groups) {
+    if (scheduler) ledger.scheduler_groups[name] = *scheduler;
+    if (!scheduler) ledger.scheduler_groups.erase(name);
   }
   // A PodGroup that is not remembered goes when its run is deleted.
-  ledger.pod_groups = within_room(std::move(ledger.pod_groups), stored.pod_groups, kLedgerRoom.pod_groups);
+  ledger.scheduler_groups =
+      within_room(std::move(ledger.scheduler_groups), stored.scheduler_groups, kLedgerRoom.scheduler_groups);
   ledger.woken = std::max(ledger.woken, edit.woken);
+  edit_requeues(view, edit.requeues, ledger.requeues);
 
   const std::set<ClaimId> left_out = edit_gangs(view, edit.gangs, ledger.gangs);
   for (const Claim& claim : view.claims) {

@@ -13,8 +13,9 @@ namespace gangway::planner {
 struct LedgerRoom {
   std::size_t gangs = 112 << 10;
   std::size_t noted = 32 << 10;
-  std::size_t pod_groups = 16 << 10;
+  std::size_t scheduler_groups = 16 << 10;
   std::size_t clocks = 16 << 10;
+  std::size_t requeues = 24 << 10;
 };
 inline constexpr LedgerRoom kLedgerRoom;
 

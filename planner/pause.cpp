@@ -14,6 +14,12 @@ struct Trace {
   std::string subject;
 };
 
+// Engines delete their own pods too, so a plain deletion is not worth an Event.
+bool is_disrupted_by_cluster(const Pod& pod) {
+  return pod.disruption && pod.disruption->cause != Cause::kDeleted && pod.on_node &&
+         pod.origin.work.state != Work::State::kSucceeded;
+}
+
 // One entry for each eviction, however many pods and Workloads show it. The keys are those of Ledger::noted.
 std::map<std::string, Trace> find_evictions(const View& view) {
   std::map<std::string, Trace> traces;
@@ -31,6 +37,7 @@ std::map<std::string, Trace> find_evictions(const View& view) {
           workload != nullptr && workload->open() && workload->eviction ? workload->eviction : pod->eviction;
       const std::string& name = pod->group.empty() ? pod->uid : pod->group;
       if (eviction && seen.insert(name).second) add(name, *eviction, claim.title, pod);
+      if (!eviction && is_disrupted_by_cluster(*pod)) add(pod->uid, *pod->disruption, claim.title, pod);
     }
   }
   for (const Claim& claim : view.budgets.claims) {
@@ -56,6 +63,7 @@ NotedEvictions note_evictions(const View& view) {
   }
   for (const auto& [id, trace] : traces) {
     if (result.noted.contains(id)) continue;
+    // The first new deactivation is noted even where there is no room, since it pauses the run.
     if (trace.eviction.cause == Cause::kDeactivated && result.deactivation.empty()) {
       result.deactivation = fmt::format("{} was deactivated in Kueue ({})", trace.subject, trace.eviction.detail);
     } else if (bytes > kLedgerRoom.noted) {
@@ -138,7 +146,7 @@ Pausing decide_pause(const View& view) {
   if (!pause && !evictions.deactivation.empty()) pause = Pause{evictions.deactivation, view.now};
   // A pause stops the clocks, so a resumed run has its whole time again.
   Clocks clocks = pause ? Clocks() : read_clocks(view);
-  if (!clocks.time_is_up.empty()) pause = Pause{clocks.time_is_up, view.now, true};
+  if (!clocks.time_is_up.empty()) pause = Pause{.reason = clocks.time_is_up, .since = view.now, .stops_steps = true};
 
   decision += std::move(evictions.events);
   decision += std::move(clocks.decision);
@@ -148,7 +156,7 @@ Pausing decide_pause(const View& view) {
   state.noted = std::move(evictions.noted);
   if (!pause || view.winding_down) return {std::move(decision)};
   decision += wait_for_resume(*pause, 0);
-  if (pause->now) decision += stop_running_steps(view, *pause);
+  if (pause->stops_steps) decision += stop_running_steps(view, *pause);
   return {std::move(decision), pause};
 }
 

@@ -8,7 +8,7 @@ namespace gangway::planner {
 
 struct Pausing {
   Decision decision;
-  // Nothing if the run is not paused, or is winding down.
+  // nullopt if the run is not paused, or is winding down.
   std::optional<Pause> in_force;
 };
 

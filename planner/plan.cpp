@@ -11,6 +11,7 @@
 #include "planner/pause.h"
 #include "planner/report.h"
 #include "planner/requeue.h"
+#include "planner/rounds.h"
 #include "planner/sweep.h"
 #include "planner/ungate.h"
 #include "status/annotation.h"
@@ -25,24 +26,25 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   Decision all = remove_abandoned_pods(view);
 
   Pausing pausing = decide_pause(view);
-  const Holds holds(view, pausing.in_force);
+  const Obstacles obstacles(view, pausing.in_force);
   all += std::move(pausing.decision);
 
-  Demand demand = find_demand(view, holds);
+  Demand demand = find_demand(view, obstacles);
   Limits limits = check_limits(view, demand.half_made);
   all += std::move(demand.decision);
   all += std::move(limits.decision);
 
   Placeholders placeholders = plan_placeholders(view);
   Funded from_queues = fund_from_queues(view, demand.asks, placeholders);
-  Funded from_budgets = fund_from_budgets(view, holds, demand);
+  Funded from_budgets = fund_from_budgets(view, obstacles, demand);
   all += std::move(placeholders.decision);
   all += std::move(from_queues.decision);
   all += std::move(from_budgets.decision);
-  all += ungate(from_queues.grants);
-  all += ungate(from_budgets.grants);
+  all += ungate(view, from_queues.grants);
+  all += ungate(view, from_budgets.grants);
 
-  all += remove_unused_pod_groups(view);
+  all += requeue_disrupted_steps(view);
+  all += remove_unused_scheduler_groups(view);
   all += watch_deadlines(view, !all.waits.empty());
   NextLedger next = next_ledger(view, all.ledger);
   all += std::move(next.decision);
@@ -67,7 +69,10 @@ bool concerns_gangway(const Snapshot& snapshot, const Run& run) {
   const bool has_our_marks = !snapshot.workloads.empty() || std::ranges::any_of(snapshot.pods, &Pod::managed) ||
                              run.hold == Hold::kOurs || run.hold == Hold::kBypassed || !run.waiting.empty();
   if (has_our_marks) return true;
-  return run.ended ? run.ledger.pause || !run.ledger.clocks.empty() : snapshot.site.ns.mode == Mode::kOn;
+  const Ledger& ledger = run.ledger;
+  const bool has_more_to_clear =
+      ledger.pause || !ledger.clocks.empty() || !ledger.requeues.empty() || !ledger.scheduler_groups.empty();
+  return run.ended ? has_more_to_clear : snapshot.site.ns.mode == Mode::kOn;
 }
 
 }  // namespace

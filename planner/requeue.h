@@ -1,35 +1,11 @@
-// When a gang must start a new round, and how.
-//
-// Kueue cannot resize, rename or restart a pod group. So the gang's group is retired: the ledger names the next one,
-// and whatever is still alive in the old one is stopped.
+// Runs again the steps that a disruption has stopped. An engine makes a pod again if it vanishes before its step has
+// ended, so this stage counts the requeue and removes the pod. planner/ending.h has kept its end from the engine.
 #pragma once
 
-#include <optional>
-
 #include "planner/decision.h"
-#include "planner/demand/gang_state.h"
-#include "planner/demand/holds.h"
 
 namespace gangway::planner {
 
-struct Rebuild {
-  // What the members that are stopped are told.
-  Eviction eviction;
-  // Gangway itself has found it, and reports it. The pause stage reports Kueue's evictions.
-  bool needs_event = false;
-};
-
-// The group was evicted, did not start in time, lost a member that it cannot do without, must leave the queue, or has
-// no use for the pods that wait now.
-std::optional<Rebuild> find_cause_to_rebuild(const View& view, const Holds& holds, const Claim& claim,
-                                             const Group& group);
-
-// When the gang's start-timeout runs out. Nothing if it has none, is not admitted, or is wholly on nodes.
-std::optional<Time> start_deadline(const Claim& claim, const Group& group);
-
-// Only edits the ledger. The members are stopped by stop_retired_groups, once the ledger has the edit.
-Decision retire(const View& view, const Claim& claim, const Group& group, const Rebuild& cause);
-
-Decision stop_retired_groups(const View& view, const Ledger& ledger);
+Decision requeue_disrupted_steps(const View& view);
 
 }  // namespace gangway::planner

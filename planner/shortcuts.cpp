@@ -3,13 +3,15 @@
 #include <algorithm>
 
 #include "model/budgets.h"
+#include "model/engine.h"
 #include "model/names.h"
 
 namespace gangway {
 
 bool is_certain(const Run& run, const Pod& pod, const Claim& claim, const Site& site) {
   if (!claim.policy.problem.empty()) return false;
-  return pod.origin.helper || (pod.origin.first_attempt && !run.ledger.pause && !may_have_budgets(run, site));
+  const bool is_first = pod.origin.first_attempt && run.ledger.requeues_of(pod.origin.instance) == 0;
+  return pod.origin.helper || (is_first && !run.ledger.pause && !may_have_budgets(run, site));
 }
 
 std::optional<QueueEntry> certain_entry(const Run& run, const Pod& pod, const Claim& claim, const Workload* earlier,
@@ -20,7 +22,8 @@ std::optional<QueueEntry> certain_entry(const Run& run, const Pod& pod, const Cl
   const bool can_place =
       claim.policy.placement == Placement::kNone || queues.schedulers.contains(claim.policy.placement);
   const bool spent = earlier != nullptr && (!earlier->open() || earlier->eviction);
-  if (!members.size || !can_place || spent || run.ledger.gangs.contains(claim.id)) return std::nullopt;
+  if (!members.size || !can_place || spent || claim.policy.is_elastic() || run.ledger.gangs.contains(claim.id))
+    return std::nullopt;
   entry.group = claim.id;
   entry.count = std::min(*members.size, claim.policy.gang_min.value_or(*members.size));
   const int rank = last_index(pod.origin.path).value_or(entry.count);
@@ -28,12 +31,28 @@ std::optional<QueueEntry> certain_entry(const Run& run, const Pod& pod, const Cl
   return rank < entry.count ? std::optional(entry) : std::nullopt;
 }
 
-bool may_ungate(const Run& run, const Pod& pod, const Workload* workload, int present) {
+bool may_ungate(const Run& run, const Pod& pod, const Claim& claim, const Workload* workload, int present) {
+  if (!std::holds_alternative<Members>(claim.demand) || claim.policy.is_elastic() || is_abandoned(run, pod))
+    return false;
   // A gang scheduler must be told of a gang before its pods are ungated, which is the loop's work.
-  if (!pod.waiting() || !pod.enqueued || pod.queue_gated || pod.own_group || tag_in(pod.scheduler_group)) return false;
+  if (!pod.waiting() || !pod.enqueued || pod.queue_gated || pod.in_authors_group || tag_in(pod.scheduler_group))
+    return false;
   if (workload == nullptr || !workload->admitted() || run.ended || run.ledger.pause) return false;
-  const auto retires_it = [&](const auto& gang) { return gang.second.stopping == pod.group; };
-  return pod.group.empty() || (present == pod.group_size && std::ranges::none_of(run.ledger.gangs, retires_it));
+  const std::string& round = pod.group.empty() ? pod.round : pod.group;
+  const auto retires_it = [&](const auto& gang) { return gang.second.stopping == round; };
+  if (!round.empty() && std::ranges::any_of(run.ledger.gangs, retires_it)) return false;
+  return pod.group.empty() || present == pod.group_size;
+}
+
+StartMarks start_marks(const Run& run, const Pod& pod, const Policy& policy, Time now) {
+  if (pod.origin.helper) return {};
+  // No finalizer can be added once a pod is deleted. Without one it could vanish before it is queued again, before its
+  // gang is stopped, or before an engine that makes lost pods again has read that it failed.
+  const bool must_be_kept =
+      may_run_again(policy) || policy.stop_on_member_failure || !pod.origin.engine->fails_lost_pods();
+  return {.requeues = run.ledger.requeues_of(pod.origin.instance),
+          .finalizer = must_be_kept,
+          .ungated_at = policy.start_timeout ? std::optional(now) : std::nullopt};
 }
 
 }  // namespace gangway

@@ -19,6 +19,9 @@ std::optional<QueueEntry> certain_entry(const Run& run, const Pod& pod, const Cl
                                         const Queues& queues);
 
 // For an enqueued pod whose gate Kueue is removing. `present` is how many of its group are Pod::present.
-bool may_ungate(const Run& run, const Pod& pod, const Workload* workload, int present);
+bool may_ungate(const Run& run, const Pod& pod, const Claim& claim, const Workload* workload, int present);
+
+// The marks that any pod of a step gets as it is ungated, by the webhook or by the loop.
+StartMarks start_marks(const Run& run, const Pod& pod, const Policy& policy, Time now);
 
 }  // namespace gangway

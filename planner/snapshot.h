@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "model/claim.h"
 #include "model/policy.h"
 #include "model/queues.h"
@@ -30,6 +31,8 @@ struct Snapshot {
   std::vector<const Pod*> pods;
   // The run's own Workloads, and those of its pods.
   std::vector<const Workload*> workloads;
+  // The UIDs of those for which Kueue has preempted pods, of any run, that are still stopping.
+  std::set<std::string> awaiting_victims;
   // From the last plans of other runs.
   std::vector<LockShare> other_shares;
 };

@@ -11,10 +11,25 @@ namespace {
 // A Workload can reach the cache before its pods do. One that still has none after this long has lost them.
 constexpr Duration kPodsOverdue = std::chrono::seconds(30);
 
-// A deleted pod still counts until its engine has read how it ended, since Kueue's finalizer is what keeps it.
+// A kubelet that has not ended a pod this long after its grace period is taken to be gone.
+constexpr Duration kKubeletOverdue = std::chrono::seconds(30);
+
+// When a deleted pod that has ended counts as read, in a run that cannot show it. One that we did not stop was deleted
+// after its end, which its engine does only once it has read that.
+std::optional<Time> taken_as_read_at(const View& view, const Pod& pod) {
+  if (!view.run.status_offloaded || !pod.terminating || !pod.ended()) return std::nullopt;
+  return pod.stopped.empty() && !pod.eviction ? Time() : std::max(pod.ended_at, pod.deleted_at) + kEnginePasses;
+}
+
+bool is_done_with(const View& view, const Pod& pod) {
+  return is_read(view.run, pod) || taken_as_read_at(view, pod).value_or(Time::max()) <= view.now;
+}
+
+// Finishing a Workload removes Kueue's finalizers, which may be all that keeps a deleted pod for its engine to read.
 bool is_over(const View& view, const Pods& group) {
   return std::ranges::none_of(group, [&](const Pod* pod) {
-    return pod->live() || pod->occupying() || (pod->terminating && pod->on_node && !is_read(view.run, *pod));
+    const bool needs_kueues_finalizer = pod->terminating && pod->on_node && !pod->finalizer && !pod->end_hidden;
+    return pod->live() || pod->occupying() || (needs_kueues_finalizer && !is_done_with(view, *pod));
   });
 }
 
@@ -26,7 +41,10 @@ Decision finish_groups(const View& view, const Ledger& ledger) {
     const Pods& group = view.group(workload->name);
     if (workload->role != Workload::Role::kPods || !workload->open() || !is_over(view, group)) continue;
     const int size = group.empty() ? 0 : group.front()->group_size;
-    const bool kueue_finishes_it = size > 0 && std::ranges::count(group, Pod::Phase::kSucceeded, &Pod::phase) == size;
+    const auto succeeded_for_kueue = [](const Pod* pod) {
+      return pod->phase == Pod::Phase::kSucceeded && !pod->origin.only_sidecars_failed;
+    };
+    const bool kueue_finishes_it = size > 0 && std::ranges::count_if(group, succeeded_for_kueue) == size;
     // A group that its author named may have members in other runs.
     const bool is_all_ours = tag_in(workload->name) || (view.run.ended && !group.empty() && std::ssize(group) >= size);
     if (kueue_finishes_it || !is_all_ours) continue;
@@ -45,7 +63,7 @@ std::set<std::string_view> groups_without_workload(const View& view) {
   std::set<std::string_view> seen;
   std::set<std::string_view> found;
   for (const Pod* pod : view.snapshot.pods) {
-    const bool may_have_others = pod->own_group && !view.run.ended;
+    const bool may_have_others = pod->in_authors_group && !view.run.ended;
     if (!pod->queue_finalizer || pod->group.empty() || may_have_others || !seen.insert(pod->group).second) continue;
     const Workload* workload = view.workload(pod->group);
     const bool has_one = workload != nullptr && workload->role != Workload::Role::kPlaceholder;
@@ -54,24 +72,60 @@ std::set<std::string_view> groups_without_workload(const View& view) {
   return found;
 }
 
-std::optional<Action> sweep_pod(const View& view, const Pod& pod, bool kueue_has_forgotten_it) {
+// An engine may give a step up and leave its pod, which would hold its quota for ever: one that cannot start, or whose
+// sidecars run on after its work has failed.
+Decision sweep_live_pod(const View& view, const Pod& pod) {
+  Decision decision;
   // Stopping takes two writes, and the second may have been lost.
-  if (pod.live()) return pod.stopped.empty() ? std::nullopt : std::optional(stop(pod, pod.stopped));
-  if (pod.end_hidden) return recreate(pod);
-  const bool is_read_by_engine = is_read(view.run, pod);
-  const bool out_of_time = pod.eviction && pod.eviction->cause == Cause::kTimeLimit && !is_read_by_engine;
-  // If it simply vanished, its engine would make it again, with a new time limit.
-  if (out_of_time && !pod.ended() && !pod.on_node) return action::Fail{target(pod), stop_message(*pod.eviction, {})};
+  if (!pod.stopped.empty()) return decision += stop(pod, pod.stopped);
+  if (pod.gated || pod.origin.helper || !is_read(view.run, pod)) return decision;
+  if (!pod.on_node) return decision += recreate(pod);
+  const bool will_not_end = !pod.started || pod.origin.work.state == Work::State::kFailed;
+  if (will_not_end && !pod.expiring) decision += action::Expire{target(pod)};
+  return decision;
+}
 
-  // If a deleted pod with no node lingers, Kubernetes marks it Failed, and its engine fails the step.
-  const bool never_ran = pod.terminating && !pod.on_node && !out_of_time;
+// Kubernetes leaves a deleted pod to its kubelet, even one that has gone with its node.
+Decision sweep_pod_of_lost_node(const View& view, const Pod& pod) {
+  Decision decision;
+  if (!pod.terminating || !pod.on_node || !pod.disruption || pod.end_hidden) return decision;
+  const bool node_lost = pod.disruption->cause == Cause::kNodeLost;
+  // Forcing a deletion is how people get rid of such a pod. It then needs only an end, and no further deletion.
+  const bool was_forced = pod.kill_at == pod.deleted_at;
+  if (was_forced ? pod.ended() : !node_lost) return decision;
+  if (const Time overdue = pod.kill_at + kKubeletOverdue; view.now < overdue) {
+    decision.wake_at(overdue);
+  } else if (!pod.ended()) {
+    decision += action::Fail{target(pod), stop_message(*pod.disruption, {})};
+  } else if (is_done_with(view, pod)) {
+    decision += action::Remove{target(pod), true, pod.origin.finalizer};
+  }
+  return decision;
+}
+
+// Kueue keeps a member until its whole group has ended, and a drain would wait for that. A member that succeeded still
+// counts towards the group, so it is given up only if its node is wanted back.
+bool must_leave_group(const Pod& pod) {
+  if (!pod.terminating || !pod.disruption) return false;
+  return pod.disruption->cause != Cause::kDeleted || (pod.phase == Pod::Phase::kFailed && !pod.in_authors_group);
+}
+
+Decision remove_finalizers(const View& view, const Pod& pod, bool kueue_has_forgotten_it) {
+  Decision decision;
+  if (pod.end_hidden) return decision;
+  if (const auto due = taken_as_read_at(view, pod); due && view.now < *due) decision.wake_at(*due);
+  const bool never_ran = pod.terminating && !pod.on_node && !pod.ended();
+  const bool is_spent = never_ran || (pod.ended() && is_done_with(view, pod));
   const action::RemoveFinalizers removal{
       .pod = target(pod),
       .gates = pod.ended() && !pod.terminating && (pod.gated || pod.queue_gated),
-      .our_finalizer = pod.finalizer && (never_ran || (pod.ended() && is_read_by_engine)),
-      .queue_finalizer = pod.queue_finalizer && (never_ran || kueue_has_forgotten_it)};
-  if (!removal.gates && !removal.our_finalizer && !removal.queue_finalizer) return std::nullopt;
-  return removal;
+      .our_finalizer = pod.finalizer && is_spent,
+      .queue_finalizer =
+          pod.queue_finalizer && (never_ran || kueue_has_forgotten_it || (is_spent && must_leave_group(pod))),
+      .engine_finalizer = never_ran ? pod.origin.finalizer : ""};
+  if (removal.gates || removal.our_finalizer || removal.queue_finalizer || !removal.engine_finalizer.empty())
+    decision += removal;
+  return decision;
 }
 
 }  // namespace
@@ -86,17 +140,17 @@ Decision remove_abandoned_pods(const View& view) {
   return decision;
 }
 
-Decision remove_unused_pod_groups(const View& view) {
-  if (view.run.ledger.pod_groups.empty()) return {};
+Decision remove_unused_scheduler_groups(const View& view) {
+  if (view.run.ledger.scheduler_groups.empty()) return {};
   std::set<std::string_view> in_use;
   for (const Pod* pod : view.snapshot.pods) {
     if (pod->live()) in_use.insert(pod->scheduler_group);
   }
   Decision decision;
-  for (const auto& [name, scheduler] : view.run.ledger.pod_groups) {
+  for (const auto& [name, scheduler] : view.run.ledger.scheduler_groups) {
     if (in_use.contains(name)) continue;
     // The ledger is written first. If Gangway stops in between, the object goes when its run is deleted.
-    decision.ledger.pod_groups.emplace(name, std::nullopt);
+    decision.ledger.scheduler_groups.emplace(name, std::nullopt);
     for (const auto& [placement, version] : view.snapshot.queues.schedulers) {
       if (placement_name(placement) == scheduler) decision += action::DeletePodGroup{placement, name};
     }
@@ -109,7 +163,12 @@ Decision sweep(const View& view, const Ledger& ledger) {
   const auto forgotten = groups_without_workload(view);
   for (const Pod* pod : view.snapshot.pods) {
     if (!pod->managed) continue;
-    if (auto action = sweep_pod(view, *pod, forgotten.contains(pod->group))) decision += std::move(*action);
+    if (pod->live()) {
+      decision += sweep_live_pod(view, *pod);
+    } else {
+      decision += sweep_pod_of_lost_node(view, *pod);
+      decision += remove_finalizers(view, *pod, forgotten.contains(pod->group));
+    }
   }
   return decision;
 }

@@ -10,7 +10,7 @@ namespace gangway::planner {
 Decision remove_abandoned_pods(const View& view);
 
 // Deletes gang schedulers' objects that no live pod names.
-Decision remove_unused_pod_groups(const View& view);
+Decision remove_unused_scheduler_groups(const View& view);
 
 // Finishes the Workloads of groups that are over, and removes gates and finalizers. `ledger` has this plan's edits.
 Decision sweep(const View& view, const Ledger& ledger);

@@ -7,6 +7,6 @@
 
 namespace gangway::planner {
 
-Decision ungate(std::span<const Grant> grants);
+Decision ungate(const View& view, std::span<const Grant> grants);
 
 }  // namespace gangway::planner

@@ -16,6 +16,7 @@ View::View(const Snapshot& from, const Run& of, Time at)
   Pods wanted;
   for (const Pod* pod : snapshot.pods) {
     if (pod->managed && !pod->group.empty() && (pod->enqueued || pod->payment)) groups_[pod->group].push_back(pod);
+    if (pod->managed && !pod->round.empty()) followers_[pod->round].push_back(pod);
     (pod->managed && is_abandoned(run, *pod) ? abandoned : wanted).push_back(pod);
   }
   for (const Pod* pod : wanted) by_path.emplace(pod->origin.path, pod);
@@ -26,7 +27,7 @@ View::View(const Snapshot& from, const Run& of, Time at)
     if (held != nullptr && !fits(std::get<Budget>(claim.demand).slots, held->total())) outgrown_.insert(claim.id);
   }
   claims = assign(run, wanted, budgets, snapshot.site);
-  if (winding_down) free_exit_handlers();
+  if (winding_down) detach_exit_handlers();
 }
 
 void View::index_workloads() {
@@ -40,7 +41,7 @@ void View::index_workloads() {
 }
 
 // A run that is ending asks for no new slot or reservation, so its exit handlers queue like any step.
-void View::free_exit_handlers() {
+void View::detach_exit_handlers() {
   const auto holds_quota = [&](const ClaimId& id) { return workload(id) != nullptr && workload(id)->reserved; };
   for (Claim& claim : claims) {
     if (!is_exit_handler(claim)) continue;
@@ -64,6 +65,12 @@ const Pods& View::group(const std::string& name) const {
   static const Pods none;
   const auto found = groups_.find(name);
   return found == groups_.end() ? none : found->second;
+}
+
+const Pods& View::followers(const std::string& group) const {
+  static const Pods none;
+  const auto found = followers_.find(group);
+  return found == followers_.end() ? none : found->second;
 }
 
 bool View::all_started(const Pod& pod) const {

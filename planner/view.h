@@ -15,6 +15,9 @@ namespace gangway::planner {
 
 using Pods = std::vector<const Pod*>;
 
+// Where a run does not show what its engine has seen, the engine is given this long. It is two of Argo's passes.
+inline constexpr Duration kEnginePasses = std::chrono::seconds(20);
+
 class View {
  public:
   View(const Snapshot& from, const Run& of, Time at);
@@ -36,6 +39,8 @@ class View {
   [[nodiscard]] const Workload* workload_of(const Pod& pod) const;
   // The pods that have joined a pod group, ended ones too.
   [[nodiscard]] const Pods& group(const std::string& name) const;
+  // The pods beyond a gang's core that are stopped with that pod group.
+  [[nodiscard]] const Pods& followers(const std::string& group) const;
   // Whether the pod has started, and all of its group with it.
   [[nodiscard]] bool all_started(const Pod& pod) const;
 
@@ -52,11 +57,12 @@ class View {
 
  private:
   void index_workloads();
-  void free_exit_handlers();
+  void detach_exit_handlers();
 
   std::unordered_map<std::string_view, const Workload*> by_name_;
   std::unordered_map<std::string_view, const Workload*> by_owner_;
   std::unordered_map<std::string, Pods> groups_;
+  std::unordered_map<std::string, Pods> followers_;
   std::unordered_map<std::string_view, const Claim*> budgets_by_id_;
   std::set<ClaimId> outgrown_;
 };

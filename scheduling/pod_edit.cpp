@@ -35,17 +35,18 @@ void PodEdit::put(List& list, std::string_view name, bool present) {
   list.push_back({name, present});
 }
 
-PodEdit& PodEdit::adopt(JsonView pod, bool own_group) {
+PodEdit& PodEdit::adopt(JsonView pod, bool in_authors_group) {
   const JsonView metadata = pod["metadata"];
   const auto clear = [&](std::string_view key) {
     if (metadata["labels"][key]) label(key, nullptr);
     if (metadata["annotations"][key]) annotation(key, nullptr);
   };
-  for (const auto key : {mark::kExempt, mark::kRank, mark::kSize, mark::kStopped, mark::kEnded, mark::kPaidBy,
-                         kueue::kFastAdmission, kueue::kServing, kueue::kPrebuiltWorkload}) {
+  for (const auto key :
+       {mark::kExempt, mark::kRank, mark::kSize, mark::kStopped, mark::kEnded, mark::kPaidBy, mark::kRequeues,
+        mark::kRound, mark::kUngated, kueue::kFastAdmission, kueue::kServing, kueue::kPrebuiltWorkload}) {
     clear(key);
   }
-  if (!own_group) {
+  if (!in_authors_group) {
     for (const auto key : {kueue::kGroupName, kueue::kGroupCount, kueue::kRetriable}) clear(key);
   } else if (const auto group = metadata["annotations"][kueue::kGroupName].str();
              group.find('/') == std::string_view::npos && is_qualified_name(group)) {
@@ -78,8 +79,17 @@ PodEdit& PodEdit::enqueue(const QueueEntry& entry) {
   if (entry.max_exec_seconds) label(key_name(Key::kMaxExecTime), std::to_string(*entry.max_exec_seconds));
   if (!entry.group.empty())
     label(kueue::kGroupName, entry.group).annotation(kueue::kGroupCount, std::to_string(entry.count));
+  if (!entry.round.empty()) annotation(mark::kRound, entry.round);
   rank(entry.rank);
   return *this;
+}
+
+PodEdit& PodEdit::start(const StartMarks& marks) {
+  if (marks.finalizer) finalizer(mark::kFinalizer, true);
+  if (marks.ungated_at) annotation(mark::kUngated, format_time(*marks.ungated_at));
+  if (!marks.round.empty()) annotation(mark::kRound, marks.round);
+  rank(marks.rank);
+  return annotation(mark::kRequeues, std::to_string(marks.requeues));
 }
 
 PodEdit& PodEdit::ungate() {
@@ -98,8 +108,7 @@ PodEdit& PodEdit::exempt(Exemption why) {
   return annotation(mark::kExempt, why == Exemption::kHelper ? "helper" : "skip").remove_all_gates();
 }
 
-PodEdit& PodEdit::pay(const Payment& payment, const PodAdditions& additions, std::string_view tolerations,
-                      std::optional<Rank> its_rank) {
+PodEdit& PodEdit::pay(const Payment& payment, const PodAdditions& additions, std::string_view tolerations) {
   for (const auto& [key, value] : additions.labels) label(key, value);
   for (const auto& [key, value] : additions.annotations) annotation(key, value);
   if (!additions.node_selector.empty()) spec("nodeSelector", additions.node_selector);
@@ -111,7 +120,6 @@ PodEdit& PodEdit::pay(const Payment& payment, const PodAdditions& additions, std
     }
     spec("tolerations", std::move(all));
   }
-  rank(its_rank);
   const json record{{"workload", payment.workload_uid},
                     {"podSet", payment.pod_set},
                     {"since", format_time(payment.since)},

@@ -19,14 +19,14 @@ namespace gangway {
 class PodEdit {
  public:
   // Takes a new pod under Gangway: clears every mark that its author could have forged.
-  PodEdit& adopt(JsonView pod, bool own_group);
+  PodEdit& adopt(JsonView pod, bool in_authors_group);
   // Gates it, and keeps Kueue from queueing it yet.
   PodEdit& defer();
   PodEdit& enqueue(const QueueEntry& entry);
   // Ungates it, and keeps Kueue from queueing it.
   PodEdit& exempt(Exemption why);
-  PodEdit& pay(const Payment& payment, const PodAdditions& additions, std::string_view tolerations,
-               std::optional<Rank> rank);
+  PodEdit& pay(const Payment& payment, const PodAdditions& additions, std::string_view tolerations);
+  PodEdit& start(const StartMarks& marks);
   // Removes our gate.
   PodEdit& ungate();
   // Removes Kueue's gates too.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "model/engine.h"
 #include "model/names.h"
 #include "scheduling/kueue_keys.h"
 #include "scheduling/placement.h"
@@ -42,11 +43,25 @@ std::optional<Eviction> read_eviction(JsonView condition) {
   return Eviction{cause, condition["message"].text()};
 }
 
-bool has_finalizer(JsonView metadata, std::string_view name) {
-  for (const JsonView finalizer : metadata["finalizers"].items()) {
-    if (finalizer.str() == name) return true;
-  }
-  return false;
+// A condition that no deletion has followed is stale, unless it is one that comes with the pod's last status.
+std::optional<Eviction> read_disruption(JsonView pod) {
+  const JsonView condition = true_condition(pod, "DisruptionTarget");
+  const auto reason = condition["reason"].str();
+  const auto message = condition["message"].text();
+  if (reason == "TerminationByKubelet") return Eviction{Cause::kEvictedByKubelet, message};
+  if (reason == "DeletionByPodGC") return Eviction{Cause::kNodeLost, message};
+  if (!pod["metadata"]["deletionTimestamp"]) return std::nullopt;
+  if (reason == "DeletionByTaintManager") return Eviction{Cause::kNodeLost, message};
+  if (reason == "PreemptionByScheduler") return Eviction{Cause::kPreemptedByScheduler, message};
+  if (reason == "EvictionByEvictionAPI") return Eviction{Cause::kDrained, pod["spec"]["nodeName"].text()};
+  return Eviction{Cause::kDeleted, "before its work had ended"};
+}
+
+Time last_exit(JsonView status) {
+  Time last;
+  for (const JsonView container : status["containerStatuses"].items())
+    last = std::max(last, parse_time(container["state"]["terminated"]["finishedAt"].str()).value_or(Time()));
+  return last;
 }
 
 Pod::Phase read_phase(std::string_view phase) {
@@ -102,22 +117,28 @@ void read_marks(JsonView object, Pod& pod) {
   if (const auto why = annotations[mark::kExempt].str(); !why.empty())
     pod.exempt = why == "helper" ? Exemption::kHelper : Exemption::kSkipped;
   pod.gated = has_gate(object, mark::kGate);
-  pod.finalizer = has_finalizer(metadata, mark::kFinalizer);
+  pod.finalizer = has_finalizer(object, mark::kFinalizer);
   pod.enqueued = labels[kueue::kManaged].str() == "true";
   pod.queue_gated = has_gate(object, kueue::kGate);
-  pod.queue_finalizer = has_finalizer(metadata, kueue::kManaged);
+  pod.queue_finalizer = has_finalizer(object, kueue::kManaged);
   pod.role = annotations[kueue::kRoleHash].text();
   pod.group = annotations[kueue::kGroupName].text();
   if (pod.group.empty()) pod.group = labels[kueue::kGroupName].text();
   pod.group_size = read_int(annotations[kueue::kGroupCount], 0);
-  pod.own_group = !pod.group.empty() && !tag_in(pod.group);
+  pod.in_authors_group = !pod.group.empty() && !tag_in(pod.group);
   pod.approvers = annotations[kueue::kAdmissionGatedBy].text();
   pod.scheduler_group = scheduler_group_of(object);
   pod.payment = read_payment(annotations[mark::kPaidBy].str());
   if (pod.payment) pod.group = pod.payment->group;
   pod.stopped = annotations[mark::kStopped].text();
-  pod.end_hidden = pod.terminating && !pod.ended() && annotations[mark::kEnded].str() == "true";
-  if (pod.end_hidden) pod.phase = Pod::Phase::kFailed;
+  pod.round = annotations[mark::kRound].text();
+  pod.ungated_at = parse_time(annotations[mark::kUngated].str());
+  pod.requeues = std::clamp(read_int(annotations[mark::kRequeues], 0), 0, 1 << 30);
+  pod.end_hidden = !pod.ended() && annotations[mark::kEnded];
+  if (!pod.end_hidden) return;
+  pod.phase = Pod::Phase::kFailed;
+  // The first release wrote "true", and only for Tekton, where the time does not matter.
+  pod.ended_at = parse_time(annotations[mark::kEnded].str()).value_or(Time());
 }
 
 void read_map(JsonView map, std::map<std::string, std::string>& into) {
@@ -203,9 +224,15 @@ Pod read_pod(JsonView pod, Origin origin) {
              .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
              .on_node = !spec["nodeName"].str().empty(),
              .started = has_started(pod["status"]),
-             .eviction = read_eviction(true_condition(pod, "TerminationTarget"))};
-  // The kubelet's last act is to delete the pod with no grace, and finalizers may keep it beyond that.
-  if (!result.ended() && metadata["deletionGracePeriodSeconds"].integer() == 0) result.on_node = false;
+             .eviction = read_eviction(true_condition(pod, "TerminationTarget")),
+             .disruption = read_disruption(pod)};
+  if (result.origin.only_sidecars_failed) result.phase = Pod::Phase::kSucceeded;
+  if (result.ended()) result.ended_at = last_exit(pod["status"]);
+  if (result.terminating) {
+    result.kill_at = parse_time(metadata["deletionTimestamp"].str()).value_or(Time());
+    result.deleted_at = result.kill_at - std::chrono::seconds(read_int(metadata["deletionGracePeriodSeconds"], 0));
+  }
+  result.expiring = spec["activeDeadlineSeconds"].integer() == 1;
   read_marks(pod, result);
   if (result.gated && !result.enqueued) result.tolerations = spec["tolerations"].text();
   return result;
@@ -232,6 +259,7 @@ Workload read_workload(JsonView workload) {
                   .eviction_reason = evicted["reason"].text(),
                   .approvers = metadata["annotations"][kueue::kAdmissionGatedBy].text(),
                   .pending = why_not(workload, "QuotaReserved")};
+  result.preempting = result.pending.find("Pending the preemption") != std::string::npos;
   result.owner_uids.reserve(metadata["ownerReferences"].size());
   for (const JsonView owner : metadata["ownerReferences"].items()) result.owner_uids.push_back(owner["uid"].text());
   for (const JsonView owner : metadata["ownerReferences"].items()) {
@@ -254,6 +282,13 @@ Workload read_workload(JsonView workload) {
   if (!active && result.eviction && !out_of_time) result.eviction->cause = Cause::kDeactivated;
   if (stale || result.role == Workload::Role::kPlaceholder) result.eviction.reset();
   return result;
+}
+
+std::string preemptor_of(const Pod& pod) {
+  constexpr std::string_view kBefore = "Preempted to accommodate a workload (UID: ";
+  if (!pod.eviction || !pod.eviction->detail.starts_with(kBefore)) return "";
+  const std::string rest = pod.eviction->detail.substr(kBefore.size());
+  return rest.substr(0, rest.find_first_of(",)"));
 }
 
 LocalQueue read_local_queue(JsonView queue) { return {queue["spec"]["clusterQueue"].text(), is_stopped(queue)}; }

@@ -22,6 +22,9 @@ PodAdditions read_flavor(JsonView flavor);
 
 // The same for pod specs that Kueue may count as one pod set.
 std::string role_hash(JsonView spec);
+// The UID of the Workload for which Kueue has preempted the pod. Empty if it has not.
+std::string preemptor_of(const Pod& pod);
+
 bool has_gate(JsonView pod, std::string_view name);
 
 }  // namespace gangway

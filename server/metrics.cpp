@@ -50,6 +50,7 @@ struct Metrics::Families {
   Family<Counter>& api = counter("gangway_api_requests_total", "Requests to the API server. Code 0 is no answer.");
   Family<Counter>& evictions =
       counter("gangway_evictions_total", "Steps, gangs, slots and reservations that were stopped.");
+  Family<Counter>& requeues = counter("gangway_requeues_total", "Steps that were queued again after a disruption.");
   Family<Gauge>& gated = gauge("gangway_gated_pods", "Pods that wait behind Gangway's gate. From the leader only.");
   Family<Gauge>& waiting = gauge("gangway_waiting_runs", "Runs of which something waits. From the leader only.");
   Family<Gauge>& cache_age = gauge("gangway_cache_age_seconds", "Time since the API server last confirmed a cache.");
@@ -82,8 +83,10 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
   for (std::size_t reason = 0; reason < kRefusalCount; ++reason) {
     families_->refused.Add({{"reason", std::string(name_of(static_cast<Refusal>(reason)))}});
   }
-  for (int cause = 0; cause <= static_cast<int>(Cause::kNotReady); ++cause) {
-    families_->evictions.Add({{"cause", std::string(cause_name(static_cast<Cause>(cause)))}});
+  for (std::size_t cause = 0; cause < kCauseCount; ++cause) {
+    const prometheus::Labels labels{{"cause", std::string(cause_name(static_cast<Cause>(cause)))}};
+    families_->evictions.Add(labels);
+    families_->requeues.Add(labels);
   }
 }
 
@@ -134,6 +137,8 @@ void Metrics::waiting(std::string_view queue, std::string_view reason, int pods,
 
 void Metrics::waited(Duration duration) { families_->waits.Observe(seconds(duration)); }
 void Metrics::evicted(std::string_view cause) { families_->evictions.Add({{"cause", std::string(cause)}}).Increment(); }
+void Metrics::requeued(std::string_view cause) { families_->requeues.Add({{"cause", std::string(cause)}}).Increment(); }
+
 void Metrics::swept() { families_->sweeps.Increment(); }
 
 std::string Metrics::text() const { return prometheus::TextSerializer().Serialize(families_->registry.Collect()); }

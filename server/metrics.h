@@ -29,6 +29,7 @@ class Metrics final : public controller::Observer {
   void waiting(std::string_view queue, std::string_view reason, int pods, int runs) override;
   void waited(Duration duration) override;
   void evicted(std::string_view cause) override;
+  void requeued(std::string_view cause) override;
   void swept() override;
 
   // In Prometheus' text format.

@@ -17,7 +17,7 @@ struct GangStatus {
   int waiting = 0;
   int running = 0;
   int done = 0;
-  // Nothing until it is known.
+  // nullopt until it is known.
   std::optional<int> size;
 };
 

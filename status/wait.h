@@ -51,6 +51,8 @@ struct PriorityClassMissing {
   std::string name;
 };
 struct JobSuspended {};
+// Kueue has admitted it, and the pods that were preempted for it are still stopping.
+struct ForVictims {};
 
 // The run's engine is behind, or has the run.
 struct RunEnding {};
@@ -72,6 +74,8 @@ struct ForMembers {
 struct ForFirstMembers {
   std::size_t count = 0;
 };
+// The core of an elastic gang is admitted, and Kueue is asked for the rest.
+struct ForSelection {};
 struct Backoff {
   Time until;
 };
@@ -101,10 +105,10 @@ struct AsWritten {
 
 using Why =
     std::variant<wait::Paused, wait::ForQuota, wait::ForAdmissionChecks, wait::ForApproval, wait::QueueCannotAdmit,
-                 wait::PriorityClassMissing, wait::JobSuspended, wait::RunEnding, wait::RunNotReady,
+                 wait::PriorityClassMissing, wait::JobSuspended, wait::ForVictims, wait::RunEnding, wait::RunNotReady,
                  wait::StepNotRecorded, wait::MembersNotRecorded, wait::SchedulerMissing, wait::SizeUnknown,
-                 wait::ForMembers, wait::ForFirstMembers, wait::Backoff, wait::ForRoomInLedger, wait::ForTurn,
-                 wait::BudgetOutgrown, wait::BudgetEvicted, wait::ForRoom, wait::AsWritten>;
+                 wait::ForMembers, wait::ForFirstMembers, wait::ForSelection, wait::Backoff, wait::ForRoomInLedger,
+                 wait::ForTurn, wait::BudgetOutgrown, wait::BudgetEvicted, wait::ForRoom, wait::AsWritten>;
 
 struct Wait {
   Why why;

@@ -43,6 +43,10 @@ struct Words {
     return {Reason::kQuota, "suspended until Kueue admits it"};
   }
 
+  Wording operator()(const wait::ForVictims& /*why*/) const {
+    return {Reason::kQuota,
+            fmt::format("has quota in queue {}, and waits for the pods that it preempted to stop", whole.queue)};
+  }
   Wording operator()(const wait::RunEnding& /*why*/) const {
     return {Reason::kEngine, "the run is ending, and starts only its exit handlers"};
   }
@@ -71,6 +75,9 @@ struct Words {
   }
   Wording operator()(const wait::ForFirstMembers& why) const {
     return {Reason::kMembers, fmt::format("the rest follow once its first {} have started", why.count)};
+  }
+  Wording operator()(const wait::ForSelection& /*why*/) const {
+    return {Reason::kMembers, "has quota for its gang-min, and is finding out how many more members fit"};
   }
   Wording operator()(const wait::Backoff& why) const {
     return {Reason::kBackoff, "did not start in time; queues again at " + format_time(why.until)};

@@ -14,19 +14,6 @@
 namespace gangway::webhooks {
 namespace {
 
-std::optional<Pod> read_engines_pod(const Request& request) {
-  auto origin = origin_of(request.object);
-  if (!origin) return std::nullopt;
-  origin->run.ns = request.ns;
-  return read_pod(request.object, std::move(*origin));
-}
-
-// A cached run that has ended says nothing of a new pod: it is being retried.
-const Run* run_of(const Pod& pod, const Cache& cache) {
-  const Run* run = cache.find_run(run_key(pod.origin.run));
-  return run != nullptr && !run->ended ? run : nullptr;
-}
-
 void join_scheduler_group(PodEdit& edit, const Claim& claim, const Cache& cache) {
   const auto& schedulers = cache.queues().schedulers;
   const auto served = schedulers.find(claim.policy.placement);
@@ -47,9 +34,21 @@ std::string what_would_happen(const std::optional<Claim>& claim) {
 
 }  // namespace
 
+std::optional<Pod> read_engines_pod(const Request& request, JsonView object) {
+  auto origin = origin_of(object);
+  if (!origin) return std::nullopt;
+  origin->run.ns = request.ns;
+  return read_pod(object, std::move(*origin));
+}
+
+const Run* run_of(const Pod& pod, const Cache& cache) {
+  const Run* run = cache.find_run(run_key(pod.origin.run));
+  return run != nullptr && !run->ended ? run : nullptr;
+}
+
 Verdict admit_pod(const Request& request, const Cache& cache) {
   const Site site = cache.site(request.ns);
-  auto pod = site.ns.mode == Mode::kOff ? std::nullopt : read_engines_pod(request);
+  auto pod = site.ns.mode == Mode::kOff ? std::nullopt : read_engines_pod(request, request.object);
   if (!pod) return {};
   PodEdit edit;
   // Kueue's hook has run first and filled in its default, which is no setting of the author's.
@@ -69,12 +68,14 @@ Verdict admit_pod(const Request& request, const Cache& cache) {
   if (site.ns.mode == Mode::kObserve)
     return {PodEdit().annotation(mark::kObserved, what_would_happen(claim)).as_json_patch(request.object)};
 
-  edit.adopt(request.object, pod->own_group);
+  edit.adopt(request.object, pod->in_authors_group);
+  edit.start({.requeues = run != nullptr ? run->ledger.requeues_of(pod->origin.instance) : 0});
   const bool certain = claim && is_certain(*run, *pod, *claim, site);
   if (const auto* exempt = certain ? std::get_if<Exempt>(&claim->demand) : nullptr) {
     // A step can pass itself off as a helper, and only the loop can count them.
     const bool must_count = exempt->why == Exemption::kHelper && !pod->origin.helper;
-    if (!must_count) return {edit.exempt(exempt->why).as_json_patch(request.object)};
+    const StartMarks marks = start_marks(*run, *pod, claim->policy, request.now);
+    if (!must_count) return {edit.exempt(exempt->why).start(marks).as_json_patch(request.object)};
   }
   if (pod->on_node)
     return {.denial = "spec.nodeName would start this step without Kueue's admission; use a nodeSelector"};
@@ -96,36 +97,14 @@ Verdict admit_owner_of_helpers(const Request& request, const Cache& cache) {
 }
 
 Verdict ungate_with_kueue(const Request& request, const Cache& cache) {
-  const auto pod = has_gate(request.old_object, kueue::kGate) ? read_engines_pod(request) : std::nullopt;
+  const auto pod =
+      has_gate(request.old_object, kueue::kGate) ? read_engines_pod(request, request.object) : std::nullopt;
   const Run* run = pod ? run_of(*pod, cache) : nullptr;
-  if (run == nullptr ||
-      !may_ungate(*run, *pod, cache.workload_of(*pod), cache.count_group(request.ns, pod->group).present))
-    return {};
-  return {PodEdit().ungate().as_json_patch(request.object)};
-}
-
-Verdict explain_eviction(const Request& request, const Cache& cache) {
-  const auto pod = read_engines_pod(request);
-  if (!pod || !pod->managed || (!pod->eviction && pod->stopped.empty())) return {};
-  const Run* run = run_of(*pod, cache);
-  std::string message = pod->stopped;
-  if (message.empty() && pod->eviction) {
-    const bool all_started =
-        pod->group.empty() ? pod->started : cache.count_group(request.ns, pod->group).started >= pod->group_size;
-    message = stop_message(given_start(*pod->eviction, all_started),
-                           run != nullptr ? claim_for(*run, *pod, cache.site(request.ns)).policy : Policy());
-  }
-
-  // Kueue marks the pod just before it deletes it. That is the last moment at which a finalizer can be added.
-  PodEdit edit;
-  if (pod->live()) edit.finalizer(mark::kFinalizer, true);
-  // Whether its peers had started cannot be told any more by the time that this pod has stopped.
-  if (pod->live() && pod->eviction && pod->eviction->cause == Cause::kNotStarted)
-    edit.annotation(mark::kStopped, message);
-  Verdict verdict{edit.as_json_patch(request.object)};
-  const bool runs_again = run != nullptr && asks_to_run_again(message);
-  pod->origin.engine->explain_stop({request.object, request.old_object, *pod, message, runs_again}, verdict.patch);
-  return verdict;
+  const Workload* workload = run != nullptr && !pod->queue_gated ? cache.workload_of(*pod) : nullptr;
+  if (workload == nullptr || cache.awaits_victims(*workload)) return {};
+  const Claim claim = claim_for(*run, *pod, cache.site(request.ns));
+  if (!may_ungate(*run, *pod, claim, workload, cache.count_group(request.ns, pod->group).present)) return {};
+  return {PodEdit().ungate().start(start_marks(*run, *pod, claim.policy, request.now)).as_json_patch(request.object)};
 }
 
 }  // namespace gangway::webhooks

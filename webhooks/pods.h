@@ -15,7 +15,10 @@ Verdict admit_owner_of_helpers(const Request& request, const Cache& cache);
 // UPDATE. Drops our gate inside the write in which Kueue drops its own, which saves a write to every pod.
 Verdict ungate_with_kueue(const Request& request, const Cache& cache);
 
-// UPDATE of the status. Puts the reason for an eviction where the pod's engine will show it.
-Verdict explain_eviction(const Request& request, const Cache& cache);
+// `object` is the request's new or old one. nullopt if no engine knows the pod.
+std::optional<Pod> read_engines_pod(const Request& request, JsonView object);
+
+// Null for a run that is not cached or has ended. An ended one says nothing of a new pod: it is being retried.
+const Run* run_of(const Pod& pod, const Cache& cache);
 
 }  // namespace gangway::webhooks

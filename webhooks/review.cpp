@@ -10,6 +10,7 @@
 #include "engines/engines.h"
 #include "scheduling/jobs.h"
 #include "webhooks/jobs.h"
+#include "webhooks/pod_status.h"
 #include "webhooks/pods.h"
 #include "webhooks/runs.h"
 #include "webhooks/validate.h"
@@ -56,7 +57,7 @@ Verdict judge(Hook hook, const Request& request, const Cache& cache) {
   if (kind == "Pod" && api_version == "v1") {
     if (hook == Hook::kValidate) return {};
     if (creates) return webhooks::admit_pod(request, cache);
-    return request.sub_resource == "status" ? webhooks::explain_eviction(request, cache)
+    return request.sub_resource == "status" ? webhooks::review_status(request, cache)
                                             : webhooks::ungate_with_kueue(request, cache);
   }
   if (cache.site(request.ns).ns.mode == Mode::kOff) return {};
@@ -88,7 +89,7 @@ Answer write_answer(std::string_view uid, const Verdict& verdict) {
 
 }  // namespace
 
-Answer review(Hook hook, std::string_view body, const Cache& cache) {
+Answer review(Hook hook, std::string_view body, const Cache& cache, Time now) {
   thread_local JsonParser parser;
   JsonView document;
   Request request;
@@ -96,6 +97,7 @@ Answer review(Hook hook, std::string_view body, const Cache& cache) {
     document = parser.try_parse(body);
     if (!document) document = parser.parse(within_limits(body));
     request = read_request(document);
+    request.now = now;
   } catch (const InputError& error) {
     // An answer with no uid would be reported as a mismatch of uids, and hide the cause.
     return {400, fmt::format("malformed AdmissionReview: {}\n", error.what()), "malformed"};

@@ -21,6 +21,6 @@ struct Answer {
 };
 
 // Takes the cache's read lock.
-Answer review(Hook hook, std::string_view body, const Cache& cache);
+Answer review(Hook hook, std::string_view body, const Cache& cache, Time now = wall_clock());
 
 }  // namespace gangway

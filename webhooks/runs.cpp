@@ -18,17 +18,6 @@ json hold(const Run& run, const Engine& engine) {
   return changes;
 }
 
-void add_retries(const Request& request, const Run& run, const Engine& engine, const Site& site, JsonPatch& patch) {
-  std::set<std::string_view> done;
-  for (NodeId id = kRoot; id < run.size(); ++id) {
-    if (run[id].kind != Node::Kind::kStep || done.contains(run[id].spec->pointer)) continue;
-    const Policy policy = step_policy(run, id, nullptr, site);
-    if (policy.on_eviction != OnEviction::kRetry && (!policy.start_timeout || policy.gang == Gang::kNone)) continue;
-    done.insert(run[id].spec->pointer);
-    engine.add_retry(request.object, *run[id].spec, patch);
-  }
-}
-
 // An engine may write back the annotations that it read at the start of its pass, over those we have written since.
 JsonPatch undo_stale_marks(const Request& request) {
   JsonPatch patch;
@@ -57,7 +46,6 @@ Verdict admit_run(const Request& request, const Engine& engine, const Cache& cac
   Verdict verdict;
   verdict.patch.merge(request.object, changes);
   engine.keep_settings(request.object, verdict.patch);
-  add_retries(request, run, engine, site, verdict.patch);
   return verdict;
 }
 

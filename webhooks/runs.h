@@ -5,7 +5,7 @@
 
 namespace gangway::webhooks {
 
-// CREATE. Holds a run that must wait for a slot or a reservation, and gives retries to steps that may be queued again.
+// CREATE. Holds a run that must wait for a slot or a reservation.
 Verdict admit_run(const Request& request, const Engine& engine, const Cache& cache);
 
 // UPDATE that ends a run's hold. Puts it back if the run must still wait. Pod gates would stop it anyway; this keeps

@@ -7,6 +7,7 @@
 
 #include "base/json_patch.h"
 #include "base/json_view.h"
+#include "base/time.h"
 #include "cache/cache.h"
 
 namespace gangway::webhooks {
@@ -21,6 +22,7 @@ struct Request {
   JsonView user;
   // kubectl names one, and so do we. Most controllers do not.
   std::string_view field_manager;
+  Time now;
 };
 
 struct Verdict {

@@ -41,7 +41,6 @@ class Adviser {
       const Policy policy = step_policy(run_, id, nullptr, site_);
       if (policy.skip) continue;
       queued = true;
-      check_retries(*run_[id].spec, policy);
       if (const NodeId loop = policy.gang == Gang::kFanOut ? gang_anchor(run_, id, policy.gang) : run_[id].parent;
           policy.gang != Gang::kNone && loop != kNoNode && run_[loop].kind == Node::Kind::kLoop) {
         check_list(run_[loop], policy);
@@ -57,20 +56,6 @@ class Adviser {
   }
 
  private:
-  void check_retries(const Template& step, const Policy& policy) {
-    if (step.pointer.empty() || (policy.on_eviction != OnEviction::kRetry && !policy.start_timeout)) return;
-    for (const auto& holder : {step.pointer, spec_pointer_ + "/templateDefaults", spec_pointer_}) {
-      const JsonView strategy = object_.at_pointer(holder)["retryStrategy"];
-      if (!strategy) continue;
-      if (strategy["retryPolicy"].str() == "OnTransientError") {
-        found_.push_back({Severity::kWarning, "cannot-retry", field_path(holder + "/retryStrategy/retryPolicy"),
-                          fmt::format("with OnTransientError, {} will not run again after an eviction", step.name),
-                          "use another retryPolicy"});
-      }
-      return;
-    }
-  }
-
   // A DAG's status shows when a loop is complete. For steps only the list's length does.
   void check_list(const Node& loop, const Policy& policy) {
     const auto& graph = run_[loop.parent].spec;

@@ -10,6 +10,7 @@
 #include "engines/argo/calls.h"
 #include "engines/argo/node_name.h"
 #include "engines/argo/patches.h"
+#include "engines/argo/pod_status.h"
 #include "engines/argo/variables.h"
 #include "engines/argo/workflow.h"
 
@@ -18,6 +19,8 @@ namespace {
 
 constexpr std::string_view kGroup = "argoproj.io";
 constexpr std::string_view kWorkflowLabel = "workflows.argoproj.io/workflow";
+// With ARGO_POD_STATUS_CAPTURE_FINALIZER. Argo would remove it only minutes after the pod's last change.
+constexpr std::string_view kStatusFinalizer = "workflows.argoproj.io/status";
 constexpr std::array<std::string_view, 1> kPodSelectors{kWorkflowLabel};
 constexpr std::array<ApiKind, 4> kKinds{
     {{kGroup, "v1alpha1", "Workflow", "workflows", true, true},
@@ -70,6 +73,8 @@ class Argo final : public Engine {
     origin.path = std::move(name.path);
     origin.first_attempt = name.first_attempt;
     origin.instance = metadata["annotations"]["workflows.argoproj.io/node-id"].text();
+    if (has_finalizer(pod, kStatusFinalizer)) origin.finalizer = kStatusFinalizer;
+    read_ending(pod, origin);
     return origin;
   }
 
@@ -109,15 +114,11 @@ class Argo final : public Engine {
 
   void keep_settings(JsonView object, JsonPatch& patch) const override { argo::keep_settings(object, patch); }
 
-  void add_retry(JsonView object, const Template& step, JsonPatch& patch) const override {
-    if (can_run_again(step)) argo::add_retry(object, step.pointer, patch);
+  [[nodiscard]] bool fails_lost_pods() const override { return true; }
+
+  [[nodiscard]] nlohmann::json failed_status(JsonView stored, const std::string& message, Time now) const override {
+    return argo::failed_status(stored, message, now);
   }
-
-  // Only a template in the run's own manifest can be given a retry.
-  [[nodiscard]] bool can_run_again(const Template& step) const override { return !step.pointer.empty(); }
-
-  // That retry matches the message.
-  void explain_stop(const StatusWrite& write, JsonPatch& patch) const override { set_failure_message(write, patch); }
 
   [[nodiscard]] JsonPatch resume_patch(JsonView object, std::string_view instance, Time now) const override {
     return argo::resume_patch(object, instance, now);

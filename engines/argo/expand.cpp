@@ -58,6 +58,8 @@ class Expander {
     Node& node = use.node;
     if (!use.source && record.attempt["templateName"])
       use.source = catalog_.named(frame.source.home, record.attempt["templateName"].text());
+    if (!use.source && record.attempt["templateRef"])
+      use.source = catalog_.called(record.attempt, frame.source, "", callers);
     const bool started = node.progress != Progress::kNotStarted;
     const auto uses_it = [&](const std::string& id) { return id == use.source->id; };
     if (!use.source || stack_.size() >= kMostDepth ||
@@ -202,6 +204,7 @@ class Expander {
   static void make_stray(Node& node) {
     static const auto unknown = std::make_shared<const Template>(Template{.open_keys = true});
     node.kind = Node::Kind::kStep;
+    node.stray = true;
     node.spec = unknown;
   }
 
@@ -209,6 +212,7 @@ class Expander {
   void add_strays() {
     for (const auto& [key, recorded] : status_.nodes()) {
       if (recorded["type"].str() != "Pod") continue;
+      if (const JsonView uid = recorded["restartingPodUID"]) run_.replaced.insert(uid.text());
       if (status_.is_closed(recorded)) {
         run_.closed.insert(recorded["id"].text());
       } else if (auto path = parse_node_name(key, "").path; run_.find(path) == kNoNode) {

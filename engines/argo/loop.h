@@ -17,7 +17,7 @@ class Loop {
 
   Loop(JsonView call, const Variables& variables);
 
-  // Nothing if the list cannot be read, or not yet.
+  // nullopt if the list cannot be read, or not yet.
   [[nodiscard]] std::optional<std::int64_t> length() const { return length_; }
   // Sets `item` and `item.<field>`, where they are known.
   void define_item(int index, Variables& variables) const;

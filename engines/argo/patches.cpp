@@ -13,19 +13,6 @@ namespace {
 
 using nlohmann::json;
 
-// The author's strategy as an expression.
-std::string authors_condition(JsonView strategy) {
-  const auto expression = strategy["expression"].text();
-  auto policy = strategy["retryPolicy"].str();
-  if (policy.empty()) policy = expression.empty() ? "OnFailure" : "Always";
-  std::vector<std::string> parts;
-  if (policy != "Always")
-    parts.push_back(fmt::format(R"(lastRetry.status == "{}")", policy == "OnError" ? "Error" : "Failed"));
-  if (strategy["limit"]) parts.push_back(fmt::format("asInt(retries) < {}", strategy["limit"].text()));
-  if (!expression.empty()) parts.push_back(fmt::format("({})", expression));
-  return parts.empty() ? "true" : fmt::format("{}", fmt::join(parts, " && "));
-}
-
 // Supplied outputs get their defaults, as they do from `argo resume`.
 json resumed(JsonView node, Time now) {
   json changes{{"phase", "Succeeded"}, {"finishedAt", format_time(now)}};
@@ -52,26 +39,6 @@ void keep_settings(JsonView workflow, JsonPatch& patch) {
     }
     patch.merge(body["metadata"]["annotations"], kept, fmt::format("/spec/templates/{}/metadata/annotations", index++));
   }
-}
-
-void add_retry(JsonView workflow, std::string_view pointer, JsonPatch& patch) {
-  const JsonView own = workflow.at_pointer(pointer)["retryStrategy"];
-  JsonView authors = own ? own : workflow["spec"]["templateDefaults"]["retryStrategy"];
-  if (!authors) authors = workflow["spec"]["retryStrategy"];
-  // No expression can ask what Argo takes for a transient error, so that policy is left as it is.
-  if (authors["expression"].str().find(kQueueAgain) != std::string_view::npos ||
-      authors["retryPolicy"].str() == "OnTransientError")
-    return;
-
-  json strategy = authors.is_object() ? json::parse(authors.dump()) : json::object();
-  auto expression =
-      fmt::format(R"(lastRetry.message contains "{}" || lastRetry.message == "pod deleted")", kQueueAgain);
-  if (authors) expression += fmt::format(" || ({})", authors_condition(authors));
-  strategy["retryPolicy"] = "Always";
-  strategy["expression"] = expression;
-  // The author's limit has moved into the expression. Argo backs off only where there is one.
-  if (authors["limit"]) strategy["limit"] = 10000;
-  patch.add(fmt::format("{}/retryStrategy", pointer), strategy);
 }
 
 JsonPatch resume_patch(JsonView workflow, std::string_view node_id, Time now) {

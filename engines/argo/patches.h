@@ -13,10 +13,6 @@ namespace gangway::argo {
 // setting that both have.
 void keep_settings(JsonView workflow, JsonPatch& patch);
 
-// Has the template at `pointer` retry a step that ends with kQueueAgain or loses its pod, and whatever it retried
-// before.
-void add_retry(JsonView workflow, std::string_view pointer, JsonPatch& patch);
-
 // Ends one Suspend node. `argo resume` would end them all.
 JsonPatch resume_patch(JsonView workflow, std::string_view node_id, Time now);
 

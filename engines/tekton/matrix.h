@@ -16,7 +16,7 @@ class Matrix {
  public:
   Matrix(JsonView matrix, const Variables& variables);
 
-  // Nothing while it hangs on a value that is not known. A task without a matrix has one.
+  // nullopt while it hangs on a value that is not known. A task without a matrix has one.
   [[nodiscard]] std::optional<std::int64_t> size() const;
   // Sets the parameters of one combination. Without an index, or a size, they are declared as not known.
   void define(std::optional<int> index, Variables& variables) const;

@@ -17,7 +17,7 @@ inline constexpr std::string_view kMemberOf = "tekton.dev/memberOf";
 // The first attempt is 0.
 std::string pod_name(std::string_view task_run, std::size_t attempt);
 
-// Nothing for a task without a matrix, and for a matrix with one combination.
+// nullopt for a task without a matrix, and for a matrix with one combination.
 std::optional<int> matrix_index(std::string_view task_run, std::string_view pipeline_run, std::string_view task);
 
 // The Node::path of a pipeline's task, or of one item. A lone TaskRun's step has the empty name.

@@ -18,7 +18,7 @@ Progress progress_of(JsonView run);
 // What Tekton gives a run that names none, unless its administrator has chosen another.
 inline constexpr Duration kDefaultTimeout = std::chrono::hours(1);
 
-// Nothing for a timeout that is absent or zero, which is Tekton's "never".
+// nullopt for a timeout that is absent or zero, which is Tekton's "never".
 std::optional<Duration> read_timeout(JsonView timeout);
 std::optional<Time> deadline_of(JsonView since, JsonView timeout);
 

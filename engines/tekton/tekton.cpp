@@ -82,6 +82,9 @@ class Tekton final : public Engine {
       origin.path = task_path(task, matrix_index(task_run, origin.run.name, task));
       origin.exit = labels[label::kMemberOf].str() == "finally";
     }
+    origin.work = read_work(pod, [](std::string_view container) { return container.starts_with("step-"); });
+    origin.only_sidecars_failed = pod["status"]["phase"].str() == "Failed" && pod["status"]["reason"].str().empty() &&
+                                  origin.work.state == Work::State::kSucceeded;
     return origin;
   }
 
@@ -127,23 +130,12 @@ class Tekton final : public Engine {
     return tekton::advise(object, run, site);
   }
 
-  // Tekton has no retry that could match a message, but it recreates any pod that vanishes before it has ended.
-  [[nodiscard]] bool can_run_again(const Template& /*step*/) const override { return true; }
+  [[nodiscard]] bool fails_lost_pods() const override { return false; }
 
-  void explain_stop(const StatusWrite& write, JsonPatch& patch) const override {
-    const Pod& pod = write.pod;
-    const bool ends_badly = !pod.live() && pod.phase != Pod::Phase::kSucceeded;
-    if (!ends_badly) return;
-    if (pod.origin.helper) return set_failure_message(write, patch);
-    if (!write.runs_again || !pod.terminating) {
-      // Tekton may act before the phase changes, and shows the message only for an eviction.
-      return patch.merge(write.object["status"], {{"reason", "Evicted"}, {"message", write.message}}, "/status");
-    }
-    // The end is hidden, so that the pod seems to vanish.
-    patch.add("/status", nlohmann::json::parse(write.old_object["status"].dump()));
-    // A kubelet removes only a pod whose status has ended, so the loop must learn that it is to remove this one.
-    if (pod.phase == Pod::Phase::kFailed)
-      patch.merge(write.object, {{"metadata", {{"annotations", {{mark::kEnded, "true"}}}}}});
+  // Tekton shows a pod's message only for an eviction.
+  [[nodiscard]] nlohmann::json failed_status(JsonView /*stored*/, const std::string& message,
+                                             Time /*now*/) const override {
+    return {{"phase", "Failed"}, {"reason", "Evicted"}, {"message", message}};
   }
 
   // A TaskRun is an object of its own, and can be left running when its PipelineRun has ended or is gone.

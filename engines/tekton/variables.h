@@ -13,7 +13,7 @@
 
 namespace gangway::tekton {
 
-// Nothing while it is not known.
+// nullopt while it is not known.
 using Text = std::optional<std::string>;
 using List = std::vector<Text>;
 

@@ -1,4 +1,4 @@
-"""Judges a namespace's history against three promises: no early start, all or none, and no leak.
+"""Judges a namespace's history against four promises: no early start, all or none, no leak, no false success.
 
 It is a pure function, and reads only what Kubernetes, Kueue and the engines define. What a pod should have waited for
 is told by the annotations below, which the author of its run wrote and which mean nothing to Gangway.
@@ -6,11 +6,12 @@ is told by the annotations below, which the author of its run wrote and which me
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from lab.history import requested
 from lab.objects import (
+    NODE_ID,
     Json,
     admitted,
     annotations,
@@ -22,6 +23,7 @@ from lab.objects import (
     holds,
     labels,
     name,
+    nodes,
     phase,
     quantity,
     released,
@@ -50,7 +52,7 @@ class Seen:
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str  # "early start", "partial gang", "leak" or "stuck run"
+    kind: str  # "early start", "partial gang", "leak", "stuck run" or "false success"
     subject: str
     detail: str
 
@@ -65,12 +67,16 @@ class Verdict:
     counts: Counter[str] = field(default_factory=Counter)
 
 
-def check(history: Iterable[Seen], gaps: Sequence[tuple[int, int]] = ()) -> Verdict:
-    """`gaps` are ranges of resource versions in which the watches missed writes. A release in one cannot be judged."""
+def check(history: Iterable[Seen], gaps: Sequence[tuple[int, int]] = (), cut_short: Container[str] = ()) -> Verdict:
+    """`gaps` are ranges of resource versions in which the watches missed writes. A release in one cannot be judged.
+
+    `cut_short` has the UIDs of the pods whose work the kubelet stopped before its end.
+    """
     verdict = Verdict()
     runs: dict[str, _Run] = defaultdict(_Run)
     present: dict[str, Json] = {}
-    for seen in sorted(history, key=lambda each: version(each.object)):
+    history = sorted(history, key=lambda each: version(each.object))
+    for seen in (each for each in history if each.object["kind"] != "TaskRun"):
         present[uid(seen.object)] = seen.object
         if seen.type == "DELETED":
             del present[uid(seen.object)]
@@ -78,8 +84,23 @@ def check(history: Iterable[Seen], gaps: Sequence[tuple[int, int]] = ()) -> Verd
         if run.note(seen):
             run.judge(seen, verdict, blind=any(first < version(seen.object) <= last for first, last in gaps))
         run.note_who_may_start()
-    verdict.findings += leftovers(present.values())
+    verdict.findings += leftovers(present.values()) + false_successes(history, cut_short)
     return verdict
+
+
+def false_successes(history: Sequence[Seen], cut_short: Container[str]) -> list[Finding]:
+    """The steps that their engine counts as succeeded, though their last pod was cut short."""
+    last_pods: dict[tuple[str, str], Json] = {}
+    succeeded: set[tuple[str, str]] = set()
+    for obj in (each.object for each in history):
+        if obj["kind"] == "Pod":
+            last_pods[controller(obj).get("uid", ""), annotations(obj).get(NODE_ID, name(obj))] = obj
+        elif obj["kind"] == "Workflow":
+            succeeded |= {(uid(obj), key) for key, node in nodes(obj).items() if node.get("phase") == "Succeeded"}
+        elif obj["kind"] == "TaskRun" and phase(obj) == "Succeeded":
+            succeeded.add((uid(obj), obj["status"]["podName"]))
+    stopped = (pod for step, pod in last_pods.items() if step in succeeded and uid(pod) in cut_short)
+    return [Finding("false success", name(pod), "its work was cut short") for pod in stopped]
 
 
 def leftovers(objects: Iterable[Json]) -> list[Finding]:

@@ -11,6 +11,9 @@ from .checker import GANG, SIZE, SLOT
 
 RUNS = "gangway.dev/runs"
 QUOTA = {"cpu": 16, RUNS: 3}
+# The label of the nodes that are drained and lost.
+POOL = {"chaos/pool": "true"}
+
 _CONTAINER = {"image": "lab", "command": ["true"]}
 
 
@@ -62,6 +65,13 @@ def _pipeline(*tasks: Json, **settings: str) -> Json:
 
 def gang(size: int, marks: Json, **fields: object) -> Json:
     return _workflow(_steps("main", [_call("work", size)]), _pod("work", _member(size) | marks, 1, **fields))
+
+
+def in_pool(run: Json) -> Json:
+    selector = {"nodeSelector": POOL}
+    return merged(
+        run, {"spec": selector if run["kind"] == "Workflow" else {"taskRunTemplate": {"podTemplate": selector}}}
+    )
 
 
 def probe() -> Json:
@@ -132,4 +142,6 @@ def runs(random: Random) -> Iterator[Json]:
         for shape in random.sample(list(SHAPES), len(SHAPES)):
             number += 1
             marks = {"lab/seconds": str(random.randint(1, 5))} | _ours(on_eviction=random.choice(["fail", "retry"]))
+            # Some save their work on SIGTERM and exit with 0, and some take their time.
+            marks |= {"lab/on-term": random.choice(["0", "143"]), "lab/grace": random.choice(["0", "0", "3"])}
             yield merged(SHAPES[shape](random.randint(2, 3), marks), {"metadata": {"name": f"{shape}-{number}"}})

@@ -6,7 +6,7 @@ from lab import Json, StandInTeam
 
 from .checker import Seen, Verdict, check
 
-_KINDS = ("pods", "workloads", "workflows", "pipelineruns")
+_KINDS = ("pods", "workloads", "workflows", "pipelineruns", "taskruns")
 
 
 class Recorder:
@@ -30,7 +30,8 @@ class Recorder:
         # This returns once the watches have caught up.
         self._team.history.changes()
         # What a run itself went through in a gap has no bearing on a release.
-        return check(list(self.history), [gap for watch in self._watches[:2] for gap in watch.gaps])
+        gaps = [gap for watch in self._watches[:2] for gap in watch.gaps]
+        return check(list(self.history), gaps, self._team.cluster.kubelet.cut_short)
 
     def _note(self, change: str, obj: Json) -> None:
         if obj["metadata"].get("namespace") == self._team.namespace:

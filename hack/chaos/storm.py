@@ -17,6 +17,8 @@ from .recorder import Recorder
 
 # Runs under way at once. Together they want about twice the quota.
 _AT_ONCE = 14
+# Each has room for the whole quota. The scheduler spreads pods over them.
+_NODES = 3
 # How often each fault strikes in a hundred runs. Each strikes at least once.
 _RATES = {
     "kill the leader": 3,
@@ -26,6 +28,8 @@ _RATES = {
     "delete a waiting pod": 10,
     "delete a running pod": 10,
     "delete a run": 6,
+    "drain a node": 4,
+    "lose a node": 2,
 }
 
 
@@ -48,6 +52,9 @@ class Storm:
         team.queue("main", mix.QUOTA, preemption=True)
         self._priority = team.priority("urgent", 100)
         self._outsider = Team(team.cluster, labels={"gangway.dev/enabled": None})
+        self._node_names = (f"node-{number}" for number in itertools.count(1))
+        for _ in range(_NODES):
+            self._add_node()
         self.recorder = Recorder(team)
 
     def run(self, count: int) -> Outcome:
@@ -60,7 +67,7 @@ class Storm:
         try:
             for number, run in enumerate(itertools.islice(mix.runs(random), count), 1):
                 self._team.wait(lambda: len(self._unfinished()) < _AT_ONCE, "a run to end")
-                self._submit(run)
+                self._submit(mix.in_pool(run))
                 for fault in (fault for at, fault in schedule if at == number):
                     if victim := self._strike(fault):
                         struck[fault] += 1
@@ -116,9 +123,41 @@ class Storm:
             run = merged(mix.urgent(self._priority), {"metadata": {"name": f"urgent-{next(self._urgent)}"}})
             self._submit(run)
             return name(run)
+        if fault in ("drain a node", "lose a node"):
+            return self._take_node(lost=fault == "lose a node")
         if fault == "delete a run":
             return self._delete(self._unfinished)
         return self._delete(lambda: self._pods(gates if fault == "delete a waiting pod" else running))
+
+    def _add_node(self) -> None:
+        self._team.node(next(self._node_names), {"cpu": mix.QUOTA["cpu"]}, mix.POOL)
+
+    def _take_node(self, lost: bool) -> str:
+        """Another takes its place."""
+        busy = sorted({pod["spec"]["nodeName"] for pod in self._await(lambda: self._pods(self._runs_on_a_node))})
+        if not busy:
+            return ""
+        node = self._team.get("nodes", self._victims.choice(busy))
+        self._team.patch(node, {"spec": {"unschedulable": True}})
+        self._add_node()
+        if lost:
+            self._cluster.kubelet.silence(name(node))
+            # Kubernetes fails and deletes its pods about a minute later.
+            self._team.delete(node)
+        else:
+            for pod in self._pods(lambda each: each["spec"].get("nodeName") == name(node)):
+                self._evict(pod)
+        return name(node)
+
+    def _runs_on_a_node(self, pod: Json) -> bool:
+        return running(pod) and self._team.find("nodes", pod["spec"]["nodeName"]) is not None
+
+    def _evict(self, pod: Json) -> None:
+        try:
+            self._team.evict(pod)
+        except ApiError as error:
+            if error.status != 404:
+                raise
 
     def _restart_argo(self) -> str:
         """Argo does not go back to a workflow whose write failed until its next resync, in twenty minutes."""

@@ -30,9 +30,9 @@ def kueue(options: Options, controllers: Iterable[str]) -> Json:
     return merged(config, options.kueue)
 
 
-def argo(options: Options) -> dict[str, str]:
+def argo(options: Options, more: Json | None = None) -> dict[str, str]:
     """The data of workflow-controller-configmap."""
-    config = merged({"metricsConfig": {"enabled": False}}, options.argo)
+    config = merged({"metricsConfig": {"enabled": False}} | (more or {}), options.argo)
     return {key: yaml.safe_dump(value).removesuffix("...\n") for key, value in config.items()}
 
 

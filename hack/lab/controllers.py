@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import configs, manifests
+from . import configs, manifests, postgres
 from .control_plane import FEWER_COLLECTIONS, ControlPlane
 from .objects import manifest, merged
 from .probes import tekton_webhook_answers
@@ -42,12 +42,14 @@ def kueue(plane: ControlPlane, controllers: Iterable[str]) -> Process:
 
 
 def argo(plane: ControlPlane) -> Process:
-    data = configs.argo(plane.options)
     plane.api.apply(manifest("v1", "Namespace", "argo"))
+    offload = plane.options.offload
+    data = configs.argo(plane.options, postgres.argo_config(plane) if offload else {})
     plane.api.apply(manifest("v1", "ConfigMap", "workflow-controller-configmap", "argo", data=data))
     flags = [f"--kubeconfig={plane.kubeconfig('argo')}", "--namespace=argo", "--qps=200", "--burst=400"]
     command: list[str | Path] = [program("argo"), *flags, "--executor-image=argoexec"]
-    return plane.process("argo", command, lambda: plane.sandbox.listens(6060), FEWER_COLLECTIONS | configs.ARGO_ENV)
+    env = FEWER_COLLECTIONS | configs.ARGO_ENV | (postgres.ARGO_ENV if offload else {})
+    return plane.process("argo", command, lambda: plane.sandbox.listens(6060), env)
 
 
 def tekton(plane: ControlPlane) -> Process:

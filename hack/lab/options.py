@@ -16,6 +16,8 @@ class Options:
     kueue: Json = field(default_factory=dict)
     # Keys of Argo's workflow-controller-configmap.
     argo: Json = field(default_factory=dict)
+    # Argo keeps the status of every workflow's nodes in PostgreSQL. Only with the stand-in kubelet.
+    offload: bool = False
     # Keys of Tekton's ConfigMaps, such as {"feature-flags": {"keep-pod-on-cancel": "true"}}.
     tekton: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # More flags and environment, by component: {"argo": {"DEFAULT_REQUEUE_TIME": "10s"}}.

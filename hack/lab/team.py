@@ -166,6 +166,11 @@ class Team(Generic[C_co]):
         path = self.api.resource("pods").path(self.namespace, name(pod))
         self.api.request("POST", f"{path}/eviction", manifest("policy/v1", "Eviction", name(pod), self.namespace))
 
+    def disrupt(self, pod: Json, reason: str, **status: Any) -> None:
+        """Writes the condition that Kubernetes' own controllers write before they take a pod away."""
+        target = {"type": "DisruptionTarget", "status": "True", "reason": reason, "message": "by the lab"}
+        self.api.patch(pod, {"status": {"conditions": [target], **status}}, "status", "strategic-merge")
+
     def pods(self, run: Json | None = None, where: Callable[[Json], object] | None = None) -> builtins.list[Json]:
         """Those of one run or of all, that pass `where`: pods(run, running), pods(where=gates)."""
         found = self.list("pods", f"{_RUN_LABELS[run['kind']]}={name(run)}" if run else "")

@@ -12,18 +12,18 @@
 namespace gangway::planner {
 namespace {
 
-Demand demand_of(const View& view, const Holds& holds, const Claim& claim) {
+Demand demand_of(const View& view, const Obstacles& obstacles, const Claim& claim) {
   if (!claim.policy.problem.empty())
     return {refuse(steps_of(claim), fmt::format("{}: {}", claim.title, claim.policy.problem))};
-  if (const auto* exempt = std::get_if<Exempt>(&claim.demand)) return demand_of_exempt(view, holds, claim, *exempt);
+  if (const auto* exempt = std::get_if<Exempt>(&claim.demand)) return demand_of_exempt(view, obstacles, claim, *exempt);
   if (const auto* undecided = std::get_if<Undecided>(&claim.demand)) {
     Demand demand;
     if (const Pod* pod = undecided->step.pod; pod->waiting())
       demand.decision += wait_of(view, claim, wait::StepNotRecorded{undecided->missing}, {pod});
     return demand;
   }
-  if (std::get<Members>(claim.demand).gang != Gang::kNone) return demand_of_gang(view, holds, claim);
-  return demand_of_step(view, holds, claim, steps_of(claim).front(), std::nullopt);
+  if (std::get<Members>(claim.demand).gang != Gang::kNone) return demand_of_gang(view, obstacles, claim);
+  return demand_of_step(view, obstacles, claim, {steps_of(claim).front()});
 }
 
 }  // namespace
@@ -45,20 +45,20 @@ Demand& Demand::operator+=(Demand later) {
   return *this;
 }
 
-Demand find_demand(const View& view, const Holds& holds) {
+Demand find_demand(const View& view, const Obstacles& obstacles) {
   Demand all;
-  for (const Claim& claim : view.claims) all += demand_of(view, holds, claim);
+  for (const Claim& claim : view.claims) all += demand_of(view, obstacles, claim);
   return all;
 }
 
-Demand held_back(const View& view, const Claim& claim, const Held& held, const Pods& pods) {
+Demand obstructed(const View& view, const Claim& claim, const Obstacle& obstacle, const Pods& pods) {
   Demand demand;
-  if (const auto* pause = std::get_if<Pause>(&held)) {
+  if (const auto* pause = std::get_if<Pause>(&obstacle)) {
     demand.decision += wait_for_resume(*pause, static_cast<int>(pods.size()));
-  } else if (const auto* behind = std::get_if<BehindBudget>(&held)) {
+  } else if (const auto* behind = std::get_if<BehindBudget>(&obstacle)) {
     demand.behind_budget[behind->budget] = pods;
   } else {
-    demand.decision += wait_of(view, claim, std::get<Why>(held), pods);
+    demand.decision += wait_of(view, claim, std::get<Why>(obstacle), pods);
   }
   return demand;
 }

@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "planner/decision.h"
-#include "planner/demand/holds.h"
+#include "planner/demand/obstacles.h"
 #include "status/run_status.h"
 
 namespace gangway::planner {
 
 // The pods are to be enqueued, and Kueue will make their Workload.
-struct NewWorkloadFunding {
+struct ToEnqueue {
   // The pod group to join, and its size. Empty for a step on its own.
   std::string group;
   int count = 0;
@@ -23,7 +23,7 @@ struct NewWorkloadFunding {
 };
 
 // The pods are enqueued already.
-struct QueueFunding {
+struct AlreadyEnqueued {
   // Null until Kueue has made it.
   const Workload* workload = nullptr;
 };
@@ -35,11 +35,13 @@ struct ReservationFunding {
   std::string group;
 };
 
-using Funding = std::variant<NewWorkloadFunding, QueueFunding, ReservationFunding, Exemption>;
+using Funding = std::variant<ToEnqueue, AlreadyEnqueued, ReservationFunding, Exemption>;
 
 struct Unit {
   Step step;
   std::optional<Rank> rank;
+  // As Pod::round.
+  std::string round;
 };
 
 // Gated pods that are ready to start together, and lack only quota.
@@ -49,6 +51,8 @@ struct Ask {
   Funding funding;
   // How many members of the same gang run already.
   int running = 0;
+  // For an elastic gang under a reservation whose members are yet to be selected: those beyond its core.
+  std::optional<std::vector<Unit>> candidates;
 
   [[nodiscard]] Pods pods() const;
 };
@@ -72,9 +76,9 @@ struct Demand {
   Demand& operator+=(Demand later);
 };
 
-Demand find_demand(const View& view, const Holds& holds);
+Demand find_demand(const View& view, const Obstacles& obstacles);
 
-// The demand of pods that are held.
-Demand held_back(const View& view, const Claim& claim, const Held& held, const Pods& pods);
+// The demand of pods that may not ask yet.
+Demand obstructed(const View& view, const Claim& claim, const Obstacle& obstacle, const Pods& pods);
 
 }  // namespace gangway::planner

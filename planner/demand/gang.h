@@ -5,6 +5,6 @@
 
 namespace gangway::planner {
 
-Demand demand_of_gang(const View& view, const Holds& holds, const Claim& claim);
+Demand demand_of_gang(const View& view, const Obstacles& obstacles, const Claim& claim);
 
 }  // namespace gangway::planner

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include "planner/demand/elastic.h"
 
 namespace gangway::planner {
 namespace {
@@ -12,8 +13,9 @@ using State = Member::State;
 // A gang scheduler schedules all or none, so it would wait for ever for a member that ended before any had a node.
 bool is_stranded(const GangState& gang) {
   const auto is_first_attempt = [](const Pod* pod) { return pod->origin.first_attempt; };
-  return gang.claim.policy.placement != Placement::kNone && gang.membership.current && gang.count(State::kDone) == 0 &&
-         gang.count(State::kLost) + gang.count(State::kTolerated) > 0 &&
+  return gang.claim.policy.placement != Placement::kNone && gang.membership.current &&
+         gang.count_in_core(State::kDone) == 0 &&
+         gang.count_in_core(State::kLost) + gang.count_in_core(State::kTolerated) > 0 &&
          std::ranges::any_of(gang.group.running, is_first_attempt) &&
          std::ranges::none_of(gang.group.all, &Pod::on_node);
 }
@@ -26,7 +28,7 @@ std::string why_it_cannot_start(const View& view, const GangState& gang) {
   // Retries may go on without a member whose failure is tolerated. A first start needs everyone.
   const bool first_start =
       std::ranges::any_of(gang.core_waiting, [](const Step& step) { return step.pod->origin.first_attempt; });
-  for (const Member& member : gang.core()) {
+  for (const Member& member : claim.policy.stop_on_member_failure ? std::span(gang.membership.members) : gang.core()) {
     if (member.state != State::kLost && (member.state != State::kTolerated || !first_start)) continue;
     const Node& node = view.run[member.node];
     if (const auto refusal = read_refusal(node.message)) return std::string(*refusal);
@@ -55,10 +57,10 @@ Pods find_strays(const GangState& gang) {
 
 // The webhook enqueues members with the size that the spec promises. The real one can differ.
 bool has_wrong_count(const GangState& gang) {
-  if (!gang.settled() || gang.group.started || gang.group.waiting.empty()) return false;
-  const int coming = gang.count(State::kComing);
-  const int expected = gang.count(State::kWaiting) + coming;
-  return expected > gang.group.count || (expected < gang.group.count && coming == 0);
+  if (!gang.settled() || gang.group.any_ungated || gang.group.waiting.empty()) return false;
+  const int coming = gang.count_in_core(State::kComing);
+  const int expected = gang.count_in_core(State::kWaiting) + coming;
+  return expected > gang.group.declared_size || (expected < gang.group.declared_size && coming == 0);
 }
 
 // Whether the newcomers make the current group whole, in the shapes that it was admitted with.
@@ -68,12 +70,12 @@ bool newcomers_complete_group(const GangState& gang) {
   const auto has_rank = [&](const Step& step) { return gang.rank_of(*step.pod).has_value(); };
   if (newcomers.empty() || !std::ranges::all_of(newcomers, has_rank)) return false;
   // Members of an earlier round are still to be stopped.
-  if (gang.count(State::kRunning) > std::ssize(group.running)) return false;
+  if (gang.count_in_core(State::kRunning) > std::ssize(group.running)) return false;
   if (gang.claim.paid_by || group.all.empty()) return true;
   // Kueue counts a pod that is still stopping, and would delete a newcomer as one too many.
   const bool crowded = std::ranges::any_of(group.all, [](const Pod* pod) { return !pod->live() && pod->occupying(); });
-  if (crowded || group.present + std::ssize(newcomers) != group.count) return false;
-  if (!group.started) return true;
+  if (crowded || group.present + std::ssize(newcomers) != group.declared_size) return false;
+  if (!group.any_ungated) return true;
   if (group.workload == nullptr || !group.workload->admitted()) return false;
 
   // A new shape would have Kueue stop the whole group. Such a retry starts a new round when the others have ended.
@@ -83,12 +85,12 @@ bool newcomers_complete_group(const GangState& gang) {
   return std::ranges::all_of(newcomers, [&](const Step& step) { return --room[step.pod->role] >= 0; });
 }
 
-// Nothing once the gang is whole.
+// nullopt once the gang is whole.
 std::optional<Why> what_it_lacks(const GangState& gang) {
-  const bool more_are_coming = gang.count(State::kComing) > 0;
+  const bool more_are_coming = gang.count_in_core(State::kComing) > 0;
   if (!gang.membership.current) return wait::MembersNotRecorded();
   if (!gang.membership.complete && !more_are_coming) return wait::SizeUnknown();
-  if (more_are_coming || !newcomers_complete_group(gang)) return wait::ForMembers{gang.started};
+  if (more_are_coming || !newcomers_complete_group(gang)) return wait::ForMembers{gang.core_has_run};
   return std::nullopt;
 }
 
@@ -101,23 +103,27 @@ std::optional<Time> end_of_backoff(const View& view, const Claim& claim) {
 }  // namespace
 
 // The first line that fits decides.
-GangPhase phase_of(const View& view, const Holds& holds, const GangState& gang) {
+GangPhase phase_of(const View& view, const Obstacles& obstacles, const GangState& gang) {
   const Group& group = gang.group;
   const Placement placement = gang.claim.policy.placement;
   const bool lacks_scheduler = placement != Placement::kNone && !view.snapshot.queues.schedulers.contains(placement);
 
   if (view.run.ended) return phase::Ended();
-  if (auto cause = find_cause_to_rebuild(view, holds, gang.claim, group)) return phase::Rebuilding{std::move(*cause)};
+  if (auto cause = find_cause_to_rebuild(view, obstacles, gang.claim, group))
+    return phase::Rebuilding{std::move(*cause)};
   if (!gang.live) return phase::Ended();
-  if (is_stranded(gang)) return phase::Rebuilding{{{Cause::kPreempted, "its gang has lost a member"}}};
+  if (is_stranded(gang)) return phase::Rebuilding{regroup("its gang has lost a member")};
   if (auto why = why_it_cannot_start(view, gang); !why.empty()) return phase::Failed{std::move(why)};
   if (lacks_scheduler && !gang.waiting.empty()) return phase::Blocked();
   if (Pods strays = find_strays(gang); !strays.empty()) return phase::Recreating{std::move(strays)};
   if (gang.core_waiting.empty()) return phase::Running();
-  if (has_wrong_count(gang)) return phase::Rebuilding{{{Cause::kPreempted, "its gang has changed size"}}};
-  if (group.whole() && !group.waiting.empty())
-    return group.workload != nullptr && group.workload->admitted() ? GangPhase(phase::Admitted()) : phase::Queued();
-  if (auto held = holds.on(gang.claim)) return phase::OnHold{std::move(*held)};
+  if (has_wrong_count(gang)) return phase::Rebuilding{regroup("its gang has changed size")};
+  if (has_lost_selected_member(view, gang)) return phase::Rebuilding{regroup("its gang has lost a member's quota")};
+  if (group.whole() && !group.waiting.empty()) {
+    if (group.workload == nullptr || !group.workload->admitted()) return phase::Queued();
+    return gang.must_select() ? GangPhase(phase::Selecting()) : phase::Admitted();
+  }
+  if (auto obstacle = obstacles.on(gang.claim)) return phase::Obstructed{std::move(*obstacle)};
   if (auto why = what_it_lacks(gang)) return phase::Forming{std::move(*why)};
   if (const auto until = end_of_backoff(view, gang.claim)) return phase::Backoff{*until};
   return phase::Ready();

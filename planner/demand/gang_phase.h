@@ -5,8 +5,8 @@
 #include <variant>
 
 #include "planner/demand/gang_state.h"
-#include "planner/demand/holds.h"
-#include "planner/requeue.h"
+#include "planner/demand/obstacles.h"
+#include "planner/rounds.h"
 
 namespace gangway::planner {
 
@@ -29,8 +29,8 @@ struct Recreating {
   Pods strays;
 };
 // It may not ask for quota now.
-struct OnHold {
-  Held by;
+struct Obstructed {
+  Obstacle by;
 };
 // Some of its core are missing, or its size is not known.
 struct Forming {
@@ -44,6 +44,9 @@ struct Backoff {
 struct Ready {};
 // Kueue has it, and has not admitted it yet.
 struct Queued {};
+// It is elastic and Kueue has admitted its core, and it is not known yet how many more members start.
+struct Selecting {};
+
 // Kueue has admitted it, and some of its core are still gated.
 struct Admitted {};
 // None of its core is gated.
@@ -51,10 +54,10 @@ struct Running {};
 
 }  // namespace phase
 
-using GangPhase =
-    std::variant<phase::Ended, phase::Rebuilding, phase::Failed, phase::Blocked, phase::Recreating, phase::OnHold,
-                 phase::Forming, phase::Backoff, phase::Ready, phase::Queued, phase::Admitted, phase::Running>;
+using GangPhase = std::variant<phase::Ended, phase::Rebuilding, phase::Failed, phase::Blocked, phase::Recreating,
+                               phase::Obstructed, phase::Forming, phase::Backoff, phase::Ready, phase::Queued,
+                               phase::Selecting, phase::Admitted, phase::Running>;
 
-GangPhase phase_of(const View& view, const Holds& holds, const GangState& gang);
+GangPhase phase_of(const View& view, const Obstacles& obstacles, const GangState& gang);
 
 }  // namespace gangway::planner

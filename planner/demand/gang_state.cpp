@@ -11,9 +11,10 @@ Group current_group(const View& view, const Claim& claim) {
   Group group{.name = record == view.run.ledger.gangs.end() ? claim.id : record->second.group};
   group.workload = view.workload(group.name);
   group.all = view.group(group.name);
+  group.followers = view.followers(group.name);
   for (const Pod* pod : group.all) {
-    group.started |= pod->on_node || pod->running();
-    group.count = std::max(group.count, pod->group_size);
+    group.any_ungated |= pod->on_node || pod->running();
+    group.declared_size = std::max(group.declared_size, pod->group_size);
     if (is_abandoned(view.run, *pod)) continue;
     if (pod->waiting()) group.waiting.push_back(pod);
     if (pod->running()) group.running.push_back(pod);
@@ -30,12 +31,25 @@ GangState::GangState(const View& view, const Claim& of)
       live(std::ranges::any_of(steps_of(of), [](const Step& step) { return step.pod->live(); })) {
   if (!live) return;
   membership = find_membership(view.run, claim, view.by_path, view.snapshot.site);
+  if (claim.policy.gang_min) core_size_ = static_cast<std::size_t>(*claim.policy.gang_min);
+  std::set<const Pod*> dropped;
+  if (const auto record = view.run.ledger.gangs.find(claim.id);
+      record != view.run.ledger.gangs.end() && record->second.selection && claim.policy.is_elastic()) {
+    selection = &*record->second.selection;
+    dropped = keep_selected();
+    // In every round but the one that selected them, they are all one pod group.
+    if (selection->round != record->second.round || group.declared_size != claim.policy.gang_min) core_size_ = SIZE_MAX;
+  }
   for (int rank = 0; const Member& member : membership.members) {
     if (member.pod != nullptr) ranks_.emplace(member.pod, rank);
     ++rank;
   }
-  started = group.started || count(Member::State::kRunning) + count(Member::State::kDone) > 0;
+  core_has_run = group.any_ungated || count_in_core(Member::State::kRunning) + count_in_core(Member::State::kDone) > 0;
   for (const Step& step : steps_of(claim)) {
+    if (dropped.contains(step.pod)) {
+      if (step.pod->waiting()) skipped.push_back(step);
+      continue;
+    }
     if (step.pod->waiting()) waiting.push_back(step);
     if (is_beyond_core(*step.pod)) {
       rest.push_back(step);
@@ -47,10 +61,15 @@ GangState::GangState(const View& view, const Claim& of)
 
 std::span<const Member> GangState::core() const {
   const auto& all = membership.members;
-  return std::span(all).first(std::min<std::size_t>(all.size(), claim.policy.gang_min.value_or(INT32_MAX)));
+  return std::span(all).first(std::min(all.size(), core_size_));
 }
 
-int GangState::count(Member::State state) const {
+Unit GangState::unit_of(const Step& step) const {
+  const bool stops_with_core = claim.policy.stop_on_member_failure || claim.policy.is_elastic();
+  return {step, rank_of(*step.pod), stops_with_core && is_beyond_core(*step.pod) ? group.name : ""};
+}
+
+int GangState::count_in_core(Member::State state) const {
   return static_cast<int>(std::ranges::count(core(), state, &Member::state));
 }
 
@@ -66,7 +85,21 @@ std::vector<Step> GangState::newcomers() const {
   return found;
 }
 
-// A pod that has asked for quota shows it by having asked alone. For any other, its rank decides.
+std::set<const Pod*> GangState::keep_selected() {
+  std::set<const Pod*> dropped;
+  std::vector<Member> kept;
+  for (int position = 0; const Member& member : membership.members) {
+    if (selection->members.contains(position++)) {
+      kept.push_back(member);
+    } else {
+      dropped.insert(member.pod);
+    }
+  }
+  membership.members = std::move(kept);
+  return dropped;
+}
+
+// A pod that is enqueued or paid for is beyond the core if it was queued singly. For any other, its rank decides.
 bool GangState::is_beyond_core(const Pod& pod) const {
   if (pod.enqueued || pod.payment) return claim.policy.gang_min && pod.group != group.name && pod.group_size <= 1;
   const auto rank = rank_of(pod);

@@ -6,6 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include <set>
+#include "planner/demand/demand.h"
 #include "planner/view.h"
 
 namespace gangway::planner {
@@ -18,13 +20,14 @@ struct Group {
   Pods all;
   Pods waiting;
   Pods running;
+  // The pods beyond the core that are stopped with it. They are in none of the above.
+  Pods followers;
   // The size that its pods tell Kueue, and how many of them are Pod::present.
-  int count = 0;
+  int declared_size = 0;
   int present = 0;
-  // Some member has been ungated.
-  bool started = false;
+  bool any_ungated = false;
 
-  [[nodiscard]] bool whole() const { return count > 0 && present == count; }
+  [[nodiscard]] bool whole() const { return declared_size > 0 && present == declared_size; }
 };
 
 // The core of a gang is the members that start together: the first `gang-min`, or else all. The rest follow singly.
@@ -33,23 +36,27 @@ struct GangState {
 
   const Claim& claim;
   Group group;
+  // Null unless the gang is elastic and its members have been selected. `membership` then has only those.
+  const Selection* selection = nullptr;
   // If it has no live pod, all that follows is empty.
   bool live = false;
   Membership membership;
-  // Some of the core runs or has run.
-  bool started = false;
+  bool core_has_run = false;
   // Its gated pods, and those of them that are in the core.
   std::vector<Step> waiting;
   std::vector<Step> core_waiting;
   // Its pods beyond the core, gated or not.
   std::vector<Step> rest;
+  // Its gated pods that were not selected. They are in none of the above.
+  std::vector<Step> skipped;
 
   [[nodiscard]] std::span<const Member> core() const;
-  // How many of the core are in that state.
-  [[nodiscard]] int count(Member::State state) const;
+  [[nodiscard]] Unit unit_of(const Step& step) const;
+  [[nodiscard]] int count_in_core(Member::State state) const;
   // The membership is whole, and describes the pods that wait now.
   [[nodiscard]] bool settled() const { return membership.complete && membership.current; }
-  // Nothing for a pod that the membership does not have yet.
+  [[nodiscard]] bool must_select() const { return claim.policy.is_elastic() && selection == nullptr && !core_has_run; }
+  // nullopt for a pod that the membership does not have yet.
   [[nodiscard]] std::optional<Rank> rank_of(const Pod& pod) const;
   // The gated pods of the core that have not joined the group.
   [[nodiscard]] std::vector<Step> newcomers() const;
@@ -57,6 +64,10 @@ struct GangState {
  private:
   [[nodiscard]] bool is_beyond_core(const Pod& pod) const;
 
+  // Returns the pods of the members that it drops.
+  std::set<const Pod*> keep_selected();
+
+  std::size_t core_size_ = SIZE_MAX;
   std::unordered_map<const Pod*, int> ranks_;
 };
 

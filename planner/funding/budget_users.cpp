@@ -34,7 +34,7 @@ bool has_steps_ahead(const Run& run, const Budget& budget) {
 }
 
 // A `suspend` template that asks for compute waits until that is reserved. Returns each such node's reservation.
-std::map<NodeId, ClaimId> find_waiting_nodes(const View& view) {
+std::map<NodeId, ClaimId> find_suspend_nodes(const View& view) {
   std::map<NodeId, ClaimId> found;
   for (const auto& [id, policy] : view.budgets.policies) {
     const Node& node = view.run[id];
@@ -55,13 +55,13 @@ std::optional<Time> deadline_to_begin(const View& view, const Claim& claim) {
   return view.workload(claim.id)->admitted_at.value_or(view.now) + kTimeToBegin;
 }
 
-bool may_have_budget(const View& view, const Holds& holds, const Claim& claim) {
-  if (view.run.ended || holds.paused()) return false;
+bool may_have_budget(const View& view, const Obstacles& obstacles, const Claim& claim) {
+  if (view.run.ended || obstacles.paused()) return false;
   // A run that is stopping, or that its author has suspended, keeps what it has and asks for no more.
   return view.is_admitted(claim.id) || (!view.winding_down && view.run.hold != Hold::kAuthors);
 }
 
-// For a budget under which no pod waits now. `awaited` says that a waiting node does.
+// For a budget under which no pod waits now. `awaited` says that a `suspend` node does.
 bool has_work_ahead(const View& view, const Claim& claim, bool awaited) {
   const Run& run = view.run;
   const Budget& budget = budget_of(claim);
@@ -75,17 +75,17 @@ bool has_work_ahead(const View& view, const Claim& claim, bool awaited) {
 
 }  // namespace
 
-BudgetUse find_budget_use(const View& view, const Holds& holds) {
+BudgetUse find_budget_use(const View& view, const Obstacles& obstacles) {
   BudgetUse use{find_users(view)};
   std::set<ClaimId> awaited;
-  for (const auto& [node, reservation] : find_waiting_nodes(view)) {
+  for (const auto& [node, reservation] : find_suspend_nodes(view)) {
     awaited.insert(reservation);
-    if (view.is_admitted(reservation) && !holds.paused()) use.decision += action::Resume{view.run[node].instance};
+    if (view.is_admitted(reservation) && !obstacles.paused()) use.decision += action::Resume{view.run[node].instance};
   }
   // From the last to the first, since to want a budget is to want the one that it comes after.
   std::set<ClaimId> needed_first;
   for (const Claim& claim : std::views::reverse(view.budgets.claims)) {
-    if (!may_have_budget(view, holds, claim)) continue;
+    if (!may_have_budget(view, obstacles, claim)) continue;
     const bool is_needed =
         needed_first.contains(claim.id) ||
         std::ranges::any_of(use.users.at(claim.id), [](const User& user) { return user.step.pod->waiting(); });

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "planner/decision.h"
-#include "planner/demand/holds.h"
+#include "planner/demand/obstacles.h"
 
 namespace gangway::planner {
 
-// A pod under a budget that has not ended.
+// A pod that is under a budget and has not ended.
 struct User {
   Step step;
   const Claim* claim = nullptr;
@@ -21,11 +21,11 @@ struct BudgetUse {
   // Every budget has an entry.
   std::map<ClaimId, Users> users;
   std::set<ClaimId> wanted;
-  // Resumes the waiting nodes whose reservation is admitted.
+  // Resumes the `suspend` nodes whose reservation is admitted.
   Decision decision;
 };
 
-BudgetUse find_budget_use(const View& view, const Holds& holds);
+BudgetUse find_budget_use(const View& view, const Obstacles& obstacles);
 
 inline const Budget& budget_of(const Claim& claim) { return std::get<Budget>(claim.demand); }
 

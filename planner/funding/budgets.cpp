@@ -44,7 +44,7 @@ Wait wait_for_admission(const View& view, const BudgetState& budget, Resources n
   return wait;
 }
 
-// Kueue fills in no priority for a Workload that it did not make. Nothing if the class that is named does not exist.
+// Kueue fills in no priority for a Workload that it did not make. nullopt if the class that is named does not exist.
 std::optional<Priority> priority_for(const View& view, const Policy& policy) {
   const Queues& queues = view.snapshot.queues;
   if (const auto& name = policy.priority_class; !name.empty()) {
@@ -98,7 +98,7 @@ Funded plan_budget(const View& view, const BudgetState& budget) {
   const bool dead = workload != nullptr &&
                     (!workload->open() || (workload->eviction && workload->eviction->cause == Cause::kDeactivated));
   const bool outgrown = view.is_outgrown(budget.claim.id);
-  // A budget that is held without the one before it could be what the holder of that one needs.
+  // It is given back while the budget before it is not admitted, or two runs could each hold what the other needs.
   const bool out_of_order = view.lacks_budget(budget.claim);
   Decision decision;
   if (!budget.wanted || dead || outgrown || out_of_order) {
@@ -120,30 +120,31 @@ Decision drop_leftover(const View& view, const Workload& workload) {
                                  ? !pod->origin.helper
                                  : pod->payment && pod->payment->workload_uid == workload.uid;
     if (!is_under_it) continue;
-    // A step of a run that goes on no longer needs the slot to start, so it is not waited for.
+    // While the run continues, only pods that occupy quota keep this Workload. Once it has ended, enqueued ones do too.
     in_use |= view.run.ended ? may_use_budget(*pod) : pod->occupying();
-    if (workload.eviction && pod->running()) decision += stop(*pod, stop_message(*workload.eviction, {}));
+    if (workload.eviction && pod->managed && pod->running())
+      decision += stop(*pod, stop_message(*workload.eviction, {}));
   }
   if (!in_use && !workload.deleting) decision += action::DeleteWorkload{target(workload)};
   return decision;
 }
 
-// Nothing if the run's switch is as it should be, or is its author's.
-std::optional<bool> change_of_hold(const View& view, const Holds& holds, const std::set<ClaimId>& wanted) {
+// nullopt if the run's switch is as it should be, or is its author's.
+std::optional<bool> change_of_hold(const View& view, const Obstacles& obstacles, const std::set<ClaimId>& wanted) {
   const Run& run = view.run;
   const auto is_lacking = [&](const Claim& claim) {
     return budget_of(claim).scope == kRoot && wanted.contains(claim.id) && !view.is_admitted(claim.id);
   };
-  const bool hold =
-      run.can_hold && !view.winding_down && (holds.paused() || std::ranges::any_of(view.budgets.claims, is_lacking));
+  const bool hold = run.can_hold && !view.winding_down &&
+                    (obstacles.paused() || std::ranges::any_of(view.budgets.claims, is_lacking));
   if (run.hold == Hold::kAuthors || run.hold == (hold ? Hold::kOurs : Hold::kNone)) return std::nullopt;
   return hold;
 }
 
 }  // namespace
 
-Funded fund_from_budgets(const View& view, const Holds& holds, const Demand& demand) {
-  BudgetUse use = find_budget_use(view, holds);
+Funded fund_from_budgets(const View& view, const Obstacles& obstacles, const Demand& demand) {
+  BudgetUse use = find_budget_use(view, obstacles);
   std::map<ClaimId, std::vector<const Ask*>> asks;
   std::map<ClaimId, Pods> waiting = demand.behind_budget;
   for (const Ask& ask : demand.asks) {
@@ -154,6 +155,7 @@ Funded fund_from_budgets(const View& view, const Holds& holds, const Demand& dem
   }
 
   Funded all{std::move(use.decision)};
+  all.decision += enforce_time_limits(view);
   for (const Claim& claim : view.budgets.claims) {
     Funded funded =
         plan_budget(view, {claim, view.workload(claim.id), use.wanted.contains(claim.id), use.users.at(claim.id),
@@ -165,7 +167,7 @@ Funded fund_from_budgets(const View& view, const Holds& holds, const Demand& dem
     const bool is_budget = workload->role == Workload::Role::kSlots || workload->role == Workload::Role::kReservation;
     if (is_budget && !use.users.contains(workload->name)) all.decision += drop_leftover(view, *workload);
   }
-  all.decision.held = change_of_hold(view, holds, use.wanted);
+  all.decision.held = change_of_hold(view, obstacles, use.wanted);
   return all;
 }
 

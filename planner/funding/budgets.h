@@ -7,6 +7,6 @@
 namespace gangway::planner {
 
 // The grants are those of the asks that a reservation pays for.
-Funded fund_from_budgets(const View& view, const Holds& holds, const Demand& demand);
+Funded fund_from_budgets(const View& view, const Obstacles& obstacles, const Demand& demand);
 
 }  // namespace gangway::planner

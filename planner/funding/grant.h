@@ -23,6 +23,8 @@ struct Grant {
   const Ask* ask = nullptr;
   // One for each of the ask's units.
   std::vector<Source> sources;
+  // The Workload whose quota it starts on. Null for an exempt ask.
+  const Workload* payer = nullptr;
 };
 
 struct Funded {

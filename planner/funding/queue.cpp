@@ -6,7 +6,7 @@
 namespace gangway::planner {
 namespace {
 
-bool wants_placeholder(const Ask& ask, const NewWorkloadFunding& funding) {
+bool wants_placeholder(const Ask& ask, const ToEnqueue& funding) {
   // Kueue cannot add approvers to a Workload that exists, so a placeholder would be admitted without them.
   const auto needs_approval = [](const Step& step) { return !step.pod->approvers.empty(); };
   return funding.may_use_placeholder && ask.claim->policy.keep_place &&
@@ -19,19 +19,20 @@ Decision enqueue(const Ask& ask, const std::string& group, int count) {
   entry.group = group;
   entry.count = count;
   for (const Unit& unit : ask.units) {
-    entry.rank = unit.rank;
+    // An elastic gang's ranks are known only once its members have been selected.
+    entry.rank = ask.claim->policy.is_elastic() ? std::nullopt : unit.rank;
+    entry.round = unit.round;
     decision += action::Enqueue{target(*unit.step.pod), entry};
   }
   return decision;
 }
 
 // The placeholder's name becomes that of the pod group. A gang notes that in the ledger, for members that join later.
-Decision enqueue_in_placeholder(const View& view, const Ask& ask, const NewWorkloadFunding& funding,
+Decision enqueue_in_placeholder(const View& view, const Ask& ask, const ToEnqueue& funding,
                                 const std::string& placeholder) {
   Decision decision = enqueue(ask, placeholder, static_cast<int>(ask.units.size()));
   if (funding.group.empty()) return decision;
-  const auto stored = view.run.ledger.gangs.find(ask.claim->id);
-  GangRecord record = stored == view.run.ledger.gangs.end() ? GangRecord() : stored->second;
+  GangRecord record = view.run.ledger.record_of(ask.claim->id);
   record.group = placeholder;
   decision.ledger.gangs.emplace(ask.claim->id, std::move(record));
   return decision;
@@ -67,13 +68,13 @@ Funded fund_from_queues(const View& view, std::span<const Ask> asks, const Place
   for (const Ask& ask : asks) {
     if (const auto* exemption = std::get_if<Exemption>(&ask.funding)) {
       funded.grants.push_back({&ask, {ask.units.size(), Grant::Source(*exemption)}});
-    } else if (const auto* queued = std::get_if<QueueFunding>(&ask.funding)) {
+    } else if (const auto* queued = std::get_if<AlreadyEnqueued>(&ask.funding)) {
       if (queued->workload != nullptr && queued->workload->admitted()) {
-        funded.grants.push_back({&ask, {ask.units.size(), Grant::Source(AdmittedByKueue())}});
+        funded.grants.push_back({&ask, {ask.units.size(), Grant::Source(AdmittedByKueue())}, queued->workload});
       } else {
         funded.decision += wait_in_queue(view, ask, queued->workload);
       }
-    } else if (const auto* fresh = std::get_if<NewWorkloadFunding>(&ask.funding)) {
+    } else if (const auto* fresh = std::get_if<ToEnqueue>(&ask.funding)) {
       const bool wants_one = wants_placeholder(ask, *fresh);
       if (wants_one && placeholders.being_created) continue;
       if (wants_one && !unused.empty()) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/peak.h"
+#include "planner/demand/elastic.h"
 #include "planner/funding/room.h"
 
 namespace gangway::planner {
@@ -24,7 +25,6 @@ std::vector<Step> steps_asking(const Ask& ask) {
 // A pod that the reservation has paid for, and whose room is not free yet.
 struct Paid {
   User user;
-  Time since;
   const AdmittedSet* set;
 };
 
@@ -36,33 +36,31 @@ std::vector<Paid> find_paid(const View& view, const Claim& reservation, const Wo
       if (!payment || !step.pod->occupying()) continue;
       if (payment->workload_uid != workload.uid && claim.paid_by != reservation.id) continue;
       const auto named = std::ranges::find(workload.sets, payment->pod_set, &AdmittedSet::name);
-      paid.push_back({{step, &claim}, payment->since, named == workload.sets.end() ? &workload.sets.front() : &*named});
+      paid.push_back({{step, &claim}, named == workload.sets.end() ? &workload.sets.front() : &*named});
     }
   }
   return paid;
 }
 
-// Kueue would enforce max-exec-time-seconds, if it saw the pod.
-Decision enforce_time_limit(const View& view, const Paid& paid) {
-  const Claim& claim = *paid.user.claim;
-  const Pod& pod = *paid.user.step.pod;
+Decision enforce_time_limit(const View& view, const Claim& claim, const Pod& pod) {
   Decision decision;
-  if (!claim.policy.max_exec_seconds || !pod.running()) return decision;
+  if (!claim.policy.max_exec_seconds || !pod.payment || !pod.running()) return decision;
   // The time of payment is rounded down to a second.
-  const Time deadline = paid.since + std::chrono::seconds(*claim.policy.max_exec_seconds) + std::chrono::seconds(1);
+  const Time deadline =
+      pod.payment->since + std::chrono::seconds(*claim.policy.max_exec_seconds) + std::chrono::seconds(1);
   if (view.now < deadline) {
     decision.wake_at(deadline);
     return decision;
   }
   const Eviction eviction{Cause::kTimeLimit, "exceeding the maximum execution time"};
   const auto message = stop_message(eviction, claim.policy);
-  decision += pod.on_node ? stop(pod, message) : action::Fail{target(pod), message};
+  decision += stop(pod, message);
   return decision += eviction_event(claim.title, eviction, claim.id);
 }
 
 Grant grant_from(const View& view, const Workload& workload, const Room& room, const Ask& ask,
                  const std::vector<const AdmittedSet*>& sets) {
-  Grant grant{&ask};
+  Grant grant{.ask = &ask, .payer = &workload};
   const std::string& group = std::get<ReservationFunding>(ask.funding).group;
   for (std::size_t i = 0; i < sets.size(); ++i) {
     grant.sources.emplace_back(PaidByReservation{{workload.uid, sets[i]->name, view.now, group},
@@ -71,7 +69,17 @@ Grant grant_from(const View& view, const Workload& workload, const Room& room, c
   return grant;
 }
 
-bool holds_all(const Workload& workload, const std::vector<PodSet>& sets) {
+// The core of an elastic gang has its room. It is paid for in the next plan, together with those that are selected
+// here.
+Decision select_what_fits(const View& view, Room& room, const Ask& ask) {
+  std::vector<Unit> selected = ask.units;
+  for (const Unit& candidate : ask.candidates.value_or(std::vector<Unit>())) {
+    if (!room.take({candidate.step.pod}).empty()) selected.push_back(candidate);
+  }
+  return select_members(view, *ask.claim, selected);
+}
+
+bool covers_all(const Workload& workload, const std::vector<PodSet>& sets) {
   return std::ranges::all_of(sets, [&](const PodSet& set) {
     return std::ranges::any_of(workload.sets, [&](const AdmittedSet& held) {
       return held.set.shape == set.shape && held.set.count >= set.count;
@@ -81,8 +89,8 @@ bool holds_all(const Workload& workload, const std::vector<PodSet>& sets) {
 
 // A run never waits for compute while it holds some. So when only daemons are left running, it gives the reservation
 // back and asks for `needed`. Asks that this cannot help are refused.
-Decision grow(const View& view, const Claim& reservation, const Workload& workload, const Users& users,
-              const std::vector<PodSet>& needed, const std::vector<const Ask*>& too_large) {
+Decision replace_or_refuse(const View& view, const Claim& reservation, const Workload& workload, const Users& users,
+                           const std::vector<PodSet>& needed, const std::vector<const Ask*>& too_large) {
   const Run& run = view.run;
   std::vector<NodeId> daemon_graphs;
   for (const auto& [step, claim] : users) {
@@ -90,13 +98,14 @@ Decision grow(const View& view, const Claim& reservation, const Workload& worklo
     if (!is_running_daemon(run, step)) return {};
     daemon_graphs.push_back(run.enclosing(step.at.node, Node::Kind::kGraph));
   }
-  const bool is_large_enough = holds_all(workload, needed);
+  const bool is_large_enough = covers_all(workload, needed);
   Decision decision;
   for (const Ask* ask : too_large) {
     const NodeId node = ask->units.front().step.at.node;
     // That daemon runs until this step has ended.
     const bool beside_daemon = std::ranges::any_of(daemon_graphs, [&](NodeId id) { return run.contains(id, node); });
-    if (!beside_daemon && !(is_large_enough && daemon_graphs.empty())) continue;
+    const bool hopeless = beside_daemon || (is_large_enough && daemon_graphs.empty());
+    if (!hopeless) continue;
     const auto* cause = beside_daemon ? ", which cannot grow while its daemon runs" : " or its flavors' nodes";
     decision +=
         refuse(steps_asking(*ask), fmt::format("{} does not fit the {}{}; set {} to what it needs", ask->claim->title,
@@ -121,6 +130,14 @@ std::vector<PodSet> pod_sets_to_reserve(const View& view, const Claim& reservati
   return reservation_sets(view.run, reservation, pointers, view.snapshot.site);
 }
 
+Decision enforce_time_limits(const View& view) {
+  Decision decision;
+  for (const Claim& claim : view.claims) {
+    for (const Step& step : steps_of(claim)) decision += enforce_time_limit(view, claim, *step.pod);
+  }
+  return decision;
+}
+
 Funded pay_from(const View& view, const Claim& reservation, const Workload& workload, const Users& users,
                 const std::vector<const Ask*>& asks) {
   Room room(workload, view.snapshot.queues);
@@ -129,9 +146,8 @@ Funded pay_from(const View& view, const Claim& reservation, const Workload& work
   // What would be free if every step ended, daemons aside.
   Room at_most = room;
   for (const Paid& paid : find_paid(view, reservation, workload)) {
-    room.take(*paid.user.step.pod, *paid.set);
-    if (is_running_daemon(view.run, paid.user.step)) at_most.take(*paid.user.step.pod, *paid.set);
-    funded.decision += enforce_time_limit(view, paid);
+    room.charge(*paid.user.step.pod, *paid.set);
+    if (is_running_daemon(view.run, paid.user.step)) at_most.charge(*paid.user.step.pod, *paid.set);
   }
 
   // A gang of which some members run already goes first.
@@ -145,7 +161,11 @@ Funded pay_from(const View& view, const Claim& reservation, const Workload& work
     if (unapproved != pods.end()) {
       funded.decision += wait_of(view, *ask->claim, wait::ForApproval{(*unapproved)->approvers}, pods);
     } else if (const auto sets = room.take(pods); !sets.empty()) {
-      funded.grants.push_back(grant_from(view, workload, room, *ask, sets));
+      if (ask->candidates) {
+        funded.decision += select_what_fits(view, room, *ask);
+      } else {
+        funded.grants.push_back(grant_from(view, workload, room, *ask, sets));
+      }
     } else {
       const bool never_fits = Room(at_most).take(pods).empty();
       if (never_fits) too_large.push_back(ask);
@@ -153,8 +173,8 @@ Funded pay_from(const View& view, const Claim& reservation, const Workload& work
     }
   }
   if (!too_large.empty() && funded.grants.empty())
-    funded.decision +=
-        grow(view, reservation, workload, users, pod_sets_to_reserve(view, reservation, in_turn), too_large);
+    funded.decision += replace_or_refuse(view, reservation, workload, users,
+                                         pod_sets_to_reserve(view, reservation, in_turn), too_large);
   return funded;
 }
 

@@ -12,6 +12,10 @@ namespace gangway::planner {
 std::vector<PodSet> pod_sets_to_reserve(const View& view, const Claim& reservation,
                                         const std::vector<const Ask*>& asks);
 
+// Stops the pods that a reservation has paid for and that are past their max-exec-time-seconds, as Kueue would if it
+// saw them.
+Decision enforce_time_limits(const View& view);
+
 // `workload` is the reservation's, and is admitted.
 Funded pay_from(const View& view, const Claim& reservation, const Workload& workload, const Users& users,
                 const std::vector<const Ask*>& asks);

@@ -29,7 +29,7 @@ PodAdditions Room::additions(const Pod& pod, const AdmittedSet& set) const {
   return all;
 }
 
-void Room::take(const Pod& pod, const AdmittedSet& set) {
+void Room::charge(const Pod& pod, const AdmittedSet& set) {
   for (const auto& [resource, amount] : pod.shape.requests) free_[pool(set, resource)] -= amount;
 }
 
@@ -39,7 +39,7 @@ std::vector<const AdmittedSet*> Room::take(const Pods& pods) {
   for (const Pod* pod : pods) {
     sets.push_back(trial.choose(*pod));
     if (sets.back() == nullptr) return {};
-    trial.take(*pod, *sets.back());
+    trial.charge(*pod, *sets.back());
   }
   *this = std::move(trial);
   return sets;

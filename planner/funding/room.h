@@ -19,7 +19,8 @@ class Room {
   // Only the flavors of what the pod asks for count: a CPU step is not sent to the GPU nodes.
   [[nodiscard]] PodAdditions additions(const Pod& pod, const AdmittedSet& set) const;
 
-  void take(const Pod& pod, const AdmittedSet& set);
+  // Even if there is no room for it.
+  void charge(const Pod& pod, const AdmittedSet& set);
   // Returns a pod set for each pod, and takes their room. If they do not all fit, returns none and takes nothing.
   std::vector<const AdmittedSet*> take(const Pods& pods);
 

@@ -275,19 +275,13 @@ TEST_CASE("limits") {
 }
 
 TEST_CASE("retries and timeouts") {
-  const std::string retry = "gangway.dev/on-eviction: retry";
-  const std::string referring = "steps: [[{name: a, templateRef: {name: library, template: shared}}]]";
   const std::string calling = "steps: [[{name: a, template: call}]]";
   const std::string slots = "metadata: {annotations: {gangway.dev/slots: '{gangway.dev/runs: 1}'}}";
   run_cases({
-      {"a template from elsewhere",
-       "warning cannot-retry metadata.annotations[gangway.dev/on-eviction]",
-       {.run = retry, .main = referring},
-       {.run = retry}},
-      {"OnTransientError",
-       "warning cannot-retry spec.retryStrategy.retryPolicy",
-       {.run = retry, .spec = "retryStrategy: {retryPolicy: OnTransientError}"},
-       {.run = retry, .spec = "retryStrategy: {retryPolicy: OnTransientError}", .worker = "retryStrategy: {limit: 1}"}},
+      {"a gang that skips the rest, with no minimum",
+       "warning gang-min-needed metadata.annotations[gangway.dev/gang-rest]",
+       {.run = "gangway.dev/gang-rest: skip"},
+       {.run = "gangway.dev/gang-rest: skip, gangway.dev/gang-min: '1'"}},
       {"a step's timeout",
        "warning timeout-in-queue spec.templates[1]",
        {.worker = "timeout: 5m"},

@@ -6,7 +6,7 @@ from chaos import CLUSTER, mix
 from chaos.recorder import Recorder
 from chaos.rollout import roll_during_creations
 from chaos.storm import Storm
-from lab.objects import admitted, finalizers, gates, name, running
+from lab.objects import admitted, finalizers, gates, name, running, terminating
 
 pytestmark = pytest.mark.cluster(**CLUSTER)
 
@@ -55,13 +55,22 @@ def test_a_run_that_ends_while_nobody_sweeps_is_a_leak(cluster, team, recorder):
     (workload,) = team.workloads()
     cluster.gangway.kill()
     team.delete(run)
-    team.wait_pods(2, lambda pod: not running(pod) and finalizers(pod))
+    team.wait_pods(2, lambda pod: terminating(pod) and finalizers(pod))
     left = {f"Workload {name(workload)}", *(f"Pod {name(each)}" for each in members)}
     assert {subject for _, subject in found(recorder, "leak")} == left
 
     cluster.gangway.start()
     team.assert_clean()
     assert recorder.verdict().findings == []
+
+
+def test_a_stopped_step_that_gangway_never_sees_is_a_false_success(team, recorder):
+    run = team.submit(mix.gang(1, {"lab/hold": "true", "lab/on-term": "0"}))
+    [member] = team.wait_pods(1, running)
+    team.patch(member, {"metadata": {"labels": {"gangway.dev/managed": None}}})
+    team.delete(member)
+    team.wait_phase(run)
+    assert found(recorder, "false success") == [("false success", name(member))]
 
 
 def test_no_creation_fails_during_a_rollout(team):
@@ -75,6 +84,6 @@ def test_every_shape_of_run_survives_every_fault(team):
     outcome = storm.run(len(mix.SHAPES))
     storm.recorder.close()
     assert list(map(str, outcome.verdict.findings)) == []
-    assert len(outcome.faults) == 7
+    assert len(outcome.faults) == 9
     assert outcome.endings["Succeeded"] > 0
     assert outcome.verdict.counts["gang starts"] > 0

@@ -13,13 +13,14 @@ from flows import (
     messages,
     pod,
     rank,
+    sidecar,
     started,
     steps,
     succeeds,
     wait_reason,
     workflow,
 )
-from lab.objects import annotations, labels, name, phase, running, uid
+from lab.objects import annotations, labels, name, nodes, phase, running, uid
 
 RETRY = {"retryStrategy": {"limit": 2}}
 
@@ -125,6 +126,23 @@ def test_stop_on_member_failure(team, retries):
     team.finish(team.wait_pods(3, lambda each: running(each) and uid(each) not in map(uid, members)))
     succeeds(team, run)
     assert group_sizes(team) == [3, 3]
+
+
+def test_a_member_that_succeeds_beside_its_sidecar_does_not_stop_its_gang(team):
+    run, members = begin(team, "running", gang(3, fields=sidecar(), hold=True, on_member_failure="stop"))
+    team.finish(members[0])
+    team.wait(lambda: "Succeeded" in [each["phase"] for each in nodes(team.get(run)).values()], "Argo to read that")
+    team.finish(members[1:])
+    succeeds(team, run)
+    assert not team.events(run, "MemberFailed")
+
+
+@pytest.mark.parametrize("failing", [0, 2], ids=["in the core", "beyond it"])
+def test_stop_on_member_failure_reaches_beyond_gang_min(team, failing):
+    run, members = begin(team, "running", gang(3, hold=True, gang_min=1, on_member_failure="stop"))
+    team.finish(members[failing], 1)
+    fails(team, run, "Stopped with its gang")
+    assert sum("Stopped with its gang" in each for each in messages(team, run)) == 2
 
 
 def test_survivors_of_a_failing_run_are_not_released(team):

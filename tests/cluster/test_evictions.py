@@ -64,12 +64,13 @@ def test_a_preempted_step_runs_again(team, shape):
 @pytest.mark.parametrize(
     ("own", "attempts"), [(None, 1), ({"limit": 1}, 2), ({"limit": 3, "retryPolicy": "OnError"}, 1)]
 )
-def test_the_added_retry_keeps_the_authors_own(team, own, attempts):
+def test_a_steps_own_failure_is_left_to_its_authors_retries(team, own, attempts):
     run = team.submit(
         workflow(pod("work", exit=1, on_eviction="retry", fields={"retryStrategy": own} if own else None))
     )
     team.wait_phase(run, "Failed")
     assert len(started(team)) == attempts
+    assert team.get(run)["spec"]["templates"][0].get("retryStrategy") == own
     team.assert_clean()
 
 
@@ -128,6 +129,18 @@ def test_a_gang_that_does_not_start_waits_longer_each_time(team):
         assert earlier < later
         assert later >= allowed.replace(microsecond=0)
     assert set(group_sizes(team)) == {3}
+
+
+def test_start_timeout_covers_a_member_whose_image_is_missing(team):
+    member = merged(pod("work", gang=True, start_timeout="2s", max_requeues=0), {"container": {"image": "missing"}})
+    run = team.submit(workflow(steps("main", call("work", times=2)), member))
+    fails(team, run, "0 of 2 members had started their containers after 2s")
+
+
+def test_false_starts_count_towards_max_requeues(team):
+    run = team.submit(gang(2, fields={"nodeSelector": {"pool": "none"}}, start_timeout="1s", max_requeues=1))
+    fails(team, run, "0 of 2 members had a node after 1s; not queued again, since gangway.dev/max-requeues is 1")
+    assert group_sizes(team) == [2, 2]
 
 
 @pytest.mark.cluster(kueue={"waitForPodsReady": {"timeout": "8s"}})

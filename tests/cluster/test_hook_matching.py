@@ -170,17 +170,40 @@ def test_helpers_hook_sees_only_the_affinity_assistants_stateful_set(team, regis
     assert not hook.sees_create(stateful_set(of_a_run))
 
 
-def test_status_hook_sees_only_pods_that_are_being_stopped(team, register):
+def with_condition(kind, reason="", **status):
+    return {"status": {"conditions": [{"type": kind, "status": "True", "reason": reason}], **status}}
+
+
+def test_status_hook_sees_only_kueues_evictions(team, register):
     plain = team.create(pod("plain", [OTHER], labels=MANAGED))
-    stopped = team.create(pod("stopped", [OTHER], labels=MANAGED, annotations={"gangway.dev/stopped": "why"}))
     unmanaged = team.create(pod("unmanaged", [OTHER]))
-    target = {"status": {"conditions": [{"type": "TerminationTarget", "status": "True"}]}}
     hook = register("status")
-    assert hook.sees_patch(plain, target, "status")
-    assert hook.sees_patch(stopped, {"status": {"message": "m"}}, "status")
+    assert hook.sees_patch(plain, with_condition("TerminationTarget"), "status")
 
     assert not hook.sees_patch(plain, {"status": {"conditions": None}}, "status")
-    assert not hook.sees_patch(unmanaged, target, "status")
+    assert not hook.sees_patch(unmanaged, with_condition("TerminationTarget"), "status")
+
+
+def test_ends_hook_sees_only_the_end_of_a_disrupted_pod(team, register):
+    kept = {"labels": MANAGED, "finalizers": ["example.com/keep"]}
+    plain, deleted, done = (team.create(pod(each, [OTHER], **kept)) for each in ("plain", "deleted", "done"))
+    hidden = team.create(pod("hidden", [OTHER], annotations={"gangway.dev/ended": "true"}, **kept))
+    failed = {"status": {"phase": "Failed"}}
+    team.patch(done, failed, "status")
+    hook = register("ends")
+    for each in (deleted, done, hidden):
+        team.delete(each)
+    exited = {"status": {"containerStatuses": [{"name": "main", "state": {"terminated": {"exitCode": 0}}}]}}
+    assert hook.sees_patch(deleted, failed, "status")
+    assert hook.sees_patch(deleted, exited, "status")
+    assert hook.sees_patch(hidden, {"status": {"message": "other"}}, "status")
+    assert hook.sees_patch(plain, with_condition("DisruptionTarget", "TerminationByKubelet", phase="Failed"), "status")
+
+    assert not hook.sees_patch(plain, failed, "status")
+    assert not hook.sees_patch(plain, exited, "status")
+    assert not hook.sees_patch(done, {"status": {"message": "other"}}, "status")
+    for each in (plain, deleted, hidden):
+        assert not hook.sees_patch(each, with_condition("TerminationTarget"), "status")
 
 
 @pytest.mark.parametrize("name", ["runs", "validate"])

@@ -337,3 +337,12 @@ def test_fail_fast_ends_a_half_made_gang(team):
     team.wait_phase(run, "Failed")
     team.assert_clean()
     assert group_sizes(team) == []
+
+
+def test_a_gang_in_a_template_that_an_expression_picks_is_whole(team):
+    library = steps("train", call("work", times=3)), pod("work", gang=True, needs=3)
+    team.create(workflow(*library, kind="WorkflowTemplate", name="library"))
+    picked = call("run", templateRef={"name": "library", "template": "{{=workflow.parameters['mode']}}"})
+    mode = {"arguments": {"parameters": [{"name": "mode", "value": "train"}]}}
+    succeeds(team, team.submit(workflow(steps("main", picked), spec=mode)))
+    assert group_sizes(team) == [3]

@@ -96,6 +96,22 @@ def test_a_timeout_that_runs_out_in_the_queue_says_so(team):
     team.assert_clean()
 
 
+def test_a_task_with_a_missing_secret_gives_its_quota_back_and_keeps_its_pod(team):
+    work = task("work")
+    work["taskSpec"]["steps"][0]["envFrom"] = [{"secretRef": {"name": "absent"}}]
+    team.wait_phase(team.submit(pipeline_run(work)), "Failed")
+    team.assert_clean()
+    assert [phase(each) for each in team.pods()] == ["Failed"]
+
+
+def test_a_retry_gets_the_quota_of_an_attempt_whose_sidecar_runs_on(team):
+    team.queue("main", {"cpu": 1})
+    work = task("work", {"lab/exit": "1,0"}, retries=1)
+    work["taskSpec"]["sidecars"] = [{"name": "helper", "image": "busybox", "command": ["sleep", "1d"]}]
+    team.wait_phase(team.submit(pipeline_run(work)))
+    team.assert_clean()
+
+
 def preempt(team, count):
     """Returns the run that takes the quota, once its pods run."""
     urgent = pipeline_run(task("urgent", GANG | HOLD, over=count))

@@ -89,6 +89,7 @@ class Harness : public Environment, public Observer {
   void waiting(std::string_view /*queue*/, std::string_view /*reason*/, int /*pods*/, int /*runs*/) override {}
   void waited(Duration /*duration*/) override {}
   void evicted(std::string_view /*cause*/) override {}
+  void requeued(std::string_view /*cause*/) override {}
   void swept() override { ++sweeps; }
 
   inline static const kube::Response kWritten{200, R"({"metadata": {"uid": "u", "resourceVersion": "100"}})"};

@@ -17,7 +17,7 @@
 namespace gangway::fuzz {
 namespace {
 
-// Nothing if the input is refused, which must be with a reason.
+// nullopt if the input is refused, which must be with a reason.
 template <class Read>
 auto unless_refused(const Read& read) -> std::optional<decltype(read())> {
   try {
@@ -110,7 +110,7 @@ Seeds settings_seeds() {
                       .gangs = {{group, {group, 1, group, "preempted", 2, Time()}}},
                       .clocks = {{"/", Time()}},
                       .noted = {"pod"},
-                      .pod_groups = {{group, "volcano"}},
+                      .scheduler_groups = {{group, "volcano"}},
                       .woken = Time()};
   return {write_ledger(ledger, "uid"),
           R"({"labels":{"gangway.dev/gang":"true"},"annotations":{"gangway.dev/gang":"layer","a.b/c":"1"}})",

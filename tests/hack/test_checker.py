@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from chaos.checker import CROSSING_SECONDS, GANG, SIZE, SLOT, Seen, check
-from lab.objects import merged
+from lab.objects import NODE_ID, merged
 
 GATE = [{"name": "gangway.dev/admission"}]
 
@@ -208,3 +208,14 @@ def test_nothing_may_be_left_at_the_end(story, name, changes, expected):
     assert story.found("leak", "stuck run") == expected
     story.delete(name)
     assert story.found("leak", "stuck run") == []
+
+
+@pytest.mark.parametrize("runs_again", [False, True])
+def test_a_step_whose_last_pod_was_cut_short_is_a_false_success(story, runs_again):
+    of_the_run = {"metadata": {"ownerReferences": [{"uid": "run", "controller": True}]}}
+    for each in ["first", "second"] if runs_again else ["first"]:
+        story.pod(each, marks={NODE_ID: "node"})
+        story.write(each, of_the_run)
+    story.write("run", {"status": {"nodes": {"node": {"phase": "Succeeded"}}}})
+    findings = check(story.history, cut_short={"first"}).findings
+    assert [each.subject for each in findings if each.kind == "false success"] == ([] if runs_again else ["first"])

@@ -12,12 +12,22 @@ std::string rank_text(const std::optional<Rank>& rank) {
   return rank ? fmt::format(", rank {} of {}", rank->index, rank->size) : "";
 }
 
+std::string marks_text(const StartMarks& marks) {
+  return rank_text(marks.rank) + (marks.requeues > 0 ? fmt::format(", requeue {}", marks.requeues) : "") +
+         (marks.finalizer ? ", with our finalizer" : "");
+}
+
 Lines describe_ledger(const Ledger& before, const Ledger& after) {
   Lines lines;
   if (after.pause != before.pause)
-    lines.push_back(after.pause ? fmt::format("pause{}: {}", after.pause->now ? " now" : "", after.pause->reason)
-                                : "end the pause");
+    lines.push_back(after.pause
+                        ? fmt::format("pause{}: {}", after.pause->stops_steps ? " now" : "", after.pause->reason)
+                        : "end the pause");
   for (const auto& [gang, record] : after.gangs) {
+    if (before.record_of(gang).selection != record.selection) {
+      lines.push_back(fmt::format("select {}", fmt::join(record.selection.value_or(Selection()).members, ", ")));
+      continue;
+    }
     if (before.gangs.contains(gang) && before.gangs.at(gang) == record) continue;
     lines.push_back(
         fmt::format("note that {} is {}{}{}", gang, record.group,
@@ -25,6 +35,9 @@ Lines describe_ledger(const Ledger& before, const Ledger& after) {
                     record.not_before ? fmt::format("; false start {}", record.false_starts) : ""));
   }
   if (after.clocks != before.clocks) lines.push_back(after.clocks.empty() ? "stop the clocks" : "start a clock");
+  for (const auto& count : after.requeues) {
+    if (std::ranges::count(before.requeues, count) == 0) lines.push_back(fmt::format("count requeue {}", count.second));
+  }
   if (after.woken != before.woken) lines.emplace_back("wake the engine");
   return lines;
 }
@@ -39,7 +52,7 @@ struct Describer {
   }
   Lines operator()(const action::RecordEvent& event) const {
     if (event.reason == "Waiting" || event.reason == "Paused") return {};
-    return {"event " + event.reason};
+    return {"event " + event.reason + (event.requeue ? fmt::format(" for {}", cause_name(*event.requeue)) : "")};
   }
   Lines operator()(const action::Resume& resume) const { return {"resume " + resume.instance}; }
   Lines operator()(const action::EnsurePodGroup& group) const {
@@ -62,18 +75,26 @@ struct Describer {
   Lines operator()(const action::Enqueue& enqueue) const {
     const QueueEntry& entry = enqueue.entry;
     const auto group = entry.group.empty() ? "" : fmt::format(" in {} of {}", entry.group, entry.count);
-    return {"enqueue " + enqueue.pod.name + group + rank_text(entry.rank)};
+    return {"enqueue " + enqueue.pod.name + group + rank_text(entry.rank) +
+            (entry.round.empty() ? "" : ", following " + entry.round)};
   }
-  Lines operator()(const action::Ungate& ungate) const { return {"ungate " + ungate.pod.name}; }
+  Lines operator()(const action::Ungate& ungate) const {
+    return {"ungate " + ungate.pod.name + marks_text(ungate.marks)};
+  }
   Lines operator()(const action::Exempt& exempt) const { return {"exempt " + exempt.pod.name}; }
-  Lines operator()(const action::Pay& pay) const { return {"pay for " + pay.pod.name + rank_text(pay.rank)}; }
+  Lines operator()(const action::Pay& pay) const { return {"pay for " + pay.pod.name + marks_text(pay.marks)}; }
   Lines operator()(const action::Fail& fail) const { return {fmt::format("fail {}: {}", fail.pod.name, fail.message)}; }
   Lines operator()(const action::Stop& stop) const { return {fmt::format("stop {}: {}", stop.pod.name, stop.message)}; }
-  Lines operator()(const action::Recreate& recreate) const { return {"recreate " + recreate.pod.name}; }
+  Lines operator()(const action::Skip& skip) const { return {"skip " + skip.pod.name}; }
+  Lines operator()(const action::Expire& expire) const { return {"expire " + expire.pod.name}; }
+  Lines operator()(const action::Remove& removal) const {
+    return {(removal.force ? "force out " : "recreate ") + removal.pod.name};
+  }
   Lines operator()(const action::RemoveFinalizers& removal) const {
-    return {fmt::format("free {} of{}{}{}", removal.pod.name, removal.gates ? " gates" : "",
+    return {fmt::format("free {} of{}{}{}{}", removal.pod.name, removal.gates ? " gates" : "",
                         removal.our_finalizer ? " our finalizer" : "",
-                        removal.queue_finalizer ? " Kueue's finalizer" : "")};
+                        removal.queue_finalizer ? " Kueue's finalizer" : "",
+                        removal.engine_finalizer.empty() ? "" : " its engine's finalizer")};
   }
 };
 

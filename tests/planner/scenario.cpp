@@ -71,8 +71,20 @@ PodBuilder& PodBuilder::failed_for_now() {
   return *this;
 }
 
-PodBuilder& PodBuilder::terminating() {
+PodBuilder& PodBuilder::hidden(Cause cause) {
+  running().terminating(cause);
+  pod_.stopped = stop_message({cause, "why"}, {.on_eviction = OnEviction::kRetry});
+  pod_.phase = Pod::Phase::kFailed;
+  pod_.end_hidden = pod_.finalizer = true;
+  pod_.ended_at = Scenario::kCreated;
+  return *this;
+}
+
+PodBuilder& PodBuilder::terminating(Cause cause) {
   pod_.terminating = true;
+  pod_.disruption = Eviction{cause, "why"};
+  pod_.deleted_at = Scenario::kCreated;
+  pod_.kill_at = pod_.deleted_at + std::chrono::seconds(30);
   return *this;
 }
 
@@ -198,6 +210,7 @@ std::string Scenario::round(int number, int loop) const {
 Snapshot Scenario::snapshot() {
   if (!std::exchange(sealed_, true)) run.seal();
   Snapshot made{{config, ns}, queues, run_is_gone ? nullptr : &run, run_is_gone};
+  made.awaiting_victims = awaiting_victims;
   for (const Pod& each : pods_) made.pods.push_back(&each);
   for (const Workload& each : workloads_) made.workloads.push_back(&each);
   return made;

@@ -36,7 +36,10 @@ class PodBuilder {
   PodBuilder& ended(Progress progress);
   // The pod has failed, and its engine will make another.
   PodBuilder& failed_for_now();
-  PodBuilder& terminating();
+  // Deleted at kCreated, with 30 seconds' grace.
+  PodBuilder& terminating(Cause cause = Cause::kDeleted);
+  // It was disrupted while it ran, and the hook has hidden its end. Its engine has not seen that yet.
+  PodBuilder& hidden(Cause cause);
   Pod* operator->() { return &pod_; }
 
  private:
@@ -72,6 +75,7 @@ class Scenario {
   Queues queues;
   Time now = kCreated + std::chrono::seconds(1);
   bool run_is_gone = false;
+  std::set<std::string> awaiting_victims;
 
   // A new gated pod, "work-<index>", that its engine has recorded.
   PodBuilder pod(int index = 0, int loop = 0);

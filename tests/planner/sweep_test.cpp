@@ -65,6 +65,87 @@ TEST_CASE("the sweep") {
        {},
        [](Scenario& s) { s.pod().ended(Progress::kFailed).terminating()->finalizer = true; },
        {"free work-0 of our finalizer"}},
+      {"lets a drained member go while its peers run",
+       {.work = gang.work, .width = 2},
+       [](Scenario& s) {
+         auto members = s.enqueued_gang(2);
+         members[0].running();
+         members[1].ended(Progress::kSucceeded).terminating(Cause::kDrained)->origin.work.state =
+             Work::State::kSucceeded;
+         s.group_workload(2).admitted();
+       },
+       {"free work-1 of Kueue's finalizer"}},
+      {"finishes a group whose member succeeded beside a killed sidecar, which Kueue counts as failed",
+       gang,
+       [](Scenario& s) {
+         s.enqueued_gang(1)[0].ended(Progress::kSucceeded)->origin.only_sidecars_failed = true;
+         s.group_workload(1).admitted();
+       },
+       {"finish <gang>"}},
+      {"frees a member that its engine replaces under the same name",
+       {.work = gang.work, .width = 2},
+       [](Scenario& s) {
+         auto members = s.enqueued_gang(2);
+         members[0].running();
+         members[1].running().terminating()->phase = Pod::Phase::kFailed;
+         s.run.replaced = {members[1]->uid};
+         s.group_workload(2).admitted();
+       },
+       {"free work-1 of Kueue's finalizer"}},
+      {"takes a pod that was deleted after its end as read, where the status is offloaded",
+       gang,
+       [](Scenario& s) {
+         s.enqueued_gang(1)[0].running().terminating()->phase = Pod::Phase::kFailed;
+         s.run.status_offloaded = true;
+         s.group_workload(1).admitted();
+       },
+       {"finish <gang>", "free work-0 of Kueue's finalizer"}},
+      {"frees a pod that never ran of its engine's finalizer too",
+       {},
+       [](Scenario& s) { s.pod().terminating()->origin.finalizer = "example.com/status"; },
+       {"free work-0 of its engine's finalizer"}},
+      {"ends a pod that cannot start once its step is over",
+       {},
+       [](Scenario& s) {
+         s.pod().running()->started = false;
+         s.run.closed = {"work-0"};
+       },
+       {"expire work-0"}},
+      {"ends the sidecars of an attempt that has failed",
+       {},
+       [](Scenario& s) {
+         s.pod().running()->origin.work.state = Work::State::kFailed;
+         s.run.closed = {"work-0"};
+       },
+       {"expire work-0"}},
+      {"leaves a step at work to its engine, though its run has ended",
+       {},
+       [](Scenario& s) {
+         s.pod().running();
+         s.run.ended = true;
+       },
+       {}},
+      {"gives the kubelet of a lost node its time",
+       {},
+       [](Scenario& s) {
+         s.pod().running().terminating(Cause::kNodeLost);
+         s.now += std::chrono::seconds(58);
+       },
+       {"event NodeLost"}},
+      {"then ends the pod in its place",
+       {},
+       [](Scenario& s) {
+         s.pod().running().terminating(Cause::kNodeLost);
+         s.now += std::chrono::seconds(59);
+       },
+       {"event NodeLost", "fail work-0: Lost its node: why"}},
+      {"and deletes it once that has been read",
+       {},
+       [](Scenario& s) {
+         s.pod().ended(Progress::kFailed).terminating(Cause::kNodeLost);
+         s.now += std::chrono::seconds(59);
+       },
+       {"event NodeLost", "force out work-0"}},
       {"completes a stop that was cut short",
        {},
        [](Scenario& s) { s.pod().running()->stopped = "why"; },
@@ -73,7 +154,7 @@ TEST_CASE("the sweep") {
        gang,
        [](Scenario& s) {
          s.queues.schedulers[Placement::kVolcano] = "v1beta1";
-         s.run.ledger.pod_groups[s.gang()] = "volcano";
+         s.run.ledger.scheduler_groups[s.gang()] = "volcano";
        },
        {"delete PodGroup <gang>"}},
       {"clears up after a run that is gone",

@@ -1,17 +1,11 @@
-// An engine for runs that a test builds by hand. The planner asks an engine only whether its steps outlive their run.
-#pragma once
-
-#include <nlohmann/json.hpp>
-
-#include "model/engine.h"
-
-namespace gangway::testing {
-
+// An engine for runs that a test builds by hand. The planner asks an engine only the two questions that come first
+// here.
 class TestEngine final : public Engine {
  public:
-  explicit TestEngine(bool steps_outlive_run) : steps_outlive_run_(steps_outlive_run) {}
+  explicit TestEngine(bool has_own_steps) : has_own_steps_(has_own_steps) {}
 
-  [[nodiscard]] bool steps_outlive_run() const override { return steps_outlive_run_; }
+  [[nodiscard]] bool steps_outlive_run() const override { return has_own_steps_; }
+  [[nodiscard]] bool fails_lost_pods() const override { return !has_own_steps_; }
 
   [[nodiscard]] std::span<const ApiKind> kinds() const override { return {}; }
   [[nodiscard]] std::span<const std::string_view> pod_selectors() const override { return {}; }
@@ -20,13 +14,16 @@ class TestEngine final : public Engine {
   [[nodiscard]] std::vector<Mention> mentions(JsonView /*object*/) const override { return {}; }
   [[nodiscard]] bool has_variables(std::string_view /*text*/) const override { return false; }
   [[nodiscard]] nlohmann::json hold_patch(std::string_view /*kind*/, bool /*held*/) const override { return {}; }
-  [[nodiscard]] bool can_run_again(const Template& /*step*/) const override { return true; }
-  void explain_stop(const StatusWrite& /*write*/, JsonPatch& /*patch*/) const override {}
+  [[nodiscard]] nlohmann::json failed_status(JsonView /*stored*/, const std::string& /*message*/,
+                                             Time /*now*/) const override {
+    return {};
+  }
 
  private:
-  bool steps_outlive_run_;
+  bool has_own_steps_;
 };
 
+// These answer as Argo and as Tekton do.
 inline const TestEngine kPlainEngine(false);
 inline const TestEngine kEngineWithOwnSteps(true);
 

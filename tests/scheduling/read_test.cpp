@@ -44,7 +44,7 @@ TEST_CASE("a pod's group is named by an annotation, or else by a label") {
   }));
   const Pod pod = pod_from_yaml("metadata: " + metadata);
   CHECK(pod.group == group);
-  CHECK(pod.own_group);
+  CHECK(pod.in_authors_group);
 }
 
 TEST_CASE("a Workload is dropped if Kueue has evicted it and will not queue it again") {

@@ -22,7 +22,7 @@ webhooks:
           object.metadata.?labels[?'app.kubernetes.io/component'].orValue('') == 'affinity-assistant' &&
           'tekton.dev/pipelineRun' in object.metadata.labels
 
-  # Holds a run that must be admitted as a whole, and adds the retries that its settings ask for.
+  # Holds a run that must be admitted as a whole.
   - {{- include "gangway.hook" (merge (dict "name" "runs") $hook) | nindent 4 }}
     rules:
       {{- include "gangway.runRules" "CREATE" | nindent 6 }}
@@ -60,18 +60,37 @@ webhooks:
     rules:
       - {operations: [CREATE], apiGroups: [apps], apiVersions: [v1], resources: [statefulsets]}
 
-  # Puts the reason why a step was stopped where its engine will read it.
+  # Keeps a pod that Kueue is about to delete until its end has been dealt with. Preemption never waits for this hook.
   - {{- include "gangway.hook" (merge (dict "name" "status") $optional) | nindent 4 }}
     objectSelector:
       matchLabels: {gangway.dev/managed: "true"}
     rules:
       - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods/status]}
     matchConditions:
-      - name: being-stopped
+      - name: evicted-by-kueue
         expression: >-
-          object.?status.?conditions.orValue([]).exists(c, c.type == 'TerminationTarget') ||
-          has(object.metadata.annotations) && 'gangway.dev/stopped' in object.metadata.annotations
-
+          !has(object.metadata.deletionTimestamp) &&
+          object.?status.?conditions.orValue([]).exists(c, c.type == 'TerminationTarget')
+  # Decides how a step that is being stopped ends. Without an answer, one that exits with 0 would count as succeeded.
+  - {{- include "gangway.hook" (dict "root" $ "path" "/mutate" "mode" "true" "name" "ends") | nindent 4 }}
+    objectSelector:
+      matchLabels: {gangway.dev/managed: "true"}
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods/status]}
+    matchConditions:
+      - name: ends-a-disrupted-pod-or-changes-its-end
+        expression: >-
+          (has(object.metadata.deletionTimestamp) || object.?status.?conditions.orValue([]).exists(c,
+            c.type == 'DisruptionTarget' && c.?reason.orValue('') in ['TerminationByKubelet', 'DeletionByPodGC'])) &&
+          (oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed'] ||
+           oldObject.metadata.?annotations[?'gangway.dev/ended'].hasValue()
+            ? oldObject.metadata.?annotations.orValue({}).exists(key, key in ['gangway.dev/stopped', 'gangway.dev/ended']) &&
+              ['phase', 'reason', 'message', 'containerStatuses', 'initContainerStatuses'].exists(field,
+                object.status[?field] != oldObject.status[?field])
+            : object.?status.?phase.orValue('') in ['Succeeded', 'Failed'] ||
+              ['containerStatuses', 'initContainerStatuses'].exists(field,
+                object.status[?field].orValue([]).filter(c, c.?state.?terminated.hasValue()).size() >
+                oldObject.status[?field].orValue([]).filter(c, c.?state.?terminated.hasValue()).size()))
   # Keeps a run that waits in a queue from being resumed past it, and Tekton from writing back an old copy of our notes.
   - {{- include "gangway.hook" (merge (dict "name" "resume") $optional) | nindent 4 }}
     rules:

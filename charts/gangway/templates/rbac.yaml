@@ -39,7 +39,7 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, patch, delete]
-  # To fail a step that can never start, with the reason.
+  # To fail a step that can never start or has lost its node, and to skip one that its gang starts without.
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]

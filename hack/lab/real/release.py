@@ -1,6 +1,8 @@
 """Gangway as Helm installs it: from its chart and its image."""
 
+import contextlib
 import json
+from collections.abc import Iterator
 
 from .. import chart
 from ..cluster import Cluster
@@ -45,6 +47,19 @@ class Release:
         elif self._changes:
             self.upgrade({})
 
+    @contextlib.contextmanager
+    def down(self) -> Iterator[None]:
+        """No replica runs within the block, and the hooks stay registered."""
+        api = self._cluster.api
+        deployment = api.get("deployments", NAME, chart.NAMESPACE)
+        api.patch(deployment, {"spec": {"replicas": 0}})
+        try:
+            self._cluster.wait(lambda: not self.pods(), "Gangway's pods to be gone")
+            yield
+        finally:
+            api.patch(deployment, {"spec": {"replicas": deployment["spec"]["replicas"]}})
+            self._wait_for_answers()
+
     def pods(self) -> list[Json]:
         return self._cluster.api.list("pods", chart.NAMESPACE, f"app.kubernetes.io/instance={NAME}")
 
@@ -69,6 +84,9 @@ class Release:
             self._probe_namespace = f"{self._cluster.new_namespace_name()}-probe"
             made = make_probe_namespace(self._cluster.api, self._probe_namespace)
             self._cluster.owned[uid(made)] = made
+        self._wait_for_answers()
+
+    def _wait_for_answers(self) -> None:
         api = self._cluster.api
         self._cluster.wait(lambda: gangway_answers(api, self._probe_namespace), "the API server to call Gangway")
 

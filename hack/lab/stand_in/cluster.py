@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from .. import controllers, manifests
+from .. import controllers, manifests, postgres
 from ..local import LocalCluster
 from ..objects import Json, manifest
 from ..options import Options
@@ -69,7 +69,7 @@ class StandInCluster(LocalCluster):
 
     def _start(self) -> None:
         self._run(self.plane.etcd())
-        self._run(self.plane.apiserver())
+        self._run(self.plane.apiserver(), *([postgres.server(self.plane)] if self.options.offload else []))
         self._define(crd for owner in ("kueue", *self.controllers) for crd in manifests.crds(owner))
         self._run(
             controllers.kueue(self.plane, self.controllers),

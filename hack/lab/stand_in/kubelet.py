@@ -13,6 +13,7 @@ import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from ..api import UNREACHABLE, Api, ApiError, kind_of
@@ -55,6 +56,9 @@ class Kubelet:
         # By pod, the containers that have been reported as unable to start.
         self._blocked: dict[str, list[str]] = {}
         self._finishes: dict[str, int] = {}
+        self._silent_nodes: set[str] = set()
+        # The UIDs of the pods whose work it has stopped before its end.
+        self.cut_short: set[str] = set()
         self._peers: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         self._attempts: Counter[tuple[str, str]] = Counter()
         # By the UID of a workflow or of a step's resource: the pods whose end depends on it.
@@ -94,6 +98,10 @@ class Kubelet:
         """Ends the pod as soon as it runs, whatever its annotations say."""
         self._finishes[uid(pod)] = exit_code
         self._wake(uid(pod))
+
+    def silence(self, node: str) -> None:
+        """The node's kubelet is gone for good: its pods neither start nor end, and it confirms no deletion."""
+        self._silent_nodes.add(node)
 
     def stop(self) -> None:
         """Until start(), pods are bound to nodes but neither start nor end."""
@@ -154,6 +162,8 @@ class Kubelet:
 
     def _sync(self, key: str) -> None:
         pod, run = self._pods.get(key), self._runs.get(key)
+        if pod and pod["spec"].get("nodeName") in self._silent_nodes:
+            return
         if pod is None or ended(pod):
             self._forget(key)
             # As a real one, it goes by the phase that was stored, which a webhook may have changed.
@@ -169,6 +179,8 @@ class Kubelet:
                 self._write(pod, pod_status.blocked(pod, dict.fromkeys(self._blocked[key], CREATING)))
                 del self._blocked[key]
             self._write(pod, pod_status.never_started(pod))
+        elif key in self._blocked and _is_past_deadline(pod):
+            self._write(pod, pod_status.never_started(pod, DEADLINE_EXCEEDED))
         elif failures := self._cannot_be_made(pod):
             if key not in self._blocked:
                 self._write(pod, pod_status.blocked(pod, failures))
@@ -229,6 +241,8 @@ class Kubelet:
                 self._wake(uid(pod), soonest)
             return
         due = {container: each for container, each in ahead.items() if each.at == soonest}
+        if soonest >= life.sigterm and due.keys() & life.working():
+            self.cut_short.add(uid(pod))
         work = [(life.exited | due).get(container) for container in life.working()]
         if due.keys() & life.working() and all(work):
             self._peers[run.peers].discard(uid(pod))
@@ -295,6 +309,11 @@ class Kubelet:
 
     def _write(self, pod: Json, status: Json) -> None:
         self._api.patch(pod, {"metadata": {"uid": uid(pod)}, "status": status}, "status", "strategic-merge")
+
+
+def _is_past_deadline(pod: Json) -> bool:
+    limit, since = pod["spec"].get("activeDeadlineSeconds"), pod["status"].get("startTime")
+    return bool(limit and since and datetime.fromisoformat(since).timestamp() + limit <= time.time())
 
 
 def _peers_of(pod: Json, template: Json) -> tuple[str, str]:

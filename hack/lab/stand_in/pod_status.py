@@ -72,10 +72,12 @@ def finished(pod: Json, last: Json, failure: Failure | None = None) -> Json:
     return last | {"phase": "Failed" if failed else "Succeeded", "conditions": conditions} | why
 
 
-def never_started(pod: Json) -> Json:
-    """The end of a pod that was deleted before its containers were made."""
+def never_started(pod: Json, failure: Failure | None = None) -> Json:
+    """The end of a pod that was deleted or given up before its containers were made."""
     unknown = {"terminated": {"exitCode": KILLED, "reason": "ContainerStatusUnknown"}}
-    return finished(pod, {"containerStatuses": [_container(each, unknown) for each in pod["spec"]["containers"]]})
+    return finished(
+        pod, {"containerStatuses": [_container(each, unknown) for each in pod["spec"]["containers"]]}, failure
+    )
 
 
 def outputs(pod: Json) -> dict[str, str]:

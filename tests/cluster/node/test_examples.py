@@ -1,9 +1,11 @@
 """Every example runs as it is, with no permission but those that the examples grant."""
 
+import re
+
 import pytest
 
 from flows import ROOT, started, succeeds
-from lab.objects import name
+from lab.objects import manifest, name, running
 from lab.real import images
 
 pytestmark = pytest.mark.real_kubelet
@@ -30,7 +32,14 @@ def run_example(team, example):
 
 
 def test_no_example_is_left_out():
-    assert {each.stem for each in EXAMPLES.iterdir()} == {*PODS, "pytorch", "job-tfjob", "queues", "executor"}
+    assert {each.stem for each in EXAMPLES.iterdir()} == {
+        *PODS,
+        "checkpoint",
+        "pytorch",
+        "job-tfjob",
+        "queues",
+        "executor",
+    }
 
 
 @pytest.mark.parametrize("example", PODS)
@@ -40,6 +49,32 @@ def test_example(team, example):
         pytest.skip("no node of this cluster has nvidia.com/gpu")
     run_example(team, example)
     assert len(started(team)) == PODS[example]
+
+
+@pytest.mark.lab_node
+def test_drained_workers_go_on_from_their_checkpoints(team, cluster):
+    def log_of(pod):
+        return cluster.kubectl("logs", "-n", team.namespace, name(pod), "-c", "main").stdout.splitlines()
+
+    # The node's /run is its own.
+    storage = {
+        "capacity": {"storage": "1Mi"},
+        "accessModes": ["ReadWriteMany"],
+        "hostPath": {"path": "/run/checkpoints"},
+    }
+    team.create(manifest("v1", "PersistentVolume", team.scoped("checkpoints"), spec=storage))
+    team.create(EXAMPLES / "queues.yaml")
+    run = team.submit(EXAMPLES / "checkpoint.yaml")
+    first = team.wait_pods(2, running)
+    team.wait(lambda: all("epoch 1" in log_of(each) for each in first), "some progress")
+    team.evict(first[0])
+    succeeds(team, run)
+    logs = [log_of(each) for each in team.pods(run)]
+    assert len(logs) == 2
+    for opening, *epochs in logs:
+        saved = int(re.fullmatch(r"working from epoch (\d+), after 1 requeues", opening)[1])
+        assert saved > 0
+        assert epochs == [f"epoch {each}" for each in range(saved + 1, 21)]
 
 
 @pytest.mark.slow

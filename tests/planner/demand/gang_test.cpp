@@ -22,7 +22,7 @@ void check_phase(const std::vector<Case>& cases) {
     const Snapshot snapshot = scenario.snapshot();
     const planner::View view(snapshot, scenario.run, scenario.now);
     const planner::GangState gang(view, view.claims.at(0));
-    CHECK(std::holds_alternative<Phase>(phase_of(view, planner::Holds(view, scenario.run.ledger.pause), gang)));
+    CHECK(std::holds_alternative<Phase>(phase_of(view, planner::Obstacles(view, scenario.run.ledger.pause), gang)));
   }
 }
 
@@ -140,6 +140,13 @@ TEST_CASE("a gang that is admitted") {
          s.group_workload(2).admitted();
        },
        {"ungate work-1"}},
+      {"waits for the pods that it preempted",
+       pair(),
+       [](Scenario& s) {
+         for (auto member : s.enqueued_gang(2)) member.admitted();
+         s.awaiting_victims = {s.group_workload(2).admitted()->uid};
+       },
+       {"gang work (2 gated): has quota in queue default, and waits for the pods that it preempted to stop"}},
       {"has its PodGroup first",
        pair({{Key::kPlacement, "volcano"}}),
        [](Scenario& s) {
@@ -157,6 +164,23 @@ TEST_CASE("a gang that is running") {
        pair(),
        [](Scenario& s) {
          run_both(s);
+         s.group_workload(2).admitted();
+       },
+       {}},
+      {"counts its start-timeout from its ungating",
+       pair({{Key::kStartTimeout, "5s"}}, 1),
+       [](Scenario& s) {
+         s.now += std::chrono::minutes(1);
+         s.enqueued_gang(1)[0].ungated()->ungated_at = s.now;
+         s.group_workload(1).admitted();
+       },
+       {}},
+      {"is not stopped for a member that was deleted after its work had succeeded",
+       pair({{Key::kOnMemberFailure, "stop"}}),
+       [](Scenario& s) {
+         auto members = s.enqueued_gang(2);
+         members[0].running();
+         members[1].running().terminating(Cause::kDrained)->origin.work.state = Work::State::kSucceeded;
          s.group_workload(2).admitted();
        },
        {}},
@@ -201,7 +225,44 @@ TEST_CASE("a gang that is rebuilding") {
        },
        {"note that <gang> is <round 1>; stop <gang>: Did not start in time: 0 of 1 members had a node after 5s "
         "(gangway: queue again); false start 1",
-        "event NotStarted", "recreate work-0"}},
+        "event NotStarted",
+        "stop work-0: Did not start in time: 0 of 1 members had a node after 5s (gangway: queue again)"}},
+      {"when a member has a node and cannot start",
+       pair({{Key::kStartTimeout, "5s"}}, 1),
+       [](Scenario& s) {
+         s.enqueued_gang(1)[0].running()->started = false;
+         s.group_workload(1).admitted();
+         s.now += std::chrono::seconds(5);
+       },
+       {"note that <gang> is <round 1>; stop <gang>: Did not start in time: 0 of 1 members had started their "
+        "containers after 5s (gangway: queue again); false start 1",
+        "event NotStarted",
+        "stop work-0: Did not start in time: 0 of 1 members had started their containers after 5s (gangway: queue "
+        "again)"}},
+      {"after a member's disruption",
+       pair({{Key::kOnMemberFailure, "stop"}, {Key::kOnEviction, "retry"}}),
+       [](Scenario& s) {
+         auto members = s.enqueued_gang(2);
+         members[0].running();
+         members[1].running().terminating(Cause::kDrained);
+         s.group_workload(2).admitted();
+       },
+       {"note that <gang> is <round 1>; stop <gang>: Stopped with its gang after a disruption: pod work-1: Drained "
+        "from its node: why (gangway: queue again)",
+        "event Drained", "event MemberDisrupted",
+        "stop work-0: Stopped with its gang after a disruption: pod work-1: Drained from its node: why (gangway: queue "
+        "again)"}},
+      {"after the failure of a member beyond its core",
+       pair({{Key::kOnMemberFailure, "stop"}, {Key::kGangMin, "1"}}, 3),
+       [](Scenario& s) {
+         s.enqueued_gang(1)[0].running();
+         s.group_workload(1).admitted();
+         s.pod(1).enqueued().running()->round = s.gang();
+         s.pod(2).enqueued().ended(Progress::kFailed)->round = s.gang();
+       },
+       {"note that <gang> is <round 1>; stop <gang>: Stopped with its gang: pod work-2 failed", "event MemberFailed",
+        "stop work-0: Stopped with its gang: pod work-2 failed",
+        "stop work-1: Stopped with its gang: pod work-2 failed"}},
       {"when its real size is not the one that it was enqueued with",
        pair(),
        [](Scenario& s) {
@@ -263,7 +324,7 @@ TEST_CASE("a gang in the other phases") {
        },
        {"recreate work-0"}},
   });
-  check_phase<planner::phase::OnHold>({
+  check_phase<planner::phase::Obstructed>({
       {"waits with its paused run",
        pair(),
        [](Scenario& s) {

@@ -131,6 +131,15 @@ TEST_CASE("a reservation") {
        steps,
        [](Scenario& s) { s.run.hold = Hold::kOurs; },
        {"create <reservation> for 2 cpu", "reservation for the run (0 gated): waiting for 2 cpu in queue default"}},
+      {"keeps a time limit while its run is paused",
+       {.run = reserve, .work = {{Key::kMaxExecTime, "5"}}},
+       [&](Scenario& s) {
+         run_for_a_minute(s);
+         s.run.ledger.pause = Pause{"why"};
+         s.run.hold = Hold::kOurs;
+       },
+       {"event TimeLimit", "stop work-0: Ran out of time: exceeding the maximum execution time",
+        "the run (0 gated): paused: why; continue it with `gangway resume`"}},
       {"pays for the steps that fit",
        steps,
        [](Scenario& s) {

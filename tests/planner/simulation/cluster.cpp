@@ -57,7 +57,7 @@ bool compose(World& world, const Pod& pod, const Pods& members) {
   const std::string name = workload_name(pod);
   const int count = std::max(pod.group_size, 1);
   const auto active = std::ranges::count_if(members, [](const Pod* each) {
-    return each->phase != Pod::Phase::kFailed && (each->on_node || !each->terminating);
+    return (each->phase != Pod::Phase::kFailed || each->end_hidden) && (each->on_node || !each->terminating);
   });
   Workload* workload = world.workloads.find(name);
   if (active > count && (workload == nullptr || workload->open()))
@@ -129,19 +129,18 @@ void move_kubelet(World& world) {
   if (found.empty()) return;
   Pod& pod = *found.at(static_cast<std::size_t>(world.dice.below(found.size())));
   if (!pod.on_node) {
-    pod.on_node = true;
+    pod.on_node = pod.started = true;
     pod.phase = Pod::Phase::kRunning;
-  } else if (pod.terminating || (world.stormy && world.dice.one_in(40))) {
-    pod.phase = Pod::Phase::kFailed;
-    const auto& script = world.scripts.at(pod.origin.run.name).run;
-    if (pod.eviction && pod.stopped.empty())
-      pod.stopped = stop_message(*pod.eviction, step_policy(script, script.find(pod.origin.path), &pod, world.site()));
+    world.save(pod);
+  } else if (pod.terminating) {
+    world.cut_short.insert(pod.uid);
+    // Half of all steps save their work on SIGTERM, and exit with 0.
+    report_end(world, pod, world.dice.one_in(2) ? Pod::Phase::kSucceeded : Pod::Phase::kFailed);
+  } else if (world.stormy && world.dice.one_in(40)) {
+    report_end(world, pod, Pod::Phase::kFailed);
   } else if (world.dice.one_in(4)) {
-    pod.phase = Pod::Phase::kSucceeded;
-  } else {
-    return;
+    report_end(world, pod, Pod::Phase::kSucceeded);
   }
-  world.save(pod);
 }
 
 void collect_garbage(World& world) {
@@ -168,7 +167,7 @@ void disturb(World& world) {
   const int roll = world.dice.below(30);
   if (roll < 12 && workload != nullptr)
     evict(world, *workload, roll == 0 ? Cause::kDeactivated : roll == 1 ? Cause::kNotStarted : Cause::kPreempted);
-  if (roll >= 12 && roll < 20 && pod != nullptr) world.delete_pod(*pod);
+  if (roll >= 12 && roll < 20 && pod != nullptr) world.delete_pod(*pod, roll < 16 ? Cause::kDrained : Cause::kDeleted);
   if (roll < 20 || run == nullptr) return;
   const std::string name = run->ref.name;
   if (roll == 20) run->stopping = true;

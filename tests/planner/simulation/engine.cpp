@@ -23,6 +23,7 @@ class Author {
     maybe(run_.settings, 4, Key::kKeepPlace, {"true"});
     maybe(run_.settings, 2, Key::kOnEviction, {"retry", "retry", "protect"});
     maybe(run_.settings, 3, Key::kOnMemberFailure, {"stop"});
+    maybe(run_.settings, 4, Key::kMaxRequeues, {"0", "1"});
     maybe(run_.settings, 4, Key::kStartTimeout, {"20s"});
     if (dice_.one_in(5)) run_.parallelism = 2 + dice_.below(3);
     script_.retries = dice_.below(3);
@@ -38,7 +39,8 @@ class Author {
     Template spec{.name = "template"};
     if (makes_pod) spec.shape.requests = {{"cpu", kOne}};
     if (!gang.empty()) spec.settings.set(Key::kGang, gang);
-    if (gang == "true") maybe(spec.settings, 5, Key::kGangMin, {"2"});
+    if (gang == "true") maybe(spec.settings, 3, Key::kGangMin, {"2"});
+    if (gang == "true") maybe(spec.settings, 2, Key::kGangRest, {"skip"});
     maybe(spec.settings, 8, Key::kSlots, {"{door: 1}", "{gate: 1}"});
     if (!makes_pod) maybe(spec.settings, 6, Key::kAdmit, {"reserve"});
     return std::make_shared<const Template>(spec);
@@ -177,6 +179,7 @@ class Pass {
       return end(id, Progress::kFailed, "stopped");
     }
     if (pod == nullptr) return node.progress == Progress::kRunning ? end(id, Progress::kFailed, "pod deleted") : void();
+    if (pod->end_hidden) return set(id, Progress::kPending);
     if (pod->phase == Pod::Phase::kRunning) set(id, Progress::kRunning);
     if (pod->phase == Pod::Phase::kSucceeded) end(id, Progress::kSucceeded, "");
     // The simulation keeps a pod's status message where a real pod has the message that it was stopped with.
@@ -184,10 +187,10 @@ class Pass {
   }
 
   void end(NodeId id, Progress progress, const std::string& message) {
+    if (!stored_.stopping) check_end_of_step(world_, script_.last_pod.at(id), progress);
     run_.closed.insert(run_[id].instance);
     changed_ = true;
-    const bool may_retry = script_.attempts[id] < script_.retries || message.ends_with(kQueueAgain);
-    if (progress == Progress::kFailed && may_retry && !stored_.stopping) {
+    if (progress == Progress::kFailed && script_.attempts[id] < script_.retries && !stored_.stopping) {
       ++script_.attempts[id];
       run_[id].retried = true;
       return set(id, Progress::kPending);
@@ -213,13 +216,13 @@ class Pass {
     node.instance = instance(id);
     node.progress = Progress::kPending;
     changed_ = true;
-    script_.has_had_a_pod.insert(id);
     Pod pod{.name = node.instance,
             .uid = world_.new_uid(),
             .created = std::chrono::floor<std::chrono::seconds>(world_.now),
             .origin = {run_.ref, node.path, node.instance, script_.attempts[id] == 0},
             .shape = node.spec->shape,
             .role = "role"};
+    script_.last_pod[id] = pod.uid;
     pod.origin.engine = &testing::kPlainEngine;
     admit_pod(world_, pod);
     world_.save(world_.pods.truth[node.instance] = std::move(pod));

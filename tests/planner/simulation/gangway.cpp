@@ -3,23 +3,34 @@
 
 #include "model/assign.h"
 #include "model/names.h"
+#include "planner/ending.h"
 #include "planner/shortcuts.h"
 #include "tests/planner/simulation/world.h"
 
 namespace gangway::simulation {
 namespace {
 
+void tell(Pod& pod, const std::optional<Rank>& rank) {
+  if (rank) pod.labels = {{"size", std::to_string(rank->size)}, {"rank", std::to_string(rank->index)}};
+}
+
 void enqueue(World& world, Pod& pod, const QueueEntry& entry) {
   pod.enqueued = pod.queue_finalizer = true;
   pod.group = entry.group;
   pod.group_size = entry.count;
   ++world.ever_joined[entry.group];
-  if (entry.rank) pod.labels = {{"size", std::to_string(entry.rank->size)}};
+  pod.round = entry.round;
+  tell(pod, entry.rank);
   ++world.seen[entry.count > 1 ? "gang" : "step"];
 }
 
-void ungate(World& world, Pod& pod) {
+void ungate(World& world, Pod& pod, const StartMarks& marks) {
   pod.gated = false;
+  pod.finalizer |= marks.finalizer;
+  pod.requeues = marks.requeues;
+  pod.ungated_at = marks.ungated_at;
+  if (!marks.round.empty()) pod.round = marks.round;
+  tell(pod, marks.rank);
   check_ungating(world, pod);
 }
 
@@ -75,7 +86,7 @@ class Writer {
     return on_pod(action.pod, [&](Pod& pod) { enqueue(world_, pod, action.entry); });
   }
   bool operator()(const action::Ungate& action) const {
-    return on_pod(action.pod, [&](Pod& pod) { ungate(world_, pod); });
+    return on_pod(action.pod, [&](Pod& pod) { ungate(world_, pod, action.marks); });
   }
 
   bool operator()(const action::Pay& pay) const {
@@ -83,8 +94,7 @@ class Writer {
       pod.payment = pay.payment;
       pod.group = pay.payment.group;
       pod.queue_gated = false;
-      if (pay.rank) pod.labels = {{"size", std::to_string(pay.rank->size)}};
-      ungate(world_, pod);
+      ungate(world_, pod, pay.marks);
     });
   }
 
@@ -99,11 +109,19 @@ class Writer {
     return on_pod(stop.pod, [&](Pod& pod) {
       pod.stopped = stop.message;
       pod.finalizer = pod.terminating = true;
+      pod.disruption = Eviction{Cause::kDeleted, "by Gangway"};
+      pod.kill_at = pod.deleted_at + std::chrono::hours(1);
     });
   }
 
-  bool operator()(const action::Recreate& action) const {
-    return on_pod(action.pod, [](Pod& pod) {
+  bool operator()(const action::Skip& skip) const {
+    ++world_.seen["skipped"];
+    return on_pod(skip.pod, [](Pod& pod) { pod.phase = Pod::Phase::kSucceeded; });
+  }
+
+  bool operator()(const action::Remove& action) const {
+    return on_pod(action.pod, [&](Pod& pod) {
+      pod.end_hidden &= !action.force;
       pod.finalizer = pod.queue_finalizer = false;
       pod.terminating = true;
     });
@@ -173,7 +191,29 @@ void ungate_with_kueue(World& world, Pod& pod) {
       world.pods.cache, [&](const auto& entry) { return entry.second.group == pod.group && entry.second.present(); });
   // The hook fails open.
   if (run == nullptr || world.dice.one_in(4)) return;
-  if (may_ungate(*run, pod, workload_of(world.workloads.cache, pod), static_cast<int>(present))) ungate(world, pod);
+  const Claim claim = claim_for(*run, pod, world.site());
+  if (may_ungate(*run, pod, claim, workload_of(world.workloads.cache, pod), static_cast<int>(present)))
+    ungate(world, pod, start_marks(*run, pod, claim.policy, world.now));
+}
+
+void report_end(World& world, Pod& pod, Pod::Phase phase) {
+  Pod written = pod;
+  written.phase = phase;
+  written.origin.work = {phase == Pod::Phase::kSucceeded ? Work::State::kSucceeded : Work::State::kFailed};
+  const Run* run = cached_run(world, pod.origin.run.name);
+  const bool goes_on = run != nullptr && !run->ended;
+  const Policy policy = goes_on ? claim_for(*run, pod, world.site()).policy : Policy();
+  const Ending ending = decide_ending({pod, written, policy, goes_on});
+  if (ending.kind == Ending::Kind::kAsWritten) {
+    pod = std::move(written);
+  } else {
+    pod.phase = ending.kind == Ending::Kind::kSucceeded ? Pod::Phase::kSucceeded : Pod::Phase::kFailed;
+    pod.end_hidden = ending.kind == Ending::Kind::kHidden;
+    pod.stopped = ending.message;
+  }
+  pod.ended_at = world.now;
+  if (pod.end_hidden) world.hidden.insert(pod.uid);
+  world.save(pod);
 }
 
 Plan Gangway::plan_for(const std::string& run_name) {

@@ -55,6 +55,22 @@ std::string slot_user(const Script& script, NodeId step, std::string_view slot) 
   return uses ? run.ref.name : "";
 }
 
+// All are told one size, and each a rank of its own below that, which never changes.
+void check_elastic_member(Script& script, NodeId step, const std::vector<NodeId>& gang, const Pod& pod) {
+  if (pod.labels.size() != 2) throw Violation(pod.name + " is told no rank");
+  const auto& size = pod.labels.front().second;
+  const auto& rank = pod.labels.back().second;
+  if (script.told.try_emplace(step, pod.labels).first->second != pod.labels)
+    throw Violation(pod.name + " is told another rank or size than before");
+  if (std::stoi(rank) >= std::stoi(size) || std::stoul(size) < std::min<std::size_t>(2, gang.size()))
+    throw Violation(fmt::format("{} is rank {} of {}", pod.name, rank, size));
+  for (const NodeId other : gang) {
+    if (other == step || !script.told.contains(other)) continue;
+    if (script.told.at(other).front().second != size || script.told.at(other).back().second == rank)
+      throw Violation(pod.name + " disagrees with another member on rank or size");
+  }
+}
+
 const Workload* payer_of(World& world, const Pod& pod) {
   if (!pod.payment) return workload_of(world.workloads.truth, pod);
   const auto found = std::ranges::find(world.workloads.truth, pod.payment->workload_uid,
@@ -69,13 +85,13 @@ void check_ungating(World& world, const Pod& pod) {
   const Workload* payer = payer_of(world, pod);
   if (payer == nullptr || !payer->reserved || payer->finished) throw Violation("early start of " + pod.name);
 
-  const Script& script = world.scripts.at(pod.origin.run.name);
+  Script& script = world.scripts.at(pod.origin.run.name);
   const NodeId step = script.run.find(pod.origin.path);
   const auto gang = gang_of(script, step);
   if (gang.empty()) return;
   const bool partial = !own_setting(script.run[step], Key::kGangMin).empty();
   for (const NodeId member : std::span(gang).first(partial ? std::min<std::size_t>(2, gang.size()) : gang.size())) {
-    if (!script.has_had_a_pod.contains(member))
+    if (!script.last_pod.contains(member))
       throw Violation(fmt::format("{} starts without {}", pod.name, script.run[member].path));
   }
   if (!pod.payment && !pod.group.empty()) {
@@ -84,8 +100,15 @@ void check_ungating(World& world, const Pod& pod) {
     if (joined < pod.group_size)
       throw Violation(fmt::format("{} starts with {} of {}", pod.name, joined, pod.group_size));
   }
+  if (partial && own_setting(script.run[step], Key::kGangRest) == "skip") check_elastic_member(script, step, gang, pod);
   if (!partial && pod.labels.at(0).second != std::to_string(gang.size()))
     throw Violation(pod.name + " is told the wrong size");
+}
+
+void check_end_of_step(World& world, const std::string& pod_uid, Progress progress) {
+  if (progress == Progress::kSucceeded && world.cut_short.contains(pod_uid))
+    throw Violation("false success of " + pod_uid);
+  if (world.hidden.contains(pod_uid)) throw Violation(pod_uid + " was to run again, and its step has ended");
 }
 
 void check_always(World& world) {

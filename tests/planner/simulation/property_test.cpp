@@ -82,8 +82,9 @@ TEST_CASE("random runs keep the promises after every action, and all end") {
     for (const auto& [what, times] : world.seen) seen[what] += times;
   }
   if (count < 300) return;
-  for (const char* what : {"gang", "step", "enqueued at admission", "Preempted", "Deactivated", "MemberFailed",
-                           "CannotStart", "Paused", "Waiting", "ReservationTooSmall"}) {
+  for (const char* what :
+       {"gang", "step", "enqueued at admission", "Preempted", "Deactivated", "MemberFailed", "CannotStart", "Paused",
+        "Waiting", "ReservationTooSmall", "Requeued", "MemberDisrupted", "skipped"}) {
     CAPTURE(what);
     CHECK(seen[what] > 0);
   }

@@ -19,14 +19,19 @@ std::vector<Pod*> World::pods_where(const std::function<bool(const Pod&)>& holds
   return found;
 }
 
-void World::delete_pod(Pod& pod) {
-  pod.terminating = true;
+void World::delete_pod(Pod& pod, Cause cause) {
+  if (!std::exchange(pod.terminating, true)) {
+    pod.disruption = Eviction{cause, "by the test"};
+    pod.deleted_at = now;
+    pod.kill_at = now + std::chrono::seconds(30);
+  }
   save(pod);
 }
 
 void World::save(Pod& pod) {
   const std::string name = pod.name;
-  if (pod.terminating && !pod.finalizer && !pod.queue_finalizer && !pod.occupying()) pods.truth.erase(name);
+  if (pod.terminating && !pod.finalizer && !pod.queue_finalizer && !pod.occupying() && !pod.end_hidden)
+    pods.truth.erase(name);
   pods.publish(name);
 }
 

@@ -78,7 +78,10 @@ struct Script {
   std::set<NodeId> late_loops;
   std::set<NodeId> skipped;
   std::map<NodeId, int> attempts;
-  std::set<NodeId> has_had_a_pod;
+  // The UID of each step's last pod.
+  std::map<NodeId, std::string> last_pod;
+  // What each member of an elastic gang was first told.
+  std::map<NodeId, Labels> told;
   int retries = 0;
 };
 
@@ -99,13 +102,16 @@ struct World {
   std::map<std::string, Script> scripts;
   // How many pods have been enqueued in each pod group.
   std::map<std::string, int> ever_joined;
+  // The UIDs of pods whose work was cut short, and of those among them whose end the hook has hidden.
+  std::set<std::string> cut_short;
+  std::set<std::string> hidden;
   // How often each kind of thing happened, to show that the test reaches it.
   std::map<std::string, int> seen;
 
   [[nodiscard]] Site site() const { return {config, ns}; }
   std::string new_uid() { return "uid-" + std::to_string(++uids_); }
   [[nodiscard]] std::vector<Pod*> pods_where(const std::function<bool(const Pod&)>& holds);
-  void delete_pod(Pod& pod);
+  void delete_pod(Pod& pod, Cause cause = Cause::kDeleted);
   // Publishes a change to a pod, which may let its deletion finish.
   void save(Pod& pod);
 
@@ -143,9 +149,13 @@ class Gangway {
 };
 void admit_pod(World& world, Pod& pod);
 void ungate_with_kueue(World& world, Pod& pod);
+// The kubelet's last write, through the hook.
+void report_end(World& world, Pod& pod, Pod::Phase phase);
 
 // promises.cpp. Each throws a Violation.
 void check_ungating(World& world, const Pod& pod);
+// `pod_uid` is the step's last pod, which may be gone.
+void check_end_of_step(World& world, const std::string& pod_uid, Progress progress);
 void check_always(World& world);
 void check_reasons(const Snapshot& snapshot, const Plan& plan);
 // Empty once everything has ended and nothing is left.

@@ -15,15 +15,15 @@ struct BehindBudget {
   ClaimId budget;
 };
 
-using Held = std::variant<Pause, BehindBudget, Why>;
+using Obstacle = std::variant<Pause, BehindBudget, Why>;
 
-class Holds {
+class Obstacles {
  public:
-  Holds(const View& view, std::optional<Pause> pause);
+  Obstacles(const View& view, std::optional<Pause> pause);
 
   [[nodiscard]] bool paused() const { return pause_.has_value(); }
-  // Nothing if the claim may ask.
-  [[nodiscard]] std::optional<Held> on(const Claim& claim) const;
+  // nullopt if the claim may ask.
+  [[nodiscard]] std::optional<Obstacle> on(const Claim& claim) const;
   // Pods of the claim that are enqueued and still gated must leave the queue.
   [[nodiscard]] bool must_leave_queue(const Claim& claim) const { return paused() || view_.lacks_budget(claim); }
 
@@ -33,7 +33,7 @@ class Holds {
 
   const View& view_;
   std::optional<Pause> pause_;
-  // Of the scopes that take turns at a slot which the run holds for them all, those whose turn it is.
+  // Scopes of one run that share a slot use it one at a time. These have their turn now.
   std::set<NodeId> on_turn_;
 };
 

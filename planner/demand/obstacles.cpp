@@ -1,16 +1,16 @@
-#include "planner/demand/holds.h"
+#include "planner/demand/obstacles.h"
 
 #include <algorithm>
 
 namespace gangway::planner {
 
-Holds::Holds(const View& view, std::optional<Pause> pause) : view_(view), pause_(std::move(pause)) {
+Obstacles::Obstacles(const View& view, std::optional<Pause> pause) : view_(view), pause_(std::move(pause)) {
   if (view.budgets.turns.empty()) return;
   find_scopes_under_way();
   give_free_turns();
 }
 
-std::optional<Held> Holds::on(const Claim& claim) const {
+std::optional<Obstacle> Obstacles::on(const Claim& claim) const {
   if (view_.winding_down && !is_exit_handler(claim)) return Why(wait::RunEnding());
   if (pause_) return *pause_;
   if (view_.lacks_budget(claim)) {
@@ -23,7 +23,7 @@ std::optional<Held> Holds::on(const Claim& claim) const {
 }
 
 // A scope keeps its turn from its first step until it ends.
-void Holds::find_scopes_under_way() {
+void Obstacles::find_scopes_under_way() {
   const Run& run = view_.run;
   for (NodeId id = kRoot; id < run.size(); ++id) {
     const NodeId turn = view_.budgets.covers[static_cast<std::size_t>(id)].turn;
@@ -42,7 +42,7 @@ void Holds::find_scopes_under_way() {
 }
 
 // A slot that no scope is using goes to the scope with the oldest waiting pod.
-void Holds::give_free_turns() {
+void Obstacles::give_free_turns() {
   const auto& slots_of = view_.budgets.turns;
   for (const Claim& claim : view_.claims) {
     const bool waits = std::ranges::any_of(steps_of(claim), [](const Step& step) { return step.pod->waiting(); });

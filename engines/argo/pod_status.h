@@ -1,0 +1,18 @@
+// How Argo reads the status of a step's pod.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "base/json_view.h"
+#include "model/pod.h"
+
+namespace gangway::argo {
+
+// Fills in Origin::work and Origin::only_sidecars_failed.
+void read_ending(JsonView pod, Origin& origin);
+
+// As Engine::failed_status.
+nlohmann::json failed_status(JsonView stored, const std::string& message, Time now);
+
+}  // namespace gangway::argo

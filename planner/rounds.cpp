@@ -1,0 +1,154 @@
+#include "planner/rounds.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include "planner/ending.h"
+
+namespace gangway::planner {
+namespace {
+
+// For a false start that Kueue's waitForPodsReady found, where the gang has no start-timeout to go by.
+constexpr Duration kDefaultDelay = std::chrono::seconds(10);
+constexpr Duration kLongestDelay = std::chrono::hours(1);
+
+// It doubles with each false start.
+Duration delay_after(int earlier_false_starts, const Policy& policy) {
+  const Duration first = std::min(policy.start_timeout.value_or(kDefaultDelay), kLongestDelay);
+  return std::min(kLongestDelay, first * (1 << std::min(earlier_false_starts, 12)));
+}
+
+// The ungated members that a start-timeout is about.
+Pods starting_together(const Claim& claim, const Group& group) {
+  Pods members = group.running;
+  if (claim.policy.is_elastic()) std::ranges::copy_if(group.followers, std::back_inserter(members), &Pod::running);
+  return members;
+}
+
+std::optional<Eviction> find_kueues_eviction(const Group& group) {
+  for (const Pod* pod : group.all) {
+    if (pod->eviction) return pod->eviction;
+  }
+  if (group.workload == nullptr || !group.workload->open() || !group.workload->eviction) return std::nullopt;
+  // A preempted group whose pods Kueue has not ungated yet can simply wait for its next admission.
+  const bool untouched =
+      std::ranges::all_of(group.all, [](const Pod* pod) { return pod->waiting() && pod->queue_gated; });
+  return untouched && group.workload->eviction->cause == Cause::kPreempted ? std::nullopt : group.workload->eviction;
+}
+
+// An elastic gang is evicted as one, though in its first round some members have Workloads of their own.
+std::optional<Eviction> find_evicted_follower(const Claim& claim, const Group& group) {
+  const auto found = std::ranges::find_if(group.followers, [](const Pod* pod) { return pod->eviction && !pod->gated; });
+  return claim.policy.is_elastic() && found != group.followers.end() ? (*found)->eviction : std::nullopt;
+}
+
+Eviction loss_of_member(const Pod& pod) {
+  const std::string why = without_requeue(why_stopped(pod, {}, false));
+  // One that has ended with no mark of ours was deleted only afterwards, or was evicted by its kubelet.
+  const bool was_cut_short = pod.ended() ? !pod.stopped.empty() || (pod.disruption && !pod.terminating)
+                                         : pod.origin.work.state == Work::State::kUnfinished;
+  if (!was_cut_short || read_cause(why) == Cause::kTimeLimit)
+    return {Cause::kMemberFailed, fmt::format("pod {} failed", pod.name)};
+  return {Cause::kMemberDisrupted, fmt::format("pod {}: {}", pod.name, why)};
+}
+
+std::optional<Eviction> find_failed_member(const View& view, const Claim& claim, const Group& group) {
+  const bool some_are_left =
+      !group.waiting.empty() || !group.running.empty() || std::ranges::any_of(group.followers, &Pod::live);
+  if (!claim.policy.stop_on_member_failure || view.winding_down || !some_are_left) return std::nullopt;
+  for (const auto& [pod, at] : steps_of(claim)) {
+    if (!pod->on_node || pod->present() || (pod->group != group.name && pod->round != group.name)) continue;
+    // A daemon that its engine has shut down counts as a success, whatever its exit code.
+    if (view.run[at.node].progress == Progress::kSucceeded) continue;
+    // It was deleted after its work had succeeded, so it may yet end well.
+    if (!pod->ended() && pod->origin.work.state == Work::State::kSucceeded) continue;
+    return loss_of_member(*pod);
+  }
+  return std::nullopt;
+}
+
+std::optional<Eviction> find_false_start(const View& view, const Claim& claim, const Group& group) {
+  const auto deadline = start_deadline(claim, group);
+  if (!deadline || view.now < *deadline) return std::nullopt;
+  const Pods members = starting_together(claim, group);
+  const auto scheduled = std::ranges::count_if(members, &Pod::on_node);
+  const bool all_scheduled = scheduled == std::ssize(members);
+  return Eviction{Cause::kNotStarted,
+                  fmt::format("{} of {} members had {} after {}",
+                              all_scheduled ? std::ranges::count_if(members, &Pod::started) : scheduled, members.size(),
+                              all_scheduled ? "started their containers" : "a node",
+                              format_duration(claim.policy.start_timeout.value_or(Duration())))};
+}
+
+// Members wait, and this group can never take them: its Workload is closed; or none of it runs, and it has either
+// started and lost a member, or been used before and has nobody left.
+bool is_spent(const Claim& claim, const Group& group) {
+  const auto waits_in_core = [](const Step& step) {
+    return step.pod->waiting() && (!step.pod->enqueued || !step.pod->group.empty());
+  };
+  if (std::ranges::none_of(steps_of(claim), waits_in_core)) return false;
+  if (group.workload != nullptr && !group.workload->open()) return true;
+  if (!group.running.empty()) return false;
+  if (!group.waiting.empty()) return group.any_ungated && !group.whole();
+  return !group.all.empty() || (group.workload != nullptr && group.workload->role != Workload::Role::kPlaceholder);
+}
+
+bool must_leave_queue(const Obstacles& obstacles, const Claim& claim, const Group& group) {
+  // Once one member has been ungated, the others follow it.
+  const bool being_ungated = group.any_ungated && group.whole();
+  return obstacles.must_leave_queue(claim) && !group.waiting.empty() && group.running.empty() && !being_ungated;
+}
+
+}  // namespace
+
+std::optional<Time> start_deadline(const Claim& claim, const Group& group) {
+  if (!claim.policy.start_timeout) return std::nullopt;
+  const Pods members = starting_together(claim, group);
+  if (std::ranges::all_of(members, &Pod::started)) return std::nullopt;
+  const Time admitted = group.workload != nullptr ? group.workload->admitted_at.value_or(Time()) : Time();
+  Time since;
+  // The time starts anew for a retry that joins later. A pod that an earlier release ungated does not say when.
+  for (const Pod* pod : members)
+    since = std::max(since,
+                     pod->ungated_at.value_or(pod->payment ? pod->payment->since : std::max(admitted, pod->created)));
+  // Those times are rounded down to a second.
+  return since + std::chrono::seconds(1) + *claim.policy.start_timeout;
+}
+
+std::optional<Rebuild> find_cause_to_rebuild(const View& view, const Obstacles& obstacles, const Claim& claim,
+                                             const Group& group) {
+  if (const auto eviction = find_kueues_eviction(group))
+    return Rebuild{given_start(*eviction, !group.all.empty() && view.all_started(*group.all.front()))};
+  if (const auto eviction = find_evicted_follower(claim, group)) return Rebuild{*eviction};
+  if (const auto failure = find_failed_member(view, claim, group)) return Rebuild{*failure, true};
+  if (const auto false_start = find_false_start(view, claim, group)) return Rebuild{*false_start, true};
+  if (must_leave_queue(obstacles, claim, group) || is_spent(claim, group)) return regroup("its gang is forming again");
+  return std::nullopt;
+}
+
+Decision retire(const View& view, const Claim& claim, const Group& group, const Rebuild& cause) {
+  GangRecord record = view.run.ledger.record_of(claim.id);
+  record.group = view.name_for(fmt::format("{} round {}", claim.id, ++record.round));
+  record.stopping = group.name;
+  record.why = stop_message(cause.eviction, claim.policy);
+  if (cause.eviction.cause == Cause::kNotStarted)
+    record.not_before = view.now + delay_after(record.false_starts++, claim.policy);
+  Decision decision;
+  decision.ledger.gangs.emplace(claim.id, std::move(record));
+  if (cause.needs_event) decision += eviction_event(claim.title, cause.eviction, group.name);
+  return decision;
+}
+
+Decision stop_retired_groups(const View& view, const Ledger& ledger) {
+  Decision decision;
+  for (const auto& [gang, record] : ledger.gangs) {
+    for (const Pods* pods : {&view.group(record.stopping), &view.followers(record.stopping)}) {
+      for (const Pod* pod : *pods) {
+        if (pod->live()) decision += stop(*pod, record.why);
+      }
+    }
+  }
+  return decision;
+}
+
+}  // namespace gangway::planner

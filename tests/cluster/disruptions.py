@@ -1,0 +1,70 @@
+"""Runs of either engine whose steps save their work on SIGTERM and exit with 0, and readers for what becomes of them."""
+
+from flows import call, messages, pod, settings, steps, workflow
+from lab.objects import annotations, dig, manifest, name, nodes, running, terminating, uid
+from pipelines import outcome, pipeline_run, task
+
+SAVES = {"hold": True, "on_term": 0}
+
+
+def savers(engine, count=2, selector=None, **values):
+    """A loop or matrix of `work` steps."""
+    values = SAVES | values
+    if engine == "argo":
+        fields = {"nodeSelector": selector} if selector else None
+        return workflow(steps("main", call("work", times=count)), pod("work", fields=fields, **values))
+    placement = {"taskRunTemplate": {"podTemplate": {"nodeSelector": selector}}} if selector else {}
+    return pipeline_run(task("work", settings(**values), over=count), **placement)
+
+
+def urgent_job(team, cpu):
+    """Preempts with no help from Gangway or an engine."""
+    container = {"name": "main", "image": "busybox", "command": ["true"], "resources": {"requests": {"cpu": cpu}}}
+    spec = {"suspend": True, "template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}
+    marks = settings(queue="main", priority=team.priority("high", 100))
+    return team.create(manifest("batch/v1", "Job", "urgent", metadata={"labels": marks}, spec=spec))
+
+
+def preempt(team, cpu):
+    """Returns once the run that took the quota has ended."""
+    team.wait_phase(team.submit(workflow(pod("urgent", cpu=cpu), priority=team.priority("high", 100))))
+
+
+def requeues(each):
+    return int(annotations(each)["gangway.dev/requeues"])
+
+
+def wait_replaced(team, run, count, old):
+    """Returns the run's `count` running pods, once none of `old` is among them."""
+
+    def runs_anew(each):
+        return running(each) and not terminating(each) and uid(each) not in map(uid, old)
+
+    return team.wait_pods(count, runs_anew, run)
+
+
+def wait_gone(team, pods):
+    team.wait(lambda: not set(map(uid, pods)) & set(map(uid, team.pods())), "the disrupted pods to be gone")
+
+
+def wait_seen_running(team, run, count):
+    """Argo makes a pod again by itself if it has not seen it run, and the test would then prove nothing."""
+
+    def seen():
+        return [each["phase"] for each in nodes(team.get(run)).values() if each["type"] == "Pod"].count("Running")
+
+    if run["kind"] == "Workflow":
+        team.wait(lambda: seen() == count, "Argo to see the pods run")
+
+
+def failures(team, run):
+    """The message of each step that has failed."""
+    if run["kind"] == "Workflow":
+        return messages(team, run)
+    outcomes = map(outcome, team.list("taskruns", f"tekton.dev/pipelineRun={name(run)}"))
+    return [each["message"] for each in outcomes if each["status"] == "False"]
+
+
+def assert_no_retry_used(team, run):
+    assert not failures(team, run)
+    assert not any(dig(each, "status", "retriesStatus") for each in team.list("taskruns"))

@@ -1,0 +1,79 @@
+#include "webhooks/pod_status.h"
+
+#include <nlohmann/json.hpp>
+
+#include "model/assign.h"
+#include "model/names.h"
+#include "planner/ending.h"
+#include "scheduling/pod_edit.h"
+#include "webhooks/pods.h"
+
+namespace gangway::webhooks {
+namespace {
+
+using nlohmann::json;
+
+// All by which an engine tells how a pod is doing. Conditions are left to their writers.
+json stored_status(const Request& request) {
+  json status;
+  for (const char* field : {"phase", "reason", "message", "containerStatuses", "initContainerStatuses"}) {
+    const JsonView value = request.old_object["status"][field];
+    status[field] = value ? json::parse(value.dump()) : json();
+  }
+  return status;
+}
+
+json status_for(const Ending& ending, const Request& request, const Engine& engine) {
+  switch (ending.kind) {
+    case Ending::Kind::kAsWritten:
+      return json::object();
+    case Ending::Kind::kUnchanged:
+      return stored_status(request);
+    case Ending::Kind::kSucceeded:
+      return {{"phase", "Succeeded"}};
+    case Ending::Kind::kFailed:
+      return engine.failed_status(request.old_object, ending.message, request.now);
+    case Ending::Kind::kHidden:
+      break;
+  }
+  json status = stored_status(request);
+  status["phase"] = "Pending";
+  return status;
+}
+
+}  // namespace
+
+Verdict review_status(const Request& request, const Cache& cache) {
+  const auto pod = read_engines_pod(request, request.object);
+  const auto stored = read_engines_pod(request, request.old_object);
+  if (!pod || !stored || !pod->managed) return {};
+  if (!pod->on_node && request.object["status"]["reason"].str() == mark::kEndedByUs) return {};
+
+  const Engine& engine = *pod->origin.engine;
+  const Run* run = run_of(*pod, cache);
+  const std::optional<Claim> claim =
+      run != nullptr ? std::optional(claim_for(*run, *pod, cache.site(request.ns))) : std::nullopt;
+  const Policy policy = claim ? claim->policy : Policy();
+  const auto spec = claim ? (*run)[steps_of(*claim).front().at.node].spec : nullptr;
+  const bool can_run_again = claim && !pod->origin.helper && (!spec || engine.can_run_again(*spec));
+  const bool all_started =
+      pod->group.empty() ? stored->started : cache.count_group(request.ns, pod->group).started >= pod->group_size;
+  const Ending ending = decide_ending({*stored, *pod, policy, can_run_again, all_started});
+
+  PodEdit edit;
+  if (pod->eviction && !pod->terminating) {
+    // Kueue marks the pod just before it deletes it. That is the last moment at which a finalizer can be added.
+    if (!stored->eviction && !pod->origin.read) edit.finalizer(mark::kFinalizer, true);
+    // Whether its peers had started cannot be told any more by the time that this pod has stopped.
+    if (pod->live() && pod->eviction->cause == Cause::kNotStarted)
+      edit.annotation(mark::kStopped, why_stopped(*pod, policy, all_started));
+  }
+  if (!ending.message.empty()) edit.annotation(mark::kStopped, ending.message);
+  if (ending.kind == Ending::Kind::kHidden) edit.annotation(mark::kEnded, format_micro_time(request.now));
+
+  Verdict verdict{edit.as_json_patch(request.object)};
+  verdict.patch.merge(request.object["status"], status_for(ending, request, engine), "/status");
+  return verdict;
+}
+
+}  // namespace gangway::webhooks
