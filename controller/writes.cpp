@@ -68,6 +68,15 @@ class Translator {
             }};
   }
 
+  // A pod that was stopped early has made none.
+  Write operator()(const action::CloseReport& close) const {
+    const auto path = resource_of(engine().report_kind()).object(context_.run.ns, close.instance);
+    return {std::nullopt, close.instance, {}, path, [path, &engine = engine()](JsonView report) {
+              const JsonPatch patch = report ? engine.close_report(report) : JsonPatch();
+              return patch.empty() ? Requests() : Requests{kube::patch(path, kube::Patch::kJson, patch.text())};
+            }};
+  }
+
   Write operator()(const action::RecordEvent& /*event*/) const { return {}; }
 
   Write operator()(const action::EnsurePodGroup& ensure) const {

@@ -93,6 +93,11 @@ class Engine {
   // containers exited with. `stored` is the pod as it was before that status.
   [[nodiscard]] virtual nlohmann::json failed_status(JsonView stored, const std::string& message, Time now) const = 0;
 
+  // For an engine that sets Origin::report_cut_short: the kind of a step's report, which is named after its instance,
+  // and the patch after which the engine expects no more of it.
+  [[nodiscard]] virtual ApiKind report_kind() const { return {}; }
+  [[nodiscard]] virtual JsonPatch close_report(JsonView /*report*/) const { return {}; }
+
   // Whether the engine may go on making a step's pod after the step's run has ended.
   [[nodiscard]] virtual bool steps_outlive_run() const { return false; }
   // Ends the Node::Kind::kWait node `instance`. Empty if it does not wait any more.

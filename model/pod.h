@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include <memory>
 #include "base/time.h"
 #include "model/eviction.h"
 #include "model/resources.h"
@@ -39,6 +40,8 @@ struct Origin {
   bool read = false;
   // The pod is Failed only because a sidecar was killed, and its step has succeeded.
   bool only_sidecars_failed = false;
+  // The engine's own container was killed, and so will never finish the report that it makes for the step.
+  bool report_cut_short = false;
   Work work;
   // The engine's own finalizer, if the pod has it. It would keep a pod that is to be made again.
   std::string_view finalizer;
@@ -107,7 +110,8 @@ struct Pod {
   std::string approvers;
   // The gang scheduler's group that its spec names.
   std::string scheduler_group;
-  std::optional<Payment> payment;
+  // Null unless a reservation has paid for it. Few pods have one, and a cache holds many pods.
+  std::shared_ptr<const Payment> payment;
   // The pod group that it follows, if it is beyond its gang's core and is stopped with it.
   std::string round;
   // Known only under a start-timeout.

@@ -31,6 +31,12 @@ struct Resume {
   std::string instance;
 };
 
+// Tells the engine that a step's report will get no further. Argo would keep the step open, and once its pod has gone
+// would say "pod deleted" in place of the reason.
+struct CloseReport {
+  std::string instance;
+};
+
 struct RecordEvent {
   std::string reason;
   std::string note;
@@ -153,9 +159,9 @@ namespace gangway {
 
 // In the order in which they are done.
 using Action =
-    std::variant<action::WriteRun, action::EnsurePodGroup, action::RecordEvent, action::Resume, action::DeletePodGroup,
-                 action::CreateWorkload, action::DeleteWorkload, action::ChangeStatus, action::Activate,
-                 action::SetPriority, action::Enqueue, action::Ungate, action::Exempt, action::Pay, action::Skip,
-                 action::Fail, action::Stop, action::Expire, action::Remove, action::RemoveFinalizers>;
+    std::variant<action::WriteRun, action::EnsurePodGroup, action::RecordEvent, action::Resume, action::CloseReport,
+                 action::DeletePodGroup, action::CreateWorkload, action::DeleteWorkload, action::ChangeStatus,
+                 action::Activate, action::SetPriority, action::Enqueue, action::Ungate, action::Exempt, action::Pay,
+                 action::Skip, action::Fail, action::Stop, action::Expire, action::Remove, action::RemoveFinalizers>;
 
 }  // namespace gangway

@@ -166,6 +166,9 @@ Decision sweep(const View& view, const Ledger& ledger) {
     if (pod->live()) {
       decision += sweep_live_pod(view, *pod);
     } else {
+      const bool was_failed_by_us = pod->terminating && pod->ended() && !pod->end_hidden && !pod->stopped.empty();
+      if (was_failed_by_us && pod->origin.report_cut_short && !view.run.ended)
+        decision += action::CloseReport{pod->origin.instance};
       decision += sweep_pod_of_lost_node(view, *pod);
       decision += remove_finalizers(view, *pod, forgotten.contains(pod->group));
     }

@@ -83,12 +83,13 @@ bool has_started(JsonView status) {
   return status["containerStatuses"].size() > 0;
 }
 
-std::optional<Payment> read_payment(std::string_view text) {
-  if (text.empty()) return std::nullopt;
+std::shared_ptr<const Payment> read_payment(std::string_view text) {
+  if (text.empty()) return nullptr;
   JsonParser parser;
   const JsonView stored = parser.try_parse(text);
-  return Payment{stored["workload"].text(), stored["podSet"].text(), parse_time(stored["since"].str()).value_or(Time()),
-                 stored["group"].text()};
+  return std::make_shared<const Payment>(Payment{stored["workload"].text(), stored["podSet"].text(),
+                                                 parse_time(stored["since"].str()).value_or(Time()),
+                                                 stored["group"].text()});
 }
 
 Shape read_shape(JsonView spec) { return {pod_requests(spec), read_node_constraints(std::array{spec})}; }

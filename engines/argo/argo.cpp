@@ -120,6 +120,16 @@ class Argo final : public Engine {
     return argo::failed_status(stored, message, now);
   }
 
+  [[nodiscard]] ApiKind report_kind() const override {
+    return {kGroup, "v1alpha1", "WorkflowTaskResult", "workflowtaskresults"};
+  }
+
+  [[nodiscard]] JsonPatch close_report(JsonView report) const override {
+    JsonPatch patch;
+    patch.merge(report, {{"metadata", {{"labels", {{"workflows.argoproj.io/report-outputs-completed", "true"}}}}}});
+    return patch;
+  }
+
   [[nodiscard]] JsonPatch resume_patch(JsonView object, std::string_view instance, Time now) const override {
     return argo::resume_patch(object, instance, now);
   }

@@ -58,6 +58,8 @@ void read_ending(JsonView pod, Origin& origin) {
     all_excused &= is_excused(container);
   }
   if (!any_ended) return;
+  origin.report_cut_short =
+      find_named(status["containerStatuses"], kWait)["state"]["terminated"]["exitCode"].integer() > 0;
   const auto work = work_containers(pod["spec"]);
   origin.work = read_work(pod, [&](std::string_view name) { return work.contains(name); });
   origin.only_sidecars_failed = status["phase"].str() == "Failed" && status["message"].str().empty() && all_excused &&

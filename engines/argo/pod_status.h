@@ -9,7 +9,7 @@
 
 namespace gangway::argo {
 
-// Fills in Origin::work and Origin::only_sidecars_failed.
+// Fills in what `origin` says of how the pod has ended.
 void read_ending(JsonView pod, Origin& origin);
 
 // As Engine::failed_status.

@@ -1,4 +1,4 @@
-"""Runs of either engine whose steps save their work on SIGTERM and exit with 0, and readers for what becomes of them."""
+"""Runs of either engine whose steps exit with 0 on SIGTERM, and readers for what becomes of them."""
 
 from flows import call, messages, pod, settings, steps, workflow
 from lab.objects import annotations, dig, manifest, name, nodes, running, terminating, uid

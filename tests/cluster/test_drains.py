@@ -1,4 +1,4 @@
-"""Disruptions that do not come from Kueue: drains, lost nodes, the scheduler's and the kubelet's evictions, deletion."""
+"""Disruptions that do not come from Kueue: drains, lost nodes, Kubernetes' own evictions, and deletion."""
 
 import pytest
 
@@ -13,7 +13,7 @@ from disruptions import (
     wait_seen_running,
 )
 from flows import GROUP, by_rank, gang, group_sizes, rank, succeeds
-from lab.objects import labels, name, nodes, running
+from lab.objects import ended, labels, name, nodes, phase, running
 
 ENGINES = pytest.mark.parametrize("engine", ["argo", "tekton"])
 
@@ -65,13 +65,22 @@ def test_a_drained_member_that_may_not_run_again_fails_and_goes_while_its_peer_r
     team.assert_clean()
 
 
-@ENGINES
-def test_a_drained_step_on_its_own_does_not_succeed_by_exiting_with_0(team, engine):
-    run = team.submit(savers(engine, 1))
+def test_a_drained_tekton_task_on_its_own_fails_and_is_not_made_again(team):
+    run = team.submit(savers("tekton", 1))
+    team.evict(team.wait_pods(1, running)[0])
+    team.wait_phase(run, "Failed")
+    assert ["Drained from its node" in each for each in failures(team, run)] == [True]
+    team.assert_clean()
+
+
+def test_a_drained_argo_step_on_its_own_is_never_stored_as_succeeded(team):
+    run = team.submit(savers("argo", 1))
     [only] = team.wait_pods(1, running)
-    wait_seen_running(team, run, 1)
     team.evict(only)
-    team.wait_phase(run, "Failed", "Error")
+    wait_gone(team, [only])
+    assert list(map(phase, team.history.order("pods", ended))) == ["Failed"]
+    # Argo makes a pod again that vanishes within ten seconds of its step's start.
+    team.delete(run)
     team.assert_clean()
 
 

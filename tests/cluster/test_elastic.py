@@ -46,7 +46,7 @@ def test_preempting_one_member_restarts_them_all(team):
 def test_none_starts_below_the_minimum(team):
     team.queue("main", {"cpu": 1})
     run = team.submit(gang(4, needs=2, **ELASTIC))
-    wait_reason(team, run, "waiting for 2 cpu")
+    wait_reason(team, run, "needs 2 cpu")
     team.queue("main", {"cpu": 2})
     succeeds(team, run)
     assert sorted(ranks(started(team)).values()) == counted_from_0(2)

@@ -23,6 +23,7 @@ ENGINES = pytest.mark.parametrize("engine", ["argo", "tekton"])
 RETRY = SAVES | {"on_eviction": "retry"}
 WORK = pod("work", **RETRY)
 CONTAINER = WORK["container"]
+REWRITTEN = 'lastRetry.message contains "(gangway: queue again)" || lastRetry.message == "pod deleted"'
 MAIN = steps("main", call("work"))
 
 
@@ -77,7 +78,7 @@ KINDS = {
             "container": CONTAINER,
             "retryStrategy": {
                 "retryPolicy": "Always",
-                "expression": 'lastRetry.message contains "(gangway: queue again)" || lastRetry.message == "pod deleted"',
+                "expression": REWRITTEN,
             },
         }
     ),
@@ -230,9 +231,9 @@ class TestArgosOwnWaysWithPods:
     def test_its_finalizer_does_not_keep_a_pod_from_being_made_again(self, team):
         team.queue("main", {"cpu": 0})
         run = team.submit(gang(2, **RETRY))
-        waiting = team.wait(lambda: team.workloads() and team.pods(), "the gang to queue")
+        team.wait(team.workloads, "the gang to queue")
         assert team.gangway("pause", name(run)).returncode == 0
-        team.wait_pods(2, lambda each: uid(each) not in map(uid, waiting))
+        team.wait_pods(0)
         assert team.gangway("resume", name(run)).returncode == 0
         team.queue("main", {"cpu": 2}, preemption=True)
         first = team.wait_pods(2, running)

@@ -108,9 +108,13 @@ TEST_CASE("a ledger of version 1 is read whole, and only for its own run") {
       R"(","notBefore":"1970-01-01T00:00:02.500000Z","round":1,"stopping":"first","why":"w"}},"noted":["n"],)"
       R"("pause":{"now":true,"reason":"r","since":"1970-01-01T00:00:03.000000Z"},"placed":{")" +
       group + R"(":"volcano"},"run":"uid","version":1,"woken":"1970-01-01T00:00:04.000000Z"})";
-  const Ledger ledger{Pause{"r", Time(3s), true}, {{"first", {group, 1, "first", "w", 2, Time(2500ms)}}},
-                      {{"run", Time(1s)}},        {"n"},
-                      {{group, "volcano"}},       Time(4s)};
+  const Ledger ledger{Pause{"r", Time(3s), true},
+                      {{"first", {group, 1, "first", "w", 2, Time(2500ms)}}},
+                      {{"run", Time(1s)}},
+                      {"n"},
+                      {{group, "volcano"}},
+                      {},
+                      Time(4s)};
   CHECK(read_ledger(stored, "uid") == ledger);
   CHECK(write_ledger(ledger, "uid") == stored);
   CHECK(read_ledger(stored, "resubmitted") == Ledger());

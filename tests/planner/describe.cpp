@@ -55,6 +55,7 @@ struct Describer {
     return {"event " + event.reason + (event.requeue ? fmt::format(" for {}", cause_name(*event.requeue)) : "")};
   }
   Lines operator()(const action::Resume& resume) const { return {"resume " + resume.instance}; }
+  Lines operator()(const action::CloseReport& close) const { return {"close the report of " + close.instance}; }
   Lines operator()(const action::EnsurePodGroup& group) const {
     return {fmt::format("PodGroup {} of {}", group.name, group.count)};
   }

@@ -51,7 +51,7 @@ PodBuilder& PodBuilder::running() {
 }
 
 PodBuilder& PodBuilder::paid_by(const Workload& reservation, const std::string& group) {
-  pod_.payment = Payment{reservation.uid, "main", Scenario::kCreated, group};
+  pod_.payment = std::make_shared<const Payment>(Payment{reservation.uid, "main", Scenario::kCreated, group});
   pod_.group = group;
   return running();
 }

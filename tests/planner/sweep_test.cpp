@@ -146,6 +146,15 @@ TEST_CASE("the sweep") {
          s.now += std::chrono::seconds(59);
        },
        {"event NodeLost", "force out work-0"}},
+      {"closes the report of a stopped step that will never finish it",
+       {},
+       [](Scenario& s) {
+         auto pod = s.pod().running().terminating();
+         pod->phase = Pod::Phase::kFailed;
+         pod->stopped = "why";
+         pod->origin.report_cut_short = true;
+       },
+       {"close the report of work-0"}},
       {"completes a stop that was cut short",
        {},
        [](Scenario& s) { s.pod().running()->stopped = "why"; },

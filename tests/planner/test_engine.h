@@ -1,5 +1,13 @@
 // An engine for runs that a test builds by hand. The planner asks an engine only the two questions that come first
 // here.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "model/engine.h"
+
+namespace gangway::testing {
+
 class TestEngine final : public Engine {
  public:
   explicit TestEngine(bool has_own_steps) : has_own_steps_(has_own_steps) {}

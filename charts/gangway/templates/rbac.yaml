@@ -50,6 +50,10 @@ rules:
   - apiGroups: [tekton.dev]
     resources: [pipelineruns, taskruns]
     verbs: [get, list, watch, patch]
+  # To mark as complete the outputs of a step that was killed, so that Argo keeps the reason why.
+  - apiGroups: [argoproj.io]
+    resources: [workflowtaskresults]
+    verbs: [get, patch]
   # To see admissions, make slots, reservations and placeholders, and give quota back.
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]

@@ -91,7 +91,7 @@ class Writer {
 
   bool operator()(const action::Pay& pay) const {
     return on_pod(pay.pod, [&](Pod& pod) {
-      pod.payment = pay.payment;
+      pod.payment = std::make_shared<const Payment>(pay.payment);
       pod.group = pay.payment.group;
       pod.queue_gated = false;
       ungate(world_, pod, pay.marks);
