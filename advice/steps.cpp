@@ -26,13 +26,6 @@ void check_steps(const Subject& subject, Findings& found) {
   for (const Part& part : subject.outline.parts) {
     if (!part.is_queued()) continue;
     const Node& step = run[part.node];
-    const bool retries = part.policy.on_eviction == OnEviction::kRetry;
-    if ((retries || (part.policy.start_timeout && part.gang >= 0)) && !subject.engine.can_run_again(*step.spec)) {
-      found.push_back({Severity::kWarning, "cannot-retry",
-                       subject.path_of(retries ? Key::kOnEviction : Key::kStartTimeout, part.node),
-                       fmt::format("its engine cannot run {} again, so a disruption fails it", step.spec->name),
-                       "retry the template around it"});
-    }
     if (step.spec->timeout && !part.reserved) {
       found.push_back(
           {Severity::kWarning, "timeout-in-queue", subject.template_path(part.node),

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,7 +11,6 @@
 #include <string_view>
 #include <vector>
 
-#include <functional>
 #include "base/json_patch.h"
 #include "base/json_view.h"
 #include "model/finding.h"
@@ -83,8 +83,6 @@ class Engine {
   [[nodiscard]] virtual nlohmann::json hold_patch(std::string_view kind, bool held) const = 0;
   // Changes a new run so that its settings still read the same once the engine has rewritten it.
   virtual void keep_settings(JsonView /*object*/, JsonPatch& /*patch*/) const {}
-  // Whether a step of that template runs again when its pod is deleted before its engine has seen it end.
-  [[nodiscard]] virtual bool can_run_again(const Template& /*step*/) const { return true; }
 
   // Whether the engine fails a step whose pod vanishes while the step is Running. Otherwise it makes the pod again.
   [[nodiscard]] virtual bool fails_lost_pods() const = 0;

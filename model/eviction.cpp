@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
-#include <algorithm>
 #include "base/text.h"
 
 namespace gangway {

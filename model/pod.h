@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
-#include <memory>
 #include "base/time.h"
 #include "model/eviction.h"
 #include "model/resources.h"

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+
 #include "planner/ending.h"
 
 namespace gangway::planner {

@@ -1,10 +1,10 @@
 // All that a plan may depend on, besides the time.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "model/claim.h"
 #include "model/policy.h"
 #include "model/queues.h"

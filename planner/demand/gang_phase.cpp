@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+
 #include "planner/demand/elastic.h"
 
 namespace gangway::planner {

@@ -1,12 +1,12 @@
 // Where a gang's pods are now. planner/demand/gang_phase.h says what that amounts to.
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include <set>
 #include "planner/demand/demand.h"
 #include "planner/view.h"
 

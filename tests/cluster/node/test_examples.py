@@ -54,7 +54,9 @@ def test_example(team, example):
 @pytest.mark.lab_node
 def test_drained_workers_go_on_from_their_checkpoints(team, cluster):
     def log_of(pod):
-        return cluster.kubectl("logs", "-n", team.namespace, name(pod), "-c", "main").stdout.splitlines()
+        lines = cluster.kubectl("logs", "-n", team.namespace, name(pod), "-c", "main").stdout.splitlines()
+        # Argo's executor writes to the same log.
+        return [line for line in lines if not line.startswith("time=")]
 
     # The node's /run is its own.
     storage = {
