@@ -24,8 +24,18 @@ void check_steps(const Subject& subject, Findings& found) {
                      "put the slots on the run"});
   }
   for (const Part& part : subject.outline.parts) {
-    if (!part.is_queued()) continue;
     const Node& step = run[part.node];
+    if (step.spec && step.spec->runs_once && part.policy.on_eviction == OnEviction::kRetry) {
+      found.push_back({Severity::kWarning, "cannot-retry", subject.template_path(part.node),
+                       fmt::format("{} would create its object twice, so a disruption of its pod fails it", step.name),
+                       "give the object a fixed name, and use `action: apply`"});
+    }
+    if (!part.is_queued()) continue;
+    if (step.spec->memoized && part.policy.is_elastic()) {
+      found.push_back({Severity::kWarning, "skip-memoized", subject.template_path(part.node),
+                       fmt::format("a member of {} that is skipped is memoized as done, with no outputs", step.name),
+                       "memoize the template around the loop"});
+    }
     if (step.spec->timeout && !part.reserved) {
       found.push_back(
           {Severity::kWarning, "timeout-in-queue", subject.template_path(part.node),

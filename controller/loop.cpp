@@ -217,7 +217,9 @@ void Loop::report(const RunRef& run, const std::vector<Action>& actions, const O
   for (std::size_t index = 0; index < actions.size(); ++index) {
     const Action& each = actions[index];
     const auto* change = std::get_if<action::ChangeStatus>(&each);
-    const bool sweeps = std::holds_alternative<action::RemoveFinalizers>(each) ||
+    const auto* removal = std::get_if<action::RemoveFinalizers>(&each);
+    // Removing our own finalizer is routine.
+    const bool sweeps = (removal != nullptr && (removal->queue_finalizer || removal->gates)) ||
                         (change != nullptr && change->change == StatusChange::kFinish);
     if (sweeps && outcome.done[index]) observer_.swept();
     // An Event goes with the write to the run, which is what keeps the next plan from having it again.

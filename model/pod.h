@@ -85,6 +85,8 @@ struct Pod {
   // While it is terminating: when it was deleted, and when its grace period ends.
   Time deleted_at;
   Time kill_at;
+  // Until it has started: when an init container of it last ended.
+  Time initialized_at;
   // When its last container ended, or its end was hidden.
   Time ended_at;
   // Its activeDeadlineSeconds is as low as it can be, so the kubelet is about to end it.

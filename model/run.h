@@ -35,6 +35,10 @@ struct Template {
   bool daemon = false;
   // Only creates another object and waits for it.
   bool launcher = false;
+  // A second pod for the step would create that object a second time.
+  bool runs_once = false;
+  // Its engine keeps its result for later runs.
+  bool memoized = false;
   // How many of a graph's children may be under way at once.
   std::optional<int> parallelism;
   // Time spent in the queue counts towards this.

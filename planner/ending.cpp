@@ -14,6 +14,8 @@ bool work_ended_first(const StatusWrite& write) {
   // The kubelet says that it has evicted a pod only after it has reported the containers' ends.
   if (!pod.terminating) return false;
   if (write.stored.origin.work.state != Work::State::kUnfinished) return true;
+  // A second deletion that cuts the grace period short leaves 0 or 1 as that period, and the first one's time is lost.
+  if (pod.kill_at - pod.deleted_at <= std::chrono::seconds(1)) return false;
   return pod.origin.work.ended && *pod.origin.work.ended + kClockMargin <= pod.deleted_at;
 }
 

@@ -29,7 +29,7 @@ struct StatusWrite {
   const Pod& stored;
   const Pod& written;
   const Policy& policy;
-  // It is a step of a run that is known, so its engine would make the pod again.
+  // It is a step of a run that is known, and one that can be repeated.
   bool can_run_again = false;
   // It has started, and all of its group with it.
   bool all_started = false;

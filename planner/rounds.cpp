@@ -81,13 +81,16 @@ std::optional<Eviction> find_false_start(const View& view, const Claim& claim, c
                               format_duration(claim.policy.start_timeout.value_or(Duration())))};
 }
 
-// Members wait, and this group can never take them: its Workload is closed; or none of it runs, and it has either
-// started and lost a member, or been used before and has nobody left.
-bool is_spent(const Claim& claim, const Group& group) {
-  const auto waits_in_core = [](const Step& step) {
-    return step.pod->waiting() && (!step.pod->enqueued || !step.pod->group.empty());
+// Members of the core wait, and this group can never take them: its Workload is closed; or none of it runs, and it has
+// either started and lost a member, or been used before and has nobody left.
+bool is_spent(const GangState& gang) {
+  const Group& group = gang.group;
+  // A new pod may yet turn out to be beyond the core.
+  const bool core_is_known = gang.settled() || !gang.claim.policy.gang_min;
+  const auto needs_group = [&](const Step& step) {
+    return step.pod->enqueued ? !step.pod->group.empty() : core_is_known;
   };
-  if (std::ranges::none_of(steps_of(claim), waits_in_core)) return false;
+  if (std::ranges::none_of(gang.core_waiting, needs_group)) return false;
   if (group.workload != nullptr && !group.workload->open()) return true;
   if (!group.running.empty()) return false;
   if (!group.waiting.empty()) return group.any_ungated && !group.whole();
@@ -109,21 +112,23 @@ std::optional<Time> start_deadline(const Claim& claim, const Group& group) {
   const Time admitted = group.workload != nullptr ? group.workload->admitted_at.value_or(Time()) : Time();
   Time since;
   // The time starts anew for a retry that joins later. A pod that an earlier release ungated does not say when.
-  for (const Pod* pod : members)
-    since = std::max(since,
-                     pod->ungated_at.value_or(pod->payment ? pod->payment->since : std::max(admitted, pod->created)));
+  for (const Pod* pod : members) {
+    const Time ungated = pod->ungated_at.value_or(pod->payment ? pod->payment->since : std::max(admitted, pod->created));
+    since = std::max({since, ungated, pod->initialized_at});
+  }
   // Those times are rounded down to a second.
   return since + std::chrono::seconds(1) + *claim.policy.start_timeout;
 }
 
-std::optional<Rebuild> find_cause_to_rebuild(const View& view, const Obstacles& obstacles, const Claim& claim,
-                                             const Group& group) {
+std::optional<Rebuild> find_cause_to_rebuild(const View& view, const Obstacles& obstacles, const GangState& gang) {
+  const Claim& claim = gang.claim;
+  const Group& group = gang.group;
   if (const auto eviction = find_kueues_eviction(group))
     return Rebuild{given_start(*eviction, !group.all.empty() && view.all_started(*group.all.front()))};
   if (const auto eviction = find_evicted_follower(claim, group)) return Rebuild{*eviction};
   if (const auto failure = find_failed_member(view, claim, group)) return Rebuild{*failure, true};
   if (const auto false_start = find_false_start(view, claim, group)) return Rebuild{*false_start, true};
-  if (must_leave_queue(obstacles, claim, group) || is_spent(claim, group)) return regroup("its gang is forming again");
+  if (must_leave_queue(obstacles, claim, group) || is_spent(gang)) return regroup("its gang is forming again");
   return std::nullopt;
 }
 

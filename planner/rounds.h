@@ -24,8 +24,7 @@ inline Rebuild regroup(std::string why) { return {{Cause::kPreempted, std::move(
 
 // The group was evicted, did not start in time, lost a member that it cannot do without, must leave the queue, or has
 // no use for the pods that wait now.
-std::optional<Rebuild> find_cause_to_rebuild(const View& view, const Obstacles& obstacles, const Claim& claim,
-                                             const Group& group);
+std::optional<Rebuild> find_cause_to_rebuild(const View& view, const Obstacles& obstacles, const GangState& gang);
 
 // When the gang's start-timeout runs out. nullopt if it has none, or no ungated member is yet to start.
 std::optional<Time> start_deadline(const Claim& claim, const Group& group);

@@ -14,11 +14,11 @@ constexpr Duration kPodsOverdue = std::chrono::seconds(30);
 // A kubelet that has not ended a pod this long after its grace period is taken to be gone.
 constexpr Duration kKubeletOverdue = std::chrono::seconds(30);
 
-// When a deleted pod that has ended counts as read, in a run that cannot show it. One that we did not stop was deleted
-// after its end, which its engine does only once it has read that.
+// When a deleted pod that has ended counts as read, in a run that cannot show it.
 std::optional<Time> taken_as_read_at(const View& view, const Pod& pod) {
   if (!view.run.status_offloaded || !pod.terminating || !pod.ended()) return std::nullopt;
-  return pod.stopped.empty() && !pod.eviction ? Time() : std::max(pod.ended_at, pod.deleted_at) + kEnginePasses;
+  const bool was_stopped = !pod.stopped.empty() || pod.eviction;
+  return (was_stopped ? std::max(pod.ended_at, pod.deleted_at) : pod.ended_at) + kEnginePasses;
 }
 
 bool is_done_with(const View& view, const Pod& pod) {
@@ -78,6 +78,9 @@ Decision sweep_live_pod(const View& view, const Pod& pod) {
   Decision decision;
   // Stopping takes two writes, and the second may have been lost.
   if (!pod.stopped.empty()) return decision += stop(pod, pod.stopped);
+  // A pod that was orphaned names no run, so after a restart nothing would come back for it.
+  if (view.snapshot.gone && pod.finalizer && pod.on_node)
+    return decision += action::RemoveFinalizers{.pod = target(pod), .our_finalizer = true};
   if (pod.gated || pod.origin.helper || !is_read(view.run, pod)) return decision;
   if (!pod.on_node) return decision += recreate(pod);
   const bool will_not_end = !pod.started || pod.origin.work.state == Work::State::kFailed;
@@ -89,10 +92,10 @@ Decision sweep_live_pod(const View& view, const Pod& pod) {
 Decision sweep_pod_of_lost_node(const View& view, const Pod& pod) {
   Decision decision;
   if (!pod.terminating || !pod.on_node || !pod.disruption || pod.end_hidden) return decision;
-  const bool node_lost = pod.disruption->cause == Cause::kNodeLost;
   // Forcing a deletion is how people get rid of such a pod. It then needs only an end, and no further deletion.
   const bool was_forced = pod.kill_at == pod.deleted_at;
-  if (was_forced ? pod.ended() : !node_lost) return decision;
+  const bool waits_for_lost_kubelet = was_forced ? !pod.ended() : pod.disruption->cause == Cause::kNodeLost;
+  if (!waits_for_lost_kubelet) return decision;
   if (const Time overdue = pod.kill_at + kKubeletOverdue; view.now < overdue) {
     decision.wake_at(overdue);
   } else if (!pod.ended()) {
@@ -115,13 +118,13 @@ Decision remove_finalizers(const View& view, const Pod& pod, bool kueue_has_forg
   if (pod.end_hidden) return decision;
   if (const auto due = taken_as_read_at(view, pod); due && view.now < *due) decision.wake_at(*due);
   const bool never_ran = pod.terminating && !pod.on_node && !pod.ended();
-  const bool is_spent = never_ran || (pod.ended() && is_done_with(view, pod));
+  const bool is_unneeded = never_ran || (pod.ended() && is_done_with(view, pod));
   const action::RemoveFinalizers removal{
       .pod = target(pod),
       .gates = pod.ended() && !pod.terminating && (pod.gated || pod.queue_gated),
-      .our_finalizer = pod.finalizer && is_spent,
+      .our_finalizer = pod.finalizer && is_unneeded,
       .queue_finalizer =
-          pod.queue_finalizer && (never_ran || kueue_has_forgotten_it || (is_spent && must_leave_group(pod))),
+          pod.queue_finalizer && (never_ran || kueue_has_forgotten_it || (is_unneeded && must_leave_group(pod))),
       .engine_finalizer = never_ran ? pod.origin.finalizer : ""};
   if (removal.gates || removal.our_finalizer || removal.queue_finalizer || !removal.engine_finalizer.empty())
     decision += removal;

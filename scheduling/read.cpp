@@ -57,9 +57,9 @@ std::optional<Eviction> read_disruption(JsonView pod) {
   return Eviction{Cause::kDeleted, "before its work had ended"};
 }
 
-Time last_exit(JsonView status) {
+Time last_exit(JsonView containers) {
   Time last;
-  for (const JsonView container : status["containerStatuses"].items())
+  for (const JsonView container : containers.items())
     last = std::max(last, parse_time(container["state"]["terminated"]["finishedAt"].str()).value_or(Time()));
   return last;
 }
@@ -228,7 +228,8 @@ Pod read_pod(JsonView pod, Origin origin) {
              .eviction = read_eviction(true_condition(pod, "TerminationTarget")),
              .disruption = read_disruption(pod)};
   if (result.origin.only_sidecars_failed) result.phase = Pod::Phase::kSucceeded;
-  if (result.ended()) result.ended_at = last_exit(pod["status"]);
+  if (!result.started) result.initialized_at = last_exit(pod["status"]["initContainerStatuses"]);
+  if (result.ended()) result.ended_at = last_exit(pod["status"]["containerStatuses"]);
   if (result.terminating) {
     result.kill_at = parse_time(metadata["deletionTimestamp"].str()).value_or(Time());
     result.deleted_at = result.kill_at - std::chrono::seconds(read_int(metadata["deletionGracePeriodSeconds"], 0));

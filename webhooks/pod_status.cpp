@@ -54,7 +54,8 @@ Verdict review_status(const Request& request, const Cache& cache) {
   const std::optional<Claim> claim =
       run != nullptr ? std::optional(claim_for(*run, *pod, cache.site(request.ns))) : std::nullopt;
   const Policy policy = claim ? claim->policy : Policy();
-  const bool can_run_again = claim && !pod->origin.helper;
+  const auto spec = claim ? (*run)[steps_of(*claim).front().at.node].spec : nullptr;
+  const bool can_run_again = claim && !pod->origin.helper && !(spec && spec->runs_once);
   const bool all_started =
       pod->group.empty() ? stored->started : cache.count_group(request.ns, pod->group).started >= pod->group_size;
   const Ending ending = decide_ending({*stored, *pod, policy, can_run_again, all_started});

@@ -27,14 +27,17 @@ JsonView find_named(JsonView list, std::string_view name) {
 std::set<std::string, std::less<>> work_containers(JsonView spec) {
   std::set<std::string, std::less<>> names;
   const JsonView executor = find_named(spec["initContainers"], "init");
-  if (const auto text = find_named(executor["env"], "ARGO_TEMPLATE")["value"].str();
-      text.find(R"("containerSet")") != std::string_view::npos) {
+  const JsonView variable = find_named(executor["env"], "ARGO_TEMPLATE");
+  const auto text = variable["value"].str();
+  if (text.find(R"("containerSet")") != std::string_view::npos) {
     JsonParser parser;
     for (const JsonView each : parser.try_parse(text)["containerSet"]["containers"].items())
       names.insert(each["name"].text());
   }
   if (!names.empty()) return names;
-  if (find_named(spec["containers"], "main")) return {"main"};
+  // Argo moves a large template to a ConfigMap, and any container may then be a member.
+  const bool is_elsewhere = variable && !text.starts_with('{');
+  if (!is_elsewhere && find_named(spec["containers"], "main")) return {"main"};
   for (const JsonView each : spec["containers"].items()) {
     if (each["name"].str() != kWait) names.insert(each["name"].text());
   }

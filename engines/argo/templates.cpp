@@ -146,6 +146,8 @@ std::shared_ptr<const Template> TemplateReader::read(const Source& source, const
     spec.executor = true;
     spec.daemon = body["daemon"].is_true();
     spec.launcher = static_cast<bool>(body["resource"]);
+    spec.runs_once = body["resource"]["action"].str() == "create";
+    spec.memoized = static_cast<bool>(body["memoize"]);
     spec.timeout = read_timeout(variables.fill(catalog_.field(source, "timeout").text()).value_or(""));
   } else if (const auto limit = catalog_.field(source, "parallelism").integer(); limit > 0) {
     spec.parallelism = std::min<std::int64_t>(*limit, INT32_MAX);

@@ -110,7 +110,7 @@ GangPhase phase_of(const View& view, const Obstacles& obstacles, const GangState
   const bool lacks_scheduler = placement != Placement::kNone && !view.snapshot.queues.schedulers.contains(placement);
 
   if (view.run.ended) return phase::Ended();
-  if (auto cause = find_cause_to_rebuild(view, obstacles, gang.claim, group))
+  if (auto cause = find_cause_to_rebuild(view, obstacles, gang))
     return phase::Rebuilding{std::move(*cause)};
   if (!gang.live) return phase::Ended();
   if (is_stranded(gang)) return phase::Rebuilding{regroup("its gang has lost a member")};

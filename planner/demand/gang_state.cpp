@@ -44,7 +44,8 @@ GangState::GangState(const View& view, const Claim& of)
     if (member.pod != nullptr) ranks_.emplace(member.pod, rank);
     ++rank;
   }
-  core_has_run = group.any_ungated || count_in_core(Member::State::kRunning) + count_in_core(Member::State::kDone) > 0;
+  returns_singly_ = runs_on_without_whole_group();
+  core_has_run = group.any_ungated || returns_singly_ || count_in_core(Member::State::kRunning) + count_in_core(Member::State::kDone) > 0;
   for (const Step& step : steps_of(claim)) {
     if (dropped.contains(step.pod)) {
       if (step.pod->waiting()) skipped.push_back(step);
@@ -66,7 +67,9 @@ std::span<const Member> GangState::core() const {
 
 Unit GangState::unit_of(const Step& step) const {
   const bool stops_with_core = claim.policy.stop_on_member_failure || claim.policy.is_elastic();
-  return {step, rank_of(*step.pod), stops_with_core && is_beyond_core(*step.pod) ? group.name : ""};
+  const auto rank = rank_of(*step.pod);
+  const bool stands_in_for_core = rank && rank->index < std::ssize(core());
+  return {step, rank, (stops_with_core || stands_in_for_core) && is_beyond_core(*step.pod) ? group.name : ""};
 }
 
 int GangState::count_in_core(Member::State state) const {
@@ -101,9 +104,21 @@ std::set<const Pod*> GangState::keep_selected() {
 
 // A pod that is enqueued or paid for is beyond the core if it was queued singly. For any other, its rank decides.
 bool GangState::is_beyond_core(const Pod& pod) const {
-  if (pod.enqueued || pod.payment) return claim.policy.gang_min && pod.group != group.name && pod.group_size <= 1;
+  if (pod.enqueued || pod.payment)
+    return (claim.policy.gang_min || !pod.round.empty()) && pod.group != group.name && pod.group_size <= 1;
   const auto rank = rank_of(pod);
-  return settled() && rank && rank->index >= std::ssize(core());
+  return settled() && rank && (returns_singly_ || rank->index >= std::ssize(core()));
+}
+
+// Kueue takes no member back into a group that has ended, or from which a pod that succeeded has been drained. A new
+// round would stop the members that still run.
+bool GangState::runs_on_without_whole_group() const {
+  if (claim.paid_by || !settled() || !group.waiting.empty()) return false;
+  if (group.running.empty()) return std::ranges::any_of(group.followers, &Pod::running);
+  const auto absent = std::ranges::count_if(core(), [&](const Member& member) {
+    return member.state != Member::State::kDone && (member.pod == nullptr || member.pod->group != group.name);
+  });
+  return group.present + absent < group.declared_size;
 }
 
 }  // namespace gangway::planner

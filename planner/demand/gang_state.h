@@ -63,11 +63,14 @@ struct GangState {
 
  private:
   [[nodiscard]] bool is_beyond_core(const Pod& pod) const;
+  [[nodiscard]] bool runs_on_without_whole_group() const;
 
   // Returns the pods of the members that it drops.
   std::set<const Pod*> keep_selected();
 
   std::size_t core_size_ = SIZE_MAX;
+  // Members that return are queued singly, as followers of the group.
+  bool returns_singly_ = false;
   std::unordered_map<const Pod*, int> ranks_;
 };
 

@@ -1,5 +1,7 @@
 """Disruptions that do not come from Kueue: drains, lost nodes, Kubernetes' own evictions, and deletion."""
 
+import json
+
 import pytest
 
 from disruptions import (
@@ -12,7 +14,7 @@ from disruptions import (
     wait_replaced,
     wait_seen_running,
 )
-from flows import GROUP, by_rank, gang, group_sizes, rank, succeeds
+from flows import GROUP, by_rank, gang, group_sizes, rank, succeeds, template, workflow
 from lab.objects import ended, labels, name, nodes, phase, running
 
 ENGINES = pytest.mark.parametrize("engine", ["argo", "tekton"])
@@ -112,6 +114,31 @@ def test_a_member_that_has_succeeded_does_not_hold_up_a_drain(team):
     wait_gone(team, [member])
     team.finish(peer)
     succeeds(team, run)
+
+
+def test_a_member_runs_again_beside_its_peer_after_one_that_succeeded_was_drained(team):
+    run, (peer, done, member) = start(team, savers("argo", 3, gang=True, on_eviction="retry"), 3)
+    team.finish(done)
+    team.evict(done)
+    wait_gone(team, [done])
+    team.evict(member)
+    [again] = wait_replaced(team, run, 1, [peer, member])
+    assert (rank(again), running(team.get(peer))) == (2, True)
+    team.finish([peer, again])
+    succeeds(team, run)
+
+
+def test_a_step_that_creates_an_object_fails_and_does_not_create_it_twice(team):
+    made = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "made-"}}
+    resource = {"action": "create", "manifest": json.dumps(made), "successCondition": "data.done == yes"}
+    run = team.submit(workflow(template("make", {"resource": resource}, on_eviction="retry")))
+    [launcher] = team.wait_pods(1, running)
+    wait_seen_running(team, run, 1)
+    team.evict(launcher)
+    team.wait_phase(run, "Failed", "Error")
+    assert ["Drained from its node" in each for each in failures(team, run)] == [True]
+    assert len(team.history.objects("pods")) == 1
+    team.assert_clean()
 
 
 def lose_a_node(team, engine, **values):

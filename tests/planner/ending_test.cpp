@@ -17,6 +17,7 @@ struct Stopping {
   Pod stored{.phase = Phase::kRunning,
              .terminating = true,
              .deleted_at = kDeleted,
+             .kill_at = kDeleted + std::chrono::seconds(30),
              .on_node = true,
              .disruption = Eviction{Cause::kDrained, "node"}};
   Pod written = [this] {
@@ -67,6 +68,9 @@ TEST_CASE("the end of a pod that is being stopped") {
        [](Stopping& s) { s.written.origin.work.ended = kDeleted - std::chrono::seconds(2); }, Kind::kSucceeded},
       {"is hidden if only the clocks could say so",
        [](Stopping& s) { s.written.origin.work.ended = kDeleted - std::chrono::seconds(1); }, Kind::kHidden, again},
+      {"is hidden if a forced deletion has moved the time of the stop",
+       [](Stopping& s) { s.written.kill_at = s.written.deleted_at = kDeleted + std::chrono::seconds(10); },
+       Kind::kHidden, again},
       {"is hidden if the stop cut short the saving of outputs",
        [](Stopping& s) {
          s.stored.origin.work.state = State::kSucceeded;

@@ -92,7 +92,17 @@ TEST_CASE("the sweep") {
          s.group_workload(2).admitted();
        },
        {"free work-1 of Kueue's finalizer"}},
-      {"takes a pod that was deleted after its end as read, where the status is offloaded",
+      {"keeps a deleted pod that has only just ended, where the status is offloaded",
+       gang,
+       [](Scenario& s) {
+         auto member = s.enqueued_gang(1)[0].running().terminating();
+         member->phase = Pod::Phase::kFailed;
+         member->ended_at = s.now;
+         s.run.status_offloaded = true;
+         s.group_workload(1).admitted();
+       },
+       {}},
+      {"takes one that ended long ago as read",
        gang,
        [](Scenario& s) {
          s.enqueued_gang(1)[0].running().terminating()->phase = Pod::Phase::kFailed;
@@ -174,6 +184,13 @@ TEST_CASE("the sweep") {
          s.run_is_gone = true;
        },
        {"delete <slot>", "recreate work-0"}},
+      {"lets go of a pod that outlives its run",
+       {},
+       [](Scenario& s) {
+         s.pod().running()->finalizer = true;
+         s.run_is_gone = true;
+       },
+       {"free work-0 of our finalizer"}},
       {"leaves other pods alone",
        {},
        [](Scenario& s) {

@@ -78,6 +78,8 @@ webhooks:
     rules:
       - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods/status]}
     matchConditions:
+      # The pod is being stopped. If its end is stored already, the write would undo what we made of that end. If not,
+      # the write ends the pod or one more of its containers.
       - name: ends-a-disrupted-pod-or-changes-its-end
         expression: >-
           (has(object.metadata.deletionTimestamp) || object.?status.?conditions.orValue([]).exists(c,

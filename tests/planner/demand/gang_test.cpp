@@ -184,6 +184,45 @@ TEST_CASE("a gang that is running") {
          s.group_workload(2).admitted();
        },
        {}},
+      {"counts it anew when an init container has ended",
+       pair({{Key::kStartTimeout, "5s"}}, 1),
+       [](Scenario& s) {
+         s.now += std::chrono::minutes(1);
+         auto member = s.enqueued_gang(1)[0].running();
+         member->started = false;
+         member->initialized_at = s.now;
+         s.group_workload(1).admitted();
+       },
+       {}},
+      {"takes a member back singly once the pod of one that succeeded is gone",
+       pair({}, 3),
+       [](Scenario& s) {
+         s.pod(0).enqueued(s.gang(), 3).running();
+         s.group_workload(3).admitted();
+         s.node(1).progress = Progress::kSucceeded;
+         s.pod(2);
+       },
+       {"enqueue work-2, rank 2 of 3, following <gang>"}},
+      {"ungates that member",
+       pair({}, 3),
+       [](Scenario& s) {
+         s.pod(0).enqueued(s.gang(), 3).running();
+         s.group_workload(3).admitted();
+         s.node(1).progress = Progress::kSucceeded;
+         auto member = s.pod(2).enqueued().admitted();
+         member->round = s.gang();
+         s.workload_of(member).admitted();
+       },
+       {"ungate work-2, rank 2 of 3"}},
+      {"stops nobody for a member that comes after its core has ended",
+       pair({{Key::kOnMemberFailure, "stop"}, {Key::kGangMin, "1"}}, 3),
+       [](Scenario& s) {
+         s.enqueued_gang(1)[0].ended(Progress::kSucceeded);
+         s.group_workload(1).admitted();
+         s.pod(1).enqueued().running()->round = s.gang();
+         s.pod(2);
+       },
+       {"enqueue work-2, rank 2 of 3, following <gang>"}},
       {"lets the rest follow singly",
        pair({{Key::kGangMin, "1"}}),
        [](Scenario& s) {
