@@ -113,7 +113,8 @@ std::optional<Time> start_deadline(const Claim& claim, const Group& group) {
   Time since;
   // The time starts anew for a retry that joins later. A pod that an earlier release ungated does not say when.
   for (const Pod* pod : members) {
-    const Time ungated = pod->ungated_at.value_or(pod->payment ? pod->payment->since : std::max(admitted, pod->created));
+    const Time ungated =
+        pod->ungated_at.value_or(pod->payment ? pod->payment->since : std::max(admitted, pod->created));
     since = std::max({since, ungated, pod->initialized_at});
   }
   // Those times are rounded down to a second.

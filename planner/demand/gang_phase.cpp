@@ -110,8 +110,7 @@ GangPhase phase_of(const View& view, const Obstacles& obstacles, const GangState
   const bool lacks_scheduler = placement != Placement::kNone && !view.snapshot.queues.schedulers.contains(placement);
 
   if (view.run.ended) return phase::Ended();
-  if (auto cause = find_cause_to_rebuild(view, obstacles, gang))
-    return phase::Rebuilding{std::move(*cause)};
+  if (auto cause = find_cause_to_rebuild(view, obstacles, gang)) return phase::Rebuilding{std::move(*cause)};
   if (!gang.live) return phase::Ended();
   if (is_stranded(gang)) return phase::Rebuilding{regroup("its gang has lost a member")};
   if (auto why = why_it_cannot_start(view, gang); !why.empty()) return phase::Failed{std::move(why)};

@@ -45,7 +45,8 @@ GangState::GangState(const View& view, const Claim& of)
     ++rank;
   }
   returns_singly_ = runs_on_without_whole_group();
-  core_has_run = group.any_ungated || returns_singly_ || count_in_core(Member::State::kRunning) + count_in_core(Member::State::kDone) > 0;
+  core_has_run = group.any_ungated || returns_singly_ ||
+                 count_in_core(Member::State::kRunning) + count_in_core(Member::State::kDone) > 0;
   for (const Step& step : steps_of(claim)) {
     if (dropped.contains(step.pod)) {
       if (step.pod->waiting()) skipped.push_back(step);

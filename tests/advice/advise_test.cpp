@@ -305,7 +305,7 @@ TEST_CASE("retries and timeouts") {
       {"a missing template",
        "note reference-missing spec",
        {.main = "steps: [[{name: a, templateRef: {name: lost, template: shared}}]]", .config = "strict: true"},
-       {.main = referring}},
+       {.main = "steps: [[{name: a, templateRef: {name: library, template: shared}}]]"}},
   });
 }
 

@@ -161,7 +161,7 @@ TEST_CASE_METHOD(Harness, "a write that is refused counts as no sweep, and is re
   CAPTURE(status, body);
   answers["PATCH " + kPod] = {status, body};
   put_run();
-  put_pod("finalizers: [gangway.dev/reason], deletionTimestamp: '1970-01-01T00:00:00Z',");
+  put_pod("finalizers: [kueue.x-k8s.io/managed], deletionTimestamp: '1970-01-01T00:00:00Z',");
   CHECK(pass().size() == 1);
   CHECK(errors == (is_error ? 1 : 0));
   CHECK(events.empty());
