@@ -132,10 +132,16 @@ class Tekton final : public Engine {
 
   [[nodiscard]] bool fails_lost_pods() const override { return false; }
 
-  // Tekton shows a pod's message only for an eviction.
-  [[nodiscard]] nlohmann::json failed_status(JsonView /*stored*/, const std::string& message,
-                                             Time /*now*/) const override {
-    return {{"phase", "Failed"}, {"reason", "Evicted"}, {"message", message}};
+  [[nodiscard]] nlohmann::json failed_status(JsonView stored, const std::string& message, Time /*now*/) const override {
+    // Tekton shows a pod's message only for an eviction.
+    nlohmann::json status{{"phase", "Failed"}, {"reason", "Evicted"}, {"message", message}};
+    // The kubelet gives no times for the end of a container that never started. Tekton would copy that end into the
+    // TaskRun, whose schema refuses it, and so would never record the failure.
+    const JsonView containers = stored["status"]["containerStatuses"];
+    bool all_started = containers.size() > 0;
+    for (const JsonView container : containers.items()) all_started &= !container["state"]["waiting"];
+    if (!all_started) status["containerStatuses"] = nlohmann::json::parse(containers ? containers.dump() : "[]");
+    return status;
   }
 
   // A TaskRun is an object of its own, and can be left running when its PipelineRun has ended or is gone.

@@ -6,7 +6,7 @@ from chaos import CLUSTER, mix
 from chaos.recorder import Recorder
 from chaos.rollout import roll_during_creations
 from chaos.storm import Storm
-from lab.objects import admitted, finalizers, gates, name, running, terminating
+from lab.objects import admitted, finalizers, gates, name, nodes, running, terminating
 
 pytestmark = pytest.mark.cluster(**CLUSTER)
 
@@ -65,11 +65,13 @@ def test_a_run_that_ends_while_nobody_sweeps_is_a_leak(cluster, team, recorder):
 
 
 def test_a_stopped_step_that_gangway_never_sees_is_a_false_success(team, recorder):
-    run = team.submit(mix.gang(1, {"lab/hold": "true", "lab/on-term": "0"}))
-    [member] = team.wait_pods(1, running)
+    # Kueue keeps the deleted pod for Argo to read while its peer runs.
+    run = team.submit(mix.gang(2, {"lab/hold": "true", "lab/on-term": "0"}))
+    member, peer = team.wait_pods(2, running)
     team.patch(member, {"metadata": {"labels": {"gangway.dev/managed": None}}})
     team.delete(member)
-    team.wait_phase(run)
+    team.wait(lambda: "Succeeded" in [each["phase"] for each in nodes(team.get(run)).values()], "Argo to read its end")
+    team.finish(peer)
     assert found(recorder, "false success") == [("false success", name(member))]
 
 

@@ -75,6 +75,16 @@ def test_a_drained_tekton_task_on_its_own_fails_and_is_not_made_again(team):
     team.assert_clean()
 
 
+def test_a_tekton_task_that_is_drained_before_its_containers_start_fails(team):
+    team.cluster.kubelet.stop()
+    run = team.submit(savers("tekton", 1))
+    team.evict(team.wait_pods(1, lambda each: each["spec"].get("nodeName"))[0])
+    team.cluster.kubelet.start()
+    team.wait_phase(run, "Failed")
+    assert ["Drained from its node" in each for each in failures(team, run)] == [True]
+    team.assert_clean()
+
+
 def test_a_drained_argo_step_on_its_own_is_never_stored_as_succeeded(team):
     run = team.submit(savers("argo", 1))
     [only] = team.wait_pods(1, running)
