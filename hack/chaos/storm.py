@@ -36,7 +36,6 @@ _RATES = {
 @dataclass
 class Outcome:
     verdict: Verdict
-    # Those that found something to strike.
     faults: Counter[str] = field(default_factory=Counter)
     # Runs by their last phase, or "Deleted".
     endings: Counter[str] = field(default_factory=Counter)
@@ -64,14 +63,17 @@ class Storm:
         schedule = [(random.randint(min(count, _AT_ONCE) // 2, count), fault) for fault in faults]
         struck: Counter[str] = Counter()
         stall = []
+        runs = map(mix.in_pool, mix.runs(random))
         try:
-            for number, run in enumerate(itertools.islice(mix.runs(random), count), 1):
+            for number in range(1, count + 1):
                 self._team.wait(lambda: len(self._unfinished()) < _AT_ONCE, "a run to end")
-                self._submit(mix.in_pool(run))
+                self._submit(next(runs))
                 for fault in (fault for at, fault in schedule if at == number):
-                    if victim := self._strike(fault):
-                        struck[fault] += 1
-                        self._say(f"after run {number} of {count}: {fault}: {victim}")
+                    # Every run may have ended while an earlier fault was being dealt.
+                    while not (victim := self._strike(fault)):
+                        self._submit(next(runs))
+                    struck[fault] += 1
+                    self._say(f"after run {number} of {count}: {fault}: {victim}")
             self._settle()
         except TimeoutError as error:
             stall.append(Finding("stuck run", "the cluster", str(error)))

@@ -127,8 +127,8 @@ def running(obj: Json) -> bool:
 
 
 def released(pod: Json) -> bool:
-    """Past every gate and not yet ended, and so in need of quota."""
-    return not gates(pod) and not ended(pod)
+    """Past every gate and not yet ended, and so in need of quota. A pod that is to be made again ends as Pending."""
+    return not gates(pod) and not ended(pod) and "gangway.dev/ended" not in annotations(pod)
 
 
 def admitted(workload: Json) -> bool:

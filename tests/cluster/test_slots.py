@@ -57,6 +57,7 @@ def test_twenty_runs_take_five_slots_in_order(team):
     assert team.history.peak("workflows", under_way) == 5
 
 
+@pytest.mark.slow
 def test_twenty_runs_keep_their_places(team):
     """A step lasts until the engine has queued all that it can, and time is counted in steps."""
     # Kueue 0.17 goes down a BestEffortFIFO line one by one, and gives room that comes free meanwhile to a younger run.
