@@ -84,7 +84,8 @@ void Cache::count_victim(const Pod* pod, int change) {
   if (preemptor.empty()) return;
   {
     const Lock lock(mutex_);
-    if ((victims_[preemptor] += change) > 0) return;
+    victims_[preemptor] += change;
+    if (victims_[preemptor] > 0) return;
     victims_.erase(preemptor);
   }
   // This happens once for each preemption, which is too seldom for an index by UID.
