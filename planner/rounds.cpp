@@ -97,6 +97,13 @@ bool is_spent(const GangState& gang) {
   return !group.all.empty() || (group.workload != nullptr && group.workload->role != Workload::Role::kPlaceholder);
 }
 
+// Nothing of the group goes on, and a member is about to be made again. By the time that it waits, the old pods and
+// their Workload may be gone, and nothing would show that the group's name has been used.
+bool is_left_behind(const Group& group) {
+  return std::ranges::any_of(group.all, &Pod::end_hidden) && std::ranges::none_of(group.all, &Pod::live) &&
+         std::ranges::none_of(group.followers, &Pod::live);
+}
+
 bool must_leave_queue(const Obstacles& obstacles, const Claim& claim, const Group& group) {
   // Once one member has been ungated, the others follow it.
   const bool being_ungated = group.any_ungated && group.whole();
@@ -129,7 +136,8 @@ std::optional<Rebuild> find_cause_to_rebuild(const View& view, const Obstacles& 
   if (const auto eviction = find_evicted_follower(claim, group)) return Rebuild{*eviction};
   if (const auto failure = find_failed_member(view, claim, group)) return Rebuild{*failure, true};
   if (const auto false_start = find_false_start(view, claim, group)) return Rebuild{*false_start, true};
-  if (must_leave_queue(obstacles, claim, group) || is_spent(gang)) return regroup("its gang is forming again");
+  if (must_leave_queue(obstacles, claim, group) || is_spent(gang) || is_left_behind(group))
+    return regroup("its gang is forming again");
   return std::nullopt;
 }
 

@@ -184,6 +184,15 @@ TEST_CASE("a gang that is running") {
          s.group_workload(2).admitted();
        },
        {}},
+      {"keeps its round while a member is made again beside one that runs",
+       pair({{Key::kOnEviction, "retry"}}),
+       [](Scenario& s) {
+         auto members = s.enqueued_gang(2);
+         members[0].running();
+         members[1].hidden(Cause::kDrained);
+         s.group_workload(2).admitted();
+       },
+       {"event Drained"}},
       {"counts it anew when an init container has ended",
        pair({{Key::kStartTimeout, "5s"}}, 1),
        [](Scenario& s) {
@@ -309,6 +318,15 @@ TEST_CASE("a gang that is rebuilding") {
          s.node(1).progress = Progress::kSkipped;
        },
        {"note that <gang> is <round 1>; stop <gang>: Evicted by Kueue: its gang has changed size", "recreate work-0"}},
+      {"when the last of its members are to be made again, before their pods are gone",
+       pair({{Key::kOnEviction, "retry"}}),
+       [](Scenario& s) {
+         for (auto member : s.enqueued_gang(2)) member.hidden(Cause::kDrained);
+         s.group_workload(2).admitted();
+       },
+       {"note that <gang> is <round 1>; stop <gang>: Evicted by Kueue: its gang is forming again (gangway: queue "
+        "again)",
+        "event Drained", "event Drained", "finish <gang>"}},
       {"when all its members are retried",
        pair({}, 1),
        [](Scenario& s) {
