@@ -225,7 +225,9 @@ def test_release_removes_a_pod_whose_end_is_hidden(team):
 
 
 @pytest.mark.cluster(
-    env={"argo": {"ARGO_POD_STATUS_CAPTURE_FINALIZER": "true"}}, argo={"failedPodRestart": {"enabled": True}}
+    env={"argo": {"ARGO_POD_STATUS_CAPTURE_FINALIZER": "true"}},
+    # Argo does not start with a key that it does not know.
+    argo={} if OLDER else {"failedPodRestart": {"enabled": True}},
 )
 class TestArgosOwnWaysWithPods:
     def test_its_finalizer_does_not_keep_a_pod_from_being_made_again(self, team):
