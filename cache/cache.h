@@ -12,6 +12,7 @@
 #include <set>
 #include <shared_mutex>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -133,8 +134,8 @@ class Cache final : public Library {
   // By "<kind>/<namespace>/<name>".
   std::unordered_map<std::string, Document> templates_;
   std::map<RunKey, RunEntry> runs_;
-  // By UID.
-  std::unordered_map<std::string, std::unique_ptr<const Pod>> pods_;
+  // By UID. A key points into its pod.
+  std::unordered_map<std::string_view, std::unique_ptr<const Pod>> pods_;
   // These two by "<namespace>/<name>".
   std::unordered_map<std::string, std::unique_ptr<const Workload>> workloads_;
   std::unordered_map<std::string, GroupCount> groups_;

@@ -34,14 +34,6 @@ std::string lone_owner(const Workload* workload) {
              : "";
 }
 
-// Null erases the entry. `value` takes what was there, so that the caller can free it after the lock.
-template <class Map>
-void swap_in(Map& map, typename Map::iterator slot, const std::string& key, typename Map::mapped_type& value) {
-  if (slot == map.end()) slot = map.try_emplace(key).first;
-  slot->second.swap(value);
-  if (!slot->second) map.erase(slot);
-}
-
 }  // namespace
 
 RunKey Cache::apply_pod(JsonView object) {
@@ -65,8 +57,14 @@ void Cache::set_pod(const std::string& uid, std::unique_ptr<const Pod> pod) {
   const Counted left = counted_in(old);
   const Counted joined = counted_in(pod.get());
 
+  // It is freed after the lock.
+  decltype(pods_)::node_type replaced;
   const Lock lock(mutex_);
-  swap_in(pods_, slot, uid, pod);
+  if (old != nullptr) replaced = pods_.extract(slot);
+  if (pod) {
+    const std::string_view key = pod->uid;
+    pods_.emplace(key, std::move(pod));
+  }
   if (left == joined) return;
   const auto count = [&](const Counted& counted, int sign) {
     if (counted.key.empty()) return;
@@ -112,8 +110,11 @@ void Cache::set_workload(const std::string& key, std::unique_ptr<const Workload>
   const auto left = workload_by_pod_.find(lone_owner(old));
   const std::string joined = lone_owner(workload.get());
 
+  // It is freed after the lock.
+  decltype(workloads_)::node_type replaced;
   const Lock lock(mutex_);
-  swap_in(workloads_, slot, key, workload);
+  if (old != nullptr) replaced = workloads_.extract(slot);
+  if (workload) workloads_.emplace(key, std::move(workload));
   if (left != workload_by_pod_.end() && left->second == key) workload_by_pod_.erase(left);
   if (!joined.empty()) workload_by_pod_[joined] = key;
 }

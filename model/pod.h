@@ -62,6 +62,7 @@ struct Payment {
 // Why a pod is not queued.
 enum class Exemption : std::uint8_t { kSkipped, kHelper };
 
+// A cache holds tens of thousands, so the small fields stand together and leave no padding.
 struct Pod {
   enum class Phase : std::uint8_t { kPending, kRunning, kSucceeded, kFailed };
 
@@ -79,9 +80,6 @@ struct Pod {
   // All of them as JSON, while gated: adding one means writing the whole list.
   std::string tolerations;
 
-  // The step's: a pod that is Failed only for its sidecars has succeeded, and one whose end is hidden has failed.
-  Phase phase = Phase::kPending;
-  bool terminating = false;
   // While it is terminating: when it was deleted, and when its grace period ends.
   Time deleted_at;
   Time kill_at;
@@ -89,11 +87,17 @@ struct Pod {
   Time initialized_at;
   // When its last container ended, or its end was hidden.
   Time ended_at;
+
+  // The step's: a pod that is Failed only for its sidecars has succeeded, and one whose end is hidden has failed.
+  Phase phase = Phase::kPending;
+  bool terminating = false;
   // Its activeDeadlineSeconds is as low as it can be, so the kubelet is about to end it.
   bool expiring = false;
   bool on_node = false;
   // Each of its containers has run, or an init container is running.
   bool started = false;
+  // Its containers have stopped, but its status does not say so, so that its engine makes it again once it is gone.
+  bool end_hidden = false;
 
   // It came through our webhook. Other pods are never touched.
   bool managed = false;
@@ -104,10 +108,12 @@ struct Pod {
   bool enqueued = false;
   bool queue_gated = false;
   bool queue_finalizer = false;
+  // Its author named its pod group.
+  bool in_authors_group = false;
   std::string group;
   int group_size = 0;
-  // Its author named the group.
-  bool in_authors_group = false;
+  // How often its step had been queued again when it was ungated.
+  int requeues = 0;
   // Who must approve before it is admitted, from Kueue's annotation admission-gated-by.
   std::string approvers;
   // The gang scheduler's group that its spec names.
@@ -118,8 +124,6 @@ struct Pod {
   std::string round;
   // Known only under a start-timeout.
   std::optional<Time> ungated_at;
-  // How often its step had been queued again when it was ungated.
-  int requeues = 0;
 
   // Kueue has marked it to be stopped.
   std::optional<Eviction> eviction;
@@ -127,8 +131,6 @@ struct Pod {
   std::optional<Eviction> disruption;
   // The message that we stopped it with.
   std::string stopped;
-  // Its containers have stopped, but its status does not say so, so that its engine makes it again once it is gone.
-  bool end_hidden = false;
 
   [[nodiscard]] bool ended() const { return phase >= Phase::kSucceeded; }
   [[nodiscard]] bool live() const { return !ended() && !terminating; }
