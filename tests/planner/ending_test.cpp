@@ -14,10 +14,10 @@ constexpr Time kDeleted{std::chrono::hours(1)};
 
 // Unless a case says otherwise: a step with `retry` is drained, and exits with 0 on SIGTERM.
 struct Stopping {
-  Pod stored{.phase = Phase::kRunning,
-             .terminating = true,
-             .deleted_at = kDeleted,
+  Pod stored{.deleted_at = kDeleted,
              .kill_at = kDeleted + std::chrono::seconds(30),
+             .phase = Phase::kRunning,
+             .terminating = true,
              .on_node = true,
              .disruption = Eviction{Cause::kDrained, "node"}};
   Pod written = [this] {
