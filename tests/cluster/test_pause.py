@@ -2,6 +2,7 @@
 
 import pytest
 
+from disruptions import wait_replaced
 from flows import call, gang, gated, group_sizes, pod, started, steps, succeeds, wait_reason, workflow
 from lab.objects import admitted, annotations, labels, phase, running, uid
 
@@ -51,7 +52,7 @@ def test_a_retried_run_keeps_neither_its_pause_nor_its_clock(team):
     team.wait(lambda: "clocks" not in ledger(), "its clock to be dropped")
 
     team.argo.retry(run)
-    team.wait_pods(1, running)
+    second = team.wait_pods(1, running)
     command(team, "pause", run["metadata"]["name"])
     wait_reason(team, run, "paused")
     team.argo.stop(run)
@@ -59,7 +60,7 @@ def test_a_retried_run_keeps_neither_its_pause_nor_its_clock(team):
     team.wait(lambda: "pause" not in ledger(), "its pause to be dropped")
 
     team.argo.retry(run)
-    team.finish(team.wait_pods(1, running))
+    team.finish(wait_replaced(team, run, 1, second))
     succeeds(team, run)
 
 
