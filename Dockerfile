@@ -1,4 +1,4 @@
-# Without a Docker engine, `make dist` builds the same image: hack/image.py reads the last stage from this file.
+# `make dist` needs no Docker engine: hack/image.py reads the last stage from this file, and puts the static program in it.
 FROM debian:12-slim AS build
 WORKDIR /src
 COPY hack/setup hack/setup

@@ -12,8 +12,13 @@ TESTS ?=
 PARTS ?=
 PREFIX ?= /usr/local
 DIST ?= dist
+# Where a release's image will be pushed, and where its files will be served.
+REGISTRY ?=
+DOWNLOAD_URL ?=
 SEED ?= 1
 RUNS ?= 200
+ORDER ?=
+KEYED_RUNS ?= 300
 CREATIONS ?= 10000
 FUZZ_SECONDS ?= 600
 
@@ -26,7 +31,7 @@ STAND_IN := not slow and not real_kubelet
 # $(call build,FOLDER,TARGETS,OPTIONS)
 define build
 	@hack/setup build
-	@test -e $(1)/build.ninja || cmake -S . -B $(1) -G Ninja $(3)
+	@test -e $(1)/build.ninja || cmake -S . -B $(1) -G Ninja -DGANGWAY_WERROR=ON $(3)
 	cmake --build $(1) --parallel $(JOBS) --target $(2)
 endef
 
@@ -42,7 +47,7 @@ define for_a_node
 	@if [ -z "$$LAB_KUBECONFIG" ] && $(PYTHON) -m lab.real.support; then hack/setup $(1); fi
 endef
 
-.PHONY: bench gangway help format lint unit cluster-test test test-all older-versions sanitize asan tsan chaos fuzz cluster demo install dist clean
+.PHONY: bench gangway help format lint unit cluster-test test test-all older-versions sanitize asan tsan chaos fuzz cluster demo screenshots install static-amd64 static-arm64 dist unit-arm64 portable clean
 
 gangway: ## Build an optimised build/gangway
 	$(call build,build,all)
@@ -59,6 +64,10 @@ cluster: gangway ## Start a local cluster with Gangway, until Ctrl-C
 	@hack/setup python
 	@$(PYTHON) -m lab.up
 
+screenshots: gangway ## Save pictures of `gangway ui`, one of them for the README
+	@hack/setup cluster browser
+	@$(PYTHON) -m lab.screenshots
+
 format: ## Format all code, or FILES
 	@hack/setup lint
 	@$(PYTHON) hack/lint.py --format $(FILES)
@@ -73,39 +82,40 @@ unit: ## Run the C++ unit and property tests
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure
 
 cluster-test: gangway ## Run the tests of the chart, the command line and the real cluster, or TESTS
-	@hack/setup cluster prometheus
+	@hack/setup cluster prometheus browser
 	$(call for_a_node,node argo-pods tekton-pods)
 	$(PYTEST) -m "not slow" $(TESTS)
 
 test: lint unit cluster-test ## Run lint, unit and cluster-test
 
-test-all: lint unit gangway sanitize older-versions ## Run test, sanitize and older-versions, and the tests marked slow
-	@hack/setup cluster prometheus postgres kubeflow kubernetes-1.35
+test-all: lint unit gangway sanitize older-versions unit-arm64 portable ## Run test, sanitize, older-versions, unit-arm64, portable, and the tests marked slow
+	@hack/setup cluster prometheus browser postgres kubeflow kubernetes-1.35 release-tests
 	$(call for_a_node,node argo-pods tekton-pods pytorch)
 	$(PYTEST) $(TESTS)
 
 older-versions: gangway ## Run the cluster tests on Kueue 0.17 and Argo Workflows 3.7, with the stand-in kubelet
-	@hack/setup cluster prometheus older-versions
+	@hack/setup cluster prometheus browser older-versions
 	LAB_VERSIONS=older $(PYTEST) -m "$(STAND_IN)" $(or $(TESTS),tests/cluster)
 
 sanitize: asan tsan ## Run the unit and cluster tests under ASan with UBSan, and under TSan
 
 asan: export UBSAN_OPTIONS ?= print_stacktrace=1
 asan:
-	@hack/setup cluster prometheus
+	@hack/setup cluster prometheus browser
 	$(call sanitized,build-asan,address$(comma)undefined)
 
 tsan:
-	@hack/setup cluster prometheus
+	@hack/setup cluster prometheus browser
 	$(call sanitized,build-tsan,thread)
 
-bench: gangway ## Measure what Gangway costs and what it gains, or only PARTS
+bench: gangway ## Measure what Gangway costs and what it gains, or only PARTS. TRACES names a folder of traces
+	$(call build,build,line-simulator)
 	@hack/setup bench
 	@$(PYTHON) -m bench $(PARTS)
 
-chaos: gangway ## Put RUNS runs through faults drawn from SEED, and roll the replicas during CREATIONS pod creations
+chaos: gangway ## Put RUNS runs, and KEYED_RUNS on concurrency keys, through faults drawn from SEED, and roll the replicas during CREATIONS pod creations
 	@hack/setup cluster
-	@$(PYTHON) -m chaos --seed=$(SEED) --runs=$(RUNS) --creations=$(CREATIONS)
+	@$(PYTHON) -m chaos --seed=$(SEED) --runs=$(RUNS) --order=$(ORDER) --keyed-runs=$(KEYED_RUNS) --creations=$(CREATIONS)
 
 fuzz: ## Run each fuzzer for FUZZ_SECONDS
 	@hack/setup fuzz
@@ -115,12 +125,24 @@ fuzz: ## Run each fuzzer for FUZZ_SECONDS
 install: gangway ## Install gangway and its kubectl plugin under PREFIX
 	cmake --install build --strip --prefix $(PREFIX)
 
-dist: gangway ## Put the .deb, the packaged chart and the image in dist/
+static-amd64 static-arm64: static-%:
 	@hack/setup packaging
+	$(call build,build-$*,gangway,-DGANGWAY_STATIC=ON -DCMAKE_EXE_LINKER_FLAGS=-s --toolchain $$(realpath .tools/sysroot-$*)/toolchain.cmake)
+
+dist: gangway static-amd64 static-arm64 ## Put a release in DIST, with an image that is named for REGISTRY
 	cpack --config build/CPackConfig.cmake -B build/cpack
-	mkdir -p $(DIST) && mv build/cpack/*.deb $(DIST)
-	.tools/bin/helm package charts/gangway --destination $(DIST)
-	$(PYTHON) hack/image.py build/gangway $(DIST)
+	$(PYTHON) hack/dist.py $(DIST) --registry=$(REGISTRY) --download-url=$(DOWNLOAD_URL)
+
+unit-arm64: static-arm64 ## Run the unit tests of the arm64 build, under qemu
+	@hack/setup release-tests
+	$(call build,build-arm64,unit_tests)
+	ctest --test-dir build-arm64 --parallel $(JOBS) --output-on-failure
+
+portable: export PATH := $(CURDIR)/.tools/portable/bin:$(PATH)
+portable: ## Build with today's compiler and libraries from conda-forge, and run the unit tests
+	@hack/setup portable
+	$(call build,build-portable,all unit_tests,-DGANGWAY_WERROR=OFF -DCMAKE_PREFIX_PATH=$(CURDIR)/.tools/portable)
+	ctest --test-dir build-portable --parallel $(JOBS) --output-on-failure
 
 clean: ## Remove what was built. The cache in ~/.cache/gangway stays
-	rm -rf build build-asan build-tsan build-fuzz dist .tools
+	rm -rf build build-*/ dist .tools

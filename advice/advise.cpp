@@ -1,12 +1,13 @@
 #include "advice/advise.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
 #include "advice/checks.h"
 #include "base/text.h"
+#include "model/antichain.h"
 
 namespace gangway {
 namespace {
@@ -18,6 +19,8 @@ std::string setting_path(const Mention& mention, Key key) {
   }
   return "";
 }
+
+std::string_view up_to_last_index(std::string_view path) { return path.substr(0, path.rfind(']') + 1); }
 
 void change_severity(std::span<Finding> findings, Severity from, Severity to) {
   for (Finding& finding : findings) {
@@ -37,9 +40,10 @@ std::string Subject::path_of(Key key, NodeId node) const {
   while (holder != kNoNode && (!run[holder].spec || run[holder].spec->settings.find(key) == nullptr))
     holder = run[holder].parent;
   const std::string inside = holder == kNoNode ? "" : template_path(holder) + ".";
-  for (const Mention& mention : mentions) {
-    // A further index would lead into another template.
-    if (!mention.path.starts_with(inside) || mention.path.find('[', inside.size()) != std::string::npos) continue;
+  // A further index would lead into another template.
+  for (auto [entry, last] = mentions_by_holder.equal_range(up_to_last_index(inside)); entry != last; ++entry) {
+    const Mention& mention = *entry->second;
+    if (!mention.path.starts_with(inside)) continue;
     if (auto path = setting_path(mention, key); !path.empty()) return path;
   }
   return template_path(node);
@@ -47,20 +51,28 @@ std::string Subject::path_of(Key key, NodeId node) const {
 
 Advice advise(JsonView object, const Engine& engine, const ApiKind& kind, const Surroundings& surroundings) {
   Advice advice{.run = engine.read_run(object, surroundings.library)};
+  advice.run.peaks = std::make_shared<AntichainMemo>();
   advice.outline = outline_of(advice.run, surroundings.site);
   const auto mentions = engine.mentions(object);
-  const Subject subject{engine, kind, surroundings, mentions, advice.run, advice.outline};
+  Subject subject{engine, kind, surroundings, mentions, advice.run, advice.outline};
+  for (const Mention& mention : mentions) subject.mentions_by_holder.emplace(up_to_last_index(mention.path), &mention);
 
   Findings found;
   check_mentions(subject, found);
   const auto as_written = found.size();
-  for (const auto check : {check_policies, check_steps, check_gangs, check_limits, check_queues}) check(subject, found);
+  for (const auto check : {check_policies, check_steps, check_gangs, check_limits, check_locks, check_queues})
+    check(subject, found);
   std::ranges::move(engine.advise(object, advice.run, surroundings.site), std::back_inserter(found));
 
   // The rest was worked out with a template's defaults, and each run may bring other values.
   if (!kind.is_run && engine.has_variables(object["spec"].dump()))
     change_severity(std::span(found).subspan(as_written), Severity::kError, Severity::kWarning);
   if (kind.is_run && surroundings.site.config.strict) change_severity(found, Severity::kWarning, Severity::kError);
+
+  const auto our_own = found.size();
+  check_structure(subject, found);
+  if (!surroundings.checks_for_engine)
+    change_severity(std::span(found).subspan(our_own), Severity::kError, Severity::kWarning);
 
   std::set<Finding> seen;
   for (Finding& finding : found) {

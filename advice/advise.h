@@ -17,7 +17,13 @@ struct Surroundings {
   const Queues& queues;
   // `queues` has all that the cluster has. Offline it has only what the files gave.
   bool complete = true;
+  // For `gangway plan`: what the engine itself would refuse, such as a cycle, is an error. Otherwise it is a warning,
+  // even with `strict`, since the engine's own defaults may supply what seems to be missing.
+  bool checks_for_engine = false;
 };
+
+// The code of a note which says that a run was too large for some of the checks. It is shown at submission too.
+inline constexpr std::string_view kAdviceLeftOut = "advice-left-out";
 
 struct Advice {
   Run run;

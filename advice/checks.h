@@ -1,6 +1,7 @@
 // The checks behind advise(), and what they share.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct Subject {
   const std::vector<Mention>& mentions;
   const Run& run;
   const Outline& outline;
+  // The same mentions, by their path up to its last index.
+  std::multimap<std::string_view, const Mention*> mentions_by_holder;
 
   // The field from which `node` has this setting. If that is in no part of the manifest, the node's template.
   [[nodiscard]] std::string path_of(Key key, NodeId node) const;
@@ -30,6 +33,9 @@ void check_policies(const Subject& subject, Findings& found);
 void check_steps(const Subject& subject, Findings& found);
 void check_gangs(const Subject& subject, Findings& found);
 void check_limits(const Subject& subject, Findings& found);
+void check_locks(const Subject& subject, Findings& found);
+// What the engine itself would refuse. All of these are errors.
+void check_structure(const Subject& subject, Findings& found);
 void check_queues(const Subject& subject, Findings& found);
 
 }  // namespace gangway

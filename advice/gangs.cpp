@@ -1,9 +1,9 @@
 // Checks of each gang by itself.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
-#include <set>
+#include <ranges>
 
 #include "advice/checks.h"
 
@@ -73,27 +73,38 @@ void check_gangs_of_one(const Subject& subject, Findings& found) {
   }
 }
 
-// A queued daemon that starts before `step` and still runs beside it.
-NodeId earlier_daemon(const Subject& subject, NodeId step) {
+// By node: a queued daemon among its siblings that starts before it, and so still runs beside it.
+std::map<NodeId, NodeId> find_earlier_daemons(const Subject& subject) {
   const Run& run = subject.run;
-  std::vector<NodeId> open;
-  for (NodeId id = step; id != kNoNode; id = run[id].parent)
-    open.insert(open.end(), run[id].after.begin(), run[id].after.end());
-  for (std::set<NodeId> seen; !open.empty();) {
-    const NodeId id = open.back();
-    open.pop_back();
-    if (!seen.insert(id).second) continue;
-    const NodeId item = run[id].kind == Node::Kind::kLoop && !run[id].children.empty() ? run[id].children.front() : id;
-    if (run[item].spec && run[item].spec->daemon && !step_policy(run, item, nullptr, subject.surroundings.site).skip)
-      return item;
-    open.insert(open.end(), run[id].after.begin(), run[id].after.end());
+  std::vector<std::pair<NodeId, NodeId>> open;
+  for (NodeId id = kRoot; id < run.size(); ++id) {
+    for (const NodeId item : run.items_of(id) | std::views::take(1)) {
+      if (run[item].spec && run[item].spec->daemon && !step_policy(run, item, nullptr, subject.surroundings.site).skip)
+        open.emplace_back(id, item);
+    }
   }
-  return kNoNode;
+  std::vector<std::vector<NodeId>> followers(open.empty() ? 0 : run.nodes.size());
+  for (NodeId id = kRoot; id < std::ssize(followers); ++id) {
+    for (const NodeId earlier : run[id].after) followers[static_cast<std::size_t>(earlier)].push_back(id);
+  }
+  std::map<NodeId, NodeId> daemons;
+  while (!open.empty()) {
+    const auto [id, daemon] = open.back();
+    open.pop_back();
+    for (const NodeId later : followers[static_cast<std::size_t>(id)]) {
+      if (daemons.emplace(later, daemon).second) open.emplace_back(later, daemon);
+    }
+  }
+  return daemons;
 }
 
 void check_daemons(const Subject& subject, Findings& found) {
+  const auto daemons = find_earlier_daemons(subject);
   for (const Part& part : subject.outline.parts) {
-    const NodeId daemon = part.gang < 0 || part.reserved ? kNoNode : earlier_daemon(subject, part.node);
+    if (part.gang < 0 || part.reserved) continue;
+    NodeId id = part.node;
+    while (id != kNoNode && !daemons.contains(id)) id = subject.run[id].parent;
+    const NodeId daemon = id == kNoNode ? kNoNode : daemons.at(id);
     if (daemon == kNoNode) continue;
     found.push_back({Severity::kWarning, "daemon-before-gang", subject.template_path(daemon),
                      fmt::format("daemon {} holds quota while gang {} waits, so runs can block each other",

@@ -1,12 +1,12 @@
 // Gangs against `parallelism`, which counts gated pods too.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 
 #include "advice/checks.h"
-#include "model/antichain.h"
+#include "advice/overlap.h"
 
 namespace gangway {
 namespace {
@@ -23,13 +23,12 @@ struct Limit {
 
 // The most pods that gangs inside `graph` can have at once while each lacks a member. `short_of` has each gang's share.
 Amount half_made(const Run& run, NodeId graph, const std::map<NodeId, Amount>& short_of, int limit) {
-  const auto& children = run[graph].children;
   std::vector<WeightedTask> tasks;
   std::vector<Amount> shares;
-  for (const NodeId child : children) {
+  for (const NodeId child : run[graph].children) {
     const auto first = std::ssize(shares);
     if (const auto own = short_of.find(child); own != short_of.end()) shares.push_back(own->second);
-    for (const NodeId item : run[child].kind == Node::Kind::kLoop ? run[child].children : std::vector{child}) {
+    for (const NodeId item : run.items_of(child)) {
       if (run[item].kind != Node::Kind::kGraph) continue;
       const Amount share = half_made(run, item, short_of, limit);
       // An open loop has as many items as may run at once.
@@ -38,17 +37,9 @@ Amount half_made(const Run& run, NodeId graph, const std::map<NodeId, Amount>& s
     }
     WeightedTask& task = tasks.emplace_back();
     task.weight = std::accumulate(shares.begin() + first, shares.end(), Amount{0});
-    for (const NodeId earlier : run[child].after) {
-      const auto sibling = std::ranges::lower_bound(children, earlier);
-      if (sibling != children.end() && *sibling == earlier)
-        task.after.push_back(static_cast<std::size_t>(sibling - children.begin()));
-    }
+    task.after = earlier_siblings(run, child);
   }
-  std::ranges::sort(shares, std::greater());
-  if (const auto& spec = run[graph].spec; spec && spec->parallelism && *spec->parallelism < std::ssize(shares))
-    shares.resize(static_cast<std::size_t>(*spec->parallelism));
-  const Amount sum = std::accumulate(shares.begin(), shares.end(), Amount{0});
-  return sum == 0 ? 0 : std::min({sum, heaviest_antichain(tasks), Amount{limit}});
+  return std::min<Amount>(heaviest_under_limit(run[graph], tasks, std::move(shares)), limit);
 }
 
 void check_limit(const Run& run, const Limit& limit, Findings& found) {

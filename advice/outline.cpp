@@ -1,12 +1,13 @@
 #include "advice/outline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 
 #include "model/assign.h"
+#include "model/expected.h"
 #include "model/peak.h"
 
 namespace gangway {
@@ -43,13 +44,31 @@ GangOutline outline_gang(const Run& run, const Claim& claim, const Members& memb
   return gang;
 }
 
+bool is_demand_open(const Run& run, std::span<const NodeId> roots) {
+  return std::ranges::any_of(roots, [&](NodeId id) {
+    const Node& node = run[id];
+    return !has_ended(node.progress) && (!has_known_demand(node) || is_demand_open(run, node.children));
+  });
+}
+
+bool is_open(const Run& run, std::span<const NodeId> roots) {
+  return run.status_offloaded || !run.missing.empty() || is_demand_open(run, roots);
+}
+
+// Exact, unlike describe().
+std::string requests_key(const Resources& requests) {
+  std::string key;
+  for (const auto& [name, amount] : requests) key += fmt::format("{}={},", name, amount);
+  return key;
+}
+
 class Outliner {
  public:
   Outliner(const Run& run, const Site& site) : run_(run), site_(site) {}
 
   Outline draw() {
     const Budgets budgets = find_budgets(run_, site_);
-    const std::vector<Pod> pods = expected_pods(run_, site_.config);
+    const std::vector<Pod> pods = expected_pods(run_, site_);
     std::vector<const Pod*> pointers;
     pointers.reserve(pods.size());
     for (const Pod& pod : pods) pointers.push_back(&pod);
@@ -59,11 +78,19 @@ class Outliner {
       const auto& budget = std::get<Budget>(claim.demand);
       outline_.budgets.push_back(
           {claim.title, claim.policy, budget.scope, budget.is_reservation(),
-           budget.is_reservation() ? total(reservation_sets(run_, claim, {}, site_)) : budget.slots});
+           budget.is_reservation() ? total(reservation_sets(run_, claim, {}, site_)) : budget.slots,
+           budget.is_reservation() && !claim.policy.requests && is_open(run_, budget.covers), budget.covers});
+    }
+    std::set<std::pair<std::string_view, std::string_view>> keys;
+    for (const auto& [scope, policy] : budgets.policies) {
+      const Settings& own = scope == kRoot ? run_.settings : run_[scope].spec->settings;
+      const bool has_key = !policy.concurrency_key.empty() || own.find(Key::kConcurrencyKey) != nullptr;
+      if (has_key && !run_[scope].exit && policy.problem.empty() &&
+          keys.emplace(run_[scope].name, policy.concurrency_key).second)
+        outline_.keys.push_back({scope, {policy.concurrency_key, policy.concurrency_limit, policy.on_conflict}});
     }
     outline_.scopes.assign(budgets.policies.begin(), budgets.policies.end());
     add_children({kRoot}, -1);
-    outline_.peak = peak_demand(run_, std::array{kRoot}, site_);
     return std::move(outline_);
   }
 
@@ -92,6 +119,7 @@ class Outliner {
 
   [[nodiscard]] Part part_for(NodeId id, int parent) const {
     Part part{.node = id, .parent = parent, .depth = parent < 0 ? 0 : at(parent).depth + 1};
+    part.requests_are_open = run_[id].spec ? run_[id].spec->requests_are_open : run_[id].kind == Node::Kind::kOther;
     const auto step = steps_.find(id);
     if (step == steps_.end()) return part;
     const Entry& entry = step->second;
@@ -109,9 +137,9 @@ class Outliner {
     const Node& node = run_[part.node];
     const Node& called = run_[node.parent].kind == Node::Kind::kLoop ? run_[node.parent] : node;
     const int size = part.gang < 0 ? 0 : outline_.gangs[static_cast<std::size_t>(part.gang)].size.value_or(-1);
-    return fmt::format("{} {} {} {} {} {} {} {} {}", called.layer, node.name, node.spec ? node.spec->name : "",
+    return fmt::format("{} {} {} {} {} {} {} {} {} {}", called.layer, node.name, node.spec ? node.spec->name : "",
                        static_cast<int>(part.admission), part.policy.queue, part.policy.priority_class,
-                       part.policy.problem, size, describe(part.requests));
+                       part.policy.problem, size, requests_key(part.requests), part.requests_are_open);
   }
 
   // `graphs` are all the nodes that `parent` stands for.
@@ -121,7 +149,7 @@ class Outliner {
     std::map<NodeId, std::set<std::size_t>> groups_of;
     for (const NodeId graph : graphs) {
       for (const NodeId child : run_[graph].children) {
-        for (const NodeId id : run_[child].kind == Node::Kind::kLoop ? run_[child].children : std::vector{child}) {
+        for (const NodeId id : run_.items_of(child)) {
           if (run_[id].progress == Progress::kSkipped || run_[child].progress == Progress::kSkipped) continue;
           const auto [entry, fresh] = by_likeness.try_emplace(likeness(part_for(id, parent)), groups.size());
           if (fresh) groups.emplace_back();
@@ -147,7 +175,6 @@ class Outliner {
     Part part = part_for(group.front(), parent);
     const bool open = std::ranges::any_of(group, [&](NodeId id) { return run_[id].stand_in; });
     part.count = open ? std::nullopt : std::optional(static_cast<int>(group.size()));
-    outline_.peak_is_open |= open && part.admission != Admission::kNone;
     const auto index = static_cast<int>(outline_.parts.size());
     outline_.parts.push_back(std::move(part));
     add_children(group, index);
@@ -166,5 +193,10 @@ class Outliner {
 }  // namespace
 
 Outline outline_of(const Run& run, const Site& site) { return Outliner(run, site).draw(); }
+
+RunPeak peak_of_run(const Run& run, const Site& site) {
+  const std::array whole{kRoot};
+  return {peak_demand(run, whole, site), is_open(run, whole)};
+}
 
 }  // namespace gangway

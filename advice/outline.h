@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/budgets.h"
 #include "model/claim.h"
 #include "model/policy.h"
 
@@ -37,6 +38,10 @@ struct BudgetOutline {
   NodeId scope = kRoot;
   bool is_reservation = false;
   Resources need;
+  // A reservation of the peak, where not all of that is known.
+  bool need_is_open = false;
+  // It is held until all of these have ended.
+  std::vector<NodeId> covers;
 };
 
 // A step or graph, with all the items of the loops around it that come out alike.
@@ -51,6 +56,8 @@ struct Part {
   int depth = 0;
   // nullopt if only the run will tell.
   std::optional<int> count = 0;
+  // It may ask for more than `requests`: a value is known only at run time, or its template could not be read.
+  bool requests_are_open = false;
 
   // The rest is for steps.
   Admission admission = Admission::kNone;
@@ -64,18 +71,32 @@ struct Part {
   [[nodiscard]] bool is_queued() const { return admission == Admission::kAlone || admission == Admission::kGang; }
 };
 
+struct KeyOutline {
+  NodeId scope = kRoot;
+  // Its text is empty if only the run will tell.
+  ConcurrencyKey key;
+};
+
 struct Outline {
   // A graph comes just before what is in it.
   std::vector<Part> parts;
   std::vector<GangOutline> gangs;
   std::vector<BudgetOutline> budgets;
+  // The items of a loop that have the same key count once.
+  std::vector<KeyOutline> keys;
   // Of the run and of each template that carries settings for itself.
   std::vector<std::pair<NodeId, Policy>> scopes;
-  Resources peak;
-  // A loop of unknown length counts for one item in `peak`.
-  bool peak_is_open = false;
 };
 
 Outline outline_of(const Run& run, const Site& site);
+
+// The most that a whole run asks for at once. No check needs it, so a submission does not pay for it.
+struct RunPeak {
+  Resources requests;
+  // It may ask for more: a loop of unknown length counts for one item, and what else is not known for nothing.
+  bool is_open = false;
+};
+
+RunPeak peak_of_run(const Run& run, const Site& site);
 
 }  // namespace gangway

@@ -1,9 +1,12 @@
 // What a run asks for, against what the cluster has.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "advice/checks.h"
+#include "model/budget_terms.h"
+#include "model/budgets.h"
+#include "model/helper_nodes.h"
 #include "status/wording.h"
 
 namespace gangway {
@@ -26,8 +29,10 @@ class QueueCheck {
     for (const BudgetOutline& budget : subject_.outline.budgets) {
       const bool own_queue = !budget.is_reservation && !budget.policy.slot_queue.empty();
       check_claim(budget.title, budget.scope, budget.policy, own_queue ? Key::kSlotQueue : Key::kQueue, budget.need);
-      if (!budget.is_reservation) check_strict_fifo(budget);
+      if (!budget.is_reservation) check_slot_queue(budget);
     }
+    check_reservations();
+    check_helper_nodes();
   }
 
  private:
@@ -50,7 +55,9 @@ class QueueCheck {
            exists ? "the run waits until an administrator mends that"
                   : fmt::format("create the LocalQueue, or name another with {}", key_name(key)));
     }
-    if (const auto why = queues_.never_admits(ns_, policy.queue, need, subject_.surroundings.complete)) {
+    if (const auto why = queues_.never_admits(ns_, policy.queue,
+                                              counted(need, subject_.surroundings.site.config.uncounted_resources),
+                                              subject_.surroundings.complete)) {
       warn("never-admitted", subject_.template_path(node), fmt::format("{} {}", title, describe(*why)),
            "ask for less, or use another queue");
     }
@@ -65,25 +72,71 @@ class QueueCheck {
          "install it, or remove the setting");
   }
 
-  void check_strict_fifo(const BudgetOutline& slots) {
-    const ClusterQueue* quota = queues_.behind(ns_, slots.policy.queue);
-    if (quota == nullptr || !quota->strict_fifo) return;
+  void check_reservations() {
+    if (std::ranges::none_of(subject_.outline.budgets, &BudgetOutline::is_reservation)) return;
+    const Site& site = subject_.surroundings.site;
+    for (const Claim& claim : find_budgets(subject_.run, site).claims) {
+      const auto& budget = std::get<Budget>(claim.demand);
+      const auto why = budget.is_reservation() ? objection_to(subject_.run, claim, site) : "";
+      if (why.empty()) continue;
+      const auto fix = why.rfind("; ");
+      found_.push_back({Severity::kError, "cannot-reserve",
+                        subject_.path_of(claim.policy.requests ? Key::kRequests : Key::kAdmit, budget.scope),
+                        why.substr(0, fix), why.substr(fix + 2)});
+    }
+  }
+
+  void check_helper_nodes() {
+    const Run& run = subject_.run;
+    const auto step =
+        std::ranges::find_if(run.distinct_steps(), [&](NodeId id) { return run[id].spec->follows_helper; });
+    const auto is_for_run = [](const BudgetOutline& each) { return each.is_reservation && each.scope == kRoot; };
+    const Workload to_be_reserved;
+    const Workload* reservation = std::ranges::any_of(subject_.outline.budgets, is_for_run) ? &to_be_reserved : nullptr;
+    if (step == run.distinct_steps().end() || nodes_for_helper(run, subject_.surroundings.site, reservation)) return;
+    warn("assistant-flavor", subject_.template_path(*step),
+         fmt::format(
+             "task {} must share a node with Tekton's affinity assistant, which is scheduled before Kueue chooses "
+             "among the queue's flavors",
+             run[*step].name),
+         "select one flavor's nodes in taskRunTemplate.podTemplate, use gangway.dev/admit: reserve, or set Tekton's "
+         "coschedule to disabled");
+  }
+
+  // Whether steps that wait behind a slot, or a reservation, take their quota from there.
+  bool pays_for_steps(const ClusterQueue* quota) {
+    const auto [known, fresh] = pays_for_steps_.try_emplace(quota);
+    if (!fresh) return known->second;
     const auto shares = [&](const Policy& policy) { return queues_.behind(ns_, policy.queue) == quota; };
-    const auto& outline = subject_.outline;
-    const bool shared =
-        std::ranges::any_of(outline.parts,
-                            [&](const Part& part) {
-                              return part.is_queued() && part.behind_slot && !part.reserved && shares(part.policy);
-                            }) ||
-        std::ranges::any_of(outline.budgets,
-                            [&](const BudgetOutline& each) { return each.is_reservation && shares(each.policy); });
-    if (!shared) return;
-    const Key key = slots.policy.slots.empty() ? Key::kAdmit : Key::kSlots;
-    found_.push_back(
-        {Severity::kError, "slots-in-strict-fifo", subject_.path_of(key, slots.scope),
-         fmt::format("queue {} is StrictFIFO, so a waiting slot would block the steps of the runs that hold one",
-                     slots.policy.queue),
-         "set gangway.dev/slot-queue to a queue with another ClusterQueue"});
+    const auto is_step = [&](const Part& part) {
+      return part.is_queued() && part.behind_slot && !part.reserved && shares(part.policy);
+    };
+    const auto is_reservation = [&](const BudgetOutline& each) { return each.is_reservation && shares(each.policy); };
+    known->second = std::ranges::any_of(subject_.outline.parts, is_step) ||
+                    std::ranges::any_of(subject_.outline.budgets, is_reservation);
+    return known->second;
+  }
+
+  void check_slot_queue(const BudgetOutline& slots) {
+    const ClusterQueue* quota = queues_.behind(ns_, slots.policy.queue);
+    if (quota == nullptr) return;
+    const bool shared = pays_for_steps(quota);
+    const auto path = subject_.path_of(slots.policy.slots.empty() ? Key::kAdmit : Key::kSlots, slots.scope);
+    const std::string& queue = slots.policy.queue;
+    const std::string fix = "set gangway.dev/slot-queue to a queue with another ClusterQueue";
+    if (shared && quota->strict_fifo) {
+      found_.push_back(
+          {Severity::kError, "slots-in-strict-fifo", path,
+           fmt::format("queue {} is StrictFIFO, so a waiting slot would block the steps of the runs that hold one",
+                       queue),
+           fix});
+    }
+    if (shared && quota->counts_pods()) {
+      warn("slots-count-as-pods", path,
+           fmt::format("queue {} has quota for pods, and each slot takes one of those from the steps", queue), fix);
+    }
+    if (queues_.is_topology_aware(*quota))
+      warn("never-admitted", path, fmt::format("queue {} is topology-aware, and no node has slots", queue), fix);
   }
 
   void warn(std::string code, std::string path, std::string message, std::string fix) {
@@ -94,6 +147,7 @@ class QueueCheck {
   const Queues& queues_;
   const std::string& ns_;
   Findings& found_;
+  std::map<const ClusterQueue*, bool> pays_for_steps_;
 };
 
 }  // namespace

@@ -1,41 +1,54 @@
 // Checks of keys and values.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <numeric>
 
 #include "advice/checks.h"
+#include "model/key_scopes.h"
 #include "model/names.h"
 
 namespace gangway {
 namespace {
 
 // What Gangway writes itself, and resubmission copies.
-constexpr std::array kOwnMarks{mark::kHeld, mark::kLedger, mark::kWaiting, mark::kRun, mark::kObserved};
+constexpr std::array kOwnMarks{
+    mark::kHeld,  mark::kLedger,   mark::kLine,  mark::kWaiting,         mark::kRun, mark::kObserved, mark::kSubmitted,
+    mark::kUsage, mark::kNewcomer, mark::kMaker, mark::kTemplateSettings};
 constexpr std::size_t kMostTypos = 2;
 // Kubernetes' longest key.
 constexpr std::size_t kLongestKey = 317;
 
 std::string_view example_for(Key key) {
-  constexpr std::array<std::string_view, kKeyCount> kExamples{"team-a",
-                                                              "high",
-                                                              "3600",
-                                                              "true",
-                                                              "4",
-                                                              "2",
-                                                              "stop",
-                                                              "2m",
-                                                              "none",
-                                                              "retry",
-                                                              "true",
-                                                              "reserve",
-                                                              "{example.com/deploy: 1}",
-                                                              "slots",
-                                                              "{cpu: 8, memory: 32Gi}",
-                                                              "12h",
-                                                              "true"};
-  return kExamples.at(static_cast<std::size_t>(key));
+  // clang-format off
+  switch (key) {
+    case Key::kQueue:            return "team-a";
+    case Key::kPriorityClass:    return "high";
+    case Key::kMaxExecTime:      return "3600";
+    case Key::kGangSize:         return "4";
+    case Key::kGangMin:
+    case Key::kMaxRequeues:      return "2";
+    case Key::kGangRest:         return "skip";
+    case Key::kOnMemberFailure:  return "stop";
+    case Key::kStartTimeout:
+    case Key::kExpectedDuration: return "2m";
+    case Key::kPlacement:        return "none";
+    case Key::kOnEviction:       return "retry";
+    case Key::kAdmit:            return "reserve";
+    case Key::kSlots:            return "{example.com/deploy: 1}";
+    case Key::kSlotQueue:        return "slots";
+    case Key::kRequests:         return "{cpu: 8, memory: 32Gi}";
+    case Key::kMaxRunTime:       return "12h";
+    case Key::kConcurrencyKey:   return "deploy-production";
+    case Key::kConcurrencyLimit: return "3";
+    case Key::kOnConflict:       return "cancel";
+    case Key::kGang:
+    case Key::kSkip:
+    case Key::kKeepPlace:        break;
+  }
+  // clang-format on
+  return "true";
 }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -97,6 +110,7 @@ void check_value(Key key, const std::string& value, const std::string& path, con
 
 // The setting that a Policy::problem is about.
 Key key_in(std::string_view problem) {
+  if (problem.starts_with(kKeyNesting)) return Key::kConcurrencyKey;
   for (std::size_t index = 0; index < kKeyCount; ++index) {
     const auto key = static_cast<Key>(index);
     if (problem.starts_with(fmt::format("{}:", key_name(key))) ||
@@ -111,15 +125,18 @@ void check_problem(const Subject& subject, NodeId node, const std::string& probl
   if (problem.empty() || std::ranges::any_of(found, says_it)) return;
   const Key key = key_in(problem);
   if (problem.starts_with(key_name(key))) {
-    found.push_back({subject.engine.has_variables(problem) ? Severity::kWarning : Severity::kError, "bad-value",
-                     subject.path_of(key, node), problem,
+    // An object that was not found may yet declare the variable.
+    const bool may_mend =
+        subject.engine.has_variables(problem) && (key != Key::kConcurrencyKey || !subject.run.missing.empty());
+    found.push_back({may_mend ? Severity::kWarning : Severity::kError, "bad-value", subject.path_of(key, node), problem,
                      fmt::format("have it come to a value like \"{}\"", example_for(key))});
   } else {
     // Any other problem reads "<what is wrong>; <the fix>".
     const auto split = std::min(problem.rfind("; "), problem.size());
     const std::string where = problem.starts_with("members") ? fmt::format("in gang {}, ", subject.run[node].name) : "";
-    Finding finding{Severity::kError, problem == subject.run.problem ? "too-large" : "members-disagree",
-                    subject.path_of(key, node), where + problem.substr(0, split),
+    const char* code = key == Key::kConcurrencyKey ? "key-nesting" : "members-disagree";
+    Finding finding{Severity::kError, problem == subject.run.problem ? "too-large" : code, subject.path_of(key, node),
+                    where + problem.substr(0, split),
                     split < problem.size() ? problem.substr(split + 2) : "correct it"};
     // A scope and its steps have the same problem, and the longer path is the closer to its cause.
     const auto same = std::ranges::find_if(found, [&](const Finding& other) {

@@ -1,5 +1,5 @@
 // Checks of single steps, and of what a run refers to.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 
@@ -13,15 +13,35 @@ void check_steps(const Subject& subject, Findings& found) {
     found.push_back({Severity::kNote, "reference-missing", "spec",
                      missing + " was not found, so its steps are not checked", "pass its file too"});
   }
+  if (!run.cut_off.empty()) {
+    found.push_back({Severity::kNote, std::string(kAdviceLeftOut), "spec",
+                     fmt::format("steps past the limit of {} are not checked, and are queued and reserved for only as "
+                                 "they start",
+                                 run.cut_off),
+                     "split it into smaller runs"});
+  }
+  for (const BudgetOutline& budget : subject.outline.budgets) {
+    if (!budget.need_is_open || !budget.need.empty() || !run.missing.empty()) continue;
+    found.push_back({Severity::kWarning, "reserves-nothing", subject.path_of(Key::kAdmit, budget.scope),
+                     fmt::format("{} starts empty, since no step's requests are known yet", budget.title),
+                     fmt::format("declare {}", key_name(Key::kRequests))});
+  }
   std::set<const Template*> told;
   for (NodeId id = kRoot; id < run.size(); ++id) {
     const Node& node = run[id];
-    if (node.kind != Node::Kind::kOther || !node.spec || node.spec->settings.find(Key::kSlots) == nullptr ||
-        !told.insert(node.spec.get()).second)
-      continue;
-    found.push_back({Severity::kWarning, "slots-without-pod", subject.path_of(Key::kSlots, id),
-                     fmt::format("{} makes no pod that could wait, so it runs without its slots", node.name),
-                     "put the slots on the run"});
+    const bool has_no_pod = node.kind == Node::Kind::kOther || node.kind == Node::Kind::kWait;
+    if (!has_no_pod || !node.spec || !told.insert(node.spec.get()).second) continue;
+    if (node.kind == Node::Kind::kOther && node.spec->settings.find(Key::kSlots) != nullptr) {
+      found.push_back({Severity::kWarning, "slots-without-pod", subject.path_of(Key::kSlots, id),
+                       fmt::format("{} makes no pod that could wait, so it runs without its slots", node.name),
+                       "put the slots on the run"});
+    }
+    if (node.spec->settings.find(Key::kConcurrencyKey) != nullptr) {
+      found.push_back(
+          {Severity::kWarning, "key-without-pod", subject.path_of(Key::kConcurrencyKey, id),
+           fmt::format("{} makes no pod that could wait, so it runs without its concurrency key", node.name),
+           "put the key on the run"});
+    }
   }
   for (const Part& part : subject.outline.parts) {
     const Node& step = run[part.node];

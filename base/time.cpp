@@ -75,6 +75,15 @@ std::optional<Duration> parse_duration(std::string_view text) {
   return Duration(static_cast<Duration::rep>(total));
 }
 
+std::optional<Duration> parse_age(std::string_view text) {
+  const auto unit = text.find('d');
+  if (unit == std::string_view::npos) return parse_duration(text);
+  const auto hours = parse_duration(std::string(text.substr(0, unit)) + "h");
+  const auto rest = unit + 1 == text.size() ? Duration(0) : parse_duration(text.substr(unit + 1));
+  const bool is_number = text.find_first_not_of("0123456789") == unit;
+  return hours && rest && is_number ? std::optional(*hours * 24 + *rest) : std::nullopt;
+}
+
 std::string format_duration(Duration duration) {
   const auto seconds = std::max(duration, 0ms) / 1s;
   const auto two = [](auto large, char large_unit, auto small, char small_unit) {

@@ -27,4 +27,7 @@ struct YamlDocument {
 // A key that a map has twice is such an error, unless there is a set of `repeats` to note it in. Then the last counts.
 std::vector<YamlDocument> read_yaml(std::string_view text, std::set<std::string>* repeats = nullptr);
 
+// One document in block style, which kubectl reads as `value`.
+std::string write_yaml(JsonView value);
+
 }  // namespace gangway

@@ -1,6 +1,6 @@
 #include "base/yaml_scalar.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,8 @@
 #include "base/yaml_text.h"
 
-#include <fmt/core.h>
-#include <iconv.h>
+#include <fmt/format.h>
+#include <boost/endian/conversion.hpp>
+#include <boost/locale/encoding_utf.hpp>
 
 #include <sstream>
 
@@ -25,24 +26,23 @@ std::string without_surrogates(std::string_view json) {
   return out.append(json);
 }
 
-// iconv takes the byte order from the mark, and drops the mark.
-std::string from_utf16(std::string bytes) {
-  std::string text(2 * bytes.size(), '\0');
-  char* from = bytes.data();
-  char* to = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  iconv(converter, &from, &unread, &to, &room);
-  iconv_close(converter);
+// Not by iconv, whose converters a static program cannot load.
+std::string from_utf16(std::string_view bytes) {
+  const auto load = bytes.front() == '\xff' ? boost::endian::load_little_u16 : boost::endian::load_big_u16;
+  std::u16string units;
   // One byte may be left, as when a line break has been appended to the file as ASCII.
-  if (unread > 1) throw InputError("the text is not valid UTF-16");
-  return text.erase(text.size() - room);
+  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2)
+    units += static_cast<char16_t>(load(reinterpret_cast<const unsigned char*>(bytes.data() + at)));
+  try {
+    return boost::locale::conv::utf_to_utf<char>(units, boost::locale::conv::stop);
+  } catch (const boost::locale::conv::conversion_error&) {
+    throw InputError("the text is not valid UTF-16");
+  }
 }
 
 // yaml-cpp would decode these itself, but the corrections below need the text first.
 std::string without_byte_order_mark(std::string_view file) {
-  if (file.starts_with("\xfe\xff") || file.starts_with("\xff\xfe")) return from_utf16(std::string(file));
+  if (file.starts_with("\xfe\xff") || file.starts_with("\xff\xfe")) return from_utf16(file);
   return std::string(file.substr(file.starts_with("\xef\xbb\xbf") ? 3 : 0));
 }
 

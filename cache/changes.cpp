@@ -1,5 +1,5 @@
-// The part of Cache that folds objects in. Pods and Workloads are in pod_changes.cpp.
-#include <fmt/core.h>
+// The part of Cache that folds objects in. Runs are in run_changes.cpp, pods and Workloads in pod_changes.cpp.
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -11,27 +11,6 @@ namespace gangway {
 namespace {
 
 using Role = Source::Role;
-
-// Notes what a run looks up, so that the run is read again when one of those changes.
-class RecordingLibrary final : public Library {
- public:
-  RecordingLibrary(const Library& library, std::set<std::string>& references)
-      : library_(library), references_(references) {}
-
-  [[nodiscard]] Document find(std::string_view kind, std::string_view ns, std::string_view name) const override {
-    references_.insert(fmt::format("{}/{}/{}", kind, ns, name));
-    return library_.find(kind, ns, name);
-  }
-
-  [[nodiscard]] std::vector<Document> parts(const RunRef& run) const override {
-    references_.insert("parts");
-    return library_.parts(run);
-  }
-
- private:
-  const Library& library_;
-  std::set<std::string>& references_;
-};
 
 // Without a status or version, so that only a change of meaning makes it differ.
 Library::Document trim_template(JsonView object) {
@@ -57,6 +36,7 @@ void Cache::configure(Config config) {
   {
     const Lock lock(mutex_);
     config_ = std::move(config);
+    cluster_wide_.reset();
   }
   touch_all();
 }
@@ -66,6 +46,7 @@ void Cache::set_schedulers(std::map<Placement, std::string> schedulers) {
   {
     const Lock lock(mutex_);
     queues_.schedulers = std::move(schedulers);
+    cluster_wide_.reset();
   }
   touch_all();
 }
@@ -75,6 +56,7 @@ void Cache::set_most_pod_sets(std::optional<std::size_t> most) {
   {
     const Lock lock(mutex_);
     queues_.most_pod_sets = most;
+    cluster_wide_.reset();
   }
   touch_all();
 }
@@ -99,23 +81,42 @@ void Cache::apply(const Source& source, JsonView object) {
     set_template(fmt::format("{}/{}", source.api.kind, key), trim_template(object));
   } else if (source.role == Role::kNamespace) {
     set_namespace(key.substr(1), read_namespace(object));
+  } else if (source.role == Role::kLimitRange) {
+    set_limit_range(key, read_limit_range(object));
   } else {
     set_queue_object(source.role, key, object);
   }
-  touch(known_[&source].insert_or_assign(key, std::move(fresh)).first->second.run);
+  const RunKey run = source.role == Role::kPod ? std::exchange(fresh.run, {}) : fresh.run;
+  known_[&source].insert_or_assign(key, std::move(fresh));
+  // The end of a reading touches it.
+  if (source.role != Role::kRun || !is_being_read(run)) touch_family(run, source.role);
 }
 
 void Cache::forget(const Source& source, const std::string& key) {
-  const auto removed = known_[&source].extract(key);
+  if (source.role == Role::kWorkload) count_usage(key, {});
+  drop(source, key);
+}
+
+void Cache::leave_out(const Source& source, JsonView object) {
+  const std::string key = object_key(object);
+  if (source.role == Role::kWorkload) count_usage(key, object);
+  drop(source, key);
+}
+
+void Cache::drop(const Source& source, const std::string& key) {
+  auto removed = known_[&source].extract(key);
   if (removed.empty()) return;
-  const Known& known = removed.mapped();
+  Known& known = removed.mapped();
   if (source.role == Role::kRun) {
-    std::unique_ptr<const Run> old;
+    RunEntry& entry = entry_of(known.run);
+    if (run_key({.ns = namespace_of(known.run), .uid = known.uid}) == known.run) {
+      entry.source = nullptr;
+      set_run(entry, nullptr);
+    }
     const Lock lock(mutex_);
-    RunEntry& entry = runs_[known.run];
     entry.stale |= entry.parts.erase(known.uid) > 0;
-    if (entry.run && entry.run->ref.uid == known.uid) old = std::move(entry.run);
   } else if (source.role == Role::kPod) {
+    if (const Pod* pod = find_pod(known.uid)) known.run = run_key(*pod->origin.run);
     set_pod(known.uid, nullptr);
   } else if (source.role == Role::kWorkload) {
     touch_owners(*workloads_.at(key));
@@ -124,55 +125,25 @@ void Cache::forget(const Source& source, const std::string& key) {
     set_template(fmt::format("{}/{}", source.api.kind, key), nullptr);
   } else if (source.role == Role::kNamespace) {
     set_namespace(key.substr(1), std::nullopt);
+  } else if (source.role == Role::kLimitRange) {
+    set_limit_range(key, std::nullopt);
   } else {
     set_queue_object(source.role, key, {});
   }
-  touch(known.run);
-  if (const auto entry = runs_.find(known.run); entry != runs_.end()) {
-    const RunEntry& rest = entry->second;
-    const Lock lock(mutex_);
-    if (!rest.run && rest.parts.empty() && rest.pods.empty() && rest.workloads.empty()) runs_.erase(entry);
-  }
+  touch_family(known.run, source.role);
+  if (source.role == Role::kRun && find_run(known.run) == nullptr) set_maker(known.run, "");
+  erase_if_empty(known.run);
 }
 
-RunKey Cache::apply_run(const Source& source, JsonView object) {
-  const auto uid = object["metadata"]["uid"].text();
-  const auto whole = source.engine->part_of(object);
-  RunKey key = run_key({.ns = object["metadata"]["namespace"].text(), .uid = whole.value_or(uid)});
-  if (!whole) {
-    read_run(key, *source.engine, object);
-  } else if (const Run* run = find_run(key); run == nullptr || !run->ended) {
-    auto part = std::make_shared<const std::string>(source.engine->trim(object));
-    const Lock lock(mutex_);
-    runs_[key].parts[uid] = std::move(part);
-    runs_[key].stale = true;
-  }
-  return key;
-}
-
-void Cache::read_run(const RunKey& key, const Engine& engine, JsonView object) {
-  std::set<std::string> references;
-  Run run = engine.read_run(object, RecordingLibrary(*this, references));
-  const bool ended = run.ended;
-  if (ended) {
-    run.forget_steps();
-    references.clear();
-  }
-  // Most of a cluster's runs may be none of our business. They are read again if that changes.
-  const bool dormant = !ended && !is_of_interest(key) && run.hold != Hold::kOurs;
-  if (dormant) run.forget_steps();
-  Document source = references.empty() && !dormant ? nullptr : std::make_shared<const std::string>(engine.trim(object));
-  // Declared before the lock, so that the old run is freed after it.
-  auto other = std::make_unique<const Run>(std::move(run));
-  RunEntry& entry = entry_of(key);
-  entry.source = std::move(source);
-  entry.references = std::move(references);
-  entry.engine = &engine;
-  entry.stale = false;
-  entry.dormant = dormant;
+void Cache::erase_if_empty(const RunKey& key) {
+  const auto entry = runs_.find(key);
+  if (entry == runs_.end()) return;
+  const RunEntry& rest = entry->second;
+  if (rest.run || rest.source || !rest.parts.empty() || !rest.pods.empty() || !rest.workloads.empty() ||
+      !rest.children.empty())
+    return;
   const Lock lock(mutex_);
-  entry.run.swap(other);
-  if (ended) entry.parts.clear();
+  runs_.erase(entry);
 }
 
 Cache::RunEntry& Cache::entry_of(const RunKey& key) {
@@ -181,19 +152,9 @@ Cache::RunEntry& Cache::entry_of(const RunKey& key) {
   return runs_[key];
 }
 
-bool Cache::is_of_interest(const RunKey& key) const {
-  if (site(key.substr(0, key.find('/'))).ns.mode != Mode::kOff) return true;
-  const auto entry = runs_.find(key);
-  return entry != runs_.end() &&
-         (!entry->second.workloads.empty() || std::ranges::any_of(entry->second.pods, &Pod::managed));
-}
-
-void Cache::refresh(const RunKey& key) {
-  const auto entry = runs_.find(key);
-  if (entry == runs_.end() || !entry->second.run || !entry->second.source) return;
-  if (entry->second.dormant ? !is_of_interest(key) : !entry->second.stale) return;
-  JsonParser parser;
-  read_run(key, *entry->second.engine, parser.parse(*entry->second.source));
+void Cache::keep_for_snapshots(const std::shared_ptr<const void>& object) {
+  std::erase_if(kept_, [](const auto& each) { return each.expired(); });
+  for (const auto& each : kept_) each.lock()->push_back(object);
 }
 
 void Cache::set_template(const std::string& key, Document document) {
@@ -202,6 +163,7 @@ void Cache::set_template(const std::string& key, Document document) {
     const Lock lock(mutex_);
     put(templates_, key, document ? std::optional(document) : std::nullopt);
   }
+  ++template_changes_;
   for (auto& [run, entry] : runs_) {
     if (!entry.references.contains(key)) continue;
     entry.stale = true;
@@ -216,6 +178,18 @@ void Cache::set_namespace(const std::string& name, std::optional<Namespace> ns) 
   touch_all(name + "/");
 }
 
+void Cache::set_limit_range(const std::string& key, std::optional<LimitRange> range) {
+  if (!put(limit_ranges_, key, std::move(range))) return;
+  const std::string ns = key.substr(0, key.find('/'));
+  std::optional<LimitRange> merged;
+  for (const auto& each : in_namespace(limit_ranges_, ns)) (merged ? *merged : merged.emplace()).merge(each.second);
+  {
+    const Lock lock(mutex_);
+    put(limits_, ns, std::move(merged));
+  }
+  touch_all(ns + "/");
+}
+
 void Cache::set_queue_object(Role role, const std::string& key, JsonView object) {
   const auto read = [&](const auto& reader) { return object ? std::optional(reader(object)) : std::nullopt; };
   const auto priority = [](JsonView each) { return static_cast<int>(each["value"].integer().value_or(0)); };
@@ -226,24 +200,42 @@ void Cache::set_queue_object(Role role, const std::string& key, JsonView object)
     changed = put(queues_.local, key, read(read_local_queue));
   } else if (role == Role::kClusterQueue) {
     auto queue = read(read_cluster_queue);
-    // Usage changes all the time, and no plan depends on it.
-    if (const auto old = queues_.cluster.find(name); queue && old != queues_.cluster.end())
-      old->second.used = queue->used;
+    // Usage changes all the time, and no run is planned again for that.
+    if (const auto old = queues_.cluster.find(name); queue && old != queues_.cluster.end()) {
+      const auto usage_of = [](ClusterQueue& each) { return std::tie(each.used, each.used_by_flavor, each.pending); };
+      usage_of(old->second) = usage_of(*queue);
+      copy_has_old_usage_ = true;
+    }
     changed = put(queues_.cluster, name, std::move(queue));
+    const auto has_line = [](const auto& entry) { return entry.second.line.has_line(); };
+    if (changed) queues_.has_lines = std::ranges::any_of(queues_.cluster, has_line);
   } else if (role == Role::kCohort) {
     changed = put(queues_.cohorts, name, read(read_cohort));
   } else if (role == Role::kFlavor) {
     changed = put(queues_.flavors, name, read(read_flavor));
+  } else if (role == Role::kRuntimeClass) {
+    changed = put(queues_.runtime_classes, name,
+                  read([](JsonView each) { return read_resources(each["overhead"]["podFixed"]); }));
+  } else if (role == Role::kPodPriority) {
+    changed = put(queues_.pod_priorities, name, read(priority));
+    changed |= put(queues_.default_priorities, name, object["globalDefault"].is_true() ? read(priority) : std::nullopt);
   } else {
-    changed =
-        put(role == Role::kPodPriority ? queues_.pod_priorities : queues_.workload_priorities, name, read(priority));
+    changed = put(queues_.workload_priorities, name, read(priority));
   }
+  if (changed) cluster_wide_.reset();
   lock.unlock();
+  if (role == Role::kClusterQueue && queue_listener_) queue_listener_(name);
   if (changed) touch_all(role == Role::kLocalQueue ? key.substr(0, key.find('/') + 1) : "");
 }
 
 void Cache::touch(const RunKey& key) {
   if (listener_ && !key.empty()) listener_(key);
+}
+
+void Cache::touch_family(const RunKey& key, Role role) {
+  touch(key);
+  if (role == Role::kPod) touch_ancestors(key);
+  if (role == Role::kRun || role == Role::kWorkload) touch_descendants(key);
 }
 
 void Cache::touch_all(std::string_view prefix) {

@@ -18,13 +18,38 @@ struct Counted {
 
 Counted counted_in(const Pod* pod) {
   if (pod == nullptr || pod->group.empty() || (!pod->present() && !pod->started)) return {};
-  return {pod->origin.run.ns + "/" + pod->group, pod->present() ? 1 : 0, pod->started ? 1 : 0};
+  return {pod->origin.run->ns + "/" + pod->group, pod->present() ? 1 : 0, pod->started ? 1 : 0};
 }
 
-// Empty unless it is one of Gangway's groups.
+// Empty unless it is one of Gangway's groups, or is for a step's job.
 RunKey run_of(const Workload* workload) {
-  const auto tag = workload != nullptr ? tag_in(workload->name) : std::nullopt;
+  if (workload == nullptr) return "";
+  if (workload->job) return run_key({.ns = workload->ns, .uid = workload->job->run_uid});
+  const auto tag = tag_in(workload->name);
   return tag ? workload->ns + "/" + std::string(*tag) : "";
+}
+
+// Swaps `fresh` with the entry at `slot`, so that the caller frees the old object once it has let go of the lock.
+template <class Map>
+void replace_entry(Map& map, typename Map::iterator slot, typename Map::key_type key,
+                   typename Map::mapped_type& fresh) {
+  if (slot == map.end()) {
+    if (fresh) map.emplace(std::move(key), std::move(fresh));
+    return;
+  }
+  auto node = map.extract(slot);
+  node.mapped().swap(fresh);
+  if (!node.mapped()) return;
+  node.key() = std::move(key);
+  map.insert(std::move(node));
+}
+
+// These two are a quarter of a cached pod. One sibling is enough to try, as a fan-out's pods all have the same.
+void share_with_siblings(Pod& pod, const std::set<const Pod*>& siblings) {
+  if (siblings.empty()) return;
+  const Pod& sibling = **siblings.begin();
+  if (*sibling.labels == *pod.labels) pod.labels = sibling.labels;
+  if (*sibling.origin.run == *pod.origin.run) pod.origin.run = sibling.origin.run;
 }
 
 // The UID of the pod whose own Workload this is, if any.
@@ -42,32 +67,27 @@ RunKey Cache::apply_pod(JsonView object) {
   // A pod that has lost its owner, as when its run is deleted with --cascade=orphan, is still ours to clean up.
   if (const Pod* old = origin ? nullptr : find_pod(uid)) origin = old->origin;
   if (!origin) return "";
-  RunKey key = run_key(origin->run);
-  set_pod(uid, std::make_unique<const Pod>(read_pod(object, std::move(*origin))));
+  RunKey key = run_key(*origin->run);
+  auto pod = std::make_unique<Pod>(read_pod(object, std::move(*origin)));
+  share_with_siblings(*pod, entry_of(key).pods);
+  set_pod(uid, std::move(pod));
   return key;
 }
 
 void Cache::set_pod(const std::string& uid, std::unique_ptr<const Pod> pod) {
   const auto slot = pods_.find(uid);
   const Pod* old = slot != pods_.end() ? slot->second.get() : nullptr;
-  if (old != nullptr) entry_of(run_key(old->origin.run)).pods.erase(old);
-  if (pod) entry_of(run_key(pod->origin.run)).pods.insert(pod.get());
+  if (old != nullptr) entry_of(run_key(*old->origin.run)).pods.erase(old);
+  if (pod) entry_of(run_key(*pod->origin.run)).pods.insert(pod.get());
   count_victim(pod.get(), 1);
   count_victim(old, -1);
   const Counted left = counted_in(old);
   const Counted joined = counted_in(pod.get());
 
-  // It is freed after the lock.
-  decltype(pods_)::node_type replaced;
-  const Lock lock(mutex_);
-  if (old != nullptr) replaced = pods_.extract(slot);
-  if (pod) {
-    const std::string_view key = pod->uid;
-    pods_.emplace(key, std::move(pod));
-  }
-  if (left == joined) return;
+  Lock lock(mutex_);
+  replace_entry(pods_, slot, pod ? std::string_view(pod->uid) : "", pod);
   const auto count = [&](const Counted& counted, int sign) {
-    if (counted.key.empty()) return;
+    if (counted.key.empty() || left == joined) return;
     GroupCount& group = groups_[counted.key];
     group.present += sign * counted.present;
     group.started += sign * counted.started;
@@ -75,6 +95,8 @@ void Cache::set_pod(const std::string& uid, std::unique_ptr<const Pod> pod) {
   };
   count(left, -1);
   count(joined, 1);
+  lock.unlock();
+  if (pod && !kept_.empty()) keep_for_snapshots(std::move(pod));
 }
 
 void Cache::count_victim(const Pod* pod, int change) {
@@ -94,12 +116,30 @@ void Cache::count_victim(const Pod* pod, int change) {
   }
 }
 
+void Cache::count_usage(const std::string& key, JsonView workload) {
+  for (const std::string& queue : usage_.put(key, read_admission(workload))) {
+    if (queue_listener_) queue_listener_(queue);
+  }
+}
+
 RunKey Cache::apply_workload(JsonView object) {
+  count_usage(object_key(object), object);
   auto workload = std::make_unique<const Workload>(read_workload(object));
   RunKey run = run_of(workload.get());
   touch_owners(*workload);
+  const bool is_leaving = workload->deleting && !lone_owner(workload.get()).empty() && is_ours(object);
   set_workload(object_key(object), std::move(workload));
+  if (is_leaving) leaving_.insert(object_key(object));
   return run;
+}
+
+std::vector<const Workload*> Cache::orphaned_workloads() const {
+  std::vector<const Workload*> orphans;
+  for (const std::string& key : leaving_) {
+    const Workload* workload = workloads_.at(key).get();
+    if (find_pod(lone_owner(workload)) == nullptr) orphans.push_back(workload);
+  }
+  return orphans;
 }
 
 void Cache::set_workload(const std::string& key, std::unique_ptr<const Workload> workload) {
@@ -107,22 +147,31 @@ void Cache::set_workload(const std::string& key, std::unique_ptr<const Workload>
   const Workload* old = slot != workloads_.end() ? slot->second.get() : nullptr;
   if (const RunKey run = run_of(old); !run.empty()) entry_of(run).workloads.erase(key);
   if (const RunKey run = run_of(workload.get()); !run.empty()) entry_of(run).workloads.insert(key);
+  leaving_.erase(key);
   const auto left = workload_by_pod_.find(lone_owner(old));
   const std::string joined = lone_owner(workload.get());
 
-  // It is freed after the lock.
-  decltype(workloads_)::node_type replaced;
-  const Lock lock(mutex_);
-  if (old != nullptr) replaced = workloads_.extract(slot);
-  if (workload) workloads_.emplace(key, std::move(workload));
+  const auto slots_around = [&](const Workload* each) {
+    const RunKey run = each != nullptr && each->role == Workload::Role::kSlots ? run_of(each) : "";
+    return run.empty() ? nullptr : &runs_.at(run).slots;
+  };
+  auto* const old_slots = slots_around(old);
+  auto* const new_slots = slots_around(workload.get());
+
+  Lock lock(mutex_);
+  if (old_slots != nullptr) old_slots->erase(old);
+  if (new_slots != nullptr) new_slots->insert(workload.get());
+  replace_entry(workloads_, slot, key, workload);
   if (left != workload_by_pod_.end() && left->second == key) workload_by_pod_.erase(left);
   if (!joined.empty()) workload_by_pod_[joined] = key;
+  lock.unlock();
+  if (workload && !kept_.empty()) keep_for_snapshots(std::move(workload));
 }
 
 void Cache::touch_owners(const Workload& workload) {
   if (tag_in(workload.name)) return;
   for (const auto& uid : workload.owner_uids) {
-    if (const Pod* pod = find_pod(uid)) touch(run_key(pod->origin.run));
+    if (const Pod* pod = find_pod(uid)) touch(run_key(*pod->origin.run));
   }
 }
 

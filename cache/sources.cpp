@@ -16,12 +16,14 @@ std::vector<Source> list_sources() {
   using kueue::kVersion;
   std::vector<Source> all{
       {Role::kNamespace, {"", "v1", "Namespace", "namespaces", false}},
+      {Role::kLimitRange, {"", "v1", "LimitRange", "limitranges"}},
       {Role::kLocalQueue, {kGroup, kVersion, "LocalQueue", "localqueues"}},
       {Role::kClusterQueue, {kGroup, kVersion, "ClusterQueue", "clusterqueues", false}},
       {Role::kCohort, {kGroup, kVersion, "Cohort", "cohorts", false}},
       {Role::kFlavor, {kGroup, kVersion, "ResourceFlavor", "resourceflavors", false}},
       {Role::kWorkloadPriority, {kGroup, kVersion, "WorkloadPriorityClass", "workloadpriorityclasses", false}},
       {Role::kPodPriority, {"scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", false}},
+      {Role::kRuntimeClass, {"node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", false}},
       {Role::kWorkload, {kGroup, kVersion, "Workload", "workloads"}},
   };
   for (const Engine* engine : engines()) {

@@ -12,6 +12,7 @@ namespace gangway {
 struct Source {
   enum class Role : std::uint8_t {
     kNamespace,
+    kLimitRange,
     kTemplate,
     kLocalQueue,
     kClusterQueue,
@@ -19,6 +20,7 @@ struct Source {
     kFlavor,
     kWorkloadPriority,
     kPodPriority,
+    kRuntimeClass,
     kRun,
     kPod,
     kWorkload,

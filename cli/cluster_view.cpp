@@ -1,6 +1,7 @@
 #include "cli/cluster_view.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <strings.h>
 
 #include <algorithm>
@@ -73,9 +74,16 @@ bool is_named(const RunRef& run, std::string_view wanted) {
 }
 
 bool ClusterView::knows_queues() const {
-  return std::ranges::none_of(
-      std::array{Role::kLocalQueue, Role::kClusterQueue, Role::kCohort, Role::kWorkloadPriority, Role::kWorkload},
-      [&](Role role) { return unreadable.contains(role); });
+  return std::ranges::none_of(std::array{Role::kLocalQueue, Role::kClusterQueue, Role::kCohort, Role::kWorkloadPriority,
+                                         Role::kWorkload, Role::kLimitRange, Role::kRuntimeClass},
+                              [&](Role role) { return unreadable.contains(role); });
+}
+
+bool ClusterView::knows_settings() const { return knows_config && !unreadable.contains(Role::kNamespace); }
+
+std::string ClusterView::queue_name(std::string_view ns, std::string_view local_queue) const {
+  const LocalQueue* queue = cache.queues().find_local(ns, local_queue);
+  return queue != nullptr ? queue->cluster_queue : fmt::format("{}/{}", ns, local_queue);
 }
 
 RunKey ClusterView::find(std::string_view wanted) const {
@@ -95,6 +103,12 @@ RunKey ClusterView::find(std::string_view wanted) const {
   return keys.front();
 }
 
+RunKey ClusterView::find_live(std::string_view wanted) const {
+  RunKey key = find(wanted);
+  if (const Run& run = *cache.find_run(key); run.ended) throw InputError(fmt::format("{} has ended", run.ref.name));
+  return key;
+}
+
 std::string ClusterView::take_trouble() {
   std::string last;
   const auto ask = [&](Informer& each) {
@@ -109,6 +123,7 @@ std::string ClusterView::take_trouble() {
 
 void view_cluster(Session& session, const Flags& flags, ClusterView& cluster) {
   find_config(session, flags, cluster);
+  cluster.cache.follow_queues([&cluster](const std::string& /*name*/) { ++cluster.changes; });
   if (!session.ns().empty()) get_own_namespace(session, cluster);
   CacheInformer& informer = cluster.informer.emplace(session.client(), cluster.cache,
                                                      CacheInformer::Options{session.ns(), follow_for(flags)});
@@ -142,13 +157,15 @@ void view_jobs(Session& session, const Flags& flags, ClusterView& cluster) {
   session.wait_until([&] { return std::ranges::all_of(cluster.job_informers, &Informer::settled); });
 }
 
+void require_readable(const ClusterView& cluster, Role role) {
+  // Someone who uses one engine need not be allowed to read another's runs.
+  const auto why = cluster.unreadable.find(role);
+  if (why != cluster.unreadable.end() && std::ranges::count(cluster.served, role, &Source::role) == 0)
+    throw InputError(why->second);
+}
+
 void require_runs(const ClusterView& cluster) {
-  for (const Role role : {Role::kRun, Role::kPod}) {
-    // Someone who uses one engine need not be allowed to read another's runs.
-    const auto why = cluster.unreadable.find(role);
-    if (why != cluster.unreadable.end() && std::ranges::count(cluster.served, role, &Source::role) == 0)
-      throw InputError(why->second);
-  }
+  for (const Role role : {Role::kRun, Role::kPod}) require_readable(cluster, role);
 }
 
 }  // namespace gangway::cli

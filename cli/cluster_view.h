@@ -19,7 +19,9 @@ inline constexpr std::string_view kInstalled = "app.kubernetes.io/name=gangway";
 bool is_named(const RunRef& run, std::string_view wanted);
 
 struct ClusterView {
-  Cache cache;
+  // Counts the changes that could show.
+  std::uint64_t changes = 0;
+  Cache cache{[this](const RunKey& /*key*/) { ++changes; }};
   // By resource, and then by "<namespace>/<name>".
   std::map<std::string, std::map<std::string, ChildJob>> jobs;
   // Why, for each role of which something could not be read.
@@ -34,16 +36,24 @@ struct ClusterView {
 
   // Whether plans made from it have all that the loop's have.
   [[nodiscard]] bool knows_queues() const;
+  // Whether it has the administrator's settings: the config, and those on namespaces.
+  [[nodiscard]] bool knows_settings() const;
+  // The ClusterQueue behind a LocalQueue. Where that is not known, "<namespace>/<LocalQueue>".
+  [[nodiscard]] std::string queue_name(std::string_view ns, std::string_view local_queue) const;
   // The last trouble with a watch since this was called. Empty if there was none.
   std::string take_trouble();
   // Throws InputError unless exactly one run has that name.
   [[nodiscard]] RunKey find(std::string_view wanted) const;
+  // As find, and throws InputError if the run has ended.
+  [[nodiscard]] RunKey find_live(std::string_view wanted) const;
 };
 
 // With `flags.watch`, it goes on changing during Session::pass. It must not outlive the session.
 void view_cluster(Session& session, const Flags& flags, ClusterView& cluster);
 void view_jobs(Session& session, const Flags& flags, ClusterView& cluster);
 
+// Throws InputError if nothing of that role could be read.
+void require_readable(const ClusterView& cluster, Source::Role role);
 // Throws InputError unless runs and pods could be read.
 void require_runs(const ClusterView& cluster);
 

@@ -2,15 +2,22 @@
 // a cluster that cannot be read, throw InputError.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/time.h"
 #include "kube/credentials.h"
 
 namespace gangway::cli {
 
-enum class Format : std::uint8_t { kText, kJson, kMermaid };
+enum class Format : std::uint8_t { kText, kJson, kMermaid, kCsv };
+
+enum class UsageBy : std::uint8_t { kNamespace, kQueue, kOrigin, kRun };
+inline constexpr std::array<std::string_view, 4> kUsageBys{"namespace", "queue", "origin", "run"};
 
 struct Flags {
   kube::CredentialFlags credentials;
@@ -21,6 +28,20 @@ struct Flags {
   Format format = Format::kText;
   // A name, or <kind>/<name>.
   std::string run;
+  // In place of `run`: all runs, or those that this label selector matches.
+  bool all = false;
+  std::string selector;
+  // For `move`, where empty is what stays as it is. The first is also for `queue`.
+  std::string queue;
+  std::string priority_class;
+  Duration timeout = std::chrono::minutes(1);
+  // For `usage`.
+  std::optional<Duration> since;
+  UsageBy by = UsageBy::kNamespace;
+  // For `ui`.
+  std::string listen = "127.0.0.1:8420";
+  // For `plan`.
+  std::map<std::string, std::string> parameters;
   // For `review`, the input.
   std::string file = "-";
   std::vector<std::string> files;
@@ -33,8 +54,13 @@ struct Flags {
 int review_command(const Flags& flags);
 int plan_command(const Flags& flags);
 int status_command(const Flags& flags);
+int queue_command(const Flags& flags);
+int usage_command(const Flags& flags);
+int ui_command(const Flags& flags);
 int pause_command(const Flags& flags);
 int resume_command(const Flags& flags);
+int move_command(const Flags& flags);
+int init_command(const Flags& flags);
 int doctor_command(const Flags& flags);
 int release_command(const Flags& flags);
 

@@ -6,9 +6,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "base/yaml.h"
 #include "cli/doctor.h"
-#include "model/names.h"
+#include "cli/doctor_configs.h"
 #include "scheduling/kueue_keys.h"
 #include "status/wording.h"
 
@@ -29,26 +28,6 @@ std::optional<Version> parse_version(std::string_view tag) {
   const auto minor = parse_integer(tag.substr(dot + 1, tag.find('.', dot + 1) - dot - 1));
   if (dot == std::string_view::npos || !major || !minor) return std::nullopt;
   return Version(*major, *minor);
-}
-
-bool serves(const ClusterView& cluster, std::string_view kind) {
-  return std::ranges::count(cluster.served, kind, [](const Source* source) { return source->api.kind; }) > 0;
-}
-
-// Kueue's Configuration as JSON. Empty if no file has one.
-std::string find_configuration(const Objects& config_maps) {
-  for (const JsonView map : config_maps.items) {
-    for (const auto file : map["data"].members()) {
-      try {
-        for (auto& document : read_yaml(file.value.str())) {
-          if (JsonParser().parse(document.json)["kind"].str() == "Configuration") return std::move(document.json);
-        }
-      } catch (const InputError&) {
-        // Not every file need be YAML.
-      }
-    }
-  }
-  return "";
 }
 
 // Kueue does not start if it is given feature gates both by its flag and in its config.
@@ -155,14 +134,6 @@ void check_namespace(const std::string& ns, const Cache& cache, Findings& found)
   }
 }
 
-std::set<std::string> cluster_queues_in_use(const Facts& facts) {
-  std::set<std::string> used;
-  for (const auto& [key, queue] : facts.cluster.cache.queues().local) {
-    if (std::ranges::count(facts.namespaces, key.substr(0, key.find('/'))) > 0) used.insert(queue.cluster_queue);
-  }
-  return used;
-}
-
 void check_multikueue(const Facts& facts, Findings& found) {
   const auto is_multikueue = [&](const std::string& name) {
     return std::ranges::any_of(facts.admission_checks.items, [&](JsonView check) {
@@ -184,15 +155,17 @@ void check_multikueue(const Facts& facts, Findings& found) {
   }
 }
 
+void check_lines(const Facts& facts, Findings& found) {
+  for (const auto& [name, queue] : facts.cluster.cache.queues().cluster) {
+    for (const std::string& fault : queue.line.faults)
+      found.push_back(
+          {Severity::kError, "bad-line", "ClusterQueue " + name, fault, "correct or remove the annotation"});
+  }
+}
+
 void check_strict_fifo(const Facts& facts, Findings& found) {
   const Cache& cache = facts.cluster.cache;
-  std::set<std::string> slots{std::string(mark::kRunSlot)};
-  for (const RunKey& key : cache.run_keys()) {
-    for (const Workload* workload : cache.snapshot(key).workloads) {
-      if (workload->role != Workload::Role::kSlots || workload->sets.empty()) continue;
-      for (const auto& request : workload->sets.front().set.shape.requests) slots.insert(request.first);
-    }
-  }
+  const Names slots = slot_resources(facts);
   const auto used = cluster_queues_in_use(facts);
   for (const auto& [name, queue] : cache.queues().cluster) {
     const auto slot =
@@ -220,6 +193,26 @@ std::optional<bool> matches(std::string pattern, const char* text) {
 }
 
 }  // namespace
+
+bool serves(const ClusterView& cluster, std::string_view kind) {
+  return std::ranges::count(cluster.served, kind, [](const Source* source) { return source->api.kind; }) > 0;
+}
+
+Names cluster_queues_in_use(const Facts& facts) {
+  Names used;
+  for (const auto& [key, queue] : facts.cluster.cache.queues().local) {
+    if (std::ranges::count(facts.namespaces, key.substr(0, key.find('/'))) > 0) used.insert(queue.cluster_queue);
+  }
+  return used;
+}
+
+std::vector<JsonView> in_checked_namespaces(const Objects& objects, const Facts& facts) {
+  std::vector<JsonView> found = objects.items;
+  std::erase_if(found, [&](JsonView object) {
+    return std::ranges::count(facts.namespaces, object["metadata"]["namespace"].str()) == 0;
+  });
+  return found;
+}
 
 Program find_program(const Objects& deployments, std::string_view image_name) {
   for (const JsonView deployment : deployments.items) {
@@ -254,11 +247,10 @@ Findings check_kueue(const Facts& facts) {
     found.push_back({Severity::kError, "kueue-too-old", "Deployment " + object_key(kueue.deployment),
                      fmt::format("Kueue is {}", kueue.tag), "upgrade it to 0.17 or later"});
   }
-  if (const auto config = find_configuration(facts.kueue_config); !config.empty()) {
-    JsonParser parser;
-    const JsonView parsed = parser.parse(config);
-    check_wait_for_pods_ready(parsed, kueue, facts, found);
-    check_configuration(parsed, facts, found);
+  JsonParser parser;
+  if (const JsonView config = kueue_configuration(facts, parser)) {
+    check_wait_for_pods_ready(config, kueue, facts, found);
+    check_configuration(config, facts, found);
   } else {
     const auto& failure = facts.kueue_config.failure;
     found.push_back(unknown("Kueue's config", failure.empty() ? "its Deployment mounts no Configuration" : failure,
@@ -274,6 +266,7 @@ Findings check_queues(const Facts& facts) {
   }
   Findings found;
   for (const auto& ns : facts.namespaces) check_namespace(ns, facts.cluster.cache, found);
+  check_lines(facts, found);
   check_strict_fifo(facts, found);
   check_multikueue(facts, found);
   return found;

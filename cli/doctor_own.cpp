@@ -1,5 +1,6 @@
 // The doctor's checks of Gangway itself.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "model/finding.h"
+#include "model/notice.h"
 #include "model/resources.h"
 
 namespace gangway::cli {
@@ -28,6 +29,11 @@ inline nlohmann::json as_json(const Finding& finding) {
           {"path", finding.path},
           {"message", finding.message},
           {"fix", finding.fix}};
+}
+
+inline nlohmann::json expected_start(const std::optional<Notice>& notice) {
+  if (!notice || !notice->start) return {};
+  return {{"earliest", format_time(notice->start->earliest)}, {"latest", format_time(notice->start->latest)}};
 }
 
 // In ASCII, so that no character of a name can drive a terminal.

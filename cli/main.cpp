@@ -1,21 +1,57 @@
 // The command line's grammar. This is the only file that includes CLI11, which is slow to compile.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
+#ifdef GANGWAY_STATIC
+#include <nss.h>
+#endif
 
 #include <filesystem>
 #include <sstream>
 
 #include "base/json_view.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/terminal.h"
+#include "model/settings.h"
+#include "model/values.h"
 #include "server/serve.h"
 
 namespace gangway::cli {
 namespace {
 
 constexpr int kBadUsage = 2;
+constexpr const char* kRun = "A run's name, or KIND/NAME";
+constexpr const char* kOwnConfig = "Gangway's config file, in place of the installed one";
+
+// An empty selector matches everything, and an unset shell variable would give one.
+std::string check_selector(const std::string& given) { return trim(given).empty() ? "it is empty; use --all" : ""; }
+
+std::function<std::string(const std::string&)> check_setting(Key key) {
+  return [key](const std::string& given) -> std::string {
+    try {
+      Policy policy;
+      apply(key, given, policy);
+      return "";
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  };
+}
+
+std::function<int(const Flags&)> needing_runs(int (*command)(const Flags&)) {
+  return [command](const Flags& flags) {
+    if (flags.run.empty() && !flags.all && flags.selector.empty()) throw CLI::RequiredError("RUN, --all or --selector");
+    return command(flags);
+  };
+}
+
+int checked_move(const Flags& flags) {
+  if (flags.queue.empty() && flags.priority_class.empty()) throw CLI::RequiredError("--queue or --priority-class");
+  return move_command(flags);
+}
 
 class CommandLine {
  public:
@@ -38,10 +74,14 @@ class CommandLine {
     }
     try {
       app_.parse(std::vector(words.rbegin(), words.rend()));
+      if (chosen_) return chosen_();
     } catch (const CLI::ParseError& error) {
-      return app_.exit(error) == 0 ? 0 : kBadUsage;
+      // A request for help or for the version.
+      if (error.get_exit_code() == 0) return app_.exit(error);
+      complain(error.what());
+      complain("Run with --help for more information.");
+      return kBadUsage;
     }
-    if (chosen_) return chosen_();
     print(app_.help());
     return 0;
   }
@@ -102,6 +142,11 @@ class CommandLine {
   void add_cluster_flags(CLI::App& app) {
     text(app, "--kubeconfig", "FILE", flags_.credentials.kubeconfig, "The kubeconfig file");
     text(app, "--context", "NAME", flags_.credentials.context, "The kubeconfig's context");
+    text(app, "--as", "USER", flags_.credentials.as.user, "The user to impersonate");
+    offer(app, app.add_option("--as-group", flags_.credentials.as.groups, "A group to impersonate")
+                   ->type_name("GROUP")
+                   ->allow_extra_args(false));
+    text(app, "--as-uid", "UID", flags_.credentials.as.uid, "The UID to impersonate");
   }
 
   void add_namespace_flag(CLI::App& app, const char* help = "The namespace; by default the context's") {
@@ -114,19 +159,21 @@ class CommandLine {
 
   void add_format_flag(CLI::App& app, const std::vector<std::string>& formats) {
     choice(app, "-o,--output", formats, "The format", [this](const std::string& name) {
-      if (name != "text") flags_.format = name == "json" ? Format::kJson : Format::kMermaid;
+      if (name != "text")
+        flags_.format = name == "json" ? Format::kJson : name == "csv" ? Format::kCsv : Format::kMermaid;
     });
   }
 
   void add_offline_commands() {
     CLI::App& plan = add("plan", "Show what runs will ask for, and their problems, offline",
                          {"plan train.yaml", "plan train.yaml templates.yaml queues.yaml --config config.yaml",
-                          "plan -o mermaid - < train.yaml"},
+                          "plan train.yaml -p workers=8", "plan -o mermaid - < train.yaml"},
                          plan_command);
     plan.add_option("FILE", flags_.files,
                     "Runs, and the templates, queues and namespace that they use; - is standard input")
         ->type_name("")
         ->required();
+    add_parameter_flag(plan);
     add_config_flag(plan);
     add_format_flag(plan, {"text", "json", "mermaid"});
 
@@ -141,9 +188,90 @@ class CommandLine {
     for (CLI::App* app : {&plan, &review}) add_namespace_flag(*app, "For objects that name none");
   }
 
+  void add_parameter_flag(CLI::App& app) {
+    const auto take = [this](const std::vector<std::string>& all) {
+      for (const std::string& given : all) {
+        const auto equals = given.find('=');
+        if (equals == 0 || equals == std::string::npos)
+          throw CLI::ValidationError("--parameter", given + " is not NAME=VALUE");
+        flags_.parameters[given.substr(0, equals)] = given.substr(equals + 1);
+      }
+    };
+    offer(app, app.add_option_function<std::vector<std::string>>("-p,--parameter", take, "A parameter's value")
+                   ->type_name("NAME=VALUE")
+                   ->allow_extra_args(false));
+  }
+
+  void add_choice_of_runs(CLI::App& app) {
+    CLI::Option* run = app.add_option("RUN", flags_.run, kRun)->type_name("");
+    CLI::Option* all = flag(app, "--all", flags_.all, "All runs")->excludes(run);
+    text(app, "-l,--selector", "SELECTOR", flags_.selector, "The runs that this label selector matches")
+        ->check(check_selector)
+        ->excludes(run, all);
+    flag(app, "-A,--all-namespaces", flags_.all_namespaces, "All namespaces")->excludes(run);
+  }
+
+  void add_run_commands() {
+    CLI::App& pause = add("pause", "Give a run's quota back, and keep the run",
+                          {"pause train-x7k2p", "pause train-x7k2p --now", "pause -l sweep=june", "pause --all -A"},
+                          needing_runs(pause_command));
+    add_choice_of_runs(pause);
+    CLI::Option* now = flag(pause, "--now", flags_.now, "Stop its running steps, to run again on resume");
+    flag(pause, "--force", flags_.force, "Stop them even if they will fail, for want of on-eviction: retry")
+        ->needs(now);
+
+    CLI::App& resume = add("resume", "Take a paused run up again", {"resume train-x7k2p", "resume --all"},
+                           needing_runs(resume_command));
+    add_choice_of_runs(resume);
+
+    CLI::App& move = add("move", "Send what waits of a run to another queue or priority",
+                         {"move train-x7k2p --queue spot", "move train-x7k2p --priority-class urgent"}, checked_move);
+    move.add_option("RUN", flags_.run, kRun)->type_name("")->required();
+    text(move, "--queue", "NAME", flags_.queue, "A LocalQueue")->check(check_setting(Key::kQueue));
+    text(move, "--priority-class", "NAME", flags_.priority_class, "A WorkloadPriorityClass")
+        ->check(check_setting(Key::kPriorityClass));
+    duration(move, "--timeout", flags_.timeout, "How long to wait for its pods and Workloads to follow");
+
+    for (CLI::App* app : {&pause, &move}) add_config_flag(*app, kOwnConfig);
+    for (CLI::App* app : {&pause, &resume, &move}) {
+      add_namespace_flag(*app);
+      add_cluster_flags(*app);
+    }
+  }
+
+  void add_views() {
+    CLI::App& queue = add("queue", "Show each queue's quota, who holds it, and who is next",
+                          {"queue", "queue batch -A --watch", "queue -o json"}, queue_command);
+    queue.add_option("QUEUE", flags_.queue, "A ClusterQueue or a LocalQueue")->type_name("");
+    flag(queue, "-w,--watch", flags_.watch, "Go on showing changes");
+    add_format_flag(queue, {"text", "json"});
+
+    CLI::App& usage = add("usage", "Sum up what the runs that still exist have held",
+                          {"usage", "usage -A --since 7d --by queue", "usage --by run -o csv"}, usage_command);
+    const auto take_since = [this](const std::string& given) {
+      flags_.since = parse_age(given);
+      if (!flags_.since) throw CLI::ValidationError("--since", given + " is not a duration, such as 7d or 12h");
+    };
+    offer(usage, usage.add_option_function<std::string>("--since", take_since, "Only runs that ended within this time")
+                     ->type_name("DURATION"));
+    choice(usage, "--by", {kUsageBys.begin(), kUsageBys.end()}, "What to sum up by; by default the namespace",
+           [this](const std::string& name) { flags_.by = value::one_of<UsageBy>(name, kUsageBys); });
+    add_format_flag(usage, {"text", "json", "csv"});
+
+    CLI::App& ui = add("ui", "Serve a read-only page of the queues, the runs and their usage",
+                       {"ui", "ui -A --listen 127.0.0.1:9000"}, ui_command);
+    text(ui, "--listen", "HOST:PORT", flags_.listen, "Where to serve it; port 0 takes a free one")
+        ->capture_default_str();
+
+    for (CLI::App* app : {&queue, &ui}) add_config_flag(*app, kOwnConfig);
+    for (CLI::App* app : {&queue, &usage, &ui}) {
+      add_namespace_flag(*app);
+      flag(*app, "-A,--all-namespaces", flags_.all_namespaces, "All namespaces");
+      add_cluster_flags(*app);
+    }
+  }
+
   void add_cluster_commands() {
-    constexpr const char* kRun = "A run's name, or KIND/NAME";
-    constexpr const char* kOwnConfig = "Gangway's config file, in place of the installed one";
     CLI::App& status = add("status", "Show what runs, what waits, and why",
                            {"status", "status -A --watch", "status train-x7k2p -o json"}, status_command);
     status.add_option("RUN", flags_.run, kRun)->type_name("");
@@ -151,16 +279,11 @@ class CommandLine {
     add_format_flag(status, {"text", "json"});
     add_config_flag(status, kOwnConfig);
 
-    CLI::App& pause = add("pause", "Give a run's quota back, and keep the run",
-                          {"pause train-x7k2p", "pause train-x7k2p --now"}, pause_command);
-    pause.add_option("RUN", flags_.run, kRun)->type_name("")->required();
-    CLI::Option* now = flag(pause, "--now", flags_.now, "Stop its running steps, to run again on resume");
-    flag(pause, "--force", flags_.force, "Stop them even if they will fail, for want of on-eviction: retry")
-        ->needs(now);
-    add_config_flag(pause, kOwnConfig);
+    add_views();
+    add_run_commands();
 
-    CLI::App& resume = add("resume", "Take a paused run up again", {"resume train-x7k2p"}, resume_command);
-    resume.add_option("RUN", flags_.run, kRun)->type_name("")->required();
+    CLI::App& init = add("init", "Print queues for a namespace, sized from the nodes, to apply",
+                         {"init | kubectl apply -f -", "init -n team-a > team-a.yaml"}, init_command);
 
     CLI::App& doctor = add("doctor", "Check an installation, and name the fix for each fault",
                            {"doctor", "doctor -n team-a -o json"}, doctor_command);
@@ -171,10 +294,10 @@ class CommandLine {
                             {"release -n team-a --dry-run", "release -A"}, release_command);
     flag(release, "--dry-run", flags_.dry_run, "Only show what would be released");
 
-    for (CLI::App* app : {&status, &pause, &resume, &release}) add_namespace_flag(*app);
+    for (CLI::App* app : {&status, &init, &release}) add_namespace_flag(*app);
     for (CLI::App* app : {&status, &release})
       flag(*app, "-A,--all-namespaces", flags_.all_namespaces, "All namespaces");
-    for (CLI::App* app : {&status, &pause, &resume, &doctor, &release}) add_cluster_flags(*app);
+    for (CLI::App* app : {&status, &init, &doctor, &release}) add_cluster_flags(*app);
   }
 
   void add_serve() {
@@ -233,6 +356,10 @@ class CommandLine {
 }  // namespace gangway::cli
 
 int main(int argc, char** argv) {
+#ifdef GANGWAY_STATIC
+  // These two are built in. Any other source of names would be loaded from the host, which has another C library.
+  __nss_configure_lookup("hosts", "files dns");
+#endif
   try {
     const bool plugin = std::filesystem::path(argv[0]).filename() == "kubectl-gangway";
     return gangway::cli::CommandLine(plugin ? "kubectl gangway" : "gangway").run({argv + 1, argv + argc});

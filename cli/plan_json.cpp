@@ -15,6 +15,7 @@ json step_as_json(const Part& part, const Run& run) {
           {"template", node.spec->name},
           {"pods", or_null(part.count)},
           {"requests", as_json(part.requests)},
+          {"requestsAreComplete", !part.requests_are_open},
           {"admission", kAdmissions.at(static_cast<std::size_t>(part.admission))},
           {"queue", part.is_queued() ? json(part.policy.queue) : json()},
           {"priorityClass", part.policy.priority_class},
@@ -23,11 +24,16 @@ json step_as_json(const Part& part, const Run& run) {
 
 json planned_as_json(const Planned& plan) {
   const auto& [run, outline, findings] = plan.advice;
-  json result{{"file", plan.manifest.file}, {"kind", run.ref.kind},          {"namespace", run.ref.ns},
-              {"name", run.ref.name},       {"peak", as_json(outline.peak)}, {"peakIsComplete", !outline.peak_is_open}};
-  for (const char* list : {"steps", "gangs", "holds", "findings"}) result[list] = json::array();
+  json result{{"file", plan.manifest.file},
+              {"kind", run.ref.kind},
+              {"namespace", run.ref.ns},
+              {"name", run.ref.name},
+              {"peak", as_json(plan.peak.requests)},
+              {"peakIsComplete", !plan.peak.is_open}};
+  for (const char* list : {"steps", "unreadSteps", "gangs", "holds", "keys", "findings"}) result[list] = json::array();
   for (const Part& part : outline.parts) {
     if (part.admission != Part::Admission::kNone) result["steps"].push_back(step_as_json(part, run));
+    if (is_unread(part)) result["unreadSteps"].push_back(run[part.node].name);
   }
   for (const GangOutline& gang : outline.gangs) {
     result["gangs"].push_back({{"name", run[gang.members.front()].name},
@@ -41,7 +47,14 @@ json planned_as_json(const Planned& plan) {
     result["holds"].push_back({{"type", budget.is_reservation ? "reservation" : "slot"},
                                {"scope", run[budget.scope].name},
                                {"queue", budget.policy.queue},
-                               {"requests", as_json(budget.need)}});
+                               {"requests", as_json(budget.need)},
+                               {"requestsAreComplete", !budget.need_is_open}});
+  }
+  for (const auto& [scope, key] : outline.keys) {
+    result["keys"].push_back({{"scope", run[scope].name},
+                              {"key", key.text.empty() ? json() : json(key.text)},
+                              {"limit", key.limit},
+                              {"onConflict", conflict_name(key.on_conflict)}});
   }
   for (const Finding& finding : findings)
     result["findings"].emplace_back(as_json(finding))["line"] = plan.manifest.line_of(finding.path);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/plan.h"
+#include "cli/run_edit.h"
 
 namespace gangway::cli {
 namespace {
@@ -33,11 +34,21 @@ std::string queue_words(const Policy& policy) {
 }
 
 std::string count_words(const Part& part) { return part.count ? std::to_string(*part.count) : "?"; }
-std::string resource_words(const Resources& resources) { return resources.empty() ? "nothing" : describe(resources); }
-std::string title_of(const Run& run) { return fmt::format("{} {}", run.ref.kind, run.ref.name); }
+
+// For a sum. With `open` there may be more.
+std::string total_words(const Resources& resources, bool open) {
+  if (!open) return describe(resources);
+  return resources.empty() ? "an unknown amount" : "at least " + describe(resources);
+}
+
+std::string request_words(const Part& part) {
+  if (!part.requests_are_open) return describe(part.requests);
+  return part.requests.empty() ? "?" : describe(part.requests) + " + ?";
+}
 
 std::string budget_words(const BudgetOutline& budget) {
-  return fmt::format("{}: {} in queue {}", budget.title, resource_words(budget.need), queue_words(budget.policy));
+  return fmt::format("{}: {} in queue {}", budget.title, total_words(budget.need, budget.need_is_open),
+                     queue_words(budget.policy));
 }
 
 std::string steps_table(const Advice& advice, const Style& style) {
@@ -50,6 +61,10 @@ std::string steps_table(const Advice& advice, const Style& style) {
     in_top &= part.depth > 0;
     const Node& node = advice.run[part.node];
     std::string name = std::string(2 * static_cast<std::size_t>(part.depth - (in_top ? 1 : 0)), ' ') + node.name;
+    if (is_unread(part)) {
+      rows.push_back({{name}, {"?"}, {"?"}, {"?"}, {"?"}});
+      continue;
+    }
     if (part.admission == Admission::kNone) {
       if (part.count != 1) name += fmt::format(" (x{})", count_words(part));
       rows.push_back({{name, Tone::kFaint}});
@@ -58,7 +73,7 @@ std::string steps_table(const Advice& advice, const Style& style) {
     rows.push_back({{name},
                     {count_words(part)},
                     {part.is_queued() && !part.reserved ? queue_words(part.policy) : "-"},
-                    {part.requests.empty() ? "-" : describe(part.requests)},
+                    {part.requests.empty() && !part.requests_are_open ? "-" : request_words(part)},
                     {admission_words(part, advice.outline), part.gang < 0 ? Tone::kPlain : Tone::kGood}});
   }
   return table(std::array<std::string_view, 5>{"STEP", "PODS", "QUEUE", "EACH", "ADMITTED"}, rows, style);
@@ -66,18 +81,27 @@ std::string steps_table(const Advice& advice, const Style& style) {
 
 std::string run_as_text(const Planned& plan, const Style& style) {
   const Outline& outline = plan.advice.outline;
-  std::string text = style.paint(Tone::kHeading, title_of(plan.advice.run)) + "\n";
-  if (std::ranges::all_of(outline.parts, [](const Part& part) { return part.admission == Admission::kNone; })) {
+  std::string text = style.paint(Tone::kHeading, title_of(plan.advice.run.ref, false)) + "\n";
+  if (std::ranges::all_of(outline.parts,
+                          [](const Part& part) { return part.admission == Admission::kNone && !is_unread(part); })) {
     text += "No pods can be told from this alone.\n";
   } else {
     text += steps_table(plan.advice, style);
-    text += fmt::format("Peak demand: {}{}\n", printable(resource_words(outline.peak)),
-                        outline.peak_is_open ? " (? is known only at run time, and counted as 1)" : "");
+    text += fmt::format("Peak demand: {}\n", printable(total_words(plan.peak.requests, plan.peak.is_open)));
+    if (plan.peak.is_open)
+      text +=
+          "Not all can be told before the run. An unknown count is taken as 1, and an unknown request as nothing.\n";
   }
   std::set<std::string> said;
   for (const BudgetOutline& budget : outline.budgets) {
     if (auto words = budget_words(budget); said.insert(words).second)
       text += fmt::format("Holds a {}\n", printable(words));
+  }
+  for (const auto& [scope, key] : outline.keys) {
+    text += fmt::format("Holds a concurrency key for {}: {}, {} at a time, on conflict {}\n",
+                        scope == kRoot ? "the run" : printable(plan.advice.run[scope].name),
+                        key.text.empty() ? "?" : '"' + printable(key.text) + '"', key.limit,
+                        conflict_name(key.on_conflict));
   }
   for (Finding finding : plan.advice.findings) {
     finding.path = fmt::format("{}:{}: {}", plan.manifest.file, plan.manifest.line_of(finding.path), finding.path);
@@ -102,7 +126,7 @@ std::string label(std::initializer_list<std::string> lines) {
 
 std::string run_as_mermaid(const Advice& advice, const std::string& id) {
   const Outline& outline = advice.outline;
-  std::string text = fmt::format("  subgraph {}[{}]\n", id, label({title_of(advice.run)}));
+  std::string text = fmt::format("  subgraph {}[{}]\n", id, label({title_of(advice.run.ref, false)}));
   std::string edges;
   int depth = 0;
   const auto indent = [&] { return std::string(2 * static_cast<std::size_t>(depth + 2), ' '); };
@@ -123,9 +147,9 @@ std::string run_as_mermaid(const Advice& advice, const std::string& id) {
       text += fmt::format("{}subgraph {}p{}[{}]\n", indent(), id, index, label({name}));
       ++depth;
     } else if (part.admission == Admission::kNone) {
-      text += fmt::format("{}{}p{}({})\n", indent(), id, index, label({name}));
+      text += fmt::format("{}{}p{}({})\n", indent(), id, index, label({name, is_unread(part) ? "?" : ""}));
     } else {
-      const auto words = label({name, describe(part.requests),
+      const auto words = label({name, request_words(part),
                                 part.is_queued() && !part.reserved ? "queue " + queue_words(part.policy) : "",
                                 admission_words(part, outline)});
       text += fmt::format("{}{}p{}{}\n", indent(), id, index, part.gang < 0 ? "[" + words + "]" : "[[" + words + "]]");

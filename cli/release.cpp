@@ -3,7 +3,7 @@
 // Kueue deletes a pod of its own that runs without admission, and every pod of a Workload that is deleted. So pods are
 // first taken from Kueue, their Workloads are then finished, and only then do the gates go. A run that is cut short at
 // any point can be repeated.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -14,6 +14,7 @@
 #include "cli/terminal.h"
 #include "engines/engines.h"
 #include "model/names.h"
+#include "scheduling/explanation.h"
 #include "scheduling/kueue_keys.h"
 #include "scheduling/placement.h"
 #include "scheduling/pod_edit.h"
@@ -43,6 +44,9 @@ class Release {
     // Kueue may have been making one for a pod just as we took that.
     if (!dry_run_) finish_workloads();
     for (const auto& [source, run] : runs) release_run(*source, run);
+    // After the runs, or a loop that still runs would stop the jobs again.
+    resume_jobs();
+    delete_leases();
     print(fmt::format("{} {}, {} and {}.\n", dry_run_ ? "Would release" : "Released", counted(pods_freed_, "pod"),
                       counted(workloads_freed_, "Workload"), counted(runs_freed_, "run")));
     warn_of_opt_ins();
@@ -92,7 +96,7 @@ class Release {
   static bool stays_with_kueue(const Pod& pod) { return pod.in_authors_group && pod.enqueued; }
 
   bool take_from_kueue(JsonView object) {
-    const Pod pod = read_pod(object, {});
+    const Pod pod = read_pod(object, {.run = shared({})});
     PodEdit edit;
     edit.label(mark::kManaged, kReleasing).finalizer(mark::kFinalizer, false);
     if (!stays_with_kueue(pod)) edit.label(kueue::kManaged, nullptr).finalizer(kueue::kManaged, false);
@@ -102,13 +106,13 @@ class Release {
   }
 
   void let_go(JsonView object) {
-    const Pod pod = read_pod(object, origin_of(object).value_or(Origin{.helper = true}));
+    const Pod pod = read_pod(object, origin_of(object).value_or(Origin{.run = shared({}), .helper = true}));
     static const Run gone = [] {
       Run run;
       run.ended = true;
       return run;
     }();
-    const auto run = runs_.find(pod.origin.run.uid);
+    const auto run = runs_.find(pod.origin.run->uid);
     if (run != runs_.end() ? is_abandoned(run->second, pod) : knows_all_runs_ && is_abandoned(gone, pod)) {
       if (send(pods_, object, kube::remove(path_of(pods_, object), pod.uid)))
         announce("abandoned pod", object, "deleted");
@@ -122,6 +126,10 @@ class Release {
     }
     if (pod.waiting() && tag_in(pod.scheduler_group) && groups_.insert(pod.scheduler_group).second)
       make_group(object, pod);
+    if (pod.explanation)
+      send(pods_, object,
+           kube::patch(path_of(pods_, object, "status"), kube::Patch::kStrategicMerge,
+                       next_explanation(pod.uid, "", Time())));
     ungate(object, pod);
   }
 
@@ -130,9 +138,9 @@ class Release {
     for (const GroupApi& api : group_apis()) {
       if (dry_run_ || !names_group_of(object, api)) continue;
       const kube::Resource groups{std::string(api.group), std::string(api.version), std::string(api.plural)};
-      const auto response =
-          session_.send(kube::post(groups.collection(pod.origin.run.ns),
-                                   group_object(api, pod.origin.run, pod.scheduler_group, 1, pod.priority_class_name)));
+      const auto response = session_.send(
+          kube::post(groups.collection(pod.origin.run->ns),
+                     group_object(api, *pod.origin.run, pod.scheduler_group, 1, pod.priority_class_name)));
       if (response.ok() || response.status == kube::kConflict) return;
       if (response.status != kube::kNotFound)
         return fail(groups.name() + " " + pod.scheduler_group, response.message());
@@ -190,16 +198,44 @@ class Release {
     return false;
   }
 
+  // A job that `pause --now` has stopped goes back into its queue.
+  void resume_jobs() {
+    for (const JsonView object : list(workloads_)) {
+      if (!object["metadata"]["annotations"][mark::kPaused]) continue;
+      json patch;
+      patch["metadata"]["uid"] = object["metadata"]["uid"].str();
+      patch["metadata"]["annotations"][mark::kPaused] = nullptr;
+      patch["spec"]["active"] = true;
+      if (!write(workloads_, object, kube::Patch::kMerge, to_text(patch))) continue;
+      announce("Workload", object, "reactivated");
+      ++workloads_freed_;
+    }
+  }
+
+  // They are in Gangway's namespace. Without Gangway they hold nothing up, so a team that may not see them goes on.
+  void delete_leases() {
+    const kube::Resource leases{"coordination.k8s.io", "v1", "leases"};
+    const std::string of = session_.ns().empty() ? "" : "=" + session_.ns();
+    const Objects found = session_.list(leases, {.labels = std::string(mark::kKeyOf) + of});
+    if (!found.failure.empty()) complain("The Leases of concurrency keys, if there are any, stay: " + found.failure);
+    for (const JsonView lease : found.items) {
+      if (send(leases, lease, kube::remove(path_of(leases, lease)))) announce("Lease", lease, "deleted");
+    }
+  }
+
   // The field that holds a run may also cancel it, so a patch is right only for the version that was read.
   void release_run(const Source& source, JsonView object) {
     const auto path = path_of(resource_of(source.api), object);
-    const auto marks = {mark::kHeld, mark::kLedger, mark::kWaiting};
+    const auto marks = {mark::kHeld,      mark::kLedger,          mark::kLine, mark::kWaiting, mark::kMaker,
+                        mark::kSubmitted, mark::kTemplateSettings};
     for (int tries = 1; std::ranges::any_of(marks, [&](auto key) { return !!object["metadata"]["annotations"][key]; });
          ++tries) {
       const Run run = source.engine->read_run(object, no_templates_);
       json patch = run.hold == Hold::kOurs ? source.engine->hold_patch(source.api.kind, false) : json::object();
+      if (run.message > "") patch.update(source.engine->message_patch(""));
       patch["metadata"]["resourceVersion"] = run.version;
       for (const auto key : marks) patch["metadata"]["annotations"][key] = nullptr;
+      if (run.newcomer) patch["metadata"]["labels"][mark::kNewcomer] = nullptr;
       auto response =
           dry_run_ ? kube::Response{200} : session_.send(kube::patch(path, kube::Patch::kMerge, to_text(patch)));
       if (response.ok()) {
@@ -230,9 +266,7 @@ class Release {
   }
 
   void announce(std::string_view kind, JsonView object, std::string_view what = "released") const {
-    print(Style().paint(Tone::kPlain,
-                        fmt::format("{} {} {}{}", kind, object_key(object), what, dry_run_ ? " (dry run)" : "")) +
-          "\n");
+    print_line(fmt::format("{} {} {}{}", kind, object_key(object), what, dry_run_ ? " (dry run)" : ""));
   }
 
   void fail(std::string_view what, std::string_view why) {

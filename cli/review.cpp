@@ -1,7 +1,7 @@
 // The webhooks, offline.
 #include "webhooks/review.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/json_patch.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "cli/session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <utility>

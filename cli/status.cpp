@@ -1,12 +1,16 @@
 #include "cli/status.h"
 
-#include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
+#include <iterator>
+#include <map>
 
+#include "cli/follow.h"
+#include "cli/json.h"
+#include "cli/observed.h"
+#include "keys/board.h"
+#include "line/line.h"
 #include "status/annotation.h"
 #include "status/wording.h"
 
@@ -17,8 +21,10 @@ using namespace std::chrono_literals;
 
 // With less to go on than the loop has, a caller takes the loop's word over its own plan.
 std::vector<Wait> waits_to_show(const ClusterView& cluster, const Run& run, std::vector<Wait> own) {
-  if (cluster.knows_queues() && cluster.knows_config && !cluster.unreadable.contains(Source::Role::kNamespace))
-    return own;
+  // Who holds a key is only guessed, and a holder between two steps cannot be seen.
+  const bool misses_key =
+      run.waiting.find(kWaitingForKey) != std::string::npos && std::ranges::count(own, Reason::kKey, reason_of) == 0;
+  if (cluster.knows_queues() && cluster.knows_settings() && !misses_key) return own;
   if (!run.waiting.empty()) return read_waiting(run.waiting, own, run.created);
   std::erase_if(
       own, [](const Wait& wait) { return reason_of(wait) != Reason::kPaused && reason_of(wait) != Reason::kMembers; });
@@ -38,24 +44,106 @@ std::vector<ChildJob> jobs_of(const ClusterView& cluster, const RunRef& run) {
   return found;
 }
 
-RunStatus status_of_run(const ClusterView& cluster, const RunKey& key, Time now) {
-  const Snapshot snapshot = cluster.cache.snapshot(key);
+std::vector<PlaceInLine> places_of(const ClusterView& cluster, const Run& run, const Plan& planned) {
+  std::vector<PlaceInLine> places;
+  if (!cluster.knows_queues()) {
+    for (const auto& [queue, notice] : read_notices(run.notices)) places.push_back({queue, notice});
+    return places;
+  }
+  for (const auto& [queue, standing] : planned.report.standings) {
+    if (line::waiting_since(standing)) places.push_back({queue, standing.notice});
+  }
+  return places;
+}
+
+void add_uses(const ClusterView& cluster, const Snapshot& snapshot, const Plan& planned, RunStatus& status) {
+  for (const auto* workloads : {&snapshot.workloads, &snapshot.jobs}) {
+    for (const Workload* each : *workloads) {
+      const auto* admission = cluster.cache.usage().of(status.workloads.emplace_back(each->ns + "/" + each->name));
+      if (admission != nullptr) add(status.uses[admission->cluster_queue].held, admission->amounts);
+      if (each->reserved || !each->open() || each->role == Workload::Role::kPlaceholder) continue;
+      auto& priority = status.uses[cluster.queue_name(each->ns, each->queue)].priority;
+      priority = std::max(priority, std::optional(each->priority));
+    }
+  }
+  for (const auto& [queue, standing] : planned.report.standings) {
+    for (const line::Batch& batch : standing.batches)
+      status.uses[queue].priority = std::max(status.uses[queue].priority, std::optional(batch.kind.priority));
+  }
+}
+
+// What the loop would have from the last plans of all runs.
+struct Others {
+  std::map<RunKey, std::vector<LockShare>> shares;
+  keys::Board keys;
+};
+
+// The Leases are in Gangway's namespace, which few may read. A template contends only once its run has its key.
+void guess_keys(const ClusterView& cluster, keys::Board& board, Time now) {
+  std::vector<RunKey> runs = cluster.cache.run_keys();
+  std::erase_if(runs, [&](const RunKey& key) {
+    const Run* run = cluster.cache.find_run(key);
+    return run == nullptr || run->ended || !may_have_budgets(*run, cluster.cache.site(run->ref.ns));
+  });
+  for (int level = 0; level < 2 && (level == 0 || board.keys_in_use() > 0); ++level) {
+    for (const RunKey& key : runs) {
+      Snapshot snapshot = cluster.cache.snapshot(key);
+      snapshot.keys = board.standings_of(key);
+      board.record(key, plan(snapshot, now).keys);
+    }
+    board.guess();
+  }
+}
+
+Others hear_others(const ClusterView& cluster, Time now) {
+  Others others;
+  guess_keys(cluster, others.keys, now);
+  const auto holds_lock = [](const Node& node) { return !node.held_locks.empty(); };
+  for (const RunKey& key : cluster.cache.run_keys()) {
+    const Run* run = cluster.cache.find_run(key);
+    if (run != nullptr && std::ranges::any_of(run->nodes, holds_lock))
+      others.shares.emplace(key, plan(cluster.cache.snapshot(key), now).shares);
+  }
+  return others;
+}
+
+// The loop cannot say this itself: whatever refuses the end of the hold refuses the annotation too.
+std::optional<Wait> overdue_end_of_hold(const Snapshot& snapshot, const Plan& planned, Time now) {
+  const auto* write = planned.actions.empty() ? nullptr : std::get_if<action::WriteRun>(&planned.actions.front());
+  if (write == nullptr || write->held != false || snapshot.run->ended) return std::nullopt;
+  std::optional<Time> admitted;
+  for (const Workload* workload : snapshot.workloads) admitted = std::max(admitted, workload->admitted_at);
+  if (!admitted || now < *admitted + 10s) return std::nullopt;
+  return Wait{wait::HoldNotEnded(), std::string(kTheRun), "", *admitted};
+}
+
+RunStatus status_of_run(const ClusterView& cluster, const Others& others, const RunKey& key, Time now) {
+  Snapshot snapshot = cluster.cache.snapshot(key);
+  snapshot.keys = others.keys.standings_of(key);
+  for (const auto& [other, theirs] : others.shares) {
+    if (other != key) std::ranges::copy(theirs, std::back_inserter(snapshot.other_shares));
+  }
   const Run& run = *snapshot.run;
   Plan planned = plan(snapshot, now);
-  RunStatus status{
-      .ref = run.ref, .created = run.created, .gangs = std::move(planned.gangs), .jobs = jobs_of(cluster, run.ref)};
+  if (auto overdue = overdue_end_of_hold(snapshot, planned, now)) planned.waits.push_back(std::move(*overdue));
+  RunStatus status{.ref = run.ref,
+                   .created = run.created,
+                   .gangs = std::move(planned.gangs),
+                   .jobs = jobs_of(cluster, run.ref),
+                   .places = places_of(cluster, run, planned)};
+  add_uses(cluster, snapshot, planned, status);
   for (const Wait& wait : waits_to_show(cluster, run, std::move(planned.waits)))
     status.waits.push_back({wait, explain(wait, snapshot.queues, run.ref.ns)});
   std::erase_if(status.gangs, [](const GangStatus& gang) { return gang.waiting + gang.running == 0; });
   for (const Pod* pod : snapshot.pods) {
-    status.running += pod->running() ? 1 : 0;
-    status.waiting += pod->waiting() ? 1 : 0;
+    status.running += pod->running() && !pod->hindrance ? 1 : 0;
+    status.waiting += pod->waiting() || pod->hindrance ? 1 : 0;
   }
   const bool waits = status.waiting > 0 || !status.waits.empty() || run.hold == Hold::kOurs;
   status.state = waits && status.running == 0 ? "Waiting" : "Running";
   if (run.hold == Hold::kAuthors) status.state = "Suspended";
   if (snapshot.site.ns.mode == Mode::kObserve && !waits) status.state = "Observed";
-  if (run.ledger.pause) status.state = "Paused";
+  if (run.ledger.pause || snapshot.family.makers_pause) status.state = "Paused";
   if (run.ended) status.state = "Ended";
   return status;
 }
@@ -66,53 +154,27 @@ std::string show(const ClusterView& cluster, const Flags& flags, std::string_vie
   return runs.empty() ? "" : status_as_text(runs, flags.all_namespaces, shown_at, Style::of_stdout());
 }
 
-// Draws over the last view, and cuts what would scroll.
-std::string as_screen(const std::string& view, const std::string& fault) {
-  winsize size{};
-  ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-  std::istringstream lines((fault.empty() ? "" : Style::of_stdout().paint(Tone::kBad, fault) + "\n") +
-                           (view.empty() ? "No runs.\n" : view));
-  // Long lines are cut by the terminal, and wrapping is switched back on afterwards.
-  std::string screen = "\x1b[H\x1b[?7l";
-  int row = 0;
-  for (std::string line; std::getline(lines, line);) {
-    const bool last = ++row == size.ws_row - 1;
-    screen += "\x1b[2K" + (last && lines.peek() != EOF ? "..." : line) + "\n";
-    if (last) break;
-  }
-  return screen + "\x1b[?7h\x1b[J";
-}
-
 // Until it is interrupted, or the named run has ended.
-void follow(Session& session, ClusterView& cluster, const Flags& flags) {
-  const bool live = isatty(STDOUT_FILENO) == 1 && flags.format == Format::kText;
+void follow_status(Session& session, ClusterView& cluster, const Flags& flags) {
   const RunKey key = flags.run.empty() ? "" : cluster.find(flags.run);
-  for (std::string last = "nothing yet";; session.pass(live ? 500ms : 200ms)) {
-    for (const RunKey& each : cluster.cache.run_keys()) cluster.cache.refresh(each);
-    const Run* run = cluster.cache.find_run(key);
-    if (!key.empty() && run == nullptr) return complain("The run was deleted.");
-    const std::string fault = cluster.take_trouble();
-    if (live) {
-      print(as_screen(show(cluster, flags, flags.run, wall_clock()), fault));
-    } else if (auto view = show(cluster, flags, flags.run, Time()); view != last) {
-      // Into a pipe, only changes are printed, and time passing is none.
-      print(show(cluster, flags, flags.run, wall_clock()) + (flags.format == Format::kText ? "\n" : ""));
-      last = std::move(view);
-    }
-    if (!live && !fault.empty()) complain(fault);
-    if (run != nullptr && run->ended) return;
-  }
+  const auto is_deleted = [&] { return !key.empty() && cluster.cache.find_run(key) == nullptr; };
+  follow(session, cluster, flags,
+         {.show = [&](Time shown_at) { return is_deleted() ? "" : show(cluster, flags, flags.run, shown_at); },
+          .empty = "No runs.\n",
+          .is_over = [&] { return is_deleted() || (!key.empty() && cluster.cache.find_run(key)->ended); }});
+  if (is_deleted()) complain("The run was deleted.");
 }
 
 }  // namespace
 
 std::vector<RunStatus> status_of(const ClusterView& cluster, std::string_view wanted, Time now) {
-  if (!wanted.empty()) return {status_of_run(cluster, cluster.find(wanted), now)};
+  const Others others = hear_others(cluster, now);
+  if (!wanted.empty()) return {status_of_run(cluster, others, cluster.find(wanted), now)};
   std::vector<RunStatus> runs;
   for (const RunKey& key : cluster.cache.run_keys()) {
     const Run* run = cluster.cache.find_run(key);
     if (run == nullptr || run->ended) continue;
-    RunStatus status = status_of_run(cluster, key, now);
+    RunStatus status = status_of_run(cluster, others, key, now);
     // What was held before a namespace opted out still counts.
     if (cluster.cache.site(run->ref.ns).ns.mode != Mode::kOff || status.waiting > 0 || !status.waits.empty())
       runs.push_back(std::move(status));
@@ -130,9 +192,16 @@ int status_command(const Flags& flags) {
   if (!session.ns().empty() && cluster.cache.site(session.ns()).ns.mode == Mode::kOff)
     complain(fmt::format("Namespace {} has not opted in: it has no label gangway.dev/enabled.", session.ns()));
   if (flags.watch) {
-    follow(session, cluster, flags);
-  } else if (const auto view = show(cluster, flags, flags.run, wall_clock()); !view.empty()) {
-    print(view);
+    follow_status(session, cluster, flags);
+    return 0;
+  }
+  const auto observed = flags.run.empty() ? observe(session, cluster) : std::vector<Observation>();
+  if (flags.format == Format::kJson) {
+    auto all = status_as_data(status_of(cluster, flags.run, wall_clock()));
+    if (!observed.empty()) all["observed"] = observations_as_data(observed);
+    print(indented(all));
+  } else if (const auto view = show(cluster, flags, flags.run, wall_clock()); !view.empty() || !observed.empty()) {
+    print(view + observations_as_text(observed, Style::of_stdout()).substr(view.empty() ? 1 : 0));
   } else {
     complain(session.ns().empty() ? "No runs found." : fmt::format("No runs found in namespace {}.", session.ns()));
   }

@@ -1,6 +1,7 @@
 // What `gangway status` shows. It comes from the loop's own planner, run on what the caller can see.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,6 +15,7 @@ namespace gangway::cli {
 std::vector<RunStatus> status_of(const ClusterView& cluster, std::string_view wanted, Time now);
 
 std::string status_as_text(std::span<const RunStatus> runs, bool with_namespace, Time now, const Style& style);
+nlohmann::json status_as_data(std::span<const RunStatus> runs);
 std::string status_as_json(std::span<const RunStatus> runs);
 
 }  // namespace gangway::cli

@@ -1,5 +1,5 @@
 // A status as a table or as JSON.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -38,6 +38,8 @@ Row with_wait(Row row, const ExplainedWait& explained, Time now) {
   return row;
 }
 
+std::string title_of(const ChildJob& job) { return job.kind + " " + job.name; }
+
 std::vector<Row> rows_of(const RunStatus& run, Time now) {
   std::vector<Row> rows{{{run.ref.name, Tone::kHeading}, state_cell(run.state), {pod_words(run)}, {}}};
   // A wait speaks for all the gangs that have its title and reason, so it is shown on as many as it has pods for.
@@ -62,7 +64,8 @@ std::vector<Row> rows_of(const RunStatus& run, Time now) {
     const Wait& wait = run.waits[i].wait;
     if (reason_of(wait) == Reason::kPaused) {
       rows.front() = with_wait(std::move(rows.front()), run.waits[i], now);
-    } else if (shown[i] == 0) {
+    } else if (shown[i] == 0 &&
+               std::ranges::none_of(run.jobs, [&](const ChildJob& job) { return title_of(job) == wait.subject; })) {
       rows.push_back(with_wait({{"  " + wait.subject},
                                 state_cell("Waiting"),
                                 {wait.pods == 0 ? "-" : fmt::format("{} waiting", wait.pods)},
@@ -70,11 +73,16 @@ std::vector<Row> rows_of(const RunStatus& run, Time now) {
                                run.waits[i], now));
     }
   }
+  for (const PlaceInLine& place : run.places)
+    rows.push_back({{"  in line"}, {}, {}, {place.cluster_queue}, {}, {describe(place.notice, now)}});
   for (const ChildJob& job : run.jobs) {
-    rows.push_back({{fmt::format("  {} {}", job.kind, job.name)}, state_cell(job.state), {"-"}, {job.queue}});
-    if (job.state != "Waiting") continue;
+    rows.push_back({{"  " + title_of(job)}, state_cell(job.state), {"-"}, {job.queue}});
+    const auto known =
+        std::ranges::find(run.waits, title_of(job), [](const ExplainedWait& each) { return each.wait.subject; });
     const Wait wait{.why = job.why, .since = job.created};
-    rows.back() = with_wait(std::move(rows.back()), {wait, describe(wait)}, now);
+    if (known != run.waits.end() || job.state == "Waiting")
+      rows.back() = with_wait(std::move(rows.back()),
+                              known != run.waits.end() ? *known : ExplainedWait{wait, describe(wait)}, now);
   }
   return rows;
 }
@@ -84,7 +92,7 @@ json run_as_json(const RunStatus& run) {
               {"name", run.ref.name},      {"created", format_time(run.created)},
               {"state", run.state},        {"runningPods", run.running},
               {"waitingPods", run.waiting}};
-  for (const char* list : {"waits", "gangs", "jobs"}) result[list] = json::array();
+  for (const char* list : {"waits", "gangs", "jobs", "lines"}) result[list] = json::array();
   for (const auto& [wait, message] : run.waits) {
     result["waits"].push_back({{"subject", wait.subject},
                                {"reason", reason_name(reason_of(wait))},
@@ -104,6 +112,11 @@ json run_as_json(const RunStatus& run) {
   }
   for (const ChildJob& job : run.jobs)
     result["jobs"].push_back({{"kind", job.kind}, {"name", job.name}, {"queue", job.queue}, {"state", job.state}});
+  for (const PlaceInLine& place : run.places) {
+    result["lines"].push_back({{"clusterQueue", place.cluster_queue},
+                               {"position", place.notice ? json(place.notice->position) : json()},
+                               {"expectedStart", expected_start(place.notice)}});
+  }
   return result;
 }
 
@@ -123,10 +136,12 @@ std::string status_as_text(std::span<const RunStatus> runs, bool with_namespace,
   return table(headings, rows, style);
 }
 
-std::string status_as_json(std::span<const RunStatus> runs) {
+json status_as_data(std::span<const RunStatus> runs) {
   json list = json::array();
   for (const RunStatus& run : runs) list.push_back(run_as_json(run));
-  return indented({{"runs", std::move(list)}});
+  return {{"runs", std::move(list)}};
 }
+
+std::string status_as_json(std::span<const RunStatus> runs) { return indented(status_as_data(runs)); }
 
 }  // namespace gangway::cli

@@ -1,6 +1,6 @@
 #include "cli/terminal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -73,6 +73,8 @@ void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
     throw InputError("cannot write to standard output");
 }
+
+void print_line(std::string_view text) { print(printable(text) + "\n"); }
 
 void complain(std::string_view text) { fmt::print(stderr, "{}\n", printable(text, 4096)); }
 

@@ -38,7 +38,9 @@ std::string show_finding(const Finding& finding, const Style& style);
 // "1 pod", "2 pods"
 std::string counted(std::int64_t count, std::string_view noun);
 
+// `text` is printable already.
 void print(std::string_view text);
+void print_line(std::string_view text);
 // One line on standard error.
 void complain(std::string_view text);
 

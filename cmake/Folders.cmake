@@ -1,12 +1,18 @@
 # One library a folder. A folder can include only the folders that it links, so the build enforces the layers.
 
 if(BUILD_TESTING)
-  find_package(Catch2 2 REQUIRED)
+  find_package(Catch2 REQUIRED)
   enable_testing()
   add_custom_target(unit_tests)
-  add_library(test_main OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/main.cpp)
-  target_link_libraries(test_main PUBLIC Catch2::Catch2)
-  target_compile_options(test_main PRIVATE -O0)
+  if(Catch2_VERSION_MAJOR GREATER 2)
+    add_library(test_main INTERFACE)
+    target_link_libraries(test_main INTERFACE Catch2::Catch2WithMain)
+  else()
+    add_library(test_main OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/main.cpp)
+    target_link_libraries(test_main PUBLIC Catch2::Catch2)
+    target_compile_options(test_main PRIVATE -O0)
+  endif()
+  target_compile_definitions(Catch2::Catch2 INTERFACE GANGWAY_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 endif()
 
 # gangway_folder([WITH_SUBFOLDERS] USES <targets>... [TESTS_USE <targets>...]) defines the library for the current folder, named

@@ -11,18 +11,24 @@ namespace {
 
 // For each run, so that a wide fan-out leaves room for the others.
 constexpr std::size_t kWritesAtOnce = 16;
+// For all wide plans together: half of what the client has in flight. Each always has one.
+constexpr std::size_t kWideWritesAtOnce = 32;
 
 struct Batch {
   Environment& environment;
-  const bool& leading;
+  const Writers& writers;
   Context context;
   const std::vector<Action>& actions;
-  kube::Alarm finished;
+  kube::Alarm changed;
   std::size_t next = 0;
   std::size_t workers = 0;
   Outcome outcome;
 
-  [[nodiscard]] bool has_more() const { return leading && next < actions.size(); }
+  [[nodiscard]] bool has_more() const { return writers.leading && next < actions.size(); }
+  [[nodiscard]] std::size_t most_workers() const {
+    if (!is_wide(actions)) return kWritesAtOnce;
+    return std::clamp<std::size_t>(kWideWritesAtOnce / writers.wide_plans, 1, kWritesAtOnce);
+  }
 };
 
 // A failed precondition and an object that is not valid are both answered with 422. Only the second names a field.
@@ -82,7 +88,9 @@ kube::Task<bool> perform(Batch& batch, const Action& action) {
 }
 
 kube::Task<> work(Batch& batch) {
-  while (batch.has_more()) {
+  while (batch.has_more() && batch.workers <= batch.most_workers()) {
+    // Another wide plan has ended.
+    if (batch.workers < batch.most_workers() && is_wide(batch.actions)) batch.changed.ring();
     const std::size_t index = batch.next++;
     try {
       const bool done = co_await perform(batch, batch.actions[index]);
@@ -91,7 +99,7 @@ kube::Task<> work(Batch& batch) {
       note(batch.outcome, {"a write", error.what()});
     }
   }
-  if (--batch.workers == 0) batch.finished.ring();
+  if (--batch.workers == 0) batch.changed.ring();
 }
 
 // Nothing is deleted before the ledger says why, and no gang is ungated before its scheduler knows of it.
@@ -110,10 +118,12 @@ bool is_met(const Expectation& expectation, const Cache& cache) {
   return !expectation.created;
 }
 
-kube::Task<Outcome> carry_out(Environment& environment, const bool& leading, Context context,
+bool is_wide(const std::vector<Action>& actions) { return actions.size() > kWritesAtOnce; }
+
+kube::Task<Outcome> carry_out(Environment& environment, Writers& writers, Context context,
                               const std::vector<Action>& actions) {
   const kube::Executor executor = environment.executor();
-  Batch batch{environment, leading, std::move(context), actions, kube::Alarm(executor)};
+  Batch batch{environment, writers, std::move(context), actions, kube::Alarm(executor)};
   batch.outcome.done.resize(actions.size());
   while (batch.has_more()) {
     const Action& action = actions[batch.next];
@@ -123,9 +133,16 @@ kube::Task<Outcome> carry_out(Environment& environment, const bool& leading, Con
     if (!done && std::holds_alternative<action::WriteRun>(action)) batch.outcome.recorded = false;
     if (!done && others_depend_on(action)) co_return std::move(batch.outcome);
   }
-  batch.workers = std::min(kWritesAtOnce, batch.actions.size() - batch.next);
-  for (std::size_t i = 0, count = batch.workers; i < count; ++i) kube::spawn(executor, work(batch));
-  while (batch.workers > 0) co_await batch.finished.sleep(std::chrono::hours(1));
+  writers.wide_plans += is_wide(actions) ? 1 : 0;
+  while (batch.has_more() || batch.workers > 0) {
+    const std::size_t wanted = batch.has_more() ? std::min(batch.most_workers(), actions.size() - batch.next) : 0;
+    for (std::size_t count = batch.workers; count < wanted; ++count) {
+      ++batch.workers;
+      kube::spawn(executor, work(batch));
+    }
+    co_await batch.changed.sleep(std::chrono::hours(1));
+  }
+  writers.wide_plans -= is_wide(actions) ? 1 : 0;
   co_return std::move(batch.outcome);
 }
 

@@ -40,9 +40,20 @@ struct Outcome {
   bool recorded = true;
 };
 
-// The writes that others depend on go first and one by one. The rest go side by side. No action is begun once `leading`
-// is false. The arguments that are references must outlive the task.
-kube::Task<Outcome> carry_out(Environment& environment, const bool& leading, Context context,
+// What the plans that are being carried out share.
+struct Writers {
+  // No action is begun once this is false.
+  bool leading = false;
+  std::size_t wide_plans = 0;
+};
+
+// It has more writes than are sent at once. Such plans share a fixed number of requests, so that they leave some for
+// the others.
+bool is_wide(const std::vector<Action>& actions);
+
+// The writes that others depend on go first and one by one. The rest go side by side. The arguments that are references
+// must outlive the task.
+kube::Task<Outcome> carry_out(Environment& environment, Writers& writers, Context context,
                               const std::vector<Action>& actions);
 
 }  // namespace gangway::controller

@@ -4,16 +4,19 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "cache/cache.h"
 #include "controller/carry_out.h"
+#include "controller/key_keeper.h"
+#include "controller/line_keeper.h"
 #include "controller/observer.h"
+#include "controller/share_board.h"
 #include "controller/work_queue.h"
 #include "kube/alarm.h"
+#include "planner/meter.h"
 
 namespace gangway::controller {
 
@@ -40,6 +43,8 @@ class Loop {
     // A plan for it is being carried out, and the run has changed since that plan was made.
     bool busy = false;
     bool changed = false;
+    // It is one of the few runs that are worked on at once.
+    bool has_place = false;
     bool was_cached = false;
     // The API server has said that it does not exist.
     bool gone = false;
@@ -54,16 +59,35 @@ class Loop {
     int repeats = 0;
     std::string failing_request;
     std::vector<Wait> waits;
+    // Null unless the run is to get a receipt.
+    std::unique_ptr<Meter> meter;
   };
 
+  struct Planned {
+    Plan plan;
+    Context context;
+    Time at;
+    Instant::duration took{};
+  };
+
+  std::optional<Instant> start_plans();
+  void notice_queue(const std::string& cluster_queue);
   kube::Task<> reconcile(RunKey key);
+  void give_up_place(RunState& state);
+  [[nodiscard]] Planned plan_from(Snapshot& snapshot, const RunKey& key, std::unique_ptr<Meter>& meter,
+                                  Time led_since) const;
+  kube::Task<Planned> make_plan(const RunKey& key, RunState& state);
   kube::Task<> act(const RunKey& key, RunState& state);
   kube::Task<> look_for_run(const RunKey& key, RunState& state);
   void schedule(const RunKey& key, Instant due);
   bool caches_have_caught_up(const RunKey& key, RunState& state);
   void record_waits(RunState& state, std::vector<Wait> waits);
   void record_shares(const RunKey& key, std::vector<LockShare> shares);
-  void report(const RunRef& run, const std::vector<Action>& actions, const Outcome& outcome);
+  void record_absence(const RunKey& key, RunState& state);
+  void record_standings(const RunKey& key, line::Report report);
+  void report_costs(const RunKey& key, Meter& meter);
+  void read_meters();
+  void report(RunState& state, const RunRef& run, const std::vector<Action>& actions, const Outcome& outcome);
   void retry(const RunKey& key, RunState& state, const RunRef& run, const Failure& failure);
   [[nodiscard]] Instant now() const { return environment_.steady_time(); }
 
@@ -73,10 +97,16 @@ class Loop {
   kube::Alarm alarm_;
   WorkQueue queue_;
   std::unordered_map<RunKey, RunState> states_;
-  std::map<RunKey, std::vector<LockShare>> shares_;
+  ShareBoard shares_;
+  LineKeeper lines_;
+  KeyKeeper keys_;
   std::atomic<Instant> last_turn_;
-  bool leading_ = false;
-  int busy_ = 0;
+  Writers writers_;
+  int places_taken_ = 0;
+  int large_plans_ = 0;
+  Time led_since_;
+  Instant next_meter_reading_;
+  Instant next_look_for_orphans_;
 };
 
 }  // namespace gangway::controller

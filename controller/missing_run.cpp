@@ -7,7 +7,7 @@ namespace gangway::controller {
 
 std::optional<RunRef> run_named_in(const Snapshot& snapshot) {
   for (const Pod* pod : snapshot.pods) {
-    if (pod->managed) return pod->origin.run;
+    if (pod->managed) return *pod->origin.run;
   }
   for (const Workload* workload : snapshot.workloads) {
     if (workload->run) return *workload->run;

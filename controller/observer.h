@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/time.h"
+#include "model/receipt.h"
 
 namespace gangway::controller {
 
@@ -16,6 +17,10 @@ class Observer {
   virtual void waited(Duration duration) = 0;
   virtual void evicted(std::string_view cause) = 0;
   virtual void requeued(std::string_view cause) = 0;
+  virtual void keys_in_use(std::size_t count) = 0;
+  // A concurrency key has ended a run. `reason` is that of the Event.
+  virtual void conflicted(std::string_view reason) = 0;
+  virtual void spent(std::string_view ns, std::string_view queue, const Cost& cost) = 0;
   // A Workload was closed, or a pod freed, that would otherwise have been left behind.
   virtual void swept() = 0;
 };

@@ -2,27 +2,32 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <utility>
 
+#include "cache/cache.h"
 #include "controller/environment.h"
 
 namespace gangway::controller {
 
 class WorkQueue {
  public:
-  void add(const std::string& key, Instant due);
-  // Of those that are due, the earliest; of equals, the first added.
-  std::optional<std::string> take(Instant now);
+  void add(const RunKey& key, Instant due);
+  // One that is due. Namespaces take turns, and within each the earliest goes first; of equals, the first added.
+  std::optional<RunKey> take(Instant now);
   [[nodiscard]] std::optional<Instant> next_due() const;
 
  private:
   using Turn = std::pair<Instant, std::uint64_t>;
-  std::map<Turn, std::string> by_turn_;
-  std::unordered_map<std::string, Turn> by_key_;
+  std::unordered_map<RunKey, Turn> by_key_;
+  // A key is in `coming_` until a take finds it due, and then in its namespace's line.
+  std::map<Turn, RunKey> coming_;
+  std::map<std::string, std::deque<RunKey>> lines_;
+  std::deque<std::string> namespaces_;
   std::uint64_t added_ = 0;
 };
 

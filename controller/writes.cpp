@@ -3,6 +3,7 @@
 #include "engines/engines.h"
 #include "informer/informer.h"
 #include "model/names.h"
+#include "scheduling/explanation.h"
 #include "scheduling/kueue_keys.h"
 #include "scheduling/placement.h"
 #include "scheduling/pod_edit.h"
@@ -45,13 +46,19 @@ class Translator {
     // The engine's own switch may by now say something else, such as that the run is cancelled.
     const bool switches = write.held && (*write.held || context_.hold == Hold::kOurs);
     json patch = switches ? engine().hold_patch(context_.run.kind, *write.held) : json::object();
+    if (write.stop) patch = engine().stop_patch(context_.run.kind);
+    if (write.message) patch.update(engine().message_patch(*write.message));
     json& metadata = patch["metadata"];
     metadata["uid"] = context_.run.uid;
-    if (write.ledger || write.held) metadata["resourceVersion"] = context_.run_version;
+    if (write.ledger || write.held || write.stop || write.message) metadata["resourceVersion"] = context_.run_version;
     if (write.ledger)
       metadata["annotations"][mark::kLedger] = text_or_null(write_ledger(*write.ledger, context_.run.uid));
     if (write.held) metadata["annotations"][mark::kHeld] = text_or_null(*write.held ? "true" : "");
+    if (write.stop) metadata["annotations"][mark::kHeld] = nullptr;
+    if (write.receipt) metadata["annotations"][mark::kUsage] = text_or_null(*write.receipt);
+    if (write.heard) metadata["labels"][mark::kNewcomer] = nullptr;
     if (write.waiting) metadata["annotations"][mark::kWaiting] = text_or_null(*write.waiting);
+    if (write.notices) metadata["annotations"][mark::kLine] = text_or_null(*write.notices);
     return {Role::kRun, context_.run.name, {kube::patch(run_path(context_.run), kube::Patch::kMerge, to_text(patch))}};
   }
 
@@ -126,7 +133,23 @@ class Translator {
     return merge(set.workload, priority_patch(set.workload.uid, set.priority));
   }
 
-  Write operator()(const action::Enqueue& enqueue) const { return edit(enqueue.pod, PodEdit().enqueue(enqueue.entry)); }
+  Write operator()(const action::UpdateWorkload& update) const {
+    return merge(update.workload, update_patch(update.workload.uid, update.workload.version, update.wanted));
+  }
+  Write operator()(const action::Reclaim& reclaim) const {
+    return merge(reclaim.workload, reclaim_patch(reclaim.workload.uid, reclaim.workload.version, reclaim.pods),
+                 "/status");
+  }
+  Write operator()(const action::ChangeJob& change) const {
+    return merge(change.workload, job_patch(change.workload.uid, change.change));
+  }
+
+  Write operator()(const action::Enqueue& enqueue) const {
+    return edit(enqueue.pod, PodEdit().enqueue(enqueue.entry).annotation(mark::kEnqueued, format_time(now_)));
+  }
+  Write operator()(const action::Relabel& relabel) const {
+    return edit(relabel.pod, PodEdit().relabel(relabel.labels));
+  }
   Write operator()(const action::Ungate& ungate) const {
     return edit(ungate.pod, PodEdit().ungate().start(ungate.marks));
   }
@@ -134,7 +157,7 @@ class Translator {
     return edit(exempt.pod, PodEdit().exempt(exempt.why).start(exempt.marks));
   }
   Write operator()(const action::Pay& pay) const {
-    return edit(pay.pod, PodEdit().pay(pay.payment, pay.additions, pay.tolerations).start(pay.marks));
+    return edit(pay.pod, PodEdit().add(pay.additions, pay.tolerations).pay(pay.payment).start(pay.marks));
   }
 
   // With no container statuses, its engine expects no outputs of it.
@@ -170,6 +193,18 @@ class Translator {
     return edit({removal.pod.name, removal.pod.uid, ""}, changes);
   }
 
+  Write operator()(const action::Explain& explain) const {
+    const auto path = pod_path(explain.pod) + "/status";
+    if (explain.is_new)
+      return {Role::kPod,
+              explain.pod.name,
+              {kube::patch(path, kube::Patch::kJson, first_explanation(explain.pod.version, explain.message, now_))}};
+    return {
+        Role::kPod,
+        explain.pod.name,
+        {kube::patch(path, kube::Patch::kStrategicMerge, next_explanation(explain.pod.uid, explain.message, now_))}};
+  }
+
  private:
   static kube::Resource workloads() { return resource_of(find_source(kueue::kGroup, "Workload")->api); }
   [[nodiscard]] const Engine& engine() const {
@@ -187,8 +222,9 @@ class Translator {
     return served == context_.schedulers.end() ? nullptr : find_group_api(placement, served->second);
   }
 
-  [[nodiscard]] Write merge(const action::Target& workload, std::string patch) const {
-    return {Role::kWorkload, workload.name, {kube::patch(path_of(workload), kube::Patch::kMerge, std::move(patch))}};
+  [[nodiscard]] Write merge(const action::Target& workload, std::string patch, const std::string& part = "") const {
+    return {
+        Role::kWorkload, workload.name, {kube::patch(path_of(workload) + part, kube::Patch::kMerge, std::move(patch))}};
   }
 
   [[nodiscard]] Write edit(const action::Target& pod, const PodEdit& changes) const {

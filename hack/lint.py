@@ -22,6 +22,20 @@ CACHE = Path(
     os.environ.get("GANGWAY_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "gangway")
 )
 TIDY = "clang-tidy-16"
+TOOLS = ROOT / ".tools/bin"
+TSC = [
+    "--allowJs",
+    "--checkJs",
+    "--noEmit",
+    "--strict",
+    "--noUncheckedIndexedAccess",
+    "--target",
+    "es2022",
+    "--module",
+    "es2022",
+    "--moduleDetection",
+    "force",
+]
 
 
 @dataclass(frozen=True)
@@ -131,11 +145,13 @@ def main() -> int:
     cpp = [path for path in files if path.suffix in (".cpp", ".h")]
     python = [path for path in files if path.suffix == ".py"]
 
+    page = [path for path in files if path.suffix in (".js", ".css")]
     if args.format:
         results = [
             run("clang-format-16", ["-i"], cpp),
             run(VENV / "ruff", ["check", "--quiet", "--select=I", "--fix"], python),
             run(VENV / "ruff", ["format", "--quiet"], python),
+            run(TOOLS / "biome", ["format", "--write"], page),
         ]
     else:
         results = [
@@ -143,6 +159,8 @@ def main() -> int:
             run(VENV / "ruff", ["format", "--quiet", "--diff"], python),
             run(VENV / "ruff", ["check", "--quiet"], python),
             run(VENV / "mypy", ["--no-error-summary"], [path for path in python if ROOT / "tests" not in path.parents]),
+            run(TOOLS / "biome", ["check", "--error-on-warnings"], page),
+            run(TOOLS / "node", [str(TOOLS / "tsc"), *TSC], [path for path in page if path.suffix == ".js"]),
             run("shellcheck", ["--external-sources"], [path for path in files if is_shell(path)]),
             tidy(cpp, args.build),
         ]

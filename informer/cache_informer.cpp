@@ -65,17 +65,29 @@ void CacheInformer::start(bool runs) {
   for (const Source& source : sources()) {
     const bool is_namespaces = source.role == Source::Role::kNamespace;
     if ((source.role >= Source::Role::kRun) != runs || (is_namespaces && !options_.ns.empty())) continue;
-    Store store{.put = [this, &source](JsonView object) { cache_.apply(source, object); },
-                .erase = [this, &source](const std::string& key) { cache_.forget(source, key); },
-                .keys = [this, &source] { return cache_.keys(source); }};
     const auto on_settled = [this, is_namespaces] {
       // A new list of namespaces may mean a new API server, with other built-in APIs.
       if (is_namespaces && options_.follow == Follow::kAlways) rediscover();
       advance();
     };
     entries_.emplace_back(source, client_, resource_of(source.api),
-                          kube::Selection{options_.ns, std::string(source.selector)}, std::move(store), options_.follow,
-                          on_settled);
+                          kube::Selection{options_.ns, std::string(source.selector)}, store_for(source),
+                          options_.follow, on_settled);
+  }
+}
+
+Store CacheInformer::store_for(const Source& source) {
+  const auto keys = [this, &source] { return cache_.keys(source); };
+  const auto feeding = [&](auto& target) {
+    return Store{[&](JsonView object) { target.apply(source, object); },
+                 [&](const std::string& key) { target.forget(source, key); }, keys};
+  };
+  return options_.only_ours ? feeding(sieve_) : feeding(cache_);
+}
+
+void CacheInformer::catch_up(const Source& source, const std::string& ns) {
+  for (Entry& entry : entries_) {
+    if (&entry.source == &source) entry.informer.catch_up(ns);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "cache/cache.h"
+#include "cache/sieve.h"
 #include "informer/informer.h"
 
 namespace gangway {
@@ -18,6 +19,8 @@ class CacheInformer {
     std::string ns;
     // With kAlways, an API that is installed later is noticed too.
     Follow follow = Follow::kAlways;
+    // Keeps only what passes a Sieve.
+    bool only_ours = false;
     // Called once, when every source has settled.
     std::function<void()> on_synced;
   };
@@ -40,6 +43,8 @@ class CacheInformer {
 
  private:
   void start(bool runs);
+  Store store_for(const Source& source);
+  void catch_up(const Source& source, const std::string& ns);
   void advance();
   void notice_definition(std::string_view name);
   void rediscover();
@@ -48,6 +53,7 @@ class CacheInformer {
   kube::Client client_;
   Cache& cache_;
   Options options_;
+  Sieve sieve_{cache_, std::bind_front(&CacheInformer::catch_up, this)};
   std::deque<Entry> entries_;
   std::optional<Informer> definitions_;
   bool has_started_runs_ = false;

@@ -3,8 +3,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <list>
+#include <memory>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "cache/sources.h"
@@ -27,6 +30,8 @@ enum class Follow : std::uint8_t {
   // For commands: gives up at the first failure, and watches only if the list was read.
   kIfListed,
   kNever,
+  // Tries until it has a list, and stops there.
+  kUntilListed,
 };
 
 class Informer final : private kube::Sink {
@@ -36,8 +41,8 @@ class Informer final : private kube::Sink {
            std::function<void()> on_settled = {});
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  // It has had its first list, or has given up.
-  [[nodiscard]] bool settled() const { return listed_ || !failure_.empty(); }
+  // It has had its first list and has caught up, or has given up.
+  [[nodiscard]] bool settled() const;
   [[nodiscard]] bool served() const { return listed_ && !absent_; }
   // Why it gave up. Empty if it has not.
   [[nodiscard]] const std::string& failure() const { return failure_; }
@@ -47,16 +52,29 @@ class Informer final : private kube::Sink {
 
   // The resource's definition has changed, so an API that was not served may be now.
   void retry_now();
+  // Offers the store one namespace's objects again. The watch goes on meanwhile, so no other namespace waits.
+  void catch_up(const std::string& ns);
 
  private:
+  struct CatchUp {
+    // The keys that the watch has had news of since. It will bring all their later news too, and the list's may be
+    // older.
+    std::unordered_set<std::string> watched;
+    std::unique_ptr<Informer> list;
+  };
+
+  void note_watched(JsonView object);
   void begin_list() override;
   void listed(JsonView object) override;
   void end_list() override;
-  void changed(JsonView object) override { store_.put(object); }
+  void changed(JsonView object) override;
   void deleted(JsonView object) override;
   void absent() override { absent_ = true; }
   void failed(std::string_view problem) override;
 
+  kube::Client client_;
+  kube::Resource resource_;
+  kube::Selection selection_;
   std::string name_;
   Store store_;
   Follow follow_;
@@ -68,6 +86,7 @@ class Informer final : private kube::Sink {
   bool absent_ = false;
   std::string failure_;
   std::string trouble_;
+  std::list<CatchUp> catch_ups_;
   std::optional<kube::Watch> watch_;
 };
 

@@ -1,6 +1,6 @@
 #include "kube/client.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/asio/co_spawn.hpp>
 
 #include <deque>
@@ -24,6 +24,7 @@ class Client::State {
       : executor_(std::move(executor)),
         options_(std::move(options)),
         keyring_(std::move(credentials)),
+        usual_headers_(fmt::format("User-Agent: {}\r\n{}", options_.user_agent, keyring_.credentials().as.headers())),
         route_keys_(keyring_.last_keys().tls),
         route_(make_route(keyring_.credentials(), route_keys_)) {}
 
@@ -91,7 +92,7 @@ class Client::State {
     }
     const auto route = route_;
     const auto connection = stream == nullptr ? idle_or_new() : Connection::make(executor_, route);
-    std::string headers = fmt::format("User-Agent: {}\r\n", options_.user_agent);
+    std::string headers = usual_headers_;
     if (!keys.token.empty()) headers += fmt::format("Authorization: Bearer {}\r\n", keys.token);
 
     const auto start = Clock::now();
@@ -125,6 +126,7 @@ class Client::State {
   Executor executor_;
   ClientOptions options_;
   Keyring keyring_;
+  std::string usual_headers_;
   TlsKeys route_keys_;
   std::shared_ptr<Route> route_;
   std::deque<std::shared_ptr<Connection>> idle_;

@@ -1,6 +1,6 @@
 #include "kube/connection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/tcp.h>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "kube/endpoint.h"
+#include "kube/tunnel.h"
 
 namespace gangway::kube {
 
@@ -25,6 +26,7 @@ class Route {
  public:
   Endpoint endpoint;
   std::string server_name;
+  std::optional<Proxy> proxy;
   ssl::context tls{ssl::context::tls_client};
 };
 
@@ -51,13 +53,41 @@ bool expect_name(SSL* tls, std::string name) {
          SSL_ctrl(tls, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, name.data()) == 1;
 }
 
+// The bytes to and from the first hop, which is the server or a proxy. Those for an https proxy go inside TLS of its
+// own.
+class Hop {
+ public:
+  using executor_type = tcp::socket::executor_type;
+  using lowest_layer_type = tcp::socket::lowest_layer_type;
+
+  explicit Hop(const Executor& executor) : socket(executor) {}
+
+  executor_type get_executor() { return socket.get_executor(); }
+  lowest_layer_type& lowest_layer() { return socket.lowest_layer(); }
+
+  template <class Buffers, class Token>
+  auto async_read_some(const Buffers& buffers, Token&& token) {
+    return tls ? tls->async_read_some(buffers, std::forward<Token>(token))
+               : socket.async_read_some(buffers, std::forward<Token>(token));
+  }
+
+  template <class Buffers, class Token>
+  auto async_write_some(const Buffers& buffers, Token&& token) {
+    return tls ? tls->async_write_some(buffers, std::forward<Token>(token))
+               : socket.async_write_some(buffers, std::forward<Token>(token));
+  }
+
+  tcp::socket socket;
+  std::unique_ptr<ssl::stream<tcp::socket&>> tls;
+};
+
 class SocketConnection : public Connection, public std::enable_shared_from_this<SocketConnection> {
  public:
   SocketConnection(const Executor& executor, std::shared_ptr<Route> route)
-      : route_(std::move(route)), resolver_(executor), socket_(executor), timer_(executor) {}
+      : route_(std::move(route)), resolver_(executor), hop_(executor), timer_(executor) {}
 
   Task<Reply> exchange(const Request& request, std::string headers, Instant deadline, Stream* stream) override {
-    const bool reused = socket_.is_open();
+    const bool reused = hop_.socket.is_open();
     close_at(stream == nullptr ? deadline : std::min(deadline, Clock::now() + kStreamMustOpenIn));
     if (!reused) co_await connect();
     ReplyReader reader(stream == nullptr ? nullptr : stream->receive);
@@ -84,14 +114,14 @@ class SocketConnection : public Connection, public std::enable_shared_from_this<
   bool is_reusable() override {
     char byte = 0;
     return !closed_ && Clock::now() - idle_since_ < kLongestIdle &&
-           recv(socket_.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+           recv(hop_.socket.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
   }
 
   void close() override {
     closed_ = true;
     resolver_.cancel();
     error_code ignored;
-    socket_.close(ignored);
+    hop_.socket.close(ignored);
   }
 
  private:
@@ -106,31 +136,56 @@ class SocketConnection : public Connection, public std::enable_shared_from_this<
   }
 
   Task<> connect() {
-    const auto addresses = co_await resolver_.async_resolve(route_->endpoint.host, route_->endpoint.port,
-                                                            tcp::resolver::numeric_service, awaited());
+    const auto& proxy = route_->proxy;
+    const Endpoint& first = proxy ? proxy->endpoint : route_->endpoint;
+    is_at_proxy_ = proxy.has_value();
+    const auto addresses =
+        co_await resolver_.async_resolve(first.host, first.port, tcp::resolver::numeric_service, awaited());
     if (closed_) error_ = asio::error::timed_out;
     if (error_) co_return;
-    co_await asio::async_connect(socket_, addresses, awaited());
-    if (!error_) socket_.set_option(tcp::no_delay(true), error_);
+    co_await asio::async_connect(hop_.socket, addresses, awaited());
+    if (!error_) hop_.socket.set_option(tcp::no_delay(true), error_);
     if (error_) co_return;
-    probe_when_quiet(socket_);
+    probe_when_quiet(hop_.socket);
+    if (proxy) co_await open_tunnel();
+    if (error_) co_return;
+    is_at_proxy_ = false;
     if (!route_->endpoint.tls) co_return;
-    tls_ = std::make_unique<ssl::stream<tcp::socket&>>(socket_, route_->tls);
+    tls_ = std::make_unique<ssl::stream<Hop&>>(hop_, route_->tls);
     if (!expect_name(tls_->native_handle(), route_->server_name)) error_ = asio::error::invalid_argument;
     if (!error_) co_await tls_->async_handshake(ssl::stream_base::client, awaited());
+  }
+
+  Task<> open_tunnel() {
+    const Proxy& proxy = *route_->proxy;
+    if (proxy.endpoint.tls) {
+      hop_.tls = std::make_unique<ssl::stream<tcp::socket&>>(hop_.socket, route_->tls);
+      if (!expect_name(hop_.tls->native_handle(), proxy.endpoint.host)) error_ = asio::error::invalid_argument;
+      if (!error_) co_await hop_.tls->async_handshake(ssl::stream_base::client, awaited());
+    }
+    Tunnel tunnel(proxy, route_->endpoint);
+    Tunnel::Step step = tunnel.begin();
+    while (!error_ && !step.is_open && step.failure.empty()) {
+      co_await write(std::move(step.send));
+      if (error_) co_return;
+      const std::size_t count = co_await read_some();
+      step = tunnel.feed({buffer_.data(), count});
+    }
+    refusal_ = std::move(step.failure);
+    if (!refusal_.empty()) error_ = asio::error::connection_refused;
   }
 
   Task<> write(std::string bytes) {
     if (tls_) {
       co_await asio::async_write(*tls_, asio::buffer(bytes), awaited());
     } else {
-      co_await asio::async_write(socket_, asio::buffer(bytes), awaited());
+      co_await asio::async_write(hop_, asio::buffer(bytes), awaited());
     }
   }
 
   Task<std::size_t> read_some() {
     return tls_ ? tls_->async_read_some(asio::buffer(buffer_), awaited())
-                : socket_.async_read_some(asio::buffer(buffer_), awaited());
+                : hop_.async_read_some(asio::buffer(buffer_), awaited());
   }
 
   [[nodiscard]] std::string serialize(const Request& request, std::string_view headers) const {
@@ -144,8 +199,9 @@ class SocketConnection : public Connection, public std::enable_shared_from_this<
   }
 
   std::string trouble() {
-    const auto verdict = tls_ ? SSL_get_verify_result(tls_->native_handle()) : X509_V_OK;
-    std::string cause = error_.message();
+    const SSL* last_tls = tls_ ? tls_->native_handle() : hop_.tls ? hop_.tls->native_handle() : nullptr;
+    const auto verdict = last_tls != nullptr ? SSL_get_verify_result(last_tls) : X509_V_OK;
+    std::string cause = refusal_.empty() ? error_.message() : refusal_;
     if (closed_) {
       cause = "timed out";
     } else if (error_ == asio::error::eof || error_ == ssl::error::stream_truncated) {
@@ -153,16 +209,20 @@ class SocketConnection : public Connection, public std::enable_shared_from_this<
     } else if (verdict != X509_V_OK && error_.category() == asio::error::get_ssl_category()) {
       cause = fmt::format("its certificate is not trusted: {}", X509_verify_cert_error_string(verdict));
     }
+    if (is_at_proxy_) return fmt::format("no way through the proxy {}: {}", route_->proxy->endpoint.authority, cause);
     return fmt::format("no answer from {}: {}", route_->endpoint.authority, cause);
   }
 
   std::shared_ptr<Route> route_;
   tcp::resolver resolver_;
-  tcp::socket socket_;
-  std::unique_ptr<ssl::stream<tcp::socket&>> tls_;
+  Hop hop_;
+  std::unique_ptr<ssl::stream<Hop&>> tls_;
   asio::steady_timer timer_;
   std::array<char, 16384> buffer_{};  // one TLS record
   error_code error_;
+  // Why the proxy made no tunnel.
+  std::string refusal_;
+  bool is_at_proxy_ = false;
   Instant idle_since_;
   bool closed_ = false;
 };
@@ -179,8 +239,10 @@ std::shared_ptr<Route> make_route(const Credentials& credentials, const TlsKeys&
   auto route = std::make_shared<Route>();
   route->endpoint = *endpoint;
   route->server_name = credentials.tls_server_name.empty() ? endpoint->host : credentials.tls_server_name;
-  if (!endpoint->tls) return route;
+  if (!credentials.proxy_url.empty()) route->proxy = Proxy::parse(credentials.proxy_url);
+  if (!endpoint->tls && !(route->proxy && route->proxy->endpoint.tls)) return route;
 
+  // As with kubectl, an https proxy is trusted by the same authority as the server.
   ssl::context& tls = route->tls;
   SSL_CTX_set_min_proto_version(tls.native_handle(), TLS1_2_VERSION);
   // As in Go, any certificate that we were told to trust is a root.

@@ -1,6 +1,6 @@
 #include "kube/credentials.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -11,6 +11,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "kube/proxy.h"
+#include "kube/resource.h"
 
 namespace gangway::kube {
 namespace {
@@ -96,7 +98,7 @@ class Kubeconfig {
 };
 
 void read_cluster(const Entry& cluster, Credentials& credentials) {
-  cluster.refuse_if_set({"proxy-url"});
+  credentials.proxy_url = cluster.fields["proxy-url"].str();
   credentials.server = cluster.fields["server"].str();
   if (credentials.server.empty()) cluster.refuse("server is not set");
   credentials.ca_pem = cluster.pem("certificate-authority");
@@ -113,6 +115,7 @@ std::string describe_for_plugin(const Entry& cluster, const Credentials& credent
                       {"tls-server-name", credentials.tls_server_name},
                       {"insecure-skip-tls-verify", credentials.skip_tls_verify},
                       {"certificate-authority-data", base64_encode(credentials.ca_pem)}};
+  if (!credentials.proxy_url.empty()) info["proxy-url"] = credentials.proxy_url;
   for (const JsonView each : cluster.fields["extensions"].items()) {
     if (each["name"].str() != "client.authentication.k8s.io/exec") continue;
     info["config"] = nlohmann::json::parse(each["extension"].dump());
@@ -137,8 +140,18 @@ ExecPlugin read_plugin(const Entry& user) {
   return plugin;
 }
 
+Impersonation read_impersonation(JsonView user) {
+  Impersonation as{.user = user["as"].text(), .uid = user["as-uid"].text()};
+  for (const JsonView group : user["as-groups"].items()) as.groups.push_back(group.text());
+  for (const auto& [key, values] : user["as-user-extra"].members()) {
+    for (const JsonView value : values.items()) as.extra.emplace_back(key, value.text());
+  }
+  return as;
+}
+
 void read_user(const Entry& user, const Entry& cluster, Credentials& credentials) {
-  user.refuse_if_set({"auth-provider", "username", "password", "as", "as-uid", "as-groups", "as-user-extra"});
+  user.refuse_if_set({"auth-provider", "username", "password"});
+  credentials.as = read_impersonation(user.fields);
   credentials.certificate_pem = user.pem("client-certificate");
   credentials.key_pem = user.pem("client-key");
   if (credentials.certificate_pem.empty() != credentials.key_pem.empty()) {
@@ -165,7 +178,47 @@ std::vector<fs::path> kubeconfig_files() {
   return files;
 }
 
+ProxyVariables proxy_variables() {
+  const auto either = [](const char* upper, const char* lower) {
+    return environment(environment(upper).empty() ? lower : upper);
+  };
+  return {either("HTTPS_PROXY", "https_proxy"), either("HTTP_PROXY", "http_proxy"), either("NO_PROXY", "no_proxy")};
+}
+
+Credentials find_own_credentials(const CredentialFlags& flags) {
+  const auto files = flags.kubeconfig.empty() ? kubeconfig_files() : std::vector<fs::path>{flags.kubeconfig};
+  if (!files.empty() || !flags.context.empty()) {
+    Credentials credentials = read_kubeconfig(files, flags.context);
+    const auto server = Endpoint::parse(credentials.server);
+    if (server && credentials.proxy_url.empty()) credentials.proxy_url = proxy_for(*server, proxy_variables());
+    return credentials;
+  }
+  const std::string host = environment("KUBERNETES_SERVICE_HOST");
+  if (host.empty()) {
+    throw InputError(
+        "no cluster to talk to: no kubeconfig file exists at $KUBECONFIG or ~/.kube/config; try --kubeconfig");
+  }
+  // Some clusters put HTTPS_PROXY into every pod. It is meant for what lies outside, and Gangway calls nothing there.
+  return read_service_account(kServiceAccountFolder, host, environment("KUBERNETES_SERVICE_PORT"));
+}
+
 }  // namespace
+
+std::string Impersonation::headers() const {
+  std::string lines;
+  const auto add = [&](const std::string& name, const std::string& value) {
+    if (std::ranges::any_of(value, [](unsigned char c) { return c < ' '; }))
+      throw InputError(fmt::format("cannot impersonate \"{}\": it holds a control character", printable(value)));
+    if (!value.empty()) lines += fmt::format("Impersonate-{}: {}\r\n", name, value);
+  };
+  add("User", user);
+  add("Uid", uid);
+  for (const std::string& group : groups) add("Group", group);
+  for (const auto& [key, value] : extra) add("Extra-" + escaped(key), value);
+  if (user.empty() && !lines.empty())
+    throw InputError("cannot impersonate a group, UID or extra without a user; add --as");
+  return lines;
+}
 
 Credentials read_kubeconfig(const std::vector<fs::path>& files, const std::string& context_name) {
   const Kubeconfig config(files);
@@ -189,14 +242,11 @@ Credentials read_service_account(const fs::path& folder, const std::string& host
 }
 
 Credentials find_credentials(const CredentialFlags& flags) {
-  const auto files = flags.kubeconfig.empty() ? kubeconfig_files() : std::vector<fs::path>{flags.kubeconfig};
-  if (!files.empty() || !flags.context.empty()) return read_kubeconfig(files, flags.context);
-  const std::string host = environment("KUBERNETES_SERVICE_HOST");
-  if (host.empty()) {
-    throw InputError(
-        "no cluster to talk to: no kubeconfig file exists at $KUBECONFIG or ~/.kube/config; try --kubeconfig");
-  }
-  return read_service_account(kServiceAccountFolder, host, environment("KUBERNETES_SERVICE_PORT"));
+  Credentials credentials = find_own_credentials(flags);
+  if (!flags.as.user.empty()) credentials.as.user = flags.as.user;
+  if (!flags.as.uid.empty()) credentials.as.uid = flags.as.uid;
+  if (!flags.as.groups.empty()) credentials.as.groups = flags.as.groups;
+  return credentials;
 }
 
 }  // namespace gangway::kube

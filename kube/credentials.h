@@ -22,9 +22,21 @@ struct ExecPlugin {
   std::string cluster_json;  // handed to the plugin unless empty
 };
 
+// Whom to act as. Empty for oneself.
+struct Impersonation {
+  std::string user;
+  std::string uid;
+  std::vector<std::string> groups;
+  std::vector<std::pair<std::string, std::string>> extra;
+
+  // Whole lines. Throws InputError for a value that no header can hold, and for any without a user.
+  [[nodiscard]] std::string headers() const;
+};
+
 struct Credentials {
   std::string server;  // such as https://10.0.0.1:6443
   std::string default_namespace = "default";
+  std::string proxy_url;
 
   std::string ca_pem;  // with no ca_file either, the system's roots
   std::filesystem::path ca_file;
@@ -36,14 +48,18 @@ struct Credentials {
   std::string token;
   std::filesystem::path token_file;  // beats `token`. Like ca_file, it is read again as it rotates
   std::optional<ExecPlugin> exec;
+  Impersonation as;
 };
 
 struct CredentialFlags {
   std::string kubeconfig;
   std::string context;
+  // Each part that is given replaces the kubeconfig's.
+  Impersonation as;
 };
 
 // Looks where kubectl does: --kubeconfig, $KUBECONFIG, ~/.kube/config, then the pod's service account.
+// A kubeconfig with no proxy-url follows HTTPS_PROXY and NO_PROXY.
 // Like the two below, throws InputError naming the cause, such as a field that is not supported.
 Credentials find_credentials(const CredentialFlags& flags);
 

@@ -1,6 +1,6 @@
 #include "kube/message.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -54,6 +54,11 @@ Request remove(std::string path, std::string_view uid) {
   Request request{.method = "DELETE", .path = std::move(path)};
   if (!uid.empty()) request.body = nlohmann::json{{"preconditions", {{"uid", uid}}}}.dump();
   return request;
+}
+
+Request remove_at_version(std::string path, std::string_view version) {
+  const nlohmann::json options{{"preconditions", {{"resourceVersion", version}}}};
+  return {.method = "DELETE", .path = std::move(path), .body = options.dump()};
 }
 
 Request remove_at_once(std::string path, std::string_view uid) {

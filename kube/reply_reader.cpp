@@ -92,6 +92,8 @@ class ReplyReader::Parser : public http::basic_parser<false> {
   void on_header_impl(error_code&) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}
   void on_chunk_header_impl(std::uint64_t, Text, error_code&) override {}
+  // Only later versions of Beast have this to override.
+  void on_trailer_field_impl(http::field, Text, Text, error_code&) {}
   void on_finish_impl(error_code&) override {}
 
   std::function<bool(std::string_view)> receive_;

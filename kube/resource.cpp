@@ -1,9 +1,8 @@
 #include "kube/resource.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gangway::kube {
-namespace {
 
 std::string escaped(std::string_view text) {
   const bool names_a_folder = text == "." || text == "..";
@@ -18,8 +17,6 @@ std::string escaped(std::string_view text) {
   }
   return out;
 }
-
-}  // namespace
 
 std::string Resource::api_path() const {
   return group.empty() ? "/api/" + escaped(version) : fmt::format("/apis/{}/{}", escaped(group), escaped(version));

@@ -32,6 +32,9 @@ struct Selection {
   int page_size = 500;
 };
 
+// Percent-encoded, for a part of a URL or of a header's name.
+std::string escaped(std::string_view text);
+
 // Adds `key=value` to the query of `path`, unless `value` is empty.
 std::string with_query(std::string path, std::string_view key, std::string_view value);
 

@@ -1,7 +1,10 @@
 // The heaviest set of tasks in a dependency graph that can be under way at once.
 #pragma once
 
+#include <cstddef>
+#include <mutex>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "model/resources.h"
@@ -17,5 +20,16 @@ struct WeightedTask {
 };
 
 Amount heaviest_antichain(std::span<const WeightedTask> tasks);
+
+// heaviest_antichain, which remembers its answers for large graphs. Safe from any thread.
+class AntichainMemo {
+ public:
+  Amount heaviest(std::span<const WeightedTask> tasks);
+
+ private:
+  std::mutex mutex_;
+  // By a hash of the graph.
+  std::unordered_map<std::size_t, Amount> known_;
+};
 
 }  // namespace gangway

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "model/budget_terms.h"
+#include "model/expected.h"
 #include "model/names.h"
 
 namespace gangway {
@@ -87,6 +89,8 @@ void apply_cover(const Run& run, const Budgets& budgets, const Step& step, Claim
     const bool recorded = run[step.at.node].instance == step.pod->origin.instance;
     if (recorded && claim.policy.problem.empty())
       claim.policy.problem = reservation_mismatch(reservation.policy, claim.policy);
+    if (const auto why = objection_to(step.pod->shape); !why.empty() && !step.pod->enqueued && step.pod->waiting())
+      claim.policy.problem = "it " + why;
   }
   claim.turn = cover.turn;
   claim.policy.keep_place = cover.keep_place && !claim.paid_by;
@@ -125,6 +129,10 @@ std::span<const Step> steps_of(const Claim& claim) {
   return {&std::get<Undecided>(claim.demand).step, 1};
 }
 
+bool is_small(const Shape& helper, const Config& config) {
+  return !helper.claims_devices && fits(helper.requests, config.helper_limit);
+}
+
 NodeId gang_anchor(const Run& run, NodeId step, Gang gang) {
   if (gang == Gang::kFanOut) return run.enclosing(step, Node::Kind::kLoop);
   const NodeId parent = run[step].parent;
@@ -145,7 +153,7 @@ Claim claim_for(const Run& run, const Pod& pod, const Site& site) {
 
   Policy policy = step_policy(run, step.at.node, &pod, site);
   if (policy.undecided && !pod.origin.helper) return undecided(run, step);
-  const bool small_helper = helps && !pod.enqueued && fits(pod.shape.requests, site.config.helper_limit);
+  const bool small_helper = helps && !pod.enqueued && is_small(pod.shape, site.config);
   if (!small_helper && (!policy.skip || pod.enqueued) && !pod.exempt)
     return claim_of_members(run, step, std::move(policy));
   return {.id = pod.uid,
@@ -182,15 +190,16 @@ std::vector<Claim> assign(const Run& run, std::span<const Pod* const> pods, cons
   return claims;
 }
 
-std::vector<Pod> expected_pods(const Run& run, const Config& config) {
+std::vector<Pod> expected_pods(const Run& run, const Site& site) {
   std::vector<Pod> pods;
   for (const Node& node : run.nodes) {
     if (node.kind != Node::Kind::kStep || node.progress == Progress::kSkipped) continue;
     pods.push_back({.name = node.name,
                     .uid = node.path,
-                    .origin = {.run = run.ref, .path = node.path, .exit = node.exit},
-                    .labels = node.spec->labels,
-                    .shape = expected_shape(*node.spec, config),
+                    .origin = {.run = shared(run.ref), .path = node.path, .exit = node.exit},
+                    .labels = {node.spec, &node.spec->labels},
+                    .shape = expected_shape(*node.spec, site),
+                    .priority_class_name = node.spec->pod_priority_class,
                     .managed = true,
                     .gated = true});
   }

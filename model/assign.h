@@ -24,10 +24,13 @@ std::vector<Claim> assign(const Run& run, std::span<const Pod* const> pods, cons
 // The steps of any claim but a budget.
 std::span<const Step> steps_of(const Claim& claim);
 
+// A helper of this shape is not queued.
+bool is_small(const Shape& helper, const Config& config);
+
 // Members::anchor for a step with this setting. kNoNode if there is no loop or layer to make a gang of.
 NodeId gang_anchor(const Run& run, NodeId step, Gang gang);
 
 // The pods that the run's steps are expected to make, so that claims can be worked out ahead. An open loop gives one.
-std::vector<Pod> expected_pods(const Run& run, const Config& config);
+std::vector<Pod> expected_pods(const Run& run, const Site& site);
 
 }  // namespace gangway

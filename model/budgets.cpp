@@ -1,10 +1,13 @@
 #include "model/budgets.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "model/assign.h"
+#include "model/key_scopes.h"
+#include "model/limits.h"
 #include "model/names.h"
 
 namespace gangway {
@@ -31,7 +34,7 @@ struct Ask {
 
 class BudgetFinder {
  public:
-  BudgetFinder(const Run& run, const Site& site) : run_(run), site_(site) {}
+  BudgetFinder(const Run& run, const Site& site, const Resources& lent) : run_(run), site_(site), lent_(lent) {}
 
   Budgets find() {
     for (NodeId id = kRoot; id < run_.size(); ++id) {
@@ -47,13 +50,18 @@ class BudgetFinder {
     for (NodeId id = kRoot; id < run_.size(); ++id) budgets_.covers.push_back(cover_of(id));
     for (const auto& [id, slots] : budgets_.turns)
       raise(budgets_.turns[budgets_.covers[at(id)].turn], Resources(slots));
+    place_keys(run_, std::bind_front(&BudgetFinder::around_gangs, this), budgets_);
     return std::move(budgets_);
   }
 
  private:
   void collect(NodeId id, const Policy& policy) {
-    const Resources slots = slots_of(policy);
-    if (policy.undecided || !policy.problem.empty() || (slots.empty() && !policy.reserves())) return;
+    if (policy.undecided || !policy.problem.empty()) return;
+    const Resources slots = excess(slots_of(policy), lent_);
+    // Scopes take turns on a slot that is lent, as on any that their run holds for them all.
+    if (const Resources borrowed = excess(slots_of(policy), slots); !borrowed.empty() && widen(id) != kRoot)
+      raise(budgets_.turns[widen(id)], borrowed);
+    if (slots.empty() && !policy.reserves()) return;
     const NodeId scope = widen(id);
     const auto [entry, fresh] = asks_.try_emplace(scope);
     Ask& ask = entry->second;
@@ -64,6 +72,7 @@ class BudgetFinder {
       if (scope != id) ask.policy.requests.reset();
     }
     ask.reserves |= policy.reserves();
+    has_waits_ |= covers_followers(scope);
     if (slots.empty()) return;
     raise(ask.slots_by_queue[policy.slot_queue.empty() ? policy.queue : policy.slot_queue], slots);
     if (run_.status_offloaded && id != kRoot) budgets_.turns[id] = slots;
@@ -71,7 +80,10 @@ class BudgetFinder {
 
   NodeId widen(NodeId scope) {
     // Without a run's progress, nothing narrower than the run can be seen to end.
-    if (scope == kRoot || run_.status_offloaded) return kRoot;
+    return scope == kRoot || run_.status_offloaded ? kRoot : around_gangs(scope);
+  }
+
+  NodeId around_gangs(NodeId scope) {
     if (widest_gang_.empty()) find_widest_gangs();
     while (widest_gang_[at(scope)] < scope) scope = run_[scope].parent;
     return scope;
@@ -97,18 +109,31 @@ class BudgetFinder {
     return run_[id].kind == Node::Kind::kWait && asks_.contains(id);
   }
 
-  NodeId waited_for(NodeId id) {
-    if (const auto [known, fresh] = waited_for_.try_emplace(id, kNoNode); !fresh) return known->second;
-    NodeId latest = kNoNode;
-    for (const NodeId earlier : run_[id].after)
-      latest = std::max(latest, covers_followers(earlier) ? earlier : waited_for(earlier));
-    return waited_for_[id] = latest;
+  // The last waiting node that `first` comes after. It does not recurse, since a chain can be as long as its graph.
+  NodeId waited_for(NodeId first) {
+    // A node is on the stack twice: to visit those before it, and then to sum them up.
+    std::vector<std::pair<NodeId, bool>> stack{{first, false}};
+    while (!stack.empty()) {
+      const auto [id, sums_up] = stack.back();
+      stack.pop_back();
+      if (sums_up) {
+        NodeId& latest = waited_for_.at(id);
+        for (const NodeId earlier : run_[id].after)
+          latest = std::max(latest, covers_followers(earlier) ? earlier : waited_for_.at(earlier));
+      } else if (waited_for_.try_emplace(id, kNoNode).second) {
+        stack.emplace_back(id, true);
+        for (const NodeId earlier : run_[id].after) {
+          if (!covers_followers(earlier)) stack.emplace_back(earlier, false);
+        }
+      }
+    }
+    return waited_for_.at(first);
   }
 
   void find_scope(NodeId id) {
     if (asks_.empty() || scopes_[at(id)] != kNoNode) return;
     NodeId outer = id == kRoot ? kNoNode : scopes_[at(run_[id].parent)];
-    if (const NodeId wait = covers_followers(id) ? kNoNode : waited_for(id); wait != kNoNode) {
+    if (const NodeId wait = !has_waits_ || covers_followers(id) ? kNoNode : waited_for(id); wait != kNoNode) {
       find_scope(wait);
       asks_.at(wait).covers.push_back(id);
       outer = wait;
@@ -173,8 +198,7 @@ class BudgetFinder {
   }
 
   int add_claim(NodeId scope, const Ask& ask, const std::string& queue, const Resources& slots) {
-    const auto purpose = slots.empty() ? "reservation " : fmt::format("slots in {} ", queue);
-    Claim claim{.id = object_name(run_.ref.name, run_.ref.uid, purpose + run_[scope].path),
+    Claim claim{.id = slots.empty() ? reservation_id(run_, scope) : slot_id(run_.ref, run_[scope].path, queue),
                 .title = fmt::format("{} for {}", slots.empty() ? "reservation" : "slot",
                                      scope == kRoot ? "the run" : run_[scope].name),
                 .demand = Budget{slots, scope, ask.covers},
@@ -203,6 +227,7 @@ class BudgetFinder {
 
   const Run& run_;
   const Site& site_;
+  const Resources& lent_;
   Budgets budgets_;
   std::map<NodeId, Ask> asks_;
   // Scopes, outer before inner.
@@ -210,12 +235,35 @@ class BudgetFinder {
   // By node: the closest scope that covers it.
   std::vector<NodeId> scopes_;
   std::vector<NodeId> widest_gang_;
+  bool has_waits_ = false;
   std::map<NodeId, NodeId> waited_for_;
 };
 
 }  // namespace
 
-Budgets find_budgets(const Run& run, const Site& site) { return BudgetFinder(run, site).find(); }
+Budgets find_budgets(const Run& run, const Site& site, const Resources& lent) {
+  return BudgetFinder(run, site, lent).find();
+}
+
+ClaimId reservation_id(const Run& run, NodeId scope) {
+  return object_name(run.ref.name, run.ref.uid, "reservation " + run[scope].path);
+}
+
+ClaimId slot_id(const RunRef& run, const std::string& scope_path, const std::string& queue) {
+  return object_name(run.name, run.uid, fmt::format("slots in {} {}", queue, scope_path));
+}
+
+std::vector<const Claim*> budgets_around(const Budgets& budgets, NodeId node) {
+  std::vector<const Claim*> around;
+  const Cover& cover = budgets.covers[at(node)];
+  if (cover.reservation >= 0) around.push_back(&budgets.claims[at(cover.reservation)]);
+  if (cover.slots < 0) return around;
+  around.push_back(&budgets.claims[at(cover.slots)]);
+  for (std::size_t index = at(cover.slots); index-- > 0 && around.back()->after;) {
+    if (budgets.claims[index].id == around.back()->after) around.push_back(&budgets.claims[index]);
+  }
+  return around;
+}
 
 std::string reservation_mismatch(const Policy& reservation, const Policy& step) {
   if (reservation.queue == step.queue && reservation.priority_class == step.priority_class) return "";
@@ -227,10 +275,16 @@ std::string reservation_mismatch(const Policy& reservation, const Policy& step) 
 }
 
 bool may_have_budgets(const Run& run, const Site& site) {
-  if (run.has_inner_scopes()) return true;
+  // Such a rule is matched against every distinct step, which takes too long for a pod's review.
+  const auto is_for_scopes = [](const Rule& rule) {
+    return std::ranges::any_of(rule.set, [](const Setting& setting) { return !is_inherited(setting.key); });
+  };
+  const bool is_costly =
+      run.distinct_steps().size() > limit::kSmallRunPods && std::ranges::any_of(site.config.rules, is_for_scopes);
+  if (run.has_inner_scopes() || is_costly) return true;
   const Policy policy = scope_policy(run, kRoot, site);
   return policy.undecided || !policy.problem.empty() || policy.keep_place || policy.reserves() ||
-         !slots_of(policy).empty();
+         !slots_of(policy).empty() || !policy.concurrency_key.empty();
 }
 
 bool holds_whole_run(const Budgets& budgets) {

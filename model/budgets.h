@@ -8,6 +8,7 @@
 #pragma once
 
 #include <map>
+#include <string>
 #include <vector>
 
 #include "model/claim.h"
@@ -20,9 +21,19 @@ struct Cover {
   int slots = -1;
   int reservation = -1;
   NodeId turn = kNoNode;
+  // The scope of the template's concurrency key, in Budgets::keys.
+  NodeId key = kNoNode;
   bool keep_place = false;
   // The scope whose settings are not known yet, or not valid.
   NodeId unsettled = kNoNode;
+};
+
+struct ConcurrencyKey {
+  std::string text;
+  int limit = 1;
+  OnConflict on_conflict = OnConflict::kQueue;
+
+  bool operator==(const ConcurrencyKey&) const = default;
 };
 
 struct Budgets {
@@ -34,14 +45,24 @@ struct Budgets {
   std::map<NodeId, Policy> policies;
   // The slots that each turn-taking scope uses.
   std::map<NodeId, Resources> turns;
+  // By the scope that holds each. The root has the run's.
+  std::map<NodeId, ConcurrencyKey> keys;
 };
 
-Budgets find_budgets(const Run& run, const Site& site);
+// `lent` are the slots that the run's maker holds for it.
+Budgets find_budgets(const Run& run, const Site& site, const Resources& lent = {});
+
+ClaimId reservation_id(const Run& run, NodeId scope);
+// A slot has one Workload for each queue.
+ClaimId slot_id(const RunRef& run, const std::string& scope_path, const std::string& queue);
+
+// The budgets that are held while that node runs, from the innermost outwards.
+std::vector<const Claim*> budgets_around(const Budgets& budgets, NodeId node);
 
 // Why a step cannot be paid by a reservation. Empty if it can.
 std::string reservation_mismatch(const Policy& reservation, const Policy& step);
 
-// Whether a slot, reservation or kept place may concern any step. Its time does not grow with the run.
+// Whether a slot, reservation, concurrency key or kept place may concern any step. Its time does not grow with the run.
 bool may_have_budgets(const Run& run, const Site& site);
 
 // Whether the run as a whole waits for a budget before it starts.

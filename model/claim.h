@@ -65,8 +65,7 @@ struct Rank {
 
 // The marks with which a pod is enqueued: Kueue makes it a Workload, or a member of one.
 struct QueueEntry {
-  std::string queue;
-  std::string priority_class;
+  QueueLabels labels;
   std::optional<int> max_exec_seconds;
   // Empty for a pod on its own.
   std::string group;
@@ -74,6 +73,8 @@ struct QueueEntry {
   std::optional<Rank> rank;
   // As Pod::round.
   std::string round;
+  // Its number in its pod set, by rank. Kueue gives neighbouring numbers neighbouring nodes.
+  std::optional<int> index;
   bool operator==(const QueueEntry&) const = default;
 };
 
@@ -90,12 +91,9 @@ struct StartMarks {
 
 // For a pod on its own. One that asked for a gang and has no loop is a gang of one.
 inline QueueEntry queue_entry_for(const Policy& policy) {
-  return {policy.queue,
-          policy.priority_class,
-          policy.max_exec_seconds,
-          "",
-          0,
-          policy.gang == Gang::kNone ? std::nullopt : std::optional(Rank())};
+  return {.labels = {policy.queue, policy.priority_class},
+          .max_exec_seconds = policy.max_exec_seconds,
+          .rank = policy.gang == Gang::kNone ? std::nullopt : std::optional(Rank())};
 }
 
 struct Claim {

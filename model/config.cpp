@@ -33,6 +33,9 @@ class ConfigReader {
             {"allow", [&](const Field& f) { items(f, [&](const Field& i) { config.allow.insert(permission(i)); }); }},
             {"helperLimit", [&](const Field& f) { config.helper_limit = check_resources(f.value); }},
             {"executorRequests", [&](const Field& f) { config.executor_requests = check_resources(f.value); }},
+            {"tektonDefaultTimeout", [&](const Field& f) { config.tekton_default_timeout = duration(f); }},
+            {"uncountedResources",
+             [&](const Field& f) { items(f, [&](const Field& i) { config.uncounted_resources.push_back(word(i)); }); }},
             {"jobs", [&](const Field& f) { items(f, [&](const Field& i) { config.jobs.push_back(job(i)); }); }},
             {"coschedulerName", [&](const Field& f) { config.coscheduler_name = word(f); }},
             {"strict", [&](const Field& f) { config.strict = flag(f); }}});
@@ -100,6 +103,12 @@ class ConfigReader {
     const auto text = field.value.text();
     if (text != "true" && text != "false") throw InputError("must be true or false");
     return text == "true";
+  }
+
+  static Duration duration(const Field& field) {
+    const auto value = field.value.text() == "0" ? Duration(0) : parse_duration(field.value.text());
+    if (!value || *value < Duration(0)) throw InputError("must be a duration, such as 90m or 2h, or 0 for none");
+    return *value;
   }
 
   static std::string permission(const Field& field) {

@@ -1,10 +1,12 @@
 #include "model/engine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace gangway {
+
+nlohmann::json Engine::message_patch(const std::string& /*message*/) const { return nlohmann::json::object(); }
 
 std::string Engine::trim(JsonView object) const {
   std::string metadata;

@@ -40,6 +40,8 @@ class Library {
   [[nodiscard]] virtual Document find(std::string_view kind, std::string_view ns, std::string_view name) const = 0;
   // The objects that Engine::part_of ties to this run.
   [[nodiscard]] virtual std::vector<Document> parts(const RunRef& run) const = 0;
+  // How many bytes a run's tree may take before read_run throws LargeRun.
+  [[nodiscard]] virtual std::size_t allowance() const { return SIZE_MAX; }
 };
 
 // Labels and annotations in a manifest.
@@ -66,8 +68,8 @@ class Engine {
   // The object without what read_run never looks at.
   [[nodiscard]] virtual std::string trim(JsonView object) const;
 
-  // Also takes a template or a schedule, and reads it as the run that it would make. Never throws for what an author
-  // can write: what cannot be read is left unknown.
+  // Also takes a template or a schedule, and reads it as the run that it would make. What cannot be read is left
+  // unknown: it throws only LargeRun.
   [[nodiscard]] virtual Run read_run(JsonView object, const Library& library) const = 0;
   // Every field in the object where settings can stand.
   [[nodiscard]] virtual std::vector<Mention> mentions(JsonView object) const = 0;
@@ -81,8 +83,19 @@ class Engine {
 
   // The merge patch that holds a run of this kind, or ends its hold.
   [[nodiscard]] virtual nlohmann::json hold_patch(std::string_view kind, bool held) const = 0;
+  // The merge patch that ends a run of this kind, held or not, and still lets its exit handlers run.
+  [[nodiscard]] virtual nlohmann::json stop_patch(std::string_view kind) const = 0;
+
+  // For an engine that sets Run::message: the merge patch that changes it.
+  [[nodiscard]] virtual nlohmann::json message_patch(const std::string& message) const;
+
   // Changes a new run so that its settings still read the same once the engine has rewritten it.
   virtual void keep_settings(JsonView /*object*/, JsonPatch& /*patch*/) const {}
+  // The value of mark::kTemplateSettings for a new run, with which it keeps the settings that it takes from other
+  // objects. Empty if it takes none.
+  [[nodiscard]] virtual std::string template_settings(JsonView /*object*/, const Library& /*library*/) const {
+    return "";
+  }
 
   // Whether the engine fails a step whose pod vanishes while the step is Running. Otherwise it makes the pod again.
   [[nodiscard]] virtual bool fails_lost_pods() const = 0;

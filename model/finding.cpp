@@ -25,4 +25,10 @@ std::string field_path(std::string_view pointer) {
   return path.empty() ? "spec" : path;
 }
 
+Finding missing_dependency(std::string_view pointer, std::string_view task, std::string_view dependency) {
+  return {Severity::kError, "dependency-missing", field_path(pointer),
+          std::string(task).append(" depends on ").append(dependency).append(", which is no task of its graph"),
+          "name a task that exists"};
+}
+
 }  // namespace gangway

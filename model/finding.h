@@ -32,4 +32,7 @@ std::string_view severity_name(Severity severity);
 // /spec/templates/1 as spec.templates[1]. An empty pointer gives `spec`.
 std::string field_path(std::string_view pointer);
 
+// For the task at `pointer`, which is to run after one that its graph does not have.
+Finding missing_dependency(std::string_view pointer, std::string_view task, std::string_view dependency);
+
 }  // namespace gangway

@@ -15,13 +15,30 @@ inline constexpr std::string_view kEnabled = "gangway.dev/enabled";
 // On runs.
 inline constexpr std::string_view kHeld = "gangway.dev/held";
 inline constexpr std::string_view kLedger = "gangway.dev/ledger";
+inline constexpr std::string_view kLine = "gangway.dev/line";
+inline constexpr std::string_view kMaker = "gangway.dev/maker";
+inline constexpr std::string_view kSubmitted = "gangway.dev/submitted";
+inline constexpr std::string_view kTemplateSettings = "gangway.dev/template-settings";
+inline constexpr std::string_view kUsage = "gangway.dev/usage";
 inline constexpr std::string_view kWaiting = "gangway.dev/waiting";
+
+// How a held run's own message begins, where Gangway has written it.
+inline constexpr std::string_view kMessagePrefix = "Gangway: ";
+// A label, from when a run with a concurrency key is submitted until the leader has planned it.
+inline constexpr std::string_view kNewcomer = "gangway.dev/newcomer";
+
+// On the Lease of a concurrency key: a label with the namespace of its runs, and an annotation with its holders.
+inline constexpr std::string_view kKeyOf = "gangway.dev/key-of";
+inline constexpr std::string_view kHolders = "gangway.dev/holders";
 
 // On pods.
 inline constexpr std::string_view kGate = "gangway.dev/admission";
 inline constexpr std::string_view kFinalizer = "gangway.dev/reason";
 inline constexpr std::string_view kManaged = "gangway.dev/managed";
 inline constexpr std::string_view kExempt = "gangway.dev/exempt";
+inline constexpr std::string_view kEnqueued = "gangway.dev/enqueued";
+inline constexpr std::string_view kMadeWith = "gangway.dev/made-with";
+inline constexpr std::string_view kQueuedAs = "gangway.dev/queued-as";
 inline constexpr std::string_view kRank = "gangway.dev/rank";
 inline constexpr std::string_view kSize = "gangway.dev/size";
 inline constexpr std::string_view kRequeues = "gangway.dev/requeues";
@@ -32,12 +49,21 @@ inline constexpr std::string_view kEnded = "gangway.dev/ended";
 inline constexpr std::string_view kPaidBy = "gangway.dev/paid-by";
 inline constexpr std::string_view kObserved = "gangway.dev/observed";
 
+// The type of the condition with which a waiting pod gives its reason to its engine.
+inline constexpr std::string_view kAdmitted = "gangway.dev/Admitted";
 // The status.reason of a pod that the loop has ended.
 inline constexpr std::string_view kEndedByUs = "Gangway";
 
 // On Workloads, and on the jobs that steps create.
 inline constexpr std::string_view kRole = "gangway.dev/role";
 inline constexpr std::string_view kRun = "gangway.dev/run";
+inline constexpr std::string_view kDigest = "gangway.dev/digest";
+// The reason of the condition Requeued=False, with which Kueue leaves a Workload out of its queue.
+inline constexpr std::string_view kResizing = "GangwayResizing";
+// On the pod templates of a job that a step creates, and so in the job's Workload: the UID of the step's run.
+inline constexpr std::string_view kJobOf = "gangway.dev/job-of";
+// On such a job's Workload, while it is inactive because its run is paused.
+inline constexpr std::string_view kPaused = "gangway.dev/paused";
 
 // The slot that `admit: run` stands for.
 inline constexpr std::string_view kRunSlot = "gangway.dev/runs";

@@ -1,235 +1,329 @@
 #include "model/peak.h"
 
 #include <algorithm>
-#include <functional>
+#include <iterator>
 #include <map>
-#include <numeric>
-#include <set>
+#include <ranges>
 
-#include "model/antichain.h"
+#include "model/outlook.h"
 
 namespace gangway {
 namespace {
 
-Amount sum_of_largest(std::vector<Amount> amounts, std::size_t count) {
-  std::ranges::sort(amounts, std::greater());
-  amounts.resize(std::min(amounts.size(), count));
-  return std::accumulate(amounts.begin(), amounts.end(), Amount{0},
-                         [](Amount a, Amount b) { return std::min(kMostAmount, a + b); });
+using Counts = std::map<Shape, int>;
+
+Amount times_within(const Resources& each, const Resources& room) {
+  Amount times = INT32_MAX;
+  for (const auto& [name, amount] : each) times = std::min(times, amount_of(room, name) / amount);
+  return times;
 }
 
-// What is left of a part of a run, as shapes that may or may not overlap in time.
-class Demand {
+// Only CPU is divided into fractions.
+Amount unit_of(std::string_view resource, Amount amount) { return resource != "cpu" && amount % kOne == 0 ? kOne : 1; }
+
+// No queue has room for more, and a tiny limit must not take all memory.
+constexpr Amount kMostPieces = 100'000;
+
+// How many pods it takes, if none is to have more than `most`.
+Amount pieces_within(const std::string& resource, Amount amount, const Resources& most) {
+  const Amount unit = unit_of(resource, amount);
+  const Amount each = most.contains(resource) ? std::max<Amount>(1, most.at(resource) / unit) : amount / unit;
+  return std::min(kMostPieces, (amount / unit + each - 1) / each);
+}
+
+// Pods that have exactly `whole` between them: at least `count`, and more where a LimitRange's `max` demands it.
+std::vector<Resources> divide(const Resources& whole, Amount count, const Resources& most) {
+  std::vector<Resources> pods;
+  for (const auto& [name, amount] : whole) {
+    const Amount unit = unit_of(name, amount);
+    const Amount units = amount / unit;
+    const Amount pieces = std::max(count, pieces_within(name, amount, most));
+    pods.resize(std::max(pods.size(), static_cast<std::size_t>(pieces)));
+    for (Amount i = 0; i < pieces; ++i)
+      pods[static_cast<std::size_t>(i)][name] = (units / pieces + (i < units % pieces ? 1 : 0)) * unit;
+  }
+  return pods;
+}
+
+class SetMaker {
  public:
-  using Weight = std::function<Amount(const Shape&)>;
-
-  Demand(const Run& run, std::span<const NodeId> roots, std::span<const Members* const> waiting, const Site& site)
-      : run_(run), roots_(roots.begin(), roots.end()), site_(site) {
+  SetMaker(const Run& run, const Claim& reservation, std::span<const Members* const> waiting, const Site& site,
+           std::span<const Step> seen, Outlook::Guess guess)
+      : site_(site),
+        queue_(site.queues.behind(run.ref.ns, reservation.policy.queue)),
+        declared_(reservation.policy.requests),
+        outlook_(run, std::get<Budget>(reservation.demand).covers, seen, site, guess) {
     for (const Members* members : waiting) {
-      for (const Step& step : members->steps) {
-        if (step.pod->waiting() && step.at.node != kRoot) seen_[run[step.at.node].spec.get()] = step.pod->shape;
-      }
+      Counts& counts = asks_.emplace_back();
+      for (const Step& step : members->steps) counts[step.pod->shape] += step.pod->waiting() ? 1 : 0;
     }
-    for (const NodeId root : roots) collect(root);
+    for (const Shape& shape : outlook_.shapes()) nodes_.emplace(shape, nodes_of(shape));
+    for (const Counts& ask : asks_) {
+      for (const auto& entry : ask) nodes_.emplace(entry.first, nodes_of(entry.first));
+    }
+    merge_surplus_places();
   }
 
-  [[nodiscard]] const std::set<Shape>& shapes() const { return shapes_; }
-
-  [[nodiscard]] Amount peak(const Weight& weight) const {
-    const Amount most = roots_.empty() ? 0 : among(roots_, run_[roots_.front()].parent, weight);
-    if (!run_.parallelism) return most;
-    std::vector<Amount> pods;
-    for (const auto& [id, shape] : leaves_) {
-      if (run_[id].kind != Node::Kind::kStep) return most;
-      pods.push_back(weight(*shape));
-    }
-    return std::min(most, sum_of_largest(std::move(pods), static_cast<std::size_t>(*run_.parallelism)));
+  std::vector<PodSet> make() {
+    const std::size_t most = site_.queues.most_pod_sets.value_or(kPodSetsInOldestKueue);
+    std::vector<PodSet> sets = make(false);
+    if (sets.size() > most) sets = make(true);
+    if (sets.size() <= most) return sets;
+    // A step whose nodes are left out here has the reservation renewed when its turn comes.
+    std::ranges::stable_partition(sets, [&](const PodSet& set) { return waiting_at_once(set.shape) > 0; });
+    const PodSet rest{{total(std::span(sets).subspan(most - 1)), ""}, 1};
+    sets.resize(most);
+    sets.back() = rest;
+    return sets;
   }
 
-  [[nodiscard]] Resources peak_resources(const std::function<bool(const Shape&)>& counts) const {
+ private:
+  // Each set of nodes takes a search for its peak, and those beyond a Workload's pod sets end up in one lump anyway.
+  void merge_surplus_places() {
+    constexpr std::size_t kMostPlaces = 64;
+    std::set<Nodes> places;
+    for (auto& [shape, nodes] : nodes_) {
+      if (places.size() < kMostPlaces) places.insert(nodes);
+      if (!places.contains(nodes) && waiting_at_once(shape) == 0) nodes = Nodes();
+    }
+  }
+
+  // With `one_shape`, each set of nodes has its largest shape and one lump, which takes fewer sets.
+  std::vector<PodSet> make(bool one_shape) {
+    one_shape_ = one_shape;
+    sets_.clear();
+    if (declared_) {
+      const auto all = [](const Shape&) { return true; };
+      cover(declared_target(), all);
+      return finish();
+    }
+    // Steps without node constraints come last, since they can run in the room of any others on the same flavor.
+    std::set<Nodes, std::greater<>> places;
+    for (const auto& entry : nodes_) places.insert(entry.second);
+    std::map<std::string, Resources> on_flavor;
+    for (const Nodes& nodes : places) {
+      const bool anywhere = nodes.constraints.empty();
+      const auto shares_room = [&](const Shape& shape) {
+        return anywhere ? nodes_.at(shape).flavor == nodes.flavor : nodes_.at(shape) == nodes;
+      };
+      const Resources target = excess(peak_of(shares_room), anywhere ? on_flavor[nodes.flavor] : Resources());
+      cover(target, [&](const Shape& shape) { return nodes_.at(shape) == nodes; });
+      add(on_flavor[nodes.flavor], target);
+    }
+    return finish();
+  }
+
+  using Filter = std::function<bool(const Shape&)>;
+
+  // Steps with the same of these share a peak.
+  struct Nodes {
+    std::string constraints;
+    // The first that Kueue would try for the pod's CPU, or whatever else it asks for. Empty if that is not known.
+    std::string flavor;
+    auto operator<=>(const Nodes&) const = default;
+  };
+
+  [[nodiscard]] Nodes nodes_of(const Shape& shape) const {
+    Nodes nodes{comparable_constraints(shape)};
+    if (queue_ == nullptr) return nodes;
+    const std::string_view resource = shape.requests.empty() || shape.requests.contains("cpu")
+                                          ? std::string_view("cpu")
+                                          : shape.requests.begin()->first;
+    const auto flavors = site_.queues.flavors_for(*queue_, shape, resource);
+    if (!flavors.empty()) nodes.flavor = flavors.front();
+    // Kueue may rename such a resource, and which flavors that leads to is not known here.
+    for (const auto& [name, amount] : shape.requests) {
+      if (is_extended_resource(name) && !queue_->most.contains(name)) nodes.flavor += " " + name;
+    }
+    return nodes;
+  }
+
+  [[nodiscard]] bool counts_pods() const {
+    return (queue_ != nullptr && queue_->counts_pods()) || (declared_ && declared_->contains(kPods));
+  }
+
+  // The number of pods is a resource like any other, where it is counted.
+  [[nodiscard]] Resources cost(const Shape& shape) const {
+    Resources each = shape.requests;
+    if (counts_pods()) each[std::string(kPods)] = kOne;
+    return each;
+  }
+
+  // The most that one waiting claim needs of the shapes that count.
+  [[nodiscard]] Resources needed_now(const Filter& counts) const {
     Resources most;
-    for (const Shape& shape : shapes_) {
-      if (!counts(shape)) continue;
-      for (const auto& request : shape.requests) {
-        if (most.contains(request.first)) continue;
-        most[request.first] =
-            peak([&](const Shape& each) { return counts(each) ? amount_of(each.requests, request.first) : 0; });
-      }
+    for (const Counts& ask : asks_) {
+      Resources need;
+      for (const auto& [shape, count] : ask) add(need, cost(shape), counts(shape) ? count : 0);
+      raise(most, need);
     }
     return most;
   }
 
- private:
-  void collect(NodeId id) {
-    const Node& node = run_[id];
-    if (has_ended(node.progress)) return;
-    if (const auto declared = declared_requests(id)) {
-      leaves_[id] = &*shapes_.insert({*declared, ""}).first;
-    } else if (node.kind == Node::Kind::kStep) {
-      const auto seen = seen_.find(node.spec.get());
-      const Shape shape = seen != seen_.end() ? seen->second : expected_shape(*node.spec, site_.config);
-      const bool helper = node.spec->launcher && fits(shape.requests, site_.config.helper_limit);
-      if (!helper && !step_policy(run_, id, nullptr, site_).skip) leaves_[id] = &*shapes_.insert(shape).first;
-    } else {
-      const bool has_real_items = node.open && node.children.size() > 1;
-      for (const NodeId child : std::span(node.children).first(node.children.size() - (has_real_items ? 1 : 0)))
-        collect(child);
+  [[nodiscard]] Resources peak_of(const Filter& counts) const {
+    Resources most = outlook_.peak_resources(counts);
+    const Amount pods = counts_pods() ? outlook_.peak([&](const Shape& shape) { return counts(shape) ? kOne : 0; }) : 0;
+    if (pods > 0) most[std::string(kPods)] = pods;
+    raise(most, needed_now(counts));
+    return most;
+  }
+
+  [[nodiscard]] int waiting_at_once(const Shape& shape) const {
+    int most = 0;
+    for (const Counts& ask : asks_) most = std::max(most, ask.contains(shape) ? ask.at(shape) : 0);
+    return most;
+  }
+
+  [[nodiscard]] Amount at_once(const Shape& shape) const {
+    const Amount foreseen = outlook_.at_once(shape);
+    Resources named = cost(shape);
+    std::erase_if(named, [&](const auto& entry) { return !declared_ || !declared_->contains(entry.first); });
+    const Amount most = std::max<Amount>(foreseen, waiting_at_once(shape));
+    if (!declared_ || named.empty()) return most;
+    // An author declares requests where the run does not show how wide a loop will be.
+    return std::min(outlook_.is_in_open_loop(shape) ? INT32_MAX : most, times_within(named, *declared_));
+  }
+
+  // Of a resource that is not declared, it takes what the pods need that fit in the rest.
+  [[nodiscard]] Resources declared_target() const {
+    Resources target;
+    for (const auto& entry : nodes_) {
+      Resources need;
+      add(need, cost(entry.first), at_once(entry.first));
+      raise(target, need);
     }
+    const auto all = [](const Shape&) { return true; };
+    raise(target, pods_side_by_side(peak_of(all)));
+    for (auto& [name, amount] : target) {
+      if (queue_ != nullptr && queue_->most.contains(name)) amount = std::min(amount, queue_->most.at(name));
+    }
+    std::erase_if(target, [](const auto& entry) { return entry.second == 0; });
+    for (const auto& [name, amount] : declared_.value_or(Resources())) target[name] = amount;
+    raise(target, needed_now(all));
+    return target;
   }
 
-  // An inner scope's `requests` stand for all that is inside it.
-  [[nodiscard]] std::optional<Resources> declared_requests(NodeId id) const {
-    const Node& node = run_[id];
-    if (!node.spec || !node.spec->is_scope() || node.kind == Node::Kind::kWait || std::ranges::count(roots_, id) > 0)
-      return std::nullopt;
-    return scope_policy(run_, id, site_).requests;
+  // Pods of different shapes run together too. If all of the peak fits in what is declared, they need all of it.
+  [[nodiscard]] Resources pods_side_by_side(const Resources& peak) const {
+    const auto is_enough = [&](const auto& entry) { return amount_of(peak, entry.first) <= entry.second; };
+    return declared_ && std::ranges::all_of(*declared_, is_enough) ? peak : Resources();
   }
 
-  [[nodiscard]] Amount of(NodeId id, const Weight& weight) const {
-    if (const auto leaf = leaves_.find(id); leaf != leaves_.end()) return weight(*leaf->second);
-    return among(run_[id].children, id, weight);
+  // Adds sets that come to exactly `target`: whole pods, those that wait and then the largest first, and then the rest.
+  void cover(const Resources& target, const Filter& goes_there) {
+    std::vector<const Shape*> shapes;
+    for (const auto& entry : nodes_) {
+      if (goes_there(entry.first) && !cost(entry.first).empty()) shapes.push_back(&entry.first);
+    }
+    std::ranges::stable_sort(shapes, std::greater(), [&](const Shape* shape) {
+      double share = 0;
+      for (const auto& [name, amount] : shape->requests)
+        share += static_cast<double>(amount) / static_cast<double>(std::max(amount, amount_of(target, name)));
+      return std::tuple(waiting_at_once(*shape) > 0, shape->requests.size(), share);
+    });
+    const std::size_t first = sets_.size();
+    Resources rest = target;
+    for (const Shape* shape : shapes) {
+      const Amount room = times_within(cost(*shape), rest);
+      const Amount count = room == 0 || (one_shape_ && sets_.size() > first) ? 0 : std::min(room, at_once(*shape));
+      if (count == 0) continue;
+      sets_.push_back({*shape, static_cast<int>(count)});
+      Resources taken;
+      add(taken, cost(*shape), count);
+      rest = excess(rest, taken);
+    }
+    const Shape* like = sets_.size() > first ? &sets_[first].shape : shapes.empty() ? nullptr : shapes.front();
+    add_rest(std::move(rest), like != nullptr ? *like : Shape());
   }
 
-  [[nodiscard]] Amount among(const std::vector<NodeId>& siblings, NodeId parent, const Weight& weight) const {
-    std::map<NodeId, std::size_t> index;
-    for (const NodeId id : siblings) index.emplace(id, index.size());
-    std::vector<WeightedTask> tasks;
-    // A graph's parallelism counts each item of a loop, and we take it to spare daemons.
-    std::vector<Amount> limited;
-    Amount daemons = 0;
-    for (const NodeId id : siblings) {
-      WeightedTask& task = tasks.emplace_back();
-      for (const NodeId earlier : run_[id].after) {
-        if (index.contains(earlier)) task.after.push_back(index[earlier]);
-      }
-      for (const NodeId item : run_[id].kind == Node::Kind::kLoop ? run_[id].children : std::vector{id}) {
-        const Amount amount = of(item, weight);
-        task.weight = std::min(kMostAmount, task.weight + amount);
-        if (run_[item].spec && run_[item].spec->daemon) {
-          task.lingers = true;
-          daemons = std::min(kMostAmount, daemons + amount);
-        } else {
-          limited.push_back(amount);
-        }
+  // `like` is a pod that will run in that room.
+  void add_rest(Resources rest, const Shape like) {
+    Amount spare_pods = amount_of(rest, kPods) / kOne;
+    rest.erase(std::string(kPods));
+    Shape lump{std::move(rest), like.node_constraints};
+    const auto is_below_min = [&](const auto& entry) {
+      return entry.second < amount_of(site_.limits.pod.min, entry.first);
+    };
+    const bool can_stand_alone = (!counts_pods() || spare_pods > 0) && nodes_of(lump).flavor == nodes_of(like).flavor &&
+                                 std::ranges::none_of(lump.requests, is_below_min);
+    if (!lump.requests.empty() && !can_stand_alone) spare_pods += join_a_pod(lump, nodes_of(like)) ? 1 : 0;
+    if (std::ranges::any_of(std::views::keys(lump.requests), is_extended_resource))
+      lump = with_device_tolerations(lump);
+    if (!lump.requests.empty()) {
+      Counts pieces;
+      for (Resources& piece : divide(lump.requests, pieces_like_pods(lump.requests), site_.limits.pod.max))
+        ++pieces[{std::move(piece), lump.node_constraints}];
+      for (const auto& [shape, count] : pieces) {
+        sets_.push_back({shape, count});
+        spare_pods -= count;
       }
     }
-    const Amount most = heaviest_antichain(tasks);
-    const auto limit = parent != kNoNode && run_[parent].spec ? run_[parent].spec->parallelism : std::nullopt;
-    return limit ? std::min(most, daemons + sum_of_largest(std::move(limited), static_cast<std::size_t>(*limit)))
-                 : most;
+    if (counts_pods() && spare_pods > 0) sets_.push_back({{{}, like.node_constraints}, static_cast<int>(spare_pods)});
   }
 
-  const Run& run_;
-  std::vector<NodeId> roots_;
+  // An autoscaler is asked for nodes that fit these, so they are no larger than real pods if that can be had. Each has
+  // some of every resource, and so gets the same flavors.
+  [[nodiscard]] Amount pieces_like_pods(const Resources& lump) const {
+    if (counts_pods() || one_shape_) return 1;
+    Resources largest;
+    for (const auto& entry : nodes_) raise(largest, entry.first.requests);
+    Amount wanted = 1;
+    Amount possible = kMostPieces;
+    for (const auto& [name, amount] : lump) {
+      wanted = std::max(wanted, pieces_within(name, amount, largest));
+      possible = std::min(possible, amount / std::max(unit_of(name, amount), amount_of(site_.limits.pod.min, name)));
+    }
+    return std::max<Amount>(1, std::min(wanted, possible));
+  }
+
+  // Takes one pod on those nodes out of its set, and adds it to the lump. The sets of waiting pods come first, and are
+  // the last to be split, since Kueue may give the two parts different flavors.
+  bool join_a_pod(Shape& lump, const Nodes& nodes) {
+    // Another's constraints could keep the lump from the flavors that have its devices.
+    const bool goes_anywhere =
+        nodes.constraints.empty() && std::ranges::none_of(std::views::keys(lump.requests), is_extended_resource);
+    const auto host = std::find_if(sets_.rbegin(), sets_.rend(), [&](const PodSet& set) {
+      if (set.count == 0 || set.shape.requests.empty()) return false;
+      return goes_anywhere ? nodes_of(set.shape).flavor == nodes.flavor : nodes_of(set.shape) == nodes;
+    });
+    if (host == sets_.rend()) return false;
+    --host->count;
+    add(lump.requests, host->shape.requests);
+    lump.node_constraints = host->shape.node_constraints;
+    return true;
+  }
+
+  std::vector<PodSet> finish() {
+    std::erase_if(sets_, [](const PodSet& set) { return set.count == 0; });
+    if (sets_.empty()) sets_.emplace_back();
+    return std::move(sets_);
+  }
+
   const Site& site_;
-  // A real pod is a better guide to its template's other pods than the template is.
-  std::map<const Template*, Shape> seen_;
-  std::set<Shape> shapes_;
-  std::map<NodeId, const Shape*> leaves_;
+  // Null if it is not known.
+  const ClusterQueue* queue_;
+  const std::optional<Resources>& declared_;
+  Outlook outlook_;
+  std::vector<Counts> asks_;
+  // Has every shape that is to come or waits now.
+  std::map<Shape, Nodes> nodes_;
+  bool one_shape_ = false;
+  std::vector<PodSet> sets_;
 };
-
-using Counts = std::map<Shape, int>;
-
-Counts count_waiting(const Members& members) {
-  Counts counts;
-  for (const Step& step : members.steps) {
-    if (step.pod->waiting()) ++counts[step.pod->shape];
-  }
-  return counts;
-}
-
-Resources total_of(const Counts& counts, const std::string* placement = nullptr) {
-  Resources sum;
-  for (const auto& [shape, count] : counts) {
-    if (placement == nullptr || shape.node_constraints == *placement) add(sum, shape.requests, count);
-  }
-  return sum;
-}
-
-// Adds pods, the largest first, until they cover the peak of the steps that go to the same nodes. A small step then
-// runs in the room of a large one that is not running, and a step with no placement in anyone's.
-void cover_peak(const Demand& demand, const std::string& placement, Counts& counts) {
-  const auto goes_there = [&](const Shape& shape) { return shape.node_constraints == placement; };
-  const Resources peak =
-      demand.peak_resources([&](const Shape& shape) { return placement.empty() || goes_there(shape); });
-  const auto bulk = [&](const Shape* shape) {
-    double share = 0;
-    for (const auto& [name, amount] : shape->requests)
-      share += static_cast<double>(amount) / static_cast<double>(peak.at(name));
-    return std::pair(shape->requests.size(), share);
-  };
-  std::vector<const Shape*> shapes;
-  for (const Shape& shape : demand.shapes()) {
-    if (goes_there(shape)) shapes.push_back(&shape);
-  }
-  std::ranges::stable_sort(shapes, std::greater(), bulk);
-  for (const Shape* shape : shapes) {
-    const Resources covered = total_of(counts, placement.empty() ? nullptr : &placement);
-    Amount more = 0;
-    for (const auto& [name, amount] : shape->requests)
-      more = std::max(more, (peak.at(name) - amount_of(covered, name) + amount - 1) / amount);
-    if (more <= 0) continue;
-    const Amount at_once = demand.peak([&](const Shape& each) { return each == *shape ? 1 : 0; });
-    more = std::min(more, at_once);
-    // Each asks only for what is still missing.
-    Shape rest{{}, placement};
-    for (const auto& [name, amount] : shape->requests) {
-      const Amount missing = peak.at(name) - amount_of(covered, name);
-      if (missing > 0 && more > 0) rest.requests[name] = std::min(amount, (missing + more - 1) / more);
-    }
-    counts[rest] += static_cast<int>(more);
-  }
-}
-
-std::vector<PodSet> to_sets(const Counts& counts) {
-  std::vector<PodSet> sets;
-  for (const auto& [shape, count] : counts) {
-    if (count > 0 && !shape.requests.empty()) sets.push_back({shape, count});
-  }
-  // Steps with a placement keep their own sets for as long as there are enough.
-  std::ranges::stable_partition(sets, [](const PodSet& set) { return !set.shape.node_constraints.empty(); });
-  if (sets.size() > kPodSetsInOldestKueue) {
-    const PodSet rest{{total(std::span(sets).subspan(kPodSetsInOldestKueue - 1)), ""}, 1};
-    sets.resize(kPodSetsInOldestKueue);
-    sets.back() = rest;
-  }
-  if (sets.empty()) sets.emplace_back();
-  return sets;
-}
 
 }  // namespace
 
 Resources peak_demand(const Run& run, std::span<const NodeId> roots, const Site& site) {
-  return Demand(run, roots, {}, site).peak_resources([](const Shape&) { return true; });
+  return Outlook(run, roots, {}, site).peak_resources([](const Shape&) { return true; });
 }
 
 std::vector<PodSet> reservation_sets(const Run& run, const Claim& reservation, std::span<const Members* const> waiting,
-                                     const Site& site) {
-  const auto& declared = reservation.policy.requests;
-  Counts counts;
-  bool declared_is_enough = declared.has_value();
-  for (const Members* members : waiting) {
-    const Counts needed = count_waiting(*members);
-    declared_is_enough = declared_is_enough && fits(total_of(needed), *declared);
-    for (const auto& [shape, count] : needed) counts[shape] = std::max(counts[shape], count);
-  }
-  if (declared && declared_is_enough) return {{{*declared, ""}, 1}};
-
-  const Demand demand(run, std::get<Budget>(reservation.demand).covers, waiting, site);
-  if (declared) {
-    const Resources covered = total_of(counts);
-    Shape rest;
-    for (const auto& [name, amount] : *declared) {
-      if (amount > amount_of(covered, name)) rest.requests[name] = amount - amount_of(covered, name);
-    }
-    ++counts[rest];
-    return to_sets(counts);
-  }
-  // The empty one comes last.
-  std::set<std::string, std::greater<>> placements;
-  for (const Shape& shape : demand.shapes()) placements.insert(shape.node_constraints);
-  for (const auto& placement : placements) cover_peak(demand, placement, counts);
-  return to_sets(counts);
+                                     const Site& site, std::span<const Step> seen) {
+  auto sets = SetMaker(run, reservation, waiting, site, seen, Outlook::Guess::kAllAreInjected).make();
+  // An injector may be for one template alone. A guess must not keep the run from ever starting.
+  const Resources need = counted(total(sets), site.config.uncounted_resources);
+  if (seen.empty() || !site.queues.never_admits(run.ref.ns, reservation.policy.queue, need)) return sets;
+  return SetMaker(run, reservation, waiting, site, seen, Outlook::Guess::kNone).make();
 }
 
 }  // namespace gangway

@@ -13,9 +13,9 @@ namespace gangway {
 // skipped count, and an open loop counts for the items seen so far, or one.
 Resources peak_demand(const Run& run, std::span<const NodeId> roots, const Site& site);
 
-// The pod sets for a reservation: its declared requests, or else real shapes that together cover its peak. `waiting`
-// are the claims that it must pay for now; each of them is certain to fit.
+// The pod sets for a reservation: real pod shapes, and what its peak or its declared requests have beyond those.
+// `waiting` are the claims that it must pay for now; each of them is certain to fit. `seen` is as for an Outlook.
 std::vector<PodSet> reservation_sets(const Run& run, const Claim& reservation, std::span<const Members* const> waiting,
-                                     const Site& site);
+                                     const Site& site, std::span<const Step> seen = {});
 
 }  // namespace gangway

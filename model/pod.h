@@ -27,7 +27,8 @@ struct Work {
 
 // What a pod's engine says about it.
 struct Origin {
-  RunRef run;
+  // The cached pods of a run share one.
+  std::shared_ptr<const RunRef> run;
   // The step's Node::path. Empty for a pod that is no step.
   std::string path;
   // Equals Node::instance once the engine has recorded this attempt.
@@ -59,6 +60,30 @@ struct Payment {
   bool operator==(const Payment&) const = default;
 };
 
+// The labels that say where a pod queues. Each is empty if it is not set.
+struct QueueLabels {
+  std::string queue;
+  std::string priority_class;
+  bool operator==(const QueueLabels&) const = default;
+};
+
+// Why a pod that Gangway has ungated does not start, as the pod says it.
+struct Hindrance {
+  enum class Kind : std::uint8_t { kGate, kUnschedulable, kContainer };
+
+  Kind kind = Kind::kGate;
+  // The gates' names, the scheduler's message, or the container and the kubelet's reason.
+  std::string detail;
+  // Zero if the pod does not say.
+  Time since;
+};
+
+// The condition mark::kAdmitted.
+struct Explanation {
+  std::string message;
+  Time written;
+};
+
 // Why a pod is not queued.
 enum class Exemption : std::uint8_t { kSkipped, kHelper };
 
@@ -71,8 +96,12 @@ struct Pod {
   std::string version;
   Time created;
   Origin origin;
-  Labels labels;
+  // These two have the queue and priority class that it was made with. Otherwise it could not follow its run.
+  // The labels may be null for none. Cached pods of a run share them where they are the same.
+  std::shared_ptr<const Labels> labels;
   Settings settings;
+  // Those that Gangway has given it last, or else those that it has.
+  QueueLabels queue_labels;
   Shape shape;
   // The same for pods that Kueue may count as one pod set.
   std::string role;
@@ -80,9 +109,13 @@ struct Pod {
   // All of them as JSON, while gated: adding one means writing the whole list.
   std::string tolerations;
 
+  // When it was enqueued, if that was after its creation.
+  Time enqueued_at;
   // While it is terminating: when it was deleted, and when its grace period ends.
   Time deleted_at;
   Time kill_at;
+  // When its kubelet took it up.
+  Time started_at;
   // Until it has started: when an init container of it last ended.
   Time initialized_at;
   // When its last container ended, or its end was hidden.
@@ -110,8 +143,14 @@ struct Pod {
   bool queue_finalizer = false;
   // Its author named its pod group.
   bool in_authors_group = false;
+  // Kueue places its pod set together with another, and numbers their pods as one.
+  bool in_pod_set_group = false;
+  // Its labels are not `queue_labels`, as where another webhook has the last word on them.
+  bool relabelled = false;
   std::string group;
   int group_size = 0;
+  // As QueueEntry::index. -1 if it has none.
+  int group_index = -1;
   // How often its step had been queued again when it was ungated.
   int requeues = 0;
   // Who must approve before it is admitted, from Kueue's annotation admission-gated-by.
@@ -131,6 +170,9 @@ struct Pod {
   std::optional<Eviction> disruption;
   // The message that we stopped it with.
   std::string stopped;
+  // Null for most pods.
+  std::shared_ptr<const Hindrance> hindrance;
+  std::shared_ptr<const Explanation> explanation;
 
   [[nodiscard]] bool ended() const { return phase >= Phase::kSucceeded; }
   [[nodiscard]] bool live() const { return !ended() && !terminating; }
@@ -142,6 +184,10 @@ struct Pod {
   // Counts towards its gang being whole.
   [[nodiscard]] bool present() const { return live() || phase == Phase::kSucceeded; }
 };
+
+// The pod runs, or could start at any moment: once it is enqueued, the webhook may ungate it in Kueue's write without a
+// look at its slot. A budget is given back only when this holds for none of its users.
+inline bool may_use_budget(const Pod& pod) { return pod.occupying() || (pod.waiting() && pod.enqueued); }
 
 // Its engine needs it no longer.
 inline bool is_read(const Run& run, const Pod& pod) {

@@ -1,6 +1,6 @@
 #include "model/policy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -25,8 +25,8 @@ bool matches_step(const Match& match, const Run& run, const Node& node, const Po
   static const Template none;
   const Template& spec = node.spec ? *node.spec : none;
   const auto has_label = [&](const auto& label) {
-    const Labels& own = pod != nullptr ? pod->labels : spec.labels;
-    return std::ranges::count(own, label) + std::ranges::count(run.labels, label) > 0;
+    const Labels* own = pod != nullptr ? pod->labels.get() : &spec.labels;
+    return (own != nullptr && std::ranges::count(*own, label) > 0) || std::ranges::count(run.labels, label) > 0;
   };
   const auto is_asked_for = [&](const auto& request) { return like(match.requests, request.first); };
   const bool exit = node.exit || (pod != nullptr && pod->origin.exit);
@@ -57,8 +57,10 @@ class Resolver {
 
   template <class Matches>
   void from_rules(bool enforced, const Matches& matches) {
+    const auto counts = [&](const Setting& setting) { return is_inherited(setting.key) == inherited_; };
     for (const auto& rule : config_.rules) {
-      if (rule.enforce == enforced && matches(rule.match)) from_administrator(rule.set);
+      if (rule.enforce == enforced && std::ranges::any_of(rule.set, counts) && matches(rule.match))
+        from_administrator(rule.set);
     }
   }
 
@@ -137,6 +139,13 @@ Policy step_policy(const Run& run, NodeId node, const Pod* pod, const Site& site
   return policy;
 }
 
+bool is_enforced(Key key, const Run& run, NodeId node, const Pod* pod, const Site& site) {
+  return std::ranges::any_of(site.config.rules, [&](const Rule& rule) {
+    return rule.enforce && rule.set.find(key) != nullptr && matches_run(rule.match, run) &&
+           matches_step(rule.match, run, run[node], pod);
+  });
+}
+
 Policy scope_policy(const Run& run, NodeId node, const Site& site) {
   Policy policy = step_policy(run, node, nullptr, site);
   // Once the engine has recorded the node, what is still open is for its pods to settle.
@@ -157,12 +166,6 @@ Policy scope_policy(const Run& run, NodeId node, const Site& site) {
   resolver.from_administrator(site.ns.settings);
   resolver.from_administrator(site.config.defaults);
   return policy;
-}
-
-Shape expected_shape(const Template& spec, const Config& config) {
-  Shape shape = spec.shape;
-  if (spec.executor) add(shape.requests, config.executor_requests);
-  return shape;
 }
 
 }  // namespace gangway

@@ -5,7 +5,9 @@
 
 #include "base/json_view.h"
 #include "model/config.h"
+#include "model/limit_range.h"
 #include "model/pod.h"
+#include "model/queues.h"
 #include "model/run.h"
 #include "model/settings.h"
 
@@ -26,16 +28,22 @@ Namespace read_namespace(JsonView object);
 struct Site {
   const Config& config;
   const Namespace& ns;
+  // All of the namespace's, merged.
+  const LimitRange& limits = kNoLimits;
+  const Queues& queues = kNoQueues;
+
+  static inline const LimitRange kNoLimits;
+  static inline const Queues kNoQueues;
 };
 
 // The inherited settings at `node`. `pod` is the step's pod if it has one: it knows the real requests and labels, and
 // the values of variables that only the engine can work out.
 Policy step_policy(const Run& run, NodeId node, const Pod* pod, const Site& site);
 
+// Whether an enforced rule gives the step that setting.
+bool is_enforced(Key key, const Run& run, NodeId node, const Pod* pod, const Site& site);
+
 // The inherited settings at `node`, and those that it carries for itself. The root carries the run's.
 Policy scope_policy(const Run& run, NodeId node, const Site& site);
-
-// The shape that the step's pod is expected to have.
-Shape expected_shape(const Template& spec, const Config& config);
 
 }  // namespace gangway

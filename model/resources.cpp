@@ -1,12 +1,16 @@
 #include "model/resources.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
 #include <vector>
 
+#include "base/json_patch.h"
 #include "base/text.h"
+#include "model/containers.h"
 #include "model/names.h"
 
 namespace gangway {
@@ -48,14 +52,46 @@ bool is_default_toleration(JsonView toleration) {
   return key == "node.kubernetes.io/not-ready" || key == "node.kubernetes.io/unreachable";
 }
 
+// A manifest and the pod that is made from it order their keys differently, and the pod leaves out what is empty.
+std::string canonical(JsonView value, bool keeps_empty_text = true) {
+  if (!value.is_array() && !value.is_object()) return value.dump();
+  std::vector<std::string> entries;
+  for (const JsonView item : value.items()) entries.push_back(canonical(item));
+  if (value.is_array()) return fmt::format("[{}]", fmt::join(entries, ","));
+  for (const auto [key, member] : value.members()) {
+    const bool empty = member.is_array() ? member.size() == 0 : member.text().empty() && !keeps_empty_text;
+    if (member && !empty) entries.push_back(to_text(key) + ":" + canonical(member));
+  }
+  std::ranges::sort(entries);
+  return fmt::format("{{{}}}", fmt::join(entries, ","));
+}
+
 std::string placement_field(JsonView spec, std::string_view field) {
   const JsonView value = spec[field];
-  if (!value.is_array()) return value.size() == 0 ? "" : value.dump();
+  if (!value.is_array()) return value.size() == 0 ? "" : canonical(value);
   std::vector<std::string> kept;
   for (const JsonView toleration : value.items()) {
-    if (!is_default_toleration(toleration)) kept.push_back(toleration.dump());
+    if (!is_default_toleration(toleration)) kept.push_back(canonical(toleration, false));
   }
   return kept.empty() ? "" : fmt::format("[{}]", fmt::join(kept, ","));
+}
+
+// The suffixes of sizes, the largest first, with what one of each amounts to.
+constexpr std::array<std::pair<std::string_view, Amount>, 9> kSizes{{{"Pi", kOne << 50},
+                                                                     {"Ti", kOne << 40},
+                                                                     {"T", kOne * 1'000'000'000'000},
+                                                                     {"Gi", kOne << 30},
+                                                                     {"G", kOne * 1'000'000'000},
+                                                                     {"Mi", kOne << 20},
+                                                                     {"M", kOne * 1'000'000},
+                                                                     {"Ki", kOne << 10},
+                                                                     {"k", kOne * 1'000}}};
+
+std::string with_decimals(Amount hundredths, std::string_view suffix) {
+  auto text = fmt::format("{}.{:02}", hundredths / 100, hundredths % 100);
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text.append(suffix);
 }
 
 }  // namespace
@@ -104,6 +140,22 @@ std::string format_quantity(Amount amount) {
   return std::to_string(whole);
 }
 
+std::string describe_quantity(Amount amount) {
+  constexpr std::size_t kMostDigits = 5;
+  auto exact = format_quantity(amount);
+  if (amount < 1'000'000 * kOne || exact.find_first_not_of("0123456789") <= kMostDigits) return exact;
+  std::string rounded;
+  for (const auto& [suffix, unit] : kSizes) {
+    if (amount < unit || amount / unit >= 10'000) continue;
+    // Kubernetes rounds a fraction of a byte up, so an amount may be that much above what was written.
+    const Amount hundredth = unit / 100;
+    const Amount rest = amount % hundredth;
+    if (rest < kOne) return with_decimals(amount / hundredth, suffix);
+    if (rounded.empty() && suffix.ends_with('i')) rounded = with_decimals(amount / hundredth + 1, suffix);
+  }
+  return rounded;
+}
+
 Resources read_resources(JsonView map) {
   Resources resources;
   for (const auto [name, value] : map.members()) {
@@ -141,6 +193,14 @@ void raise(Resources& most, const Resources& other) {
   for (const auto& [name, amount] : other) most[name] = std::max(most[name], amount);
 }
 
+Resources excess(const Resources& more, const Resources& less) {
+  Resources beyond;
+  for (const auto& [name, amount] : more) {
+    if (amount > amount_of(less, name)) beyond[name] = amount - amount_of(less, name);
+  }
+  return beyond;
+}
+
 bool fits(const Resources& need, const Resources& room) {
   return std::ranges::all_of(need, [&](const auto& entry) { return entry.second <= amount_of(room, entry.first); });
 }
@@ -148,36 +208,17 @@ bool fits(const Resources& need, const Resources& room) {
 std::string describe(const Resources& resources) {
   std::vector<std::string> parts;
   parts.reserve(resources.size());
-  for (const auto& [name, amount] : resources) parts.push_back(format_quantity(amount) + " " + name);
+  for (const auto& [name, amount] : resources) parts.push_back(describe_quantity(amount) + " " + name);
   return parts.empty() ? "nothing" : fmt::format("{}", fmt::join(parts, ", "));
 }
 
 Resources container_requests(JsonView resources) {
-  Resources requests = read_resources(resources["requests"]);
-  for (auto& [name, limit] : read_resources(resources["limits"])) {
-    if (!resources["requests"][name]) requests[name] = limit;
-  }
-  return requests;
+  Requirements written;
+  written.merge(resources);
+  return written.effective();
 }
 
-Resources pod_requests(JsonView spec) {
-  Resources running;
-  Resources starting;
-  for (const JsonView container : spec["initContainers"].items()) {
-    Resources requests = container_requests(container["resources"]);
-    if (container["restartPolicy"].str() == "Always") {
-      add(running, requests);
-    } else {
-      add(requests, running);
-      raise(starting, requests);
-    }
-  }
-  for (const JsonView container : spec["containers"].items()) add(running, container_requests(container["resources"]));
-  raise(running, starting);
-  for (auto& [name, amount] : read_resources(spec["resources"]["requests"])) running[name] = amount;
-  add(running, read_resources(spec["overhead"]));
-  return running;
-}
+Resources pod_requests(JsonView spec) { return total_requests(read_pod_resources(spec)); }
 
 std::string read_node_constraints(std::span<const JsonView> specs) {
   std::string fields;
@@ -189,7 +230,19 @@ std::string read_node_constraints(std::span<const JsonView> specs) {
       break;
     }
   }
-  return fields.empty() ? fields : fields + "}";
+  // Every cached pod keeps this, and appending would double its capacity.
+  return fields.empty() ? fields : fmt::format("{}}}", fields);
+}
+
+bool has_topology_request(JsonView annotations) {
+  constexpr std::array<std::string_view, 5> kKeys{
+      "kueue.x-k8s.io/podset-required-topology", "kueue.x-k8s.io/podset-preferred-topology",
+      "kueue.x-k8s.io/podset-unconstrained-topology", "kueue.x-k8s.io/podset-slice-required-topology",
+      "kueue.x-k8s.io/podset-slice-required-topology-constraints"};
+  for (const auto& [key, value] : annotations.members()) {
+    if (std::ranges::count(kKeys, key) > 0 && value) return true;
+  }
+  return false;
 }
 
 Resources total(std::span<const PodSet> sets) {

@@ -1,9 +1,12 @@
 #include "model/run.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
 #include "base/text.h"
+#include "model/limits.h"
 #include "model/names.h"
 
 namespace gangway {
@@ -30,10 +33,25 @@ bool Template::is_scope() const {
 }
 
 void Run::charge(std::size_t bytes) {
-  constexpr std::size_t kMostBytes = std::size_t{32} << 20;
   bytes_ += bytes;
-  if (bytes_ > kMostBytes) throw InputError("the run has too many steps to be read; split it into smaller runs");
+  expect(bytes_);
+  if (bytes_ <= limit::kTreeBytes) return;
+  throw InputError(fmt::format("the run's steps take more than the limit of {} MiB to hold; split it into smaller runs",
+                               limit::kTreeBytes >> 20));
 }
+
+void Run::expect(std::size_t bytes) const {
+  if (bytes > allowance) throw LargeRun();
+}
+
+void Run::expect_tasks(std::size_t count) const {
+  expect(count * sizeof(Node));
+  if (count <= limit::kTasksInGraph) return;
+  throw InputError(fmt::format("a graph has {} tasks, and the limit is {}; split it into smaller runs", count,
+                               limit::kTasksInGraph));
+}
+
+bool Run::is_large() const { return bytes_ > limit::kSmallTreeBytes; }
 
 NodeId Run::add(NodeId parent, Node node) {
   charge(sizeof(Node) + 2 * node.path.size() + node.name.size() + node.message.size());
@@ -55,6 +73,8 @@ void Run::seal() {
     if (node.kind == Node::Kind::kLoop) node.steady = is_steady(*this, node);
     has_inner_scopes_ |= node.spec && node.spec->is_scope();
     if (node.kind != Node::Kind::kStep) continue;
+    const bool has_run = node.progress > Progress::kPending && node.progress != Progress::kSkipped;
+    pods_started_ += (has_run && !node.spec->memoized ? 1 : 0) + (node.retried ? 1 : 0);
     if (seen.emplace(node.spec.get(), node.exit).second) distinct_steps_.push_back(id);
   }
 }
@@ -63,7 +83,8 @@ void Run::forget_steps() {
   nodes = std::vector{Node{.kind = Node::Kind::kGraph}};
   closed = decltype(closed)();
   by_path_ = decltype(by_path_)();
-  distinct_steps_.clear();
+  distinct_steps_ = decltype(distinct_steps_)();
+  bytes_ = 0;
 }
 
 void Run::give_up(std::string why) {
@@ -96,30 +117,55 @@ NodeId Run::enclosing(NodeId id, Node::Kind kind) const {
   return above;
 }
 
+std::span<const NodeId> Run::items_of(const NodeId& id) const {
+  return (*this)[id].kind == Node::Kind::kLoop ? std::span((*this)[id].children) : std::span(&id, 1);
+}
+
 bool Run::contains(NodeId outer, NodeId inner) const {
   while (inner > outer) inner = (*this)[inner].parent;
   return inner == outer;
 }
 
-Run start_run(JsonView object, bool held) {
+Run start_run(JsonView object, bool held, std::size_t allowance) {
   const JsonView metadata = object["metadata"];
   const JsonView annotations = metadata["annotations"];
   Run run;
+  run.allowance = allowance;
   run.ref = {object["apiVersion"].text(), object["kind"].text(), metadata["namespace"].text(),
              (metadata["name"] ? metadata["name"] : metadata["generateName"]).text(), metadata["uid"].text()};
   run.version = metadata["resourceVersion"].text();
   run.created = parse_time(metadata["creationTimestamp"].str()).value_or(Time());
+  // A stamp that is far from the API server's time was not the hook's, and came before the namespace opted in.
+  const Time stamp = parse_time(annotations[mark::kSubmitted].str()).value_or(Time());
+  run.submitted = std::chrono::abs(stamp - run.created) <= std::chrono::minutes(1) ? stamp : run.created;
+  run.stamped = stamp != Time();
+  run.receipt = annotations[mark::kUsage].text();
+  run.newcomer = static_cast<bool>(metadata["labels"][mark::kNewcomer]);
   run.deleting = static_cast<bool>(metadata["deletionTimestamp"]);
   run.labels = read_labels(metadata["labels"]);
   run.settings = read_settings(metadata);
   run.ledger = read_ledger(annotations[mark::kLedger].str(), run.ref.uid);
+  run.maker = annotations[mark::kMaker].text();
   run.waiting = annotations[mark::kWaiting].text();
+  run.notices = annotations[mark::kLine].text();
+  run.generate_name = metadata["generateName"].text();
   if (annotations[mark::kHeld]) {
     run.hold = held ? Hold::kOurs : Hold::kBypassed;
   } else {
     run.hold = held ? Hold::kAuthors : Hold::kNone;
   }
   return run;
+}
+
+std::vector<std::size_t> positions_among(std::span<const NodeId> siblings, std::span<const NodeId> ids) {
+  std::vector<std::size_t> positions;
+  positions.reserve(ids.size());
+  for (const NodeId id : ids) {
+    const auto found = std::ranges::lower_bound(siblings, id);
+    if (found != siblings.end() && *found == id)
+      positions.push_back(static_cast<std::size_t>(found - siblings.begin()));
+  }
+  return positions;
 }
 
 std::string fill_indexes(std::string_view pattern, std::string_view path) {

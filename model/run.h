@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -12,11 +14,15 @@
 #include <vector>
 
 #include "base/time.h"
+#include "model/containers.h"
+#include "model/finding.h"
 #include "model/ledger.h"
 #include "model/resources.h"
 #include "model/settings.h"
 
 namespace gangway {
+
+class AntichainMemo;
 
 // A template or task with its variables filled in. Nodes that come out the same share one.
 struct Template {
@@ -25,8 +31,21 @@ struct Template {
   // A key of its metadata is itself a variable, so only the pod shows all of its settings.
   bool open_keys = false;
   Labels labels;
-  // Its containers alone. A real pod knows better.
+  // As its manifest has it. expected_shape() adds what the cluster will, and a real pod knows better still.
   Shape shape;
+  // What the shape's requests are the sum of. If it has no containers, they count as those of one.
+  PodResources resources;
+  // Some of its requests are not known, or not yet. The shape has the others.
+  bool requests_are_open = false;
+  // The same for its node constraints and its priority class.
+  bool constraints_are_open = false;
+  // Its pod's priorityClassName and runtimeClassName.
+  std::string pod_priority_class;
+  std::string runtime_class;
+  // Its pod must run on the node of a helper that is scheduled first, as with Tekton's affinity assistant.
+  bool follows_helper = false;
+  // A graph that its engine may run again from its start, with the steps that have ended.
+  bool repeats = false;
   // The engine adds a container that asks for the config's executorRequests.
   bool executor = false;
   // Several of its containers ask for resources, though they run one after another.
@@ -43,6 +62,12 @@ struct Template {
   std::optional<int> parallelism;
   // Time spent in the queue counts towards this.
   std::optional<Duration> timeout;
+  // Nothing gives it a timeout, so it gets its engine's default.
+  bool default_timeout = false;
+  // The engine's own locks that it takes, such as "mutex deploy".
+  std::vector<std::string> locks;
+  // Why its pod cannot be made. The finding has no path.
+  std::optional<Finding> fault;
   // Where it stands in the run's own manifest, as a JSON pointer. Empty if it comes from another object.
   std::string pointer;
 
@@ -91,6 +116,8 @@ struct Node {
   bool stand_in = false;
   // A loop whose length is not known. Its last child, with the index `*`, stands in for the items not seen yet.
   bool open = false;
+  // A graph that may get children that the tree does not have.
+  bool incomplete = false;
   // A loop of plain, like steps that are all certain to make a first pod. Set by Run::seal.
   bool steady = false;
 
@@ -99,10 +126,11 @@ struct Node {
   std::string path;
   // The step's or task's name, for people.
   std::string name;
-  // Null for a loop and for the root.
+  // Null for a loop, for the root, and for a node that could not be read.
   std::shared_ptr<const Template> spec;
 
   NodeId parent = kNoNode;
+  // In the order of their ids.
   std::vector<NodeId> children;
   // Siblings that end before this starts.
   std::vector<NodeId> after;
@@ -111,10 +139,11 @@ struct Node {
 
   // The engine's name for the current attempt, once it has recorded one.
   std::string instance;
-  // Why it failed.
+  // Why it failed. While it is pending: the API server's refusal of its pod, if that was for a ResourceQuota.
   std::string message;
   // When the engine should time it out.
   std::optional<Time> deadline;
+  // The root has those of the run itself.
   std::optional<Lock> awaited_lock;
   std::vector<std::string> held_locks;
 };
@@ -136,6 +165,8 @@ struct RunRef {
   bool operator==(const RunRef&) const = default;
 };
 
+inline std::shared_ptr<const RunRef> shared(RunRef run) { return std::make_shared<const RunRef>(std::move(run)); }
+
 // Where a step's path leads in a run.
 struct Location {
   NodeId node = kNoNode;
@@ -143,22 +174,46 @@ struct Location {
   bool exact = false;
 };
 
+// Thrown when reading a run takes more than the calling thread has time for. Another thread then reads it.
+class LargeRun : public std::exception {};
+
 struct Run {
   RunRef ref;
   std::string version;
   Time created;
+  // As mark::kSubmitted, which has milliseconds. Otherwise `created`.
+  Time submitted;
+  // Zero unless its engine has said when it ended.
+  Time ended_at;
   Labels labels;
   // Names of the templates, schedules and pipelines that it was made from.
   std::vector<std::string> origins;
+  std::string generate_name;
   // Its own, over those of its origins.
   Settings settings;
   std::string pod_priority_class;
+  // The limit of model/limits.h, such as "50000 steps", past which steps are left out of the tree until they start.
+  std::string cut_off;
   // Objects that it refers to and that were not found, such as "WorkflowTemplate train".
   std::vector<std::string> missing;
+  // Mistakes in its structure that its engine will find too, such as a step that names no template.
+  std::set<Finding> faults;
 
+  // As mark::kMaker. Empty unless another run has started this one.
+  std::string maker;
   Ledger ledger;
   std::string waiting;
+  // What its engine shows as its message, if Gangway may write there: it is empty, or has mark::kMessagePrefix.
+  std::optional<std::string> message;
+  // As mark::kUsage.
+  std::string receipt;
+  // As mark::kLine.
+  std::string notices;
   Hold hold = Hold::kNone;
+  // It has mark::kSubmitted.
+  bool stamped = false;
+  // It has the label mark::kNewcomer.
+  bool newcomer = false;
   // It was submitted held for another queueing system, whose job Gangway takes over.
   bool foreign_hold = false;
   // The engine's switch would still hold it. In some engines that ends once the run has started.
@@ -189,9 +244,18 @@ struct Run {
   // Parents come before their children. The root is a graph with an empty path.
   std::vector<Node> nodes{Node{.kind = Node::Kind::kGraph}};
 
-  // Both throw InputError once the tree takes more memory than any run that an engine can store.
+  // May be null, and changes no result. The cache hands it from one reading of a large run to the next.
+  std::shared_ptr<AntichainMemo> peaks;
+  // As Library::allowance.
+  std::size_t allowance = SIZE_MAX;
+
+  // These throw InputError past a limit of model/limits.h, and LargeRun past the allowance.
   NodeId add(NodeId parent, Node node);
   void charge(std::size_t bytes);
+  // Call before the work of that many bytes is done, whether or not they are kept.
+  void expect(std::size_t bytes) const;
+  // Call before the tasks of a graph are read.
+  void expect_tasks(std::size_t count) const;
   // Call once, after the last add.
   void seal();
   // Frees the tree of a run that has ended.
@@ -206,10 +270,16 @@ struct Run {
   [[nodiscard]] Location locate(const std::string& path) const;
   // The closest node of that kind strictly above `id`.
   [[nodiscard]] NodeId enclosing(NodeId id, Node::Kind kind) const;
+  // The items of a loop, or else the node itself. The result may point to `id`.
+  [[nodiscard]] std::span<const NodeId> items_of(const NodeId& id) const;
   [[nodiscard]] bool contains(NodeId outer, NodeId inner) const;
   // One step for each distinct template, in and out of exit handlers.
   [[nodiscard]] const std::vector<NodeId>& distinct_steps() const { return distinct_steps_; }
 
+  // Whether reading and planning it take too long for a thread that others wait for.
+  [[nodiscard]] bool is_large() const;
+  // So many of its pods have started, at least. It is still known once the tree is freed.
+  [[nodiscard]] int pods_started() const { return pods_started_; }
   // Whether any template carries a setting that is not inherited.
   [[nodiscard]] bool has_inner_scopes() const { return has_inner_scopes_; }
 
@@ -217,11 +287,15 @@ struct Run {
   std::unordered_map<std::string, NodeId> by_path_;
   std::vector<NodeId> distinct_steps_;
   std::size_t bytes_ = 0;
+  int pods_started_ = 0;
   bool has_inner_scopes_ = false;
 };
 
 // Reads what every engine's run has: its name, labels, own settings and our marks. `held` is the engine's own switch.
-Run start_run(JsonView object, bool held);
+Run start_run(JsonView object, bool held, std::size_t allowance);
+
+// Where each of `ids` stands among `siblings`, which are in order. Those that are not there are left out.
+std::vector<std::size_t> positions_among(std::span<const NodeId> siblings, std::span<const NodeId> ids);
 
 // `pattern` with each `*` replaced by the index at that position in `path`, of which it describes the beginning.
 std::string fill_indexes(std::string_view pattern, std::string_view path);

@@ -8,8 +8,7 @@
 
 #include "base/json_patch.h"
 #include "base/text.h"
-#include "base/yaml.h"
-#include "model/names.h"
+#include "model/values.h"
 
 namespace gangway {
 namespace {
@@ -27,12 +26,16 @@ constexpr std::array<std::string_view, kKeyCount> kKeyNames{"kueue.x-k8s.io/queu
                                                             "gangway.dev/on-eviction",
                                                             "gangway.dev/max-requeues",
                                                             "gangway.dev/skip",
+                                                            "gangway.dev/expected-duration",
                                                             "gangway.dev/admit",
                                                             "gangway.dev/slots",
                                                             "gangway.dev/slot-queue",
                                                             "gangway.dev/requests",
                                                             "gangway.dev/max-run-time",
-                                                            "gangway.dev/keep-place"};
+                                                            "gangway.dev/keep-place",
+                                                            "gangway.dev/concurrency-key",
+                                                            "gangway.dev/concurrency-limit",
+                                                            "gangway.dev/on-conflict"};
 
 // Each list is in the order of its enum.
 constexpr std::array<std::string_view, 2> kBooleans{"false", "true"};
@@ -43,46 +46,15 @@ constexpr std::array<std::string_view, 4> kPlacements{"none", "kubernetes", "vol
 constexpr std::array<std::string_view, 3> kOnEvictions{"fail", "retry", "protect"};
 constexpr std::array<std::string_view, 3> kAdmits{"step", "run", "reserve"};
 
+constexpr std::array<std::string_view, 4> kOnConflicts{"queue", "replace", "cancel", "skip"};
+
+// A key's Lease lists its holders, and Kubernetes allows 256 KiB for that.
+constexpr int kMostKeyHolders = 1000;
+// Stands before a variable, in place of the concurrency key that has it.
+constexpr std::string_view kStuckVariable{"\0stuck ", 7};
+
 constexpr std::string_view kKoordResources = "koord-queue/min-resources";
 constexpr std::string_view kKonfluxRequest = "kueue.konflux-ci.dev/requests-";
-
-[[noreturn]] void refuse(std::string_view value, std::string_view wanted) {
-  throw InputError(fmt::format("\"{}\" is not {}", printable(value, 80), wanted));
-}
-
-template <class Choice>
-Choice choose(std::string_view value, std::span<const std::string_view> choices) {
-  const auto found = std::ranges::find(choices, value);
-  if (found == choices.end()) refuse(value, fmt::format("one of {}", fmt::join(choices, ", ")));
-  return static_cast<Choice>(found - choices.begin());
-}
-
-std::string name_from(std::string_view value) {
-  if (!is_dns_subdomain(value) || value.size() > 63) {
-    refuse(value, "a name of at most 63 lower-case letters, digits, dots and hyphens");
-  }
-  return std::string(value);
-}
-
-int count_from(std::string_view value, int least = 1) {
-  const auto number = parse_integer(value).value_or(-1);
-  if (number < least || number > INT32_MAX) refuse(value, fmt::format("a whole number of {} or more", least));
-  return static_cast<int>(number);
-}
-
-Duration duration_from(std::string_view value) {
-  const auto duration = parse_duration(value).value_or(Duration(0));
-  if (duration < std::chrono::seconds(1)) refuse(value, "a duration of 1s or more, such as 20s or 1h30m");
-  return duration;
-}
-
-Resources resources_from(std::string_view value) {
-  const auto documents = read_yaml(value);
-  JsonParser parser;
-  Resources resources = check_resources(documents.size() == 1 ? parser.parse(documents[0].json) : JsonView());
-  if (resources.empty()) refuse(value, "a map with an amount above zero");
-  return resources;
-}
 
 // Compute is reserved. Any other name is a counted thing, such as a build host.
 void read_foreign_requests(JsonView annotations, Settings& settings) {
@@ -99,8 +71,17 @@ void read_foreign_requests(JsonView annotations, Settings& settings) {
   if (!slots.is_null()) settings.set(Key::kSlots, to_text(slots));
 }
 
+std::string key_text(std::string_view text) {
+  if (!text.starts_with(kStuckVariable)) return std::string(text);
+  throw InputError(
+      fmt::format("the variable {} cannot be filled in", printable(text.substr(kStuckVariable.size()), 200)));
+}
+
 }  // namespace
 
+std::string_view conflict_name(OnConflict on_conflict) {
+  return kOnConflicts.at(static_cast<std::size_t>(on_conflict));
+}
 std::string_view key_name(Key key) { return kKeyNames.at(static_cast<std::size_t>(key)); }
 std::string_view placement_name(Placement placement) { return kPlacements.at(static_cast<std::size_t>(placement)); }
 
@@ -154,7 +135,25 @@ Settings read_settings(JsonView metadata, const Substitute& substitute) {
 }
 
 Settings read_final_settings(JsonView metadata, const Substitute& substitute) {
-  return read_settings(metadata, [&](std::string_view text) { return substitute(text).value_or(std::string(text)); });
+  Settings settings =
+      read_settings(metadata, [&](std::string_view text) { return substitute(text).value_or(std::string(text)); });
+  refuse_stuck_key(settings, metadata, [&](std::string_view variable) { return !substitute(variable); });
+  return settings;
+}
+
+void refuse_stuck_key(Settings& settings, JsonView metadata, const std::function<bool(std::string_view)>& is_stuck) {
+  if (settings.find(Key::kConcurrencyKey) == nullptr) return;
+  const Settings written = read_settings(metadata);
+  const Setting* key = written.find(Key::kConcurrencyKey);
+  const std::string text = key != nullptr ? key->value.value_or("") : "";
+  for (const auto& [open, close] : {std::pair<std::string_view, std::string_view>("{{", "}}"), {"$(", ")"}}) {
+    for (auto begin = text.find(open); text.find(close, begin) != std::string::npos;) {
+      const auto end = text.find(close, begin) + close.size();
+      const auto variable = text.substr(begin, end - begin);
+      if (is_stuck(variable)) return settings.set(Key::kConcurrencyKey, std::string(kStuckVariable) + variable);
+      begin = text.find(open, end);
+    }
+  }
 }
 
 Labels read_labels(JsonView map) {
@@ -164,28 +163,32 @@ Labels read_labels(JsonView map) {
   return labels;
 }
 
-void apply(Key key, std::string_view value, Policy& policy) {
+void apply(Key key, std::string_view text, Policy& policy) {
   // clang-format off
   switch (key) {
-    case Key::kQueue:           policy.queue = name_from(value); break;
-    case Key::kPriorityClass:   policy.priority_class = name_from(value); break;
-    case Key::kMaxExecTime:     policy.max_exec_seconds = count_from(value); break;
-    case Key::kGang:            policy.gang = choose<Gang>(value, kGangs); break;
-    case Key::kGangSize:        policy.gang_size = count_from(value); break;
-    case Key::kGangMin:         policy.gang_min = count_from(value); break;
-    case Key::kGangRest:        policy.skip_rest = choose<bool>(value, kGangRests); break;
-    case Key::kOnMemberFailure: policy.stop_on_member_failure = choose<bool>(value, kOnFailures); break;
-    case Key::kStartTimeout:    policy.start_timeout = duration_from(value); break;
-    case Key::kPlacement:       policy.placement = choose<Placement>(value, kPlacements); break;
-    case Key::kOnEviction:      policy.on_eviction = choose<OnEviction>(value, kOnEvictions); break;
-    case Key::kMaxRequeues:     policy.max_requeues = count_from(value, 0); break;
-    case Key::kSkip:            policy.skip = choose<bool>(value, kBooleans); break;
-    case Key::kAdmit:           policy.admit = choose<Admit>(value, kAdmits); break;
-    case Key::kSlots:           policy.slots = resources_from(value); break;
-    case Key::kSlotQueue:       policy.slot_queue = name_from(value); break;
-    case Key::kRequests:        policy.requests = resources_from(value); break;
-    case Key::kMaxRunTime:      policy.max_run_time = duration_from(value); break;
-    case Key::kKeepPlace:       policy.keep_place = choose<bool>(value, kBooleans); break;
+    case Key::kQueue:            policy.queue = value::name(text); break;
+    case Key::kPriorityClass:    policy.priority_class = value::name(text); break;
+    case Key::kMaxExecTime:      policy.max_exec_seconds = value::count(text); break;
+    case Key::kGang:             policy.gang = value::one_of<Gang>(text, kGangs); break;
+    case Key::kGangSize:         policy.gang_size = value::count(text); break;
+    case Key::kGangMin:          policy.gang_min = value::count(text); break;
+    case Key::kGangRest:         policy.skip_rest = value::one_of<bool>(text, kGangRests); break;
+    case Key::kOnMemberFailure:  policy.stop_on_member_failure = value::one_of<bool>(text, kOnFailures); break;
+    case Key::kStartTimeout:     policy.start_timeout = value::duration(text); break;
+    case Key::kPlacement:        policy.placement = value::one_of<Placement>(text, kPlacements); break;
+    case Key::kOnEviction:       policy.on_eviction = value::one_of<OnEviction>(text, kOnEvictions); break;
+    case Key::kMaxRequeues:      policy.max_requeues = value::count(text, 0); break;
+    case Key::kSkip:             policy.skip = value::one_of<bool>(text, kBooleans); break;
+    case Key::kExpectedDuration: policy.expected_duration = value::duration(text); break;
+    case Key::kAdmit:            policy.admit = value::one_of<Admit>(text, kAdmits); break;
+    case Key::kSlots:            policy.slots = value::resources(text); break;
+    case Key::kSlotQueue:        policy.slot_queue = value::name(text); break;
+    case Key::kRequests:         policy.requests = value::resources(text); break;
+    case Key::kMaxRunTime:       policy.max_run_time = value::duration(text); break;
+    case Key::kKeepPlace:        policy.keep_place = value::one_of<bool>(text, kBooleans); break;
+    case Key::kConcurrencyKey:   policy.concurrency_key = key_text(text); break;
+    case Key::kConcurrencyLimit: policy.concurrency_limit = value::count(text, 1, kMostKeyHolders); break;
+    case Key::kOnConflict:       policy.on_conflict = value::one_of<OnConflict>(text, kOnConflicts); break;
   }
   // clang-format on
 }

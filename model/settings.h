@@ -31,6 +31,7 @@ enum class Key : std::uint8_t {
   kOnEviction,
   kMaxRequeues,
   kSkip,
+  kExpectedDuration,
   // For the run or template that carries them.
   kAdmit,
   kSlots,
@@ -38,8 +39,11 @@ enum class Key : std::uint8_t {
   kRequests,
   kMaxRunTime,
   kKeepPlace,
+  kConcurrencyKey,
+  kConcurrencyLimit,
+  kOnConflict,
 };
-inline constexpr std::size_t kKeyCount = static_cast<std::size_t>(Key::kKeepPlace) + 1;
+inline constexpr std::size_t kKeyCount = static_cast<std::size_t>(Key::kOnConflict) + 1;
 
 constexpr bool is_inherited(Key key) { return key < Key::kAdmit; }
 std::string_view key_name(Key key);
@@ -82,6 +86,11 @@ Settings read_settings(JsonView metadata, const Substitute& substitute = {});
 // As read_settings, for when variables will get no further values: what is left open stays as written.
 Settings read_final_settings(JsonView metadata, const Substitute& substitute);
 
+// Any text is a valid concurrency key, so one whose variable stayed as written would be shared by unrelated runs. This
+// makes the key of `metadata` not valid in `settings` if it has a variable that `is_stuck`. That is given with its
+// brackets.
+void refuse_stuck_key(Settings& settings, JsonView metadata, const std::function<bool(std::string_view)>& is_stuck);
+
 using Labels = std::vector<std::pair<std::string, std::string>>;
 Labels read_labels(JsonView map);
 
@@ -90,7 +99,10 @@ enum class Placement : std::uint8_t { kNone, kKubernetes, kVolcano, kCoschedulin
 enum class OnEviction : std::uint8_t { kFail, kRetry, kProtect };
 enum class Admit : std::uint8_t { kStep, kRun, kReserve };
 
+enum class OnConflict : std::uint8_t { kQueue, kReplace, kCancel, kSkip };
+
 std::string_view placement_name(Placement placement);
+std::string_view conflict_name(OnConflict on_conflict);
 
 // What the settings come to for one step, template or run.
 struct Policy {
@@ -107,6 +119,7 @@ struct Policy {
   OnEviction on_eviction = OnEviction::kFail;
   std::optional<int> max_requeues;
   bool skip = false;
+  std::optional<Duration> expected_duration;
 
   std::optional<Admit> admit;
   Resources slots;
@@ -114,6 +127,10 @@ struct Policy {
   std::optional<Resources> requests;
   std::optional<Duration> max_run_time;
   bool keep_place = false;
+  // Empty if there is none.
+  std::string concurrency_key;
+  int concurrency_limit = 1;
+  OnConflict on_conflict = OnConflict::kQueue;
 
   // A setting hangs on a variable that the engine has not filled in yet.
   bool undecided = false;
@@ -127,8 +144,8 @@ struct Policy {
   bool operator==(const Policy&) const = default;
 };
 
-// Stores `value` in `policy`. Throws InputError, saying what is allowed, if the value is not valid for the key.
-void apply(Key key, std::string_view value, Policy& policy);
+// Stores `text` in `policy`. Throws InputError, saying what is allowed, if the value is not valid for the key.
+void apply(Key key, std::string_view text, Policy& policy);
 
 // The word that the config file's `allow` must list before authors may set this; empty if anyone may.
 std::string_view permission_for(Key key, std::string_view value);

@@ -1,4 +1,4 @@
-gangway_folder(WITH_SUBFOLDERS USES gangway_status)
+gangway_folder(WITH_SUBFOLDERS USES gangway_keys gangway_line gangway_status)
 if(TARGET planner_test)
   # The simulation takes millions of steps, so it is a unit of its own, and is optimised. The tables are not.
   file(GLOB simulation ${PROJECT_SOURCE_DIR}/tests/planner/simulation/*.cpp)

@@ -1,6 +1,7 @@
 // What a plan can ask for. Each is safe to do twice, and names a run, pod or Workload by UID.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -24,6 +25,14 @@ struct WriteRun {
   std::optional<Ledger> ledger;
   std::optional<bool> held;
   std::optional<std::string> waiting;
+  std::optional<std::string> notices;
+  // Ends the run, and with that any hold.
+  bool stop = false;
+  // Removes the label mark::kNewcomer.
+  bool heard = false;
+  // As Run::message and Run::receipt.
+  std::optional<std::string> message;
+  std::optional<std::string> receipt;
 };
 
 // Ends a node that waits to be resumed.
@@ -47,6 +56,8 @@ struct RecordEvent {
   bool eviction = false;
   // It reports a requeue, which is also counted in a metric.
   std::optional<Cause> requeue;
+  // It reports that a concurrency key has ended the run, which is counted too.
+  bool conflict = false;
 };
 
 // Makes a gang scheduler's group object ask for `count` pods. If it fails, no pod is ungated.
@@ -86,10 +97,35 @@ struct SetPriority {
   int priority = 0;
 };
 
+// Changes the queue, priority and pod sets of a Workload that has no quota. It keeps its age.
+struct UpdateWorkload {
+  Target workload;
+  // If it has no pod sets, those stay as they are.
+  NewWorkload wanted;
+};
+
+// Gives back the quota of some of a reservation's pods.
+struct Reclaim {
+  Target workload;
+  // By pod set, with those that were given back before.
+  std::map<std::string, int> pods;
+};
+
+struct ChangeJob {
+  Target workload;
+  JobChange change;
+};
+
 // Gives a gated pod the labels and the finalizer with which Kueue queues it.
 struct Enqueue {
   Target pod;
   QueueEntry entry;
+};
+
+// Moves an enqueued pod to another queue or priority class.
+struct Relabel {
+  Target pod;
+  QueueLabels labels;
 };
 
 // Removes our gate from a pod that Kueue has admitted.
@@ -153,6 +189,14 @@ struct RemoveFinalizers {
   std::string_view engine_finalizer;
 };
 
+// Gives a pod the condition that its engine shows as the step's message. An empty one removes it.
+struct Explain {
+  Target pod;
+  std::string message;
+  // The pod has no such condition yet.
+  bool is_new = false;
+};
+
 }  // namespace gangway::action
 
 namespace gangway {
@@ -161,7 +205,8 @@ namespace gangway {
 using Action =
     std::variant<action::WriteRun, action::EnsurePodGroup, action::RecordEvent, action::Resume, action::CloseReport,
                  action::DeletePodGroup, action::CreateWorkload, action::DeleteWorkload, action::ChangeStatus,
-                 action::Activate, action::SetPriority, action::Enqueue, action::Ungate, action::Exempt, action::Pay,
-                 action::Skip, action::Fail, action::Stop, action::Expire, action::Remove, action::RemoveFinalizers>;
+                 action::Activate, action::SetPriority, action::UpdateWorkload, action::Reclaim, action::ChangeJob,
+                 action::Enqueue, action::Relabel, action::Ungate, action::Exempt, action::Pay, action::Skip,
+                 action::Fail, action::Stop, action::Expire, action::Remove, action::RemoveFinalizers, action::Explain>;
 
 }  // namespace gangway

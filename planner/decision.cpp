@@ -1,6 +1,6 @@
 #include "planner/decision.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>
@@ -10,11 +10,14 @@ namespace gangway::planner {
 Decision& Decision::operator+=(Decision later) {
   std::ranges::move(later.actions, std::back_inserter(actions));
   std::ranges::move(later.waits, std::back_inserter(waits));
+  std::ranges::move(later.shares, std::back_inserter(shares));
+  std::ranges::move(later.in_line, std::back_inserter(in_line));
   if (later.ledger.pause_state) ledger.pause_state = std::move(later.ledger.pause_state);
   ledger.gangs.merge(later.ledger.gangs);
   ledger.scheduler_groups.merge(later.ledger.scheduler_groups);
   ledger.requeues.merge(later.ledger.requeues);
   ledger.woken = std::max(ledger.woken, later.ledger.woken);
+  stop |= later.stop;
   if (later.held) held = later.held;
   if (later.wake) wake_at(*later.wake);
   return *this;
@@ -54,8 +57,18 @@ Action eviction_event(std::string_view subject, const Eviction& eviction, std::s
 }
 
 Wait wait_of(const View& view, const Claim& claim, Why why, const Pods& pods) {
-  return {std::move(why), claim.title, claim.policy.queue, first_created(pods, view.now),
-          static_cast<int>(pods.size())};
+  return {std::move(why),
+          claim.title,
+          claim.policy.queue,
+          first_created(pods, view.now),
+          static_cast<int>(pods.size()),
+          {},
+          speaker_of(pods)};
+}
+
+const Pod* speaker_of(const Pods& pods) {
+  const auto speaking = std::ranges::find_if(pods, [](const Pod* pod) { return pod->explanation != nullptr; });
+  return speaking != pods.end() ? *speaking : pods.empty() ? nullptr : pods.back();
 }
 
 }  // namespace gangway::planner

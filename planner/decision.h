@@ -30,12 +30,31 @@ struct LedgerEdit {
   std::optional<Time> woken;
 };
 
+// A step, gang, slot or reservation that waits in a ClusterQueue's line.
+struct InLine {
+  std::string id;
+  const Claim* claim = nullptr;
+  // The LocalQueue.
+  std::string queue;
+  std::vector<PodSet> sets;
+  int priority = 0;
+  Time since;
+  bool wide = false;
+  bool enqueued = false;
+  // Null until it has one.
+  const Workload* workload = nullptr;
+};
+
 struct Decision {
   std::vector<Action> actions;
   std::vector<Wait> waits;
   LedgerEdit ledger;
+  std::vector<LockShare> shares;
+  std::vector<InLine> in_line;
   // Whether to hold the run by its engine's own switch. If unset, the switch is not changed.
   std::optional<bool> held;
+  // A concurrency key ends the run.
+  bool stop = false;
   // When to plan again if nothing changes.
   std::optional<Time> wake;
 
@@ -58,6 +77,9 @@ Action stop(const Pod& pod, const std::string& message);
 Decision refuse(std::span<const Step> steps, std::string_view why);
 // With a `key`, the Event is stored once however often it is asked for.
 Action eviction_event(std::string_view subject, const Eviction& eviction, std::string key);
+// The one that gives the reason already, or else the last, which will wait the longest. Null if there is none.
+const Pod* speaker_of(const Pods& pods);
+
 // `pods` are the claim's gated pods that wait for this.
 Wait wait_of(const View& view, const Claim& claim, Why why, const Pods& pods);
 

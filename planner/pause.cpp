@@ -1,6 +1,6 @@
 #include "planner/pause.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -115,9 +115,11 @@ Clocks read_clocks(const View& view) {
   return clocks;
 }
 
-Decision stop_running_steps(const View& view, const Pause& pause) {
+// Whoever pauses a run is warned of the steps that this would fail, but not of those in the runs that it has started.
+Decision stop_running_steps(const View& view, const Pause& pause, bool is_makers) {
   Decision decision;
   for (const Claim& claim : view.claims) {
+    if (is_launcher(claim) || (is_makers && claim.policy.on_eviction != OnEviction::kRetry)) continue;
     for (const auto& [pod, at] : steps_of(claim)) {
       if (pod->running() && !pod->origin.helper)
         decision += stop(*pod, stop_message({Cause::kPaused, pause.reason}, claim.policy));
@@ -154,9 +156,11 @@ Pausing decide_pause(const View& view) {
   state.pause = pause;
   state.clocks = std::move(clocks.started);
   state.noted = std::move(evictions.noted);
+  const bool is_makers = !pause;
+  if (is_makers) pause = view.snapshot.family.makers_pause;
   if (!pause || view.winding_down) return {std::move(decision)};
   decision += wait_for_resume(*pause, 0);
-  if (pause->stops_steps) decision += stop_running_steps(view, *pause);
+  if (pause->stops_steps) decision += stop_running_steps(view, *pause, is_makers);
   return {std::move(decision), pause};
 }
 

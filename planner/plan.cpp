@@ -4,14 +4,20 @@
 
 #include "planner/demand/demand.h"
 #include "planner/demand/limits.h"
+#include "planner/explanations.h"
 #include "planner/funding/budgets.h"
 #include "planner/funding/placeholders.h"
 #include "planner/funding/queue.h"
+#include "planner/hindrances.h"
+#include "planner/jobs.h"
+#include "planner/keys.h"
+#include "planner/moves.h"
 #include "planner/next_ledger.h"
 #include "planner/pause.h"
 #include "planner/report.h"
 #include "planner/requeue.h"
 #include "planner/rounds.h"
+#include "planner/standings.h"
 #include "planner/sweep.h"
 #include "planner/ungate.h"
 #include "status/annotation.h"
@@ -29,10 +35,14 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   const Obstacles obstacles(view, pausing.in_force);
   all += std::move(pausing.decision);
 
+  Contention contention = contend_for_keys(view, obstacles);
+  all += std::move(contention.decision);
+
   Demand demand = find_demand(view, obstacles);
-  Limits limits = check_limits(view, demand.half_made);
   all += std::move(demand.decision);
-  all += std::move(limits.decision);
+  all += check_limits(view, demand.half_made);
+  all += move_waiting_pods(view);
+  all += plan_jobs(view, obstacles);
 
   Placeholders placeholders = plan_placeholders(view);
   Funded from_queues = fund_from_queues(view, demand.asks, placeholders);
@@ -46,29 +56,37 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   all += requeue_disrupted_steps(view);
   all += remove_unused_scheduler_groups(view);
   all += watch_deadlines(view, !all.waits.empty());
+  all += explain_hindrances(view);
   NextLedger next = next_ledger(view, all.ledger);
   all += std::move(next.decision);
   all += stop_retired_groups(view, next.ledger);
   all += sweep(view, next.ledger);
 
+  all += explain_on_pods(view, all.waits);
   all.waits = merge_waits(std::move(all.waits));
+  line::Report to_lines = report_to_lines(view, all.in_line);
   all += report(view, all, next.ledger);
-  return {in_order(view, std::move(all.actions)), std::move(all.waits), std::move(demand.gangs),
-          std::move(limits.shares), all.wake};
+  return {in_order(view, std::move(all.actions)),
+          std::move(all.waits),
+          std::move(demand.gangs),
+          std::move(all.shares),
+          all.wake,
+          std::move(to_lines),
+          std::move(contention.report)};
 }
 
 // All that can be told of a run that is gone.
 Run remains_of(const Snapshot& snapshot) {
   Run run;
   run.ended = true;
-  if (!snapshot.pods.empty()) run.ref = snapshot.pods.front()->origin.run;
+  if (!snapshot.pods.empty()) run.ref = *snapshot.pods.front()->origin.run;
   return run;
 }
 
 bool concerns_gangway(const Snapshot& snapshot, const Run& run) {
-  const bool has_our_marks = !snapshot.workloads.empty() || std::ranges::any_of(snapshot.pods, &Pod::managed) ||
-                             run.hold == Hold::kOurs || run.hold == Hold::kBypassed || !run.waiting.empty();
-  if (has_our_marks) return true;
+  if (has_our_marks(snapshot) || run.hold == Hold::kOurs || run.hold == Hold::kBypassed || !run.waiting.empty() ||
+      !run.notices.empty() || run.newcomer || snapshot.receipt || run.message > "")
+    return true;
   const Ledger& ledger = run.ledger;
   const bool has_more_to_clear =
       ledger.pause || !ledger.clocks.empty() || !ledger.requeues.empty() || !ledger.scheduler_groups.empty();
@@ -77,6 +95,11 @@ bool concerns_gangway(const Snapshot& snapshot, const Run& run) {
 
 }  // namespace
 }  // namespace planner
+
+bool has_our_marks(const Snapshot& snapshot) {
+  return !snapshot.workloads.empty() || std::ranges::any_of(snapshot.pods, &Pod::managed) ||
+         std::ranges::any_of(snapshot.jobs, [](const Workload* workload) { return workload->job->paused; });
+}
 
 Plan plan(const Snapshot& snapshot, Time now) {
   if (snapshot.run == nullptr)

@@ -19,7 +19,12 @@ struct Plan {
   std::vector<LockShare> shares;
   // When to plan again if nothing changes.
   std::optional<Time> wake;
+  line::Report report{.cut_short = true};
+  keys::Report keys;
 };
+
+// Some pod or Workload has marks that Gangway must clear, even if the run is gone.
+bool has_our_marks(const Snapshot& snapshot);
 
 Plan plan(const Snapshot& snapshot, Time now);
 

@@ -1,10 +1,11 @@
 #include "planner/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_set>
 
+#include "planner/explanations.h"
 #include "status/annotation.h"
 #include "status/wording.h"
 
@@ -28,6 +29,17 @@ Decision watch_deadline(const View& view, std::optional<Time> deadline, std::str
     decision.wake_at(view.now < tell ? tell : wake_engine);
   }
   return decision;
+}
+
+// Those of the lines in which the run still waits.
+Notices notices_in_force(const View& view, std::span<const InLine> in_line) {
+  Notices notices = view.notices;
+  std::erase_if(notices, [&](const auto& notice) {
+    return std::ranges::none_of(in_line, [&](const InLine& asked) {
+      return view.snapshot.queues.find_local(view.run.ref.ns, asked.queue)->cluster_queue == notice.first;
+    });
+  });
+  return notices;
 }
 
 // Null for an action that is not about a pod.
@@ -66,10 +78,19 @@ Decision report(const View& view, const Decision& all, const Ledger& ledger) {
     decision += action::RecordEvent{reason == Reason::kPaused ? "Paused" : "Waiting", line, needs_help(reason)};
   if (waiting.due) decision.wake_at(*waiting.due);
 
-  action::WriteRun write{.held = all.held};
+  action::WriteRun write{.held = all.held, .stop = all.stop, .heard = run.newcomer};
   if (ledger != run.ledger) write.ledger = ledger;
+  if (auto message = message_for_run(view, all.stop ? false : all.held, waiting.text);
+      run.message && message != *run.message)
+    write.message = std::move(message);
+  if (view.snapshot.receipt != std::nullopt && *view.snapshot.receipt != run.receipt)
+    write.receipt = view.snapshot.receipt;
   if (waiting.text != run.waiting) write.waiting = std::move(waiting.text);
-  if (write.ledger || write.held || write.waiting) decision += std::move(write);
+  if (auto notices = write_notices(notices_in_force(view, all.in_line)); notices != run.notices)
+    write.notices = std::move(notices);
+  if (write.ledger || write.held || write.waiting || write.notices || write.stop || write.heard || write.message ||
+      write.receipt)
+    decision += std::move(write);
   return decision;
 }
 

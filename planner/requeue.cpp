@@ -1,6 +1,6 @@
 #include "planner/requeue.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/assign.h"
 #include "model/engine.h"

@@ -1,10 +1,11 @@
 #include "planner/rounds.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "planner/ending.h"
+#include "planner/moves.h"
 
 namespace gangway::planner {
 namespace {
@@ -104,9 +105,17 @@ bool is_left_behind(const Group& group) {
          std::ranges::none_of(group.followers, &Pod::live);
 }
 
+// Its queue's line takes it back, since it would be admitted ahead of a starved gang.
+bool is_recalled(const View& view, const Claim& claim, const Group& group) {
+  return view.snapshot.turns.back.contains(claim.id) && !group.waiting.empty() && !group.any_ungated &&
+         (group.workload == nullptr || !group.workload->reserved);
+}
+
 bool must_leave_queue(const Obstacles& obstacles, const Claim& claim, const Group& group) {
   // Once one member has been ungated, the others follow it.
   const bool being_ungated = group.any_ungated && group.whole();
+  const auto is_stuck = [&](const Pod* pod) { return cannot_move(claim, *pod, group.workload); };
+  if (!group.any_ungated && std::ranges::any_of(group.waiting, is_stuck)) return true;
   return obstacles.must_leave_queue(claim) && !group.waiting.empty() && group.running.empty() && !being_ungated;
 }
 
@@ -136,7 +145,8 @@ std::optional<Rebuild> find_cause_to_rebuild(const View& view, const Obstacles& 
   if (const auto eviction = find_evicted_follower(claim, group)) return Rebuild{*eviction};
   if (const auto failure = find_failed_member(view, claim, group)) return Rebuild{*failure, true};
   if (const auto false_start = find_false_start(view, claim, group)) return Rebuild{*false_start, true};
-  if (must_leave_queue(obstacles, claim, group) || is_spent(gang) || is_left_behind(group))
+  if (must_leave_queue(obstacles, claim, group) || is_recalled(view, claim, group) || is_spent(gang) ||
+      is_left_behind(group))
     return regroup("its gang is forming again");
   return std::nullopt;
 }

@@ -7,15 +7,22 @@
 #include "model/names.h"
 
 namespace gangway {
+namespace {
+
+// Only the loop looks at a run's maker.
+bool may_be_paused(const Run& run) { return run.ledger.pause || !run.maker.empty(); }
+
+}  // namespace
 
 bool is_certain(const Run& run, const Pod& pod, const Claim& claim, const Site& site) {
   if (!claim.policy.problem.empty()) return false;
   const bool is_first = pod.origin.first_attempt && run.ledger.requeues_of(pod.origin.instance) == 0;
-  return pod.origin.helper || (is_first && !run.ledger.pause && !may_have_budgets(run, site));
+  return pod.origin.helper || (is_first && !may_be_paused(run) && !may_have_budgets(run, site));
 }
 
 std::optional<QueueEntry> certain_entry(const Run& run, const Pod& pod, const Claim& claim, const Workload* earlier,
                                         const Queues& queues) {
+  if (queues.with_line(run.ref.ns, claim.policy.queue) != nullptr) return std::nullopt;
   const auto& members = std::get<Members>(claim.demand);
   QueueEntry entry = queue_entry_for(claim.policy);
   if (members.gang == Gang::kNone) return entry;
@@ -28,6 +35,7 @@ std::optional<QueueEntry> certain_entry(const Run& run, const Pod& pod, const Cl
   entry.count = std::min(*members.size, claim.policy.gang_min.value_or(*members.size));
   const int rank = last_index(pod.origin.path).value_or(entry.count);
   entry.rank = {rank, *members.size};
+  entry.index = rank;
   return rank < entry.count ? std::optional(entry) : std::nullopt;
 }
 
@@ -37,7 +45,8 @@ bool may_ungate(const Run& run, const Pod& pod, const Claim& claim, const Worklo
   // A gang scheduler must be told of a gang before its pods are ungated, which is the loop's work.
   if (!pod.waiting() || !pod.enqueued || pod.queue_gated || pod.in_authors_group || tag_in(pod.scheduler_group))
     return false;
-  if (workload == nullptr || !workload->admitted() || run.ended || run.ledger.pause) return false;
+  if (workload == nullptr || !workload->admitted() || run.ended || may_be_paused(run)) return false;
+  if (workload->queue != claim.policy.queue) return false;
   const std::string& round = pod.group.empty() ? pod.round : pod.group;
   const auto retires_it = [&](const auto& gang) { return gang.second.stopping == round; };
   if (!round.empty() && std::ranges::any_of(run.ledger.gangs, retires_it)) return false;

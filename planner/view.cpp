@@ -2,16 +2,47 @@
 
 #include <algorithm>
 
+#include "keys/lease.h"
+#include "model/budget_terms.h"
 #include "model/names.h"
 
 namespace gangway::planner {
+namespace {
+
+// A slot that is admitted stays in its queue when the run is moved to another.
+void keep_admitted_slots(const Snapshot& snapshot, const Run& run, std::vector<Claim>& claims) {
+  for (const Workload* held : snapshot.workloads) {
+    if (held->role != Workload::Role::kSlots || !held->reserved || !held->admitted_at ||
+        std::ranges::count(claims, held->name, &Claim::id) > 0)
+      continue;
+    const auto moved = std::ranges::find_if(claims, [&](const Claim& claim) {
+      const auto& budget = std::get<Budget>(claim.demand);
+      return !budget.is_reservation() && fits(budget.slots, held->total()) &&
+             slot_id(run.ref, run[budget.scope].path, held->queue) == held->name;
+    });
+    if (moved == claims.end()) continue;
+    for (Claim& claim : claims) {
+      if (claim.after == moved->id) claim.after = held->name;
+    }
+    moved->id = held->name;
+    moved->policy.queue = held->queue;
+  }
+}
+
+Budgets budgets_of(const Snapshot& snapshot, const Run& run) {
+  Budgets budgets = find_budgets(run, snapshot.site, snapshot.family.lent);
+  keep_admitted_slots(snapshot, run, budgets.claims);
+  return budgets;
+}
+
+}  // namespace
 
 View::View(const Snapshot& from, const Run& of, Time at)
     : snapshot(from),
       run(of),
       now(at),
       winding_down(of.ended || of.stopping || (of.deadline && at > *of.deadline)),
-      budgets(find_budgets(of, from.site)) {
+      budgets(budgets_of(from, of)) {
   index_workloads();
   Pods wanted;
   for (const Pod* pod : snapshot.pods) {
@@ -28,6 +59,39 @@ View::View(const Snapshot& from, const Run& of, Time at)
   }
   claims = assign(run, wanted, budgets, snapshot.site);
   if (winding_down) detach_exit_handlers();
+  raise_objections();
+  find_notices();
+}
+
+// A reservation that Kueue has been asked for is judged again only if it is to move.
+void View::raise_objections() {
+  for (const Claim& claim : budgets.claims) {
+    const auto& budget = std::get<Budget>(claim.demand);
+    const Workload* asked = workload(claim.id);
+    if (!budget.is_reservation() || (asked != nullptr && (asked->reserved || asked->queue == claim.policy.queue)))
+      continue;
+    if (has_ended(run[budget.scope].progress) && budget.covers.size() == 1) continue;
+    if (auto why = objection_to(run, claim, snapshot.site); !why.empty()) objections_.emplace(claim.id, std::move(why));
+  }
+  for (Claim& claim : claims) {
+    if (!claim.paid_by || !is_refused(*claim.paid_by)) continue;
+    if (is_exit_handler(claim)) {
+      claim.paid_by.reset();
+    } else {
+      claim.policy.problem = objections_.at(*claim.paid_by);
+    }
+  }
+}
+
+void View::find_notices() {
+  notices = snapshot.turns.notices;
+  notices.merge(read_notices(run.notices));
+  for (const Workload* each : snapshot.workloads) {
+    if (notices.empty()) return;
+    const LocalQueue* queue = snapshot.queues.find_local(each->ns, each->queue);
+    const auto notice = queue != nullptr ? notices.find(queue->cluster_queue) : notices.end();
+    if (notice != notices.end() && each->admitted_at >= notice->second.written) notices.erase(notice);
+  }
 }
 
 void View::index_workloads() {
@@ -83,9 +147,46 @@ bool View::is_admitted(const ClaimId& budget) const {
   return held != nullptr && held->admitted() && !is_outgrown(budget);
 }
 
+View::KeyUse View::key_at(NodeId scope, std::string_view path) const {
+  return {{keys::key_id(run.ref.ns, scope == kRoot, budgets.keys.at(scope).text), fill_indexes(run[scope].path, path)},
+          scope};
+}
+
+std::optional<View::KeyUse> View::key_of(const Step& step) const {
+  const NodeId scope = budgets.covers[static_cast<std::size_t>(step.at.node)].key;
+  if (scope == kNoNode || step.pod->origin.exit) return std::nullopt;
+  return key_at(scope, step.pod->origin.path);
+}
+
+bool View::holds(const KeyUse& key) const {
+  const auto standing = snapshot.keys.find(key.place);
+  return standing != snapshot.keys.end() && standing->second.holds;
+}
+
+std::optional<View::KeyUse> View::missing_key(const Claim& claim) const {
+  if (budgets.keys.empty()) return std::nullopt;
+  std::optional<KeyUse> inner;
+  if (const auto* budget = std::get_if<Budget>(&claim.demand)) {
+    if (run[budget->scope].exit) return std::nullopt;
+    const NodeId scope = budgets.covers[static_cast<std::size_t>(budget->scope)].key;
+    if (scope != kNoNode) inner = key_at(scope, run[budget->scope].path);
+  } else {
+    const Step& step = steps_of(claim).front();
+    if (step.pod->origin.exit || step.pod->origin.helper) return std::nullopt;
+    inner = key_of(step);
+  }
+  if (lacks_run_key()) return key_at(kRoot, "");
+  return inner && !holds(*inner) ? inner : std::nullopt;
+}
+
 std::string View::name_for(std::string_view purpose) const { return object_name(run.ref.name, run.ref.uid, purpose); }
 
 bool is_exit_handler(const Claim& claim) { return steps_of(claim).front().pod->origin.exit; }
+
+bool is_launcher(const Claim& claim) {
+  const auto* exempt = std::get_if<Exempt>(&claim.demand);
+  return exempt != nullptr && exempt->why == Exemption::kHelper && !exempt->step.pod->origin.helper;
+}
 
 Pods pods_of(std::span<const Step> steps) {
   Pods pods;

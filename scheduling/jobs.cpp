@@ -1,8 +1,24 @@
 #include "scheduling/jobs.h"
 
-#include <vector>
+#include "base/json_patch.h"
 
 namespace gangway {
+namespace {
+
+void find_pod_templates(JsonView value, const std::string& pointer, std::vector<PodTemplate>& found) {
+  if (value["spec"]["containers"].is_array()) return found.push_back({pointer, value});
+  for (const auto [key, member] : value.members()) find_pod_templates(member, pointer + json_pointer({key}), found);
+  for (int index = 0; const JsonView item : value.items())
+    find_pod_templates(item, pointer + "/" + std::to_string(index++), found);
+}
+
+}  // namespace
+
+std::vector<PodTemplate> pod_templates_of(JsonView job) {
+  std::vector<PodTemplate> found;
+  find_pod_templates(job["spec"], "/spec", found);
+  return found;
+}
 
 std::span<const JobKind> built_in_jobs() {
   static const std::vector<JobKind> kinds{

@@ -18,6 +18,11 @@ inline constexpr std::string_view kManaged = "kueue.x-k8s.io/managed";
 // A label, and from Kueue 0.18 also an annotation, which wins.
 inline constexpr std::string_view kGroupName = "kueue.x-k8s.io/pod-group-name";
 inline constexpr std::string_view kGroupCount = "kueue.x-k8s.io/pod-group-total-count";
+inline constexpr std::string_view kGroupIndex = "kueue.x-k8s.io/pod-group-pod-index";
+// An author's ways to have Kueue number a group's pods.
+inline constexpr std::string_view kGroupIndexFrom = "kueue.x-k8s.io/pod-group-pod-index-label";
+inline constexpr std::string_view kIndexOffset = "kueue.x-k8s.io/pod-index-offset";
+inline constexpr std::string_view kPodSetGroup = "kueue.x-k8s.io/podset-group-name";
 inline constexpr std::string_view kRoleHash = "kueue.x-k8s.io/role-hash";
 // With this, Kueue gates a pod but neither queues it nor gives it a default queue.
 inline constexpr std::string_view kSuspendingParent = "kueue.x-k8s.io/pod-suspending-parent";

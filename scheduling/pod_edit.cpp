@@ -1,6 +1,7 @@
 #include "scheduling/pod_edit.h"
 
 #include <algorithm>
+#include <array>
 
 #include "model/names.h"
 #include "scheduling/kueue_keys.h"
@@ -10,18 +11,33 @@ namespace gangway {
 
 using nlohmann::json;
 
+namespace {
+
+// What only Gangway may put on a pod, and what an author may put there only to make a pod group of their own.
+constexpr std::array kOwnMarks{
+    mark::kExempt,   mark::kRank,           mark::kSize,     mark::kStopped,          mark::kEnded,
+    mark::kPaidBy,   mark::kRequeues,       mark::kRound,    mark::kUngated,          mark::kEnqueued,
+    mark::kQueuedAs, kueue::kFastAdmission, kueue::kServing, kueue::kPrebuiltWorkload};
+constexpr std::array kGroupMarks{kueue::kGroupName,  kueue::kGroupCount,     kueue::kRetriable,
+                                 kueue::kGroupIndex, kueue::kGroupIndexFrom, kueue::kIndexOffset};
+
+// No label's value has a comma.
+std::string as_note(const QueueLabels& labels) { return labels.queue + "," + labels.priority_class; }
+
+}  // namespace
+
 PodEdit& PodEdit::label(std::string_view key, json value) {
-  changes_["metadata"]["labels"][key] = std::move(value);
+  labels_.insert_or_assign(std::string(key), std::move(value));
   return *this;
 }
 
 PodEdit& PodEdit::annotation(std::string_view key, json value) {
-  changes_["metadata"]["annotations"][key] = std::move(value);
+  annotations_.insert_or_assign(std::string(key), std::move(value));
   return *this;
 }
 
 PodEdit& PodEdit::spec(std::string_view key, json value) {
-  changes_["spec"][key] = std::move(value);
+  spec_.insert_or_assign(std::string(key), std::move(value));
   return *this;
 }
 
@@ -37,19 +53,17 @@ void PodEdit::put(List& list, std::string_view name, bool present) {
 
 PodEdit& PodEdit::adopt(JsonView pod, bool in_authors_group) {
   const JsonView metadata = pod["metadata"];
-  const auto clear = [&](std::string_view key) {
-    if (metadata["labels"][key]) label(key, nullptr);
-    if (metadata["annotations"][key]) annotation(key, nullptr);
+  const auto is_cleared = [&](std::string_view key) {
+    return std::ranges::count(kOwnMarks, key) > 0 || (!in_authors_group && std::ranges::count(kGroupMarks, key) > 0);
   };
-  for (const auto key :
-       {mark::kExempt, mark::kRank, mark::kSize, mark::kStopped, mark::kEnded, mark::kPaidBy, mark::kRequeues,
-        mark::kRound, mark::kUngated, kueue::kFastAdmission, kueue::kServing, kueue::kPrebuiltWorkload}) {
-    clear(key);
+  for (const auto& each : metadata["labels"].members()) {
+    if (is_cleared(each.key)) label(each.key, nullptr);
   }
-  if (!in_authors_group) {
-    for (const auto key : {kueue::kGroupName, kueue::kGroupCount, kueue::kRetriable}) clear(key);
-  } else if (const auto group = metadata["annotations"][kueue::kGroupName].str();
-             group.find('/') == std::string_view::npos && is_qualified_name(group)) {
+  for (const auto& each : metadata["annotations"].members()) {
+    if (is_cleared(each.key)) annotation(each.key, nullptr);
+  }
+  if (const auto group = in_authors_group ? metadata["annotations"][kueue::kGroupName].str() : "";
+      !group.empty() && group.find('/') == std::string_view::npos && is_qualified_name(group)) {
     // Kueue 0.17 reads only the label. A name that no label can hold is left for a later Kueue.
     label(kueue::kGroupName, group);
   }
@@ -74,15 +88,23 @@ void PodEdit::rank(std::optional<Rank> rank) {
 
 PodEdit& PodEdit::enqueue(const QueueEntry& entry) {
   annotation(kueue::kSuspendingParent, nullptr).label(kueue::kManaged, "true").finalizer(kueue::kManaged, true);
-  label(key_name(Key::kQueue), entry.queue);
-  if (!entry.priority_class.empty()) label(key_name(Key::kPriorityClass), entry.priority_class);
+  relabel(entry.labels);
   if (entry.max_exec_seconds) label(key_name(Key::kMaxExecTime), std::to_string(*entry.max_exec_seconds));
   if (!entry.group.empty())
     label(kueue::kGroupName, entry.group).annotation(kueue::kGroupCount, std::to_string(entry.count));
+  if (entry.index) label(kueue::kGroupIndex, std::to_string(*entry.index));
   if (!entry.round.empty()) annotation(mark::kRound, entry.round);
   rank(entry.rank);
   return *this;
 }
+
+PodEdit& PodEdit::relabel(const QueueLabels& labels) {
+  label(key_name(Key::kQueue), labels.queue);
+  if (!labels.priority_class.empty()) label(key_name(Key::kPriorityClass), labels.priority_class);
+  return annotation(mark::kQueuedAs, as_note(labels));
+}
+
+PodEdit& PodEdit::made_with(const QueueLabels& labels) { return annotation(mark::kMadeWith, as_note(labels)); }
 
 PodEdit& PodEdit::start(const StartMarks& marks) {
   if (marks.finalizer) finalizer(mark::kFinalizer, true);
@@ -108,7 +130,7 @@ PodEdit& PodEdit::exempt(Exemption why) {
   return annotation(mark::kExempt, why == Exemption::kHelper ? "helper" : "skip").remove_all_gates();
 }
 
-PodEdit& PodEdit::pay(const Payment& payment, const PodAdditions& additions, std::string_view tolerations) {
+PodEdit& PodEdit::add(const PodAdditions& additions, std::string_view tolerations) {
   for (const auto& [key, value] : additions.labels) label(key, value);
   for (const auto& [key, value] : additions.annotations) annotation(key, value);
   if (!additions.node_selector.empty()) spec("nodeSelector", additions.node_selector);
@@ -120,6 +142,10 @@ PodEdit& PodEdit::pay(const Payment& payment, const PodAdditions& additions, std
     }
     spec("tolerations", std::move(all));
   }
+  return *this;
+}
+
+PodEdit& PodEdit::pay(const Payment& payment) {
   const json record{{"workload", payment.workload_uid},
                     {"podSet", payment.pod_set},
                     {"since", format_time(payment.since)},
@@ -129,6 +155,7 @@ PodEdit& PodEdit::pay(const Payment& payment, const PodAdditions& additions, std
 
 void PodEdit::patch_list(JsonPatch& patch, const std::string& pointer, JsonView current, const List& wanted,
                          bool named) {
+  if (wanted.empty()) return;
   std::vector<std::string_view> names;
   for (const JsonView item : current.items()) names.push_back((named ? item["name"] : item).str());
   // From the end, so that each index is still right when its turn comes.
@@ -151,15 +178,21 @@ void PodEdit::patch_list(JsonPatch& patch, const std::string& pointer, JsonView 
 
 JsonPatch PodEdit::as_json_patch(JsonView pod) const {
   JsonPatch patch;
-  patch.merge(pod, changes_);
-  patch_list(patch, "/metadata/finalizers", pod["metadata"]["finalizers"], finalizers_, false);
+  const JsonView metadata = pod["metadata"];
+  patch.merge_fields(metadata["annotations"], annotations_, "/metadata/annotations");
+  patch.merge_fields(metadata["labels"], labels_, "/metadata/labels");
+  patch.merge_fields(pod["spec"], spec_, "/spec");
+  patch_list(patch, "/metadata/finalizers", metadata["finalizers"], finalizers_, false);
   patch_list(patch, "/spec/schedulingGates", pod["spec"]["schedulingGates"], gates_, true);
   return patch;
 }
 
 std::string PodEdit::as_strategic_merge(std::string_view uid, std::string_view version) const {
-  json patch = changes_;
+  json patch;
   json& metadata = patch["metadata"];
+  if (!labels_.empty()) metadata["labels"] = labels_;
+  if (!annotations_.empty()) metadata["annotations"] = annotations_;
+  if (!spec_.empty()) patch["spec"] = spec_;
   metadata["uid"] = uid;
   if (!version.empty()) metadata["resourceVersion"] = version;
   for (const auto& [name, present] : finalizers_)

@@ -20,12 +20,17 @@ class PodEdit {
  public:
   // Takes a new pod under Gangway: clears every mark that its author could have forged.
   PodEdit& adopt(JsonView pod, bool in_authors_group);
+  // Notes the labels that a new pod has of its own, since enqueuing it writes over them.
+  PodEdit& made_with(const QueueLabels& labels);
   // Gates it, and keeps Kueue from queueing it yet.
   PodEdit& defer();
   PodEdit& enqueue(const QueueEntry& entry);
+  PodEdit& relabel(const QueueLabels& labels);
   // Ungates it, and keeps Kueue from queueing it.
   PodEdit& exempt(Exemption why);
-  PodEdit& pay(const Payment& payment, const PodAdditions& additions, std::string_view tolerations);
+  PodEdit& pay(const Payment& payment);
+  // `tolerations` are those that the pod has, as JSON.
+  PodEdit& add(const PodAdditions& additions, std::string_view tolerations);
   PodEdit& start(const StartMarks& marks);
   // Removes our gate.
   PodEdit& ungate();
@@ -53,8 +58,10 @@ class PodEdit {
   void hide_from_kueue();
   void rank(std::optional<Rank> rank);
 
-  // A merge patch of all but the two lists.
-  nlohmann::json changes_ = nlohmann::json::object();
+  // In each, a null removes the key.
+  nlohmann::json::object_t labels_;
+  nlohmann::json::object_t annotations_;
+  nlohmann::json::object_t spec_;
   List gates_;
   List finalizers_;
 };

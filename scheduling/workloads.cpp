@@ -1,6 +1,6 @@
 #include "scheduling/workloads.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "base/json_patch.h"
@@ -18,15 +18,41 @@ std::string_view role_name(Workload::Role role) {
   return role == Workload::Role::kReservation ? "reservation" : "place";
 }
 
-json pod_set(const PodSet& set, std::string_view name) {
+json pod_set(const PodSet& set, std::string_view name, bool as_overhead) {
   json requests = json::object();
   for (const auto& [resource, amount] : set.shape.requests) requests[resource] = format_quantity(amount);
   json spec = set.shape.node_constraints.empty() ? json::object() : json::parse(set.shape.node_constraints);
   spec["restartPolicy"] = "Never";
-  // It never becomes a pod. Equal limits keep a LimitRange's default limits from falling below the requests.
-  spec["containers"].push_back(
-      {{"name", "reserved"}, {"image", "none"}, {"resources", {{"requests", requests}, {"limits", requests}}}});
+  spec["containers"] = json::array();
+  if (as_overhead) {
+    spec["overhead"] = requests;
+  } else {
+    // It never becomes a pod. Equal limits keep a LimitRange's default limits from falling below the requests.
+    spec["containers"].push_back(
+        {{"name", "reserved"}, {"image", "none"}, {"resources", {{"requests", requests}, {"limits", requests}}}});
+  }
   return {{"name", name}, {"count", set.count}, {"template", {{"spec", std::move(spec)}}}};
+}
+
+// Null for a priority of no class, which in a merge patch removes the field.
+json class_reference(const Priority& priority) {
+  if (priority.class_name.empty()) return nullptr;
+  return {{"group", priority.is_pod_class ? "scheduling.k8s.io" : kueue::kGroup},
+          {"kind", priority.is_pod_class ? "PriorityClass" : "WorkloadPriorityClass"},
+          {"name", priority.class_name}};
+}
+
+void write_spec(const NewWorkload& workload, json& object) {
+  json& spec = object["spec"];
+  spec = {{"queueName", workload.queue},
+          {"priority", workload.priority.value},
+          {"priorityClassRef", class_reference(workload.priority)}};
+  if (workload.sets.empty()) return;
+  for (const PodSet& set : workload.sets) {
+    const auto name = fmt::format("{}-{}", role_name(workload.role), spec["podSets"].size());
+    spec["podSets"].push_back(pod_set(set, name, workload.as_overhead));
+  }
+  object["metadata"]["annotations"][mark::kDigest] = workload.digest();
 }
 
 class Conditions {
@@ -64,16 +90,9 @@ std::string workload_object(const RunRef& run, const NewWorkload& workload) {
   metadata["labels"][mark::kRun] = run.uid;
   metadata["ownerReferences"].push_back(
       {{"apiVersion", run.api_version}, {"kind", run.kind}, {"name", run.name}, {"uid", run.uid}});
+  write_spec(workload, object);
   json& spec = object["spec"];
-  spec = {{"queueName", workload.queue}, {"priority", workload.priority.value}};
-  if (const auto& priority = workload.priority; !priority.class_name.empty()) {
-    spec["priorityClassRef"] = {{"group", priority.is_pod_class ? "scheduling.k8s.io" : kueue::kGroup},
-                                {"kind", priority.is_pod_class ? "PriorityClass" : "WorkloadPriorityClass"},
-                                {"name", priority.class_name}};
-  }
-  for (const PodSet& set : workload.sets) {
-    spec["podSets"].push_back(pod_set(set, fmt::format("{}-{}", role_name(workload.role), spec["podSets"].size())));
-  }
+  if (workload.priority.class_name.empty()) spec.erase("priorityClassRef");
   if (workload.role == Workload::Role::kPlaceholder) {
     metadata["annotations"][kueue::kIsGroupWorkload] = "true";
     spec["active"] = false;
@@ -85,6 +104,12 @@ std::string status_patch(JsonView current, StatusChange change, Time now) {
   const Workload workload = read_workload(current);
   Conditions conditions(current, now);
   json status;
+  const auto give_back = [&](std::string_view why) {
+    conditions.set("QuotaReserved", false, "Pending", why);
+    conditions.set("Admitted", false, "NoReservation", "The workload has no reservation");
+    conditions.set("PodsReady", false, "WaitForStart", "Not admitted");
+    status["admission"] = nullptr;
+  };
   if (workload.finished) return "";
   switch (change) {
     case StatusChange::kFinish:
@@ -99,10 +124,17 @@ std::string status_patch(JsonView current, StatusChange change, Time now) {
       // As Kueue's own job reconciler does it. After any other eviction, Kueue decides when the Workload may return.
       conditions.set("Requeued", workload.eviction_reason == "Preempted" || workload.eviction_reason == "NodeFailures",
                      workload.eviction_reason, workload.eviction->detail);
-      conditions.set("QuotaReserved", false, "Pending", workload.eviction->detail);
-      conditions.set("Admitted", false, "NoReservation", "The workload has no reservation");
-      conditions.set("PodsReady", false, "WaitForStart", "Not admitted");
-      status["admission"] = nullptr;
+      give_back(workload.eviction->detail);
+      break;
+    case StatusChange::kWithdraw:
+      if (!workload.admitted()) return "";
+      give_back("Its pods need more than it holds");
+      status["reclaimablePods"] = nullptr;
+      conditions.set("Requeued", false, mark::kResizing, "Its pod sets are being changed");
+      break;
+    case StatusChange::kReturn:
+      if (!workload.withdrawn) return "";
+      conditions.set("Requeued", true, "Resized", "Its pod sets have been changed");
       break;
   }
   status["conditions"] = conditions.list();
@@ -117,6 +149,25 @@ std::string activation_patch(std::string_view uid) {
   // Without the finalizer, deleting the Workload would leave its pods Terminating.
   patch["metadata"] = {{"uid", uid}, {"finalizers", {kueue::kWorkloadFinalizer}}};
   patch["metadata"]["labels"][mark::kRole] = nullptr;
+  return to_text(patch);
+}
+
+std::string update_patch(std::string_view uid, std::string_view version, const NewWorkload& workload) {
+  json patch{{"metadata", {{"uid", uid}, {"resourceVersion", version}}}};
+  write_spec(workload, patch);
+  return to_text(patch);
+}
+
+std::string reclaim_patch(std::string_view uid, std::string_view version, const std::map<std::string, int>& pods) {
+  json patch{{"metadata", {{"uid", uid}, {"resourceVersion", version}}}};
+  for (const auto& [name, count] : pods)
+    patch["status"]["reclaimablePods"].push_back({{"name", name}, {"count", count}});
+  return to_text(patch);
+}
+
+std::string job_patch(std::string_view uid, JobChange change) {
+  json patch{{"metadata", {{"uid", uid}}}, {"spec", {{"active", change == JobChange::kResume}}}};
+  patch["metadata"]["annotations"][mark::kPaused] = change == JobChange::kPause ? json("true") : json();
   return to_text(patch);
 }
 

@@ -1,5 +1,7 @@
 #include "server/connection.h"
 
+#include <boost/asio/post.hpp>
+
 #include "base/log.h"
 
 namespace gangway::server {
@@ -38,7 +40,7 @@ Connection::~Connection() {
 
 void Connection::advance() {
   State state = socket_.is_open() ? State::kDone : State::kClosed;
-  while (state == State::kDone) state = step();
+  while (state == State::kDone && phase_ != Phase::kAnswering) state = step();
   if (state == State::kTlsError) commons_.count(Refusal::kTls);
   if (state != State::kWantsRead && state != State::kWantsWrite) return;
   socket_.async_wait(state == State::kWantsRead ? Socket::wait_read : Socket::wait_write,
@@ -58,6 +60,8 @@ Transport::State Connection::step() {
       return write();
     case Phase::kDiscarding:
       return discard();
+    case Phase::kAnswering:
+      break;
   }
   return State::kClosed;
 }
@@ -80,11 +84,7 @@ Transport::State Connection::parse(std::size_t received) {
   } else if (!hold(reader_.request().body.size())) {
     refuse(Refusal::kOverloaded, "too many large requests at once");
   } else if (reader_.is_done()) {
-    const HttpResponse response = answer();
-    // A caller that is told to try again should be free to reach another replica.
-    const bool stays =
-        reader_.keeps_alive() && !commons_.draining && response.status != status_of(Refusal::kOverloaded);
-    respond(response, stays ? Phase::kIdle : Phase::kDiscarding);
+    answer();
   } else {
     if (phase_ == Phase::kIdle && reader_.has_begun()) enter(Phase::kReading);
     // Waiting before the next read gives other connections their turn, and saves a read that would find nothing.
@@ -93,13 +93,33 @@ Transport::State Connection::parse(std::size_t received) {
   return State::kDone;
 }
 
-HttpResponse Connection::answer() {
+HttpResponse internal_error(const HttpRequest& request, const std::exception& error) {
+  log::error("cannot answer a request", {{"path", request.path}, {"problem", error.what()}});
+  return {.status = 500, .body = std::string("internal error: ") + error.what() + '\n'};
+}
+
+void Connection::answer() {
+  std::variant<HttpResponse, Later> outcome;
   try {
-    return commons_.options.handler(reader_.request());
+    outcome = commons_.options.handler(reader_.request());
   } catch (const std::exception& error) {
-    log::error("cannot answer a request", {{"path", reader_.request().path}, {"problem", error.what()}});
-    return {.status = 500, .body = std::string("internal error: ") + error.what() + '\n'};
+    outcome = internal_error(reader_.request(), error);
   }
+  if (const auto* response = std::get_if<HttpResponse>(&outcome)) return send_answer(*response);
+  enter(Phase::kAnswering);
+  std::get<Later>(outcome)(
+      [self = shared_from_this(), executor = socket_.get_executor()](HttpResponse response) mutable {
+        boost::asio::post(executor, [self = std::move(self), response = std::move(response)] {
+          self->send_answer(response);
+          self->advance();
+        });
+      });
+}
+
+void Connection::send_answer(const HttpResponse& response) {
+  // A caller that is told to try again should be free to reach another replica.
+  const bool stays = reader_.keeps_alive() && !commons_.draining && response.status != status_of(Refusal::kOverloaded);
+  respond(response, stays ? Phase::kIdle : Phase::kDiscarding);
 }
 
 void Connection::refuse(Refusal refusal, const std::string& problem) {
@@ -149,7 +169,8 @@ void Connection::enter(Phase phase) {
 
 void Connection::sweep(Clock::time_point now) {
   const Limits& limits = commons_.options.limits;
-  if (!socket_.is_open() || now - phase_began_ < (phase_ == Phase::kIdle ? limits.idle : limits.transfer)) return;
+  if (!socket_.is_open() || phase_ == Phase::kAnswering) return;
+  if (now - phase_began_ < (phase_ == Phase::kIdle ? limits.idle : limits.transfer)) return;
   if (phase_ == Phase::kReading) {
     refuse(Refusal::kTooSlow, "the request took too long to arrive");
     write();

@@ -32,7 +32,7 @@ struct Commons {
   }
 };
 
-// Lives as long as it waits on its socket.
+// Lives as long as it waits on its socket, or for a Reply.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(Socket socket, const TlsContext& tls, Commons& commons);
@@ -50,7 +50,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void close();
 
  private:
-  enum class Phase { kHandshake, kIdle, kReading, kWriting, kDiscarding };
+  enum class Phase { kHandshake, kIdle, kReading, kAnswering, kWriting, kDiscarding };
   using State = Transport::State;
 
   State step();
@@ -60,7 +60,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   State discard();
 
   State parse(std::size_t received);
-  HttpResponse answer();
+  void answer();
+  void send_answer(const HttpResponse& response);
   void respond(const HttpResponse& response, Phase then);
   void refuse(Refusal refusal, const std::string& problem);
   bool hold(std::size_t body_bytes);

@@ -1,6 +1,6 @@
 #include "server/listener.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>

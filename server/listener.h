@@ -7,27 +7,37 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <variant>
 
 #include "base/time.h"
 
 namespace gangway::server {
 
-// Valid during the call to the handler.
+// Valid until it is answered.
 struct HttpRequest {
   std::string_view method;
   std::string_view path;  // without the query
   std::string_view content_type;
   std::string_view body;
+  std::string_view host;
 };
 
 struct HttpResponse {
   int status = 200;
   std::string_view content_type = "text/plain; charset=utf-8";  // a literal
   std::string body;
+  std::string_view headers;  // a literal, with "\r\n" before each
 };
 
+// To be called once, on any thread. Dropping it closes the connection.
+using Reply = std::function<void(HttpResponse)>;
+// A handler's way to answer later. It is called at once.
+using Later = std::function<void(Reply)>;
+
 // Runs on the listener's threads, so it must not wait for anything. An exception becomes a 500.
-using Handler = std::function<HttpResponse(const HttpRequest&)>;
+using Handler = std::function<std::variant<HttpResponse, Later>(const HttpRequest&)>;
+// Logs it too.
+HttpResponse internal_error(const HttpRequest& request, const std::exception& error);
 
 struct Limits {
   // The API server takes objects of 3 MiB, and a review can hold two. controller-runtime allows the same.

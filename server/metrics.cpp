@@ -9,6 +9,7 @@
 #include <array>
 #include <map>
 
+#include "keys/contender.h"
 #include "model/eviction.h"
 #include "server/listener.h"
 
@@ -51,6 +52,11 @@ struct Metrics::Families {
   Family<Counter>& evictions =
       counter("gangway_evictions_total", "Steps, gangs, slots and reservations that were stopped.");
   Family<Counter>& requeues = counter("gangway_requeues_total", "Steps that were queued again after a disruption.");
+  Family<Counter>& conflicts = counter("gangway_key_conflicts_total", "Runs that were ended over a concurrency key.");
+  Family<Counter>& held =
+      counter("gangway_held_resource_seconds_total", "Quota that runs have held, in base units times seconds.");
+  Family<Counter>& lost =
+      counter("gangway_lost_resource_seconds_total", "The part of that which disrupted attempts had held.");
   Family<Gauge>& gated = gauge("gangway_gated_pods", "Pods that wait behind Gangway's gate. From the leader only.");
   Family<Gauge>& waiting = gauge("gangway_waiting_runs", "Runs of which something waits. From the leader only.");
   Family<Gauge>& cache_age = gauge("gangway_cache_age_seconds", "Time since the API server last confirmed a cache.");
@@ -65,6 +71,8 @@ struct Metrics::Families {
   Counter& reconcile_errors = counter("gangway_reconcile_errors_total", "Plans that could not be carried out.").Add({});
   Counter& config_errors =
       counter("gangway_config_errors_total", "Changes to the config file that were refused.").Add({});
+  Gauge& keys =
+      gauge("gangway_keys_in_use", "Concurrency keys that are held or awaited. From the leader only.").Add({});
   Gauge& leader = gauge("gangway_leader", "1 while this replica leads.").Add({});
   std::array<HookSeries, 2> hooks;
 };
@@ -83,6 +91,7 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
   for (std::size_t reason = 0; reason < kRefusalCount; ++reason) {
     families_->refused.Add({{"reason", std::string(name_of(static_cast<Refusal>(reason)))}});
   }
+  for (const auto reason : keys::kLossNames) families_->conflicts.Add({{"reason", std::string(reason)}});
   for (std::size_t cause = 0; cause < kCauseCount; ++cause) {
     const prometheus::Labels labels{{"cause", std::string(cause_name(static_cast<Cause>(cause)))}};
     families_->evictions.Add(labels);
@@ -138,6 +147,20 @@ void Metrics::waiting(std::string_view queue, std::string_view reason, int pods,
 void Metrics::waited(Duration duration) { families_->waits.Observe(seconds(duration)); }
 void Metrics::evicted(std::string_view cause) { families_->evictions.Add({{"cause", std::string(cause)}}).Increment(); }
 void Metrics::requeued(std::string_view cause) { families_->requeues.Add({{"cause", std::string(cause)}}).Increment(); }
+
+void Metrics::keys_in_use(std::size_t count) { families_->keys.Set(static_cast<double>(count)); }
+
+void Metrics::conflicted(std::string_view reason) {
+  families_->conflicts.Add({{"reason", std::string(reason)}}).Increment();
+}
+
+void Metrics::spent(std::string_view ns, std::string_view queue, const Cost& cost) {
+  for (const auto& [family, amounts] : {std::tie(families_->held, cost.held), std::tie(families_->lost, cost.lost)}) {
+    for (const auto& [resource, amount] : amounts)
+      family.Add({{"namespace", std::string(ns)}, {"queue", std::string(queue)}, {"resource", resource}})
+          .Increment(amount);
+  }
+}
 
 void Metrics::swept() { families_->sweeps.Increment(); }
 

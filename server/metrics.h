@@ -30,6 +30,9 @@ class Metrics final : public controller::Observer {
   void waited(Duration duration) override;
   void evicted(std::string_view cause) override;
   void requeued(std::string_view cause) override;
+  void keys_in_use(std::size_t count) override;
+  void conflicted(std::string_view reason) override;
+  void spent(std::string_view ns, std::string_view queue, const Cost& cost) override;
   void swept() override;
 
   // In Prometheus' text format.

@@ -19,6 +19,7 @@ struct Parts {
   std::string path;
   std::string content_type;
   std::string body;
+  std::string host;
 };
 
 // Keeps only the parts that a handler sees, where Beast's own parser would allocate for every header.
@@ -36,6 +37,7 @@ class Parser : public http::basic_parser<true> {
   }
   void on_field_impl(http::field field, Text /*name*/, Text value, error_code& /*error*/) override {
     if (field == http::field::content_type && !is_header_done()) parts_.content_type.assign(value);
+    if (field == http::field::host && !is_header_done()) parts_.host.assign(value);
   }
   std::size_t on_body_impl(Text piece, error_code& /*error*/) override {
     parts_.body.append(piece);
@@ -49,6 +51,8 @@ class Parser : public http::basic_parser<true> {
   void on_header_impl(error_code&) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}
   void on_chunk_header_impl(std::uint64_t, Text, error_code&) override {}
+  // Only later versions of Beast have this to override.
+  void on_trailer_field_impl(http::field, Text, Text, error_code&) {}
   void on_finish_impl(error_code&) override {}
 
   Parts& parts_;
@@ -87,6 +91,10 @@ void RequestReader::parse(std::size_t received) {
   const bool needs_more = error == http::error::need_more;
   if (needs_more) error.clear();
   if (header_bytes + (needs_more ? unread.size() : 0) > limits.header_bytes) error = http::error::header_limit;
+  // Later versions of Beast give up on a chunk's header by themselves, at this length, and call it malformed.
+  constexpr std::size_t kLongestChunkHeader = 8192;
+  if (error == http::error::bad_chunk_extension && unread.size() >= kLongestChunkHeader)
+    error = http::error::header_limit;
 }
 
 bool RequestReader::has_begun() const { return state_->parser->got_some() || state_->unread.size() > 0; }
@@ -110,12 +118,16 @@ std::string RequestReader::problem() const {
 
 HttpRequest RequestReader::request() const {
   const Parts& parts = state_->parts;
-  return {.method = parts.method, .path = parts.path, .content_type = parts.content_type, .body = parts.body};
+  return {.method = parts.method,
+          .path = parts.path,
+          .content_type = parts.content_type,
+          .body = parts.body,
+          .host = parts.host};
 }
 
 void RequestReader::next() {
   Parts& parts = state_->parts;
-  for (std::string* part : {&parts.method, &parts.path, &parts.content_type, &parts.body}) part->clear();
+  for (std::string* part : {&parts.method, &parts.path, &parts.content_type, &parts.body, &parts.host}) part->clear();
   if (parts.body.capacity() > kOwnBytes) parts.body.shrink_to_fit();
   state_->parser.emplace(parts, state_->limits);
   state_->header_bytes = 0;
@@ -128,7 +140,7 @@ void serialize(const HttpResponse& response, std::string_view method, bool keep_
       .append(fmt::format_int(response.status).c_str())
       .append(" ")
       .append(http::obsolete_reason(status));
-  out.append("\r\nContent-Type: ").append(response.content_type);
+  out.append("\r\nContent-Type: ").append(response.content_type).append(response.headers);
   out.append("\r\nContent-Length: ").append(fmt::format_int(response.body.size()).c_str());
   // The API server tries such a call again, on any replica.
   if (status == http::status::too_many_requests) out.append("\r\nRetry-After: 1");

@@ -4,25 +4,59 @@
 
 namespace gangway::server {
 
-HttpResponse route_review(const HttpRequest& request, const Cache& cache, Metrics& metrics) {
+std::variant<HttpResponse, Later> ReviewRoutes::route(const HttpRequest& request) {
   if (request.path != "/mutate" && request.path != "/validate")
-    return {.status = 404, .body = "the paths are /mutate and /validate\n"};
-  if (request.method != "POST") return {.status = 405, .body = "an AdmissionReview must be sent with POST\n"};
+    return HttpResponse{.status = 404, .body = "the paths are /mutate and /validate\n"};
+  if (request.method != "POST")
+    return HttpResponse{.status = 405, .body = "an AdmissionReview must be sent with POST\n"};
   if (!request.content_type.starts_with("application/json"))
-    return {.status = 415, .body = "Content-Type must be application/json\n"};
+    return HttpResponse{.status = 415, .body = "Content-Type must be application/json\n"};
 
-  const Hook hook = request.path == "/mutate" ? Hook::kMutate : Hook::kValidate;
-  const auto started = std::chrono::steady_clock::now();
+  const Call call{request, request.path == "/mutate" ? Hook::kMutate : Hook::kValidate,
+                  std::chrono::steady_clock::now()};
+  auto outcome = take(Desk::kPods, call);
+  if (auto* response = std::get_if<HttpResponse>(&outcome)) return std::move(*response);
+  return [this, call, ns = std::get<Referral>(outcome).ns](Reply reply) {
+    refer(Desk::kSmallRuns, ns, call, std::move(reply));
+  };
+}
+
+void ReviewRoutes::stop() {
+  small_runs_.stop();
+  large_runs_.stop();
+}
+
+std::variant<HttpResponse, Referral> ReviewRoutes::take(Desk desk, const Call& call) {
+  const auto count = [&](std::string_view result) {
+    metrics_.reviewed(call.hook, result, std::chrono::steady_clock::now() - call.started);
+  };
   try {
-    Answer answer = review(hook, request.body, cache);
-    metrics.reviewed(hook, answer.result, std::chrono::steady_clock::now() - started);
-    if (answer.status != 200) return {.status = answer.status, .body = std::move(answer.body)};
-    return {200, "application/json", std::move(answer.body)};
-  } catch (const std::exception&) {
-    // The listener answers 500, which leaves it to the hook's failurePolicy.
-    metrics.reviewed(hook, "error", std::chrono::steady_clock::now() - started);
-    throw;
+    auto outcome = review_at(desk, call.hook, call.request.body, cache_);
+    if (auto* referral = std::get_if<Referral>(&outcome)) return std::move(*referral);
+    auto& answer = std::get<Answer>(outcome);
+    count(answer.result);
+    if (answer.status != 200) return HttpResponse{.status = answer.status, .body = std::move(answer.body)};
+    return HttpResponse{200, "application/json", std::move(answer.body)};
+  } catch (const std::exception& error) {
+    // That leaves it to the hook's failurePolicy.
+    count("error");
+    return internal_error(call.request, error);
   }
+}
+
+void ReviewRoutes::refer(Desk desk, const std::string& ns, const Call& call, Reply reply) {
+  // Each holds its request in memory. The API server tries again, within the hook's timeout.
+  constexpr std::size_t kLongestBacklog = 32;
+  if (desk == Desk::kLargeRuns && large_runs_.backlog(ns) >= kLongestBacklog) {
+    metrics_.refused(name_of(Refusal::kOverloaded));
+    return reply({.status = 429, .body = "this namespace has too many large runs under review\n"});
+  }
+  (desk == Desk::kLargeRuns ? large_runs_ : small_runs_)
+      .post(ns, [this, desk, call, reply = std::move(reply)]() mutable {
+        auto outcome = take(desk, call);
+        if (auto* response = std::get_if<HttpResponse>(&outcome)) return reply(std::move(*response));
+        refer(Desk::kLargeRuns, std::get<Referral>(outcome).ns, call, std::move(reply));
+      });
 }
 
 HttpResponse route_health(const HttpRequest& request, const Metrics& metrics, const Health& health) {

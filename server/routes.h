@@ -1,14 +1,38 @@
 // What Gangway's two listeners answer.
 #pragma once
 
+#include "base/lane.h"
 #include "cache/cache.h"
 #include "server/listener.h"
 #include "server/metrics.h"
 
 namespace gangway::server {
 
-// POST /mutate and POST /validate.
-HttpResponse route_review(const HttpRequest& request, const Cache& cache, Metrics& metrics);
+// POST /mutate and POST /validate. The listener's thread is the desk for pods, and each other desk is a Lane.
+class ReviewRoutes {
+ public:
+  ReviewRoutes(const Cache& cache, Metrics& metrics) : cache_(cache), metrics_(metrics) {}
+
+  std::variant<HttpResponse, Later> route(const HttpRequest& request);
+  // Call before the listener is destroyed.
+  void stop();
+
+ private:
+  struct Call {
+    HttpRequest request;
+    Hook hook;
+    std::chrono::steady_clock::time_point started;
+  };
+
+  std::variant<HttpResponse, Referral> take(Desk desk, const Call& call);
+  void refer(Desk desk, const std::string& ns, const Call& call, Reply reply);
+
+  const Cache& cache_;
+  Metrics& metrics_;
+  // The first is destroyed last, since the second refers to it.
+  Lane large_runs_{Lane::Priority::kLow};
+  Lane small_runs_{Lane::Priority::kNormal};
+};
 
 struct Health {
   // Why the replica should get no reviews. Empty if it should.

@@ -24,7 +24,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Everything but the listeners' handlers runs on the one thread that calls run().
+// Everything but the listeners' handlers and the Lanes' jobs runs on the one thread that calls run().
 class Server {
  public:
   explicit Server(const ServeOptions& options)
@@ -39,7 +39,7 @@ class Server {
                               std::move(client_options));
     if (options_.ns.empty()) options_.ns = client.credentials().default_namespace;
     const std::string identity = boost::asio::ip::host_name() + "_" + std::to_string(std::random_device()());
-    environment_.emplace(client, kube::Reporter{"gangway.dev/controller", identity});
+    environment_.emplace(client, kube::Reporter{"gangway.dev/controller", identity}, options_.ns);
     loop_.emplace(*environment_, cache_, metrics_);
     kube::spawn(io_.get_executor(), loop_->run());
 
@@ -52,9 +52,9 @@ class Server {
         options.tls_dir.empty()
             ? certs::self_managed(client, {options_.name, options_.ns, {.settle = options.ca_settle}}, install)
             : certs::from_folder(io_.get_executor(), options.tls_dir, install);
-    informer_.emplace(client, cache_, CacheInformer::Options{.on_synced = [this, client, identity] {
-                        stand_for_election(client, identity);
-                      }});
+    informer_.emplace(client, cache_, CacheInformer::Options{.only_ours = true, .on_synced = [this, client, identity] {
+                                                               stand_for_election(client, identity);
+                                                             }});
     health_.emplace(ListenerOptions{.address = options.metrics_listen, .handler = [this](const HttpRequest& request) {
                                       return route_health(request, metrics_, {unready(), loop_->is_stuck()});
                                     }});
@@ -63,6 +63,13 @@ class Server {
     });
     kube::spawn(io_.get_executor(), sample_gauges());
     log::info("started", {{"metricsPort", health_->port()}, {"namespace", options_.ns}});
+  }
+
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server() {
+    routes_.stop();
+    if (environment_) environment_->stop_background();
   }
 
   void run() { io_.run(); }
@@ -84,16 +91,18 @@ class Server {
   void listen() {
     ListenerOptions options{.address = options_.listen, .tls = true};
     options.on_refusal = [this](Refusal reason) { metrics_.refused(name_of(reason)); };
-    options.handler = [this](const HttpRequest& request) {
+    options.handler = [this](const HttpRequest& request) -> std::variant<HttpResponse, Later> {
       // Empty caches would give wrong answers. The API server tries again, within the hook's timeout.
       if (!synced_) return HttpResponse{.status = 429, .body = "the caches are not in sync yet\n"};
-      return route_review(request, cache_, metrics_);
+      return routes_.route(request);
     };
     reviews_.emplace(std::move(options));
     log::info("listening", {{"port", reviews_->port()}});
   }
 
   void stand_for_election(const kube::Client& client, const std::string& identity) {
+    // Until now they were read on this thread, so that a cache in sync lacks none.
+    cache_.read_large_runs_in(std::bind_front(&controller::Environment::in_background, &*environment_));
     synced_ = true;
     log::info("the caches are in sync");
     if (draining_) return;
@@ -157,6 +166,7 @@ class Server {
   std::optional<kube::FilePoller> config_;
   std::optional<controller::RealEnvironment> environment_;
   std::optional<controller::Loop> loop_;
+  ReviewRoutes routes_{cache_, metrics_};
   std::optional<Listener> reviews_;
   std::unique_ptr<certs::Source> certificates_;
   std::optional<CacheInformer> informer_;

@@ -1,6 +1,6 @@
 #include "status/annotation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -18,15 +18,23 @@ constexpr Duration kBriefWait = std::chrono::seconds(3);
 constexpr std::size_t kMostLines = 3;
 constexpr std::size_t kLongestLine = 400;
 constexpr std::string_view kSeparator = ": ";
+constexpr std::string_view kInQueue = " in queue ";
 
 Wait read_line(const std::string& subject, const std::string& text, std::span<const Wait> own, Time run_created) {
   const auto same = std::ranges::find(own, subject, &Wait::subject);
-  if (same == own.end()) return {wait::AsWritten{Reason::kQuota, text}, subject, "", run_created};
+  if (text.starts_with(kWaitingForKey))
+    return {wait::AsWritten{Reason::kKey, text}, subject, "", same == own.end() ? run_created : same->since,
+            same == own.end() ? 0 : same->pods};
+  // A caller who cannot read the namespace's settings does not know the queue.
+  const auto queue_at = text.starts_with(kWaitingFor) ? text.find(kInQueue) : std::string::npos;
+  std::string queue = queue_at == std::string::npos ? "" : text.substr(queue_at + kInQueue.size());
+  queue.resize(std::min(queue.size(), queue.find_first_of(" ,;:")));
+  if (same == own.end()) return {wait::AsWritten{Reason::kQuota, text}, subject, queue, run_created};
   if (describe(*same) == text) return *same;
   // The annotation stores no reason. A queue that the caller cannot see looks missing, though the loop waits in it.
   const bool only_looks_blocked = reason_of(*same) == Reason::kBlocked && text.starts_with(kWaitingFor);
-  return {wait::AsWritten{only_looks_blocked ? Reason::kQuota : reason_of(*same), text}, subject, same->queue,
-          same->since, same->pods};
+  return {wait::AsWritten{only_looks_blocked ? Reason::kQuota : reason_of(*same), text}, subject,
+          queue.empty() ? same->queue : queue, same->since, same->pods};
 }
 
 }  // namespace
@@ -34,6 +42,7 @@ Wait read_line(const std::string& subject, const std::string& text, std::span<co
 std::vector<Wait> merge_waits(std::vector<Wait> waits) {
   std::map<std::tuple<Reason, std::string, std::string>, Wait> merged;
   for (Wait& wait : waits) {
+    wait.speaker = nullptr;
     auto key = std::tuple(reason_of(wait), wait.subject, describe(wait));
     if (const auto known = merged.find(key); known != merged.end()) {
       known->second.pods += wait.pods;

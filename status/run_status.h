@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/notice.h"
 #include "model/run.h"
 #include "status/wait.h"
 
@@ -40,6 +41,21 @@ struct ExplainedWait {
   std::string message;
 };
 
+// The run waits in this ClusterQueue's line.
+struct PlaceInLine {
+  std::string cluster_queue;
+  // nullopt until the leader has published one.
+  std::optional<Notice> notice;
+};
+
+// What a run has in one ClusterQueue.
+struct QueueUse {
+  // By flavored().
+  Resources held;
+  // The highest of what waits.
+  std::optional<int> priority;
+};
+
 struct RunStatus {
   RunRef ref;
   Time created;
@@ -50,6 +66,11 @@ struct RunStatus {
   std::vector<ExplainedWait> waits;
   std::vector<GangStatus> gangs;
   std::vector<ChildJob> jobs;
+  std::vector<PlaceInLine> places;
+  // By ClusterView::queue_name.
+  std::map<std::string, QueueUse> uses;
+  // Each as "<namespace>/<name>".
+  std::vector<std::string> workloads;
 };
 
 }  // namespace gangway

@@ -1,34 +1,25 @@
 #include "webhooks/jobs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engines/engines.h"
 #include "model/assign.h"
 #include "model/names.h"
+#include "scheduling/jobs.h"
+#include "webhooks/maker.h"
 
 namespace gangway::webhooks {
 namespace {
 
 constexpr std::string_view kKubeQueueHold = "scheduling.x-k8s.io/suspend";
 
-struct Maker {
-  const Run* run = nullptr;
-  const Pod* pod = nullptr;
-};
-
-// A token that is bound to a pod names it. Without one, an owner reference names the run, but not the step.
-Maker find_maker(const Request& request, const Cache& cache) {
-  for (const JsonView uid : request.user["extra"]["authentication.kubernetes.io/pod-uid"].items()) {
-    const Pod* pod = cache.find_pod(uid.text());
-    if (pod != nullptr && pod->managed && pod->origin.run.ns == request.ns)
-      return {cache.find_run(run_key(pod->origin.run)), pod};
-  }
-  for (const JsonView owner : request.object["metadata"]["ownerReferences"].items()) {
-    if (const Run* run = cache.find_run(run_key({.ns = std::string(request.ns), .uid = owner["uid"].text()})))
-      return {run};
-  }
-  return {};
+// The step's pod, but with what the job's pods ask for, so that rules on `requests` see that.
+Pod stand_in_for(const Creator& creator, const std::vector<PodTemplate>& templates) {
+  Pod pod = creator.pod.value_or(Pod());
+  if (!templates.empty()) pod.shape = {};
+  for (const PodTemplate& each : templates) add(pod.shape.requests, pod_requests(each.body["spec"]));
+  return pod;
 }
 
 }  // namespace
@@ -36,15 +27,17 @@ Maker find_maker(const Request& request, const Cache& cache) {
 Verdict admit_job(const Request& request, const Cache& cache) {
   const Site site = cache.site(request.ns);
   const JsonView metadata = request.object["metadata"];
-  const Maker maker = find_maker(request, cache);
+  const Creator creator = find_creator(request, cache);
   const bool from_kube_queue = metadata["annotations"][kKubeQueueHold].text() == "true";
-  if (maker.run == nullptr && !from_kube_queue) return {};
+  if (creator.run == nullptr && !from_kube_queue) return {};
 
   Run no_run;
   no_run.ref.ns = request.ns;
-  const Run& run = maker.run != nullptr ? *maker.run : no_run;
-  const NodeId step = maker.pod != nullptr ? std::max(kRoot, run.locate(maker.pod->origin.path).node) : kRoot;
-  const Policy policy = step_policy(run, step, maker.pod, site);
+  const Run& run = creator.run != nullptr ? *creator.run : no_run;
+  const auto templates = pod_templates_of(request.object);
+  const Pod pod = stand_in_for(creator, templates);
+  const Policy policy = step_policy(run, creator.step, &pod, site);
+  Verdict verdict;
   nlohmann::json changes;
   auto& annotations = changes["metadata"]["annotations"] = nlohmann::json::object();
   if (site.ns.mode == Mode::kObserve) {
@@ -52,16 +45,18 @@ Verdict admit_job(const Request& request, const Cache& cache) {
   } else {
     auto& labels = changes["metadata"]["labels"] = nlohmann::json::object();
     const auto offer = [&](Key key, const std::string& value) {
-      if (!metadata["labels"][key_name(key)] && !value.empty() && (!policy.skip || from_kube_queue))
-        labels[key_name(key)] = value;
+      const bool is_open = !metadata["labels"][key_name(key)] || is_enforced(key, run, creator.step, &pod, site);
+      if (is_open && !value.empty() && (!policy.skip || from_kube_queue)) labels[key_name(key)] = value;
     };
     offer(Key::kQueue, policy.queue);
     offer(Key::kPriorityClass, policy.priority_class);
     // Even with no run, so that check_job is called.
     labels[mark::kRun] = run.ref.uid;
     if (from_kube_queue) annotations[kKubeQueueHold] = nullptr;
+    // Kueue copies the templates into the job's Workload, which is all of the job that the loop sees.
+    for (const auto& [pointer, body] : creator.run != nullptr ? templates : std::vector<PodTemplate>())
+      verdict.patch.merge(body, {{"metadata", {{"annotations", {{mark::kJobOf, run.ref.uid}}}}}}, pointer);
   }
-  Verdict verdict;
   verdict.patch.merge(request.object, changes);
   return verdict;
 }

@@ -1,9 +1,10 @@
 #include "webhooks/pods.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engines/engines.h"
 #include "model/assign.h"
+#include "model/helper_nodes.h"
 #include "model/names.h"
 #include "planner/shortcuts.h"
 #include "scheduling/kueue_keys.h"
@@ -22,6 +23,12 @@ void join_scheduler_group(PodEdit& edit, const Claim& claim, const Cache& cache)
     join_group(edit, *api, claim.id, cache.config());
 }
 
+void send_to_nodes(PodEdit& edit, JsonView spec, PodAdditions wanted) {
+  std::erase_if(wanted.node_selector,
+                [&](const auto& label) { return static_cast<bool>(spec["nodeSelector"][label.first]); });
+  edit.add(wanted, spec["tolerations"].text());
+}
+
 std::string what_would_happen(const std::optional<Claim>& claim) {
   if (!claim || std::holds_alternative<Undecided>(claim->demand)) return "would be queued once its run is known";
   if (!claim->policy.problem.empty()) return "would fail: " + claim->policy.problem;
@@ -37,25 +44,48 @@ std::string what_would_happen(const std::optional<Claim>& claim) {
 std::optional<Pod> read_engines_pod(const Request& request, JsonView object) {
   auto origin = origin_of(object);
   if (!origin) return std::nullopt;
-  origin->run.ns = request.ns;
+  if (origin->run->ns != request.ns) {
+    RunRef run = *origin->run;
+    run.ns = request.ns;
+    origin->run = shared(std::move(run));
+  }
   return read_pod(object, std::move(*origin));
 }
 
 const Run* run_of(const Pod& pod, const Cache& cache) {
-  const Run* run = cache.find_run(run_key(pod.origin.run));
+  const Run* run = cache.find_run(run_key(*pod.origin.run));
   return run != nullptr && !run->ended ? run : nullptr;
 }
 
-Verdict admit_pod(const Request& request, const Cache& cache) {
+bool is_assistant(JsonView pod) { return controller_of(pod)["kind"].str() == "StatefulSet"; }
+
+std::optional<PodAdditions> nodes_for_assistant(const Request& request, const CacheReader& reader) {
+  const auto origin = origin_of(request.object);
+  if (!origin || !origin->helper) return std::nullopt;
+  // It has the name of its run, but not the UID.
+  const auto run = reader.briefly(
+      [&](const Cache& cache) { return cache.share_run(request.ns, origin->run->kind, origin->run->name); });
+  if (!run) return std::nullopt;
+  reader.require_time_for(*run);
+  const auto reservation = reader.briefly([&](const Cache& cache) {
+    const Workload* workload = cache.find_workload(request.ns, reservation_id(*run, kRoot));
+    return workload != nullptr ? std::optional(*workload) : std::nullopt;
+  });
+  return nodes_for_helper(*run, reader.copy_site(request.ns).site(), reservation ? &*reservation : nullptr);
+}
+
+Verdict admit_pod(const Request& request, const Cache& cache, const std::optional<PodAdditions>& nodes) {
   const Site site = cache.site(request.ns);
   auto pod = site.ns.mode == Mode::kOff ? std::nullopt : read_engines_pod(request, request.object);
   if (!pod) return {};
   PodEdit edit;
+  QueueLabels own = labels_noted_in(request.object, mark::kMadeWith);
   // Kueue's hook has run first and filled in its default, which is no setting of the author's.
   if (const Setting* queue = pod->settings.find(Key::kQueue);
       pod->enqueued && !pod->managed && queue != nullptr && queue->value == "default") {
     pod->settings.erase(Key::kQueue);
     edit.label(key_name(Key::kQueue), nullptr);
+    own.queue.clear();
   }
   pod->enqueued = false;
   pod->exempt.reset();
@@ -68,7 +98,11 @@ Verdict admit_pod(const Request& request, const Cache& cache) {
   if (site.ns.mode == Mode::kObserve)
     return {PodEdit().annotation(mark::kObserved, what_would_happen(claim)).as_json_patch(request.object)};
 
-  edit.adopt(request.object, pod->in_authors_group);
+  // Another hook may have given it a priority class since this one last saw it.
+  if (!claim || claim->policy.priority_class.empty())
+    own.priority_class = read_queue_labels(request.object).priority_class;
+  edit.adopt(request.object, pod->in_authors_group).made_with(own);
+  if (nodes) send_to_nodes(edit, request.object["spec"], *nodes);
   edit.start({.requeues = run != nullptr ? run->ledger.requeues_of(pod->origin.instance) : 0});
   const bool certain = claim && is_certain(*run, *pod, *claim, site);
   if (const auto* exempt = certain ? std::get_if<Exempt>(&claim->demand) : nullptr) {
@@ -94,6 +128,23 @@ Verdict admit_owner_of_helpers(const Request& request, const Cache& cache) {
   if (cache.site(request.ns).ns.mode == Mode::kOn)
     verdict.patch.merge(request.object, {{"metadata", {{"labels", {{key_name(Key::kQueue), nullptr}}}}}});
   return verdict;
+}
+
+Verdict keep_queue_labels(const Request& request) {
+  const auto note = [](JsonView pod) { return pod["metadata"]["annotations"][mark::kQueuedAs].str(); };
+  const QueueLabels before = read_queue_labels(request.old_object);
+  const bool waits = has_gate(request.old_object, mark::kGate) && has_gate(request.object, mark::kGate);
+  if (!waits || note(request.object).empty() || note(request.object) != note(request.old_object) ||
+      read_queue_labels(request.object) == before)
+    return {};
+  const auto or_null = [](const std::string& value) {
+    return value.empty() ? nlohmann::json() : nlohmann::json(value);
+  };
+  PodEdit edit;
+  edit.label(key_name(Key::kQueue), or_null(before.queue))
+      .label(key_name(Key::kPriorityClass), or_null(before.priority_class));
+  return {.patch = edit.as_json_patch(request.object),
+          .warnings = {"a step's queue and priority class follow its run; label the run, or use `gangway move`"}};
 }
 
 Verdict ungate_with_kueue(const Request& request, const Cache& cache) {

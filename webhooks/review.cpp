@@ -1,6 +1,6 @@
 #include "webhooks/review.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include "base/json_limits.h"
 #include "base/text.h"
 #include "engines/engines.h"
+#include "model/limits.h"
 #include "scheduling/jobs.h"
 #include "webhooks/jobs.h"
 #include "webhooks/pod_status.h"
@@ -49,48 +50,77 @@ Request read_request(JsonView review) {
           request["options"]["fieldManager"].str()};
 }
 
-Verdict judge(Hook hook, const Request& request, const Cache& cache) {
-  const bool creates = request.operation == "CREATE" && request.sub_resource.empty();
-  if (!creates && request.operation != "UPDATE") return {};
-  const auto api_version = request.object["apiVersion"].str();
-  const auto kind = request.object["kind"].str();
-  if (kind == "Pod" && api_version == "v1") {
-    if (hook == Hook::kValidate) return {};
-    if (creates) return webhooks::admit_pod(request, cache);
-    return request.sub_resource == "status" ? webhooks::review_status(request, cache)
-                                            : webhooks::ungate_with_kueue(request, cache);
-  }
+Verdict judge_pod(const Request& request, const Cache& cache, const std::optional<PodAdditions>& nodes) {
+  const auto lock = cache.read_lock();
+  if (request.operation == "CREATE") return webhooks::admit_pod(request, cache, nodes);
+  if (request.sub_resource == "status") return webhooks::review_status(request, cache);
+  Verdict kept = webhooks::keep_queue_labels(request);
+  return kept.patch.empty() ? webhooks::ungate_with_kueue(request, cache) : kept;
+}
+
+Verdict judge_run(Hook hook, const Request& request, const EngineKind& kind, const CacheReader& reader) {
+  if (reader.briefly([&](const Cache& cache) { return cache.site(request.ns).ns.mode == Mode::kOff; })) return {};
+  if (hook == Hook::kValidate) return webhooks::validate(request, kind, reader);
+  if (!kind.api.is_run || kind.engine->part_of(request.object)) return {};
+  return request.operation == "CREATE" ? webhooks::admit_run(request, *kind.engine, reader)
+                                       : webhooks::keep_hold(request, *kind.engine, reader);
+}
+
+Verdict judge_creation(Hook hook, const Request& request, const Cache& cache) {
+  const auto lock = cache.read_lock();
   if (cache.site(request.ns).ns.mode == Mode::kOff) return {};
-  if (const auto known = find_kind(api_version, kind)) {
-    if (hook == Hook::kValidate) return webhooks::validate(request, *known, cache);
-    if (!known->api.is_run || known->engine->part_of(request.object)) return {};
-    return creates ? webhooks::admit_run(request, *known->engine, cache)
-                   : webhooks::keep_hold(request, *known->engine, cache);
-  }
   const auto makes_helpers = [&](const Engine* engine) { return engine->makes_helpers(request.object); };
-  if (hook == Hook::kMutate && creates && std::ranges::any_of(engines(), makes_helpers))
+  if (hook == Hook::kMutate && std::ranges::any_of(engines(), makes_helpers))
     return webhooks::admit_owner_of_helpers(request, cache);
-  const JobKind* job = creates ? find_job_kind(api_version, kind, cache.config()) : nullptr;
+  const JobKind* job = find_job_kind(request.object["apiVersion"].str(), request.object["kind"].str(), cache.config());
   if (job == nullptr) return {};
   return hook == Hook::kMutate ? webhooks::admit_job(request, cache) : webhooks::check_job(request, *job);
+}
+
+// nullopt if the desk has no time for it.
+std::optional<Verdict> judge(Desk desk, Hook hook, const Request& request, bool is_small, const Cache& cache) {
+  const bool creates = request.operation == "CREATE" && request.sub_resource.empty();
+  if (!creates && request.operation != "UPDATE") return Verdict();
+  const auto api_version = request.object["apiVersion"].str();
+  const auto kind = request.object["kind"].str();
+  const CacheReader reader(cache, desk == Desk::kLargeRuns ? RunSize::kAny : RunSize::kSmall);
+  try {
+    if (kind == "Pod" && api_version == "v1") {
+      if (hook == Hook::kValidate) return Verdict();
+      if (!creates || !webhooks::is_assistant(request.object)) return judge_pod(request, cache, {});
+      if (desk == Desk::kPods) return std::nullopt;
+      return judge_pod(request, cache, webhooks::nodes_for_assistant(request, reader));
+    }
+    const auto known = find_kind(api_version, kind);
+    if (!known) return creates ? judge_creation(hook, request, cache) : Verdict();
+    if (desk < (is_small ? Desk::kSmallRuns : Desk::kLargeRuns)) return std::nullopt;
+    return judge_run(hook, request, *known, reader);
+  } catch (const LargeRun&) {
+    return std::nullopt;
+  }
 }
 
 Answer write_answer(std::string_view uid, const Verdict& verdict) {
   const bool denied = !verdict.denial.empty();
   const bool patched = !denied && !verdict.patch.empty();
-  std::string more;
-  if (patched) more = fmt::format(R"(,"patchType":"JSONPatch","patch":"{}")", base64_encode(verdict.patch.text()));
-  if (denied) more = R"(,"status":)" + to_text({{"code", 400}, {"reason", "BadRequest"}, {"message", verdict.denial}});
-  if (!verdict.warnings.empty()) more += R"(,"warnings":)" + to_text(verdict.warnings);
-  auto body = fmt::format(R"({{"apiVersion":"{}","kind":"AdmissionReview","response":{{"uid":{},"allowed":{}{}}}}})",
-                          kApiVersion, to_text(uid), !denied, more);
+  std::string body = R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":)";
+  body.append(to_text(uid)).append(denied ? R"(,"allowed":false)" : R"(,"allowed":true)");
+  if (patched) body.append(R"(,"patchType":"JSONPatch","patch":")").append(base64_encode(verdict.patch.text())) += '"';
+  if (denied) body += R"(,"status":)" + to_text({{"code", 400}, {"reason", "BadRequest"}, {"message", verdict.denial}});
+  if (!verdict.warnings.empty()) body += R"(,"warnings":)" + to_text(verdict.warnings);
+  body += "}}";
   return {200, std::move(body), denied ? "denied" : patched ? "patched" : "allowed"};
 }
 
 }  // namespace
 
-Answer review(Hook hook, std::string_view body, const Cache& cache, Time now) {
-  thread_local JsonParser parser;
+std::variant<Answer, Referral> review_at(Desk desk, Hook hook, std::string_view body, const Cache& cache, Time now) {
+  const bool is_small = body.size() <= limit::kSmallJsonBytes;
+  if (desk == Desk::kPods && !is_small) return Referral();
+  // A parser keeps the memory of the largest document that it has read.
+  thread_local JsonParser reused;
+  std::optional<JsonParser> own;
+  JsonParser& parser = is_small ? reused : own.emplace();
   JsonView document;
   Request request;
   try {
@@ -100,10 +130,15 @@ Answer review(Hook hook, std::string_view body, const Cache& cache, Time now) {
     request.now = now;
   } catch (const InputError& error) {
     // An answer with no uid would be reported as a mismatch of uids, and hide the cause.
-    return {400, fmt::format("malformed AdmissionReview: {}\n", error.what()), "malformed"};
+    return Answer{400, fmt::format("malformed AdmissionReview: {}\n", error.what()), "malformed"};
   }
-  const auto lock = cache.read_lock();
-  return write_answer(document["request"]["uid"].str(), judge(hook, request, cache));
+  const auto verdict = judge(desk, hook, request, is_small, cache);
+  if (!verdict) return Referral{std::string(request.ns)};
+  return write_answer(document["request"]["uid"].str(), *verdict);
+}
+
+Answer review(Hook hook, std::string_view body, const Cache& cache, Time now) {
+  return std::get<Answer>(review_at(Desk::kLargeRuns, hook, body, cache, now));
 }
 
 }  // namespace gangway

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "model/budgets.h"
+#include "model/key_scopes.h"
 #include "model/names.h"
+#include "webhooks/maker.h"
 
 namespace gangway::webhooks {
 namespace {
@@ -19,10 +21,11 @@ json hold(const Run& run, const Engine& engine) {
 }
 
 // An engine may write back the annotations that it read at the start of its pass, over those we have written since.
-JsonPatch undo_stale_marks(const Request& request) {
+// And nobody may give a run a maker, since it would then need no slot, or another time of submission.
+JsonPatch undo_changed_marks(const Request& request) {
   JsonPatch patch;
-  if (!request.field_manager.empty()) return patch;
-  for (const auto key : {mark::kHeld, mark::kLedger, mark::kWaiting}) {
+  for (const auto key : {mark::kHeld, mark::kLedger, mark::kLine, mark::kWaiting, mark::kMaker, mark::kSubmitted}) {
+    if (!request.field_manager.empty() && key != mark::kMaker && key != mark::kSubmitted) continue;
     const JsonView written = request.object["metadata"]["annotations"][key];
     const JsonView ours = request.old_object["metadata"]["annotations"][key];
     if (written && !ours) patch.remove(json_pointer({"metadata", "annotations", key}));
@@ -32,28 +35,50 @@ JsonPatch undo_stale_marks(const Request& request) {
   return patch;
 }
 
+Budgets budgets_of(const Run& run, const Site& site, const CacheReader& reader) {
+  return find_budgets(run, site, reader.briefly([&](const Cache& cache) { return cache.lent_to(run); }));
+}
+
+// Another replica's clock may be a little ahead. One that is far ahead would put this stamp out of Run::submitted's
+// bounds.
+Time time_of_submission(const Request& request, const CacheReader& reader) {
+  const Time last = reader.briefly([](const Cache& cache) { return cache.last_submission(); });
+  return std::clamp(last + Duration(1), request.now, request.now + std::chrono::seconds(10));
+}
+
 }  // namespace
 
-Verdict admit_run(const Request& request, const Engine& engine, const Cache& cache) {
-  const Site site = cache.site(request.ns);
+Verdict admit_run(const Request& request, const Engine& engine, const CacheReader& reader) {
+  const SiteCopy copy = reader.copy_site(request.ns);
+  const Site site = copy.site();
   if (site.ns.mode != Mode::kOn) return {};
-  const Run run = engine.read_run(request.object, cache);
-  const bool must_wait = holds_whole_run(find_budgets(run, site)) && !run.ended && !run.stopping;
+  Run run = engine.read_run(request.object, reader);
+  run.ref.ns = request.ns;
+  run.maker = maker_mark(request, reader, site);
+  const Budgets budgets = budgets_of(run, site, reader);
+  const bool has_key = has_run_key(run, budgets);
+  const bool must_wait = (has_key || holds_whole_run(budgets)) && !run.ended && !run.stopping;
   json changes = must_wait && (run.hold != Hold::kAuthors || run.foreign_hold) ? hold(run, engine) : json::object();
   // A resubmitted run comes with a copy of its original's annotations.
-  changes["metadata"]["annotations"][mark::kLedger] = nullptr;
-  changes["metadata"]["annotations"][mark::kWaiting] = nullptr;
+  for (const auto key : {mark::kLedger, mark::kLine, mark::kUsage, mark::kWaiting})
+    changes["metadata"]["annotations"][key] = nullptr;
+  changes["metadata"]["annotations"][mark::kMaker] = run.maker.empty() ? json() : json(run.maker);
+  changes["metadata"]["annotations"][mark::kSubmitted] = format_micro_time(time_of_submission(request, reader));
+  if (has_key || run.newcomer) changes["metadata"]["labels"][mark::kNewcomer] = has_key ? json("true") : json();
+  const std::string kept = engine.template_settings(request.object, reader);
+  changes["metadata"]["annotations"][mark::kTemplateSettings] = kept.empty() ? json() : json(kept);
   Verdict verdict;
   verdict.patch.merge(request.object, changes);
   engine.keep_settings(request.object, verdict.patch);
   return verdict;
 }
 
-Verdict keep_hold(const Request& request, const Engine& engine, const Cache& cache) {
-  const Site site = cache.site(request.ns);
-  if (JsonPatch undo = undo_stale_marks(request); !undo.empty()) return {std::move(undo)};
-  const Hold before = engine.read_run(request.old_object, cache).hold;
-  const Run run = engine.read_run(request.object, cache);
+Verdict keep_hold(const Request& request, const Engine& engine, const CacheReader& reader) {
+  const SiteCopy copy = reader.copy_site(request.ns);
+  const Site site = copy.site();
+  if (JsonPatch undo = undo_changed_marks(request); !undo.empty()) return {std::move(undo)};
+  const Hold before = engine.read_run(request.old_object, reader).hold;
+  const Run run = engine.read_run(request.object, reader);
   // Whoever takes our mark off with the hold is the loop, or `gangway release`.
   const bool bypasses = before == Hold::kOurs && run.hold == Hold::kBypassed;
   const bool author_lets_go = before == Hold::kAuthors && run.hold == Hold::kNone;
@@ -61,12 +86,19 @@ Verdict keep_hold(const Request& request, const Engine& engine, const Cache& cac
     return {};
 
   const auto lacks = [&](const Claim& claim) {
-    const Workload* workload = cache.find_workload(request.ns, claim.id);
-    return std::get<Budget>(claim.demand).scope == kRoot && (workload == nullptr || !workload->admitted());
+    return std::get<Budget>(claim.demand).scope == kRoot && reader.briefly([&](const Cache& cache) {
+      const Workload* workload = cache.find_workload(request.ns, claim.id);
+      return workload == nullptr || !workload->admitted();
+    });
   };
-  if (!run.ledger.pause && std::ranges::none_of(find_budgets(run, site).claims, lacks)) return {};
-  Verdict verdict{.warnings = {run.ledger.pause ? "this run is paused; continue it with `gangway resume`"
-                                                : "this run starts when Kueue admits it; see `gangway status`"}};
+  const Budgets budgets = budgets_of(run, site, reader);
+  // Only the leader knows who holds a key. It ends the hold again if this run does.
+  const auto has_begun = [](const Node& node) { return node.progress != Progress::kNotStarted; };
+  const bool lacks_key = budgets.keys.contains(kRoot) && (bypasses || std::ranges::none_of(run.nodes, has_begun));
+  if (!run.ledger.pause && !lacks_key && std::ranges::none_of(budgets.claims, lacks)) return {};
+  const char* warning = lacks_key ? "this run starts when it has its concurrency key; see `gangway status`"
+                                  : "this run starts when Kueue admits it; see `gangway status`";
+  Verdict verdict{.warnings = {run.ledger.pause ? "this run is paused; continue it with `gangway resume`" : warning}};
   verdict.patch.merge(request.object, hold(run, engine));
   return verdict;
 }

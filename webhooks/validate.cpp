@@ -1,6 +1,7 @@
 #include "webhooks/validate.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -24,10 +25,12 @@ std::vector<std::string> as_lines(const std::vector<Finding>& findings) {
 
 }  // namespace
 
-Verdict validate(const Request& request, const EngineKind& kind, const Cache& cache) {
+Verdict validate(const Request& request, const EngineKind& kind, const CacheReader& reader) {
   const bool updates = request.operation == "UPDATE";
   if ((updates && kind.api.is_run) || kind.engine->part_of(request.object)) return {};
-  const Surroundings surroundings{cache.site(request.ns), cache, cache.queues(), !cache.partial()};
+  const SiteCopy copy = reader.copy_site(request.ns);
+  const bool complete = reader.briefly([](const Cache& cache) { return !cache.partial(); });
+  const Surroundings surroundings{copy.site(), reader, copy.cluster->queues, complete};
   const auto findings_on = [&](JsonView object) {
     return advise(object, *kind.engine, kind.api, surroundings).findings;
   };
@@ -38,7 +41,7 @@ Verdict validate(const Request& request, const EngineKind& kind, const Cache& ca
   std::vector<Finding> refusals;
   std::vector<Finding> warnings;
   for (Finding& finding : findings_on(request.object)) {
-    if (finding.severity == Severity::kNote) continue;
+    if (finding.severity == Severity::kNote && finding.code != kAdviceLeftOut) continue;
     const bool refuses = finding.severity == Severity::kError && std::ranges::count(before, finding) == 0;
     if (refuses && observing) finding.path.insert(0, "would be refused: ");
     (refuses && !observing ? refusals : warnings).push_back(std::move(finding));

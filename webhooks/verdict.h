@@ -9,6 +9,7 @@
 #include "base/json_view.h"
 #include "base/time.h"
 #include "cache/cache.h"
+#include "cache/reader.h"
 
 namespace gangway::webhooks {
 

@@ -42,11 +42,6 @@ jobs:
           key: ${{ hashFiles('hack/tools/**', 'hack/requirements.txt') }}-${{ github.sha }}
           restore-keys: ${{ hashFiles('hack/tools/**', 'hack/requirements.txt') }}-
       - run: make "$TARGET"
-      - run: make dist
-      - uses: actions/upload-artifact@v4
-        with:
-          name: packages
-          path: dist/
       - if: failure()
         uses: actions/upload-artifact@v4
         with:

@@ -5,6 +5,8 @@ image:
   repository: gangway
   # Empty means the chart's appVersion.
   tag: ""
+  # Such as sha256:..., to pin the image.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -16,11 +18,27 @@ replicas: 2
 logLevel: info
 
 webhooks:
+  # The API server must be able to reach it on the pods. A private GKE cluster allows 10250.
+  port: 8443
   timeoutSeconds: 10
   # For the hooks that only save time or add detail. The API server goes on without them.
   optionalTimeoutSeconds: 2
   # How long a replica goes on answering after SIGTERM, while the Service stops sending it connections.
   drainSeconds: 10
+
+metrics:
+  # Also for the probes.
+  port: 8080
+
+# For an API server that cannot reach pods, as on EKS with an overlay network. Each replica then needs a node of its own.
+hostNetwork: false
+# Empty means ClusterFirstWithHostNet with hostNetwork, and else Kubernetes' default.
+dnsPolicy: ""
+
+# These two are laid over settings that pass the restricted Pod Security level.
+podSecurityContext: {}
+securityContext: {}
+extraEnv: []
 
 certificates:
   # gangway:      Gangway keeps a CA in a Secret, rotates it, and publishes it to its webhook configurations.
@@ -39,6 +57,8 @@ resources:
 
 # Empty means a class that the chart makes, above any workload's, so that the pods it admits cannot preempt it.
 priorityClassName: ""
+# Whether to make a FlowSchema that keeps the leader's Lease apart from its other requests.
+flowSchema: true
 podAnnotations: {}
 podLabels: {}
 nodeSelector: {}

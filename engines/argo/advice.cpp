@@ -1,9 +1,10 @@
 #include "engines/argo/advice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <set>
 
 #include "base/text.h"
@@ -60,8 +61,11 @@ class Adviser {
   void check_list(const Node& loop, const Policy& policy) {
     const auto& graph = run_[loop.parent].spec;
     if (!loop.open || policy.gang_size || !graph || graph->pointer.empty()) return;
-    for (const Call& call : calls_of(object_.at_pointer(graph->pointer), "")) {
-      if (call.name != loop.name || call.group.empty()) continue;
+    const auto [steps, fresh] = steps_by_name_.try_emplace(graph->pointer);
+    for (Call& call : calls_of(fresh ? object_.at_pointer(graph->pointer) : JsonView(), "")) {
+      if (!call.group.empty()) steps->second[call.name].push_back(std::move(call));
+    }
+    for (const Call& call : steps->second[loop.name]) {
       for (const std::string_view field : {"withParam", "withSequence"}) {
         if (!is_computed(call.body[field].text())) continue;
         found_.push_back({Severity::kWarning, "gang-size-needed",
@@ -88,6 +92,8 @@ class Adviser {
   const Run& run_;
   const Site& site_;
   std::string spec_pointer_;
+  // By the pointer of their template.
+  std::map<std::string, std::map<std::string, std::vector<Call>>> steps_by_name_;
   std::vector<Finding> found_;
 };
 

@@ -1,6 +1,6 @@
 #include "engines/argo/argo.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -61,15 +61,15 @@ class Argo final : public Engine {
     const JsonView labels = metadata["labels"];
     // A bare pod that a resource step creates has the owner, but not the label.
     if (!owner || !labels[kWorkflowLabel]) return std::nullopt;
-    Origin origin{.run = {owner["apiVersion"].text(), owner["kind"].text(), metadata["namespace"].text(),
-                          owner["name"].text(), owner["uid"].text()},
+    Origin origin{.run = shared({owner["apiVersion"].text(), owner["kind"].text(), metadata["namespace"].text(),
+                                 owner["name"].text(), owner["uid"].text()}),
                   .exit = labels["workflows.argoproj.io/on-exit"].str() == "true",
                   .read = labels["workflows.argoproj.io/completed"].str() == "true",
                   .engine = this};
     const JsonView node = metadata["annotations"]["workflows.argoproj.io/node-name"];
     origin.helper = !node;
     if (origin.helper) return origin;
-    NodeName name = parse_node_name(node.str(), origin.run.name);
+    NodeName name = parse_node_name(node.str(), origin.run->name);
     origin.path = std::move(name.path);
     origin.first_attempt = name.first_attempt;
     origin.instance = metadata["annotations"]["workflows.argoproj.io/node-id"].text();
@@ -112,7 +112,19 @@ class Argo final : public Engine {
     return {{"spec", {{"suspend", held ? nlohmann::json(true) : nlohmann::json()}}}};
   }
 
+  [[nodiscard]] nlohmann::json stop_patch(std::string_view /*kind*/) const override {
+    return {{"spec", {{"shutdown", "Stop"}, {"suspend", nullptr}}}};
+  }
+
+  [[nodiscard]] nlohmann::json message_patch(const std::string& message) const override {
+    return {{"status", {{"message", message.empty() ? nlohmann::json() : nlohmann::json(message)}}}};
+  }
+
   void keep_settings(JsonView object, JsonPatch& patch) const override { argo::keep_settings(object, patch); }
+
+  [[nodiscard]] std::string template_settings(JsonView object, const Library& library) const override {
+    return argo::template_settings(object, library);
+  }
 
   [[nodiscard]] bool fails_lost_pods() const override { return true; }
 

@@ -1,12 +1,15 @@
 #include "engines/argo/calls.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 #include <set>
 #include <utility>
+
+#include "model/limits.h"
 
 namespace gangway::argo {
 namespace {
@@ -24,7 +27,9 @@ std::set<std::string_view> names_in(std::string_view text) {
   return names;
 }
 
-std::vector<Call> steps_of(JsonView groups) {
+std::vector<Call> steps_of(JsonView groups, std::size_t count) {
+  // Dependencies grow with the product of two groups' sizes.
+  const std::size_t most_each = std::clamp<std::size_t>(limit::kImpliedDependencies / (count + 1), 1, 100);
   std::vector<Call> calls;
   std::vector<std::size_t> previous;
   int index = 0;
@@ -37,9 +42,7 @@ std::vector<Call> steps_of(JsonView groups) {
                        fmt::format("/steps/{}/{}", index, calls.size() - first), prefix, previous});
     }
     if (calls.size() > first) {
-      // Edges grow with the product of two groups' sizes. Leaving some out only makes a peak larger.
-      constexpr std::size_t kMostEdges = 100;
-      previous.resize(std::min(calls.size() - first, kMostEdges));
+      previous.resize(std::min(calls.size() - first, most_each));
       std::iota(previous.begin(), previous.end(), first);
     }
     ++index;
@@ -75,6 +78,9 @@ std::vector<Call> tasks_of(JsonView tasks, std::string_view target) {
     auto names = names_in(call.body["depends"].str());
     for (const JsonView name : call.body["dependencies"].items()) names.insert(name.str());
     call.after = indexes_of(names);
+    for (const auto name : names) {
+      if (!by_name.contains(name)) call.undefined.emplace_back(name);
+    }
     call.layer = fmt::format("after {}", fmt::join(names, " "));
   }
   if (auto targets = indexes_of(names_in(target)); !targets.empty()) keep_only(calls, std::move(targets));
@@ -83,8 +89,14 @@ std::vector<Call> tasks_of(JsonView tasks, std::string_view target) {
 
 }  // namespace
 
+std::size_t count_calls(JsonView body) {
+  std::size_t count = body["dag"]["tasks"].size();
+  for (const JsonView group : body["steps"].items()) count += group.size();
+  return count;
+}
+
 std::vector<Call> calls_of(JsonView body, std::string_view target) {
-  return body["dag"] ? tasks_of(body["dag"]["tasks"], target) : steps_of(body["steps"]);
+  return body["dag"] ? tasks_of(body["dag"]["tasks"], target) : steps_of(body["steps"], count_calls(body));
 }
 
 }  // namespace gangway::argo

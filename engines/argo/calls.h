@@ -20,10 +20,13 @@ struct Call {
   std::string layer;
   // Indexes of the calls that come before it.
   std::vector<std::size_t> after;
+  // Names that it depends on and that no task has.
+  std::vector<std::string> undefined;
   // False for a task that the DAG's `target` leaves out.
   bool wanted = true;
 };
 
+std::size_t count_calls(JsonView body);
 // `target` is the DAG's, with variables filled in.
 std::vector<Call> calls_of(JsonView body, std::string_view target);
 

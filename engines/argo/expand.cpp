@@ -1,8 +1,9 @@
 #include "engines/argo/expand.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "engines/argo/calls.h"
@@ -10,13 +11,19 @@
 #include "engines/argo/node_name.h"
 #include "engines/argo/record.h"
 #include "engines/argo/templates.h"
+#include "model/limits.h"
 
 namespace gangway::argo {
 namespace {
 
-// Past this many nodes, only what has started is looked at. Argo itself stops at a depth of 100.
-constexpr NodeId kMostNodes = 25'000;
-constexpr std::size_t kMostDepth = 128;
+// What it takes to look a parameter up and define it, beside its value.
+constexpr std::size_t kParameterBytes = 128;
+
+std::map<std::string_view, JsonView> by_name(JsonView parameters) {
+  std::map<std::string_view, JsonView> found;
+  for (const JsonView parameter : parameters.items()) found.emplace(parameter["name"].str(), parameter);
+  return found;
+}
 
 // One use of a template.
 struct Use {
@@ -46,24 +53,49 @@ class Expander {
     const Source outside{.body = catalog_.own_spec()};
     const Frame frame{kRoot, "", outside, globals_};
     const auto entrypoint = catalog_.spec("entrypoint").text();
-    const NodeId main =
-        add(frame, kRoot, {{.path = "/", .name = entrypoint}, "", catalog_.named("", entrypoint)}, globals_);
+    // A WorkflowTemplate needs no entrypoint: it may only hold templates for others.
+    const bool needs_none = entrypoint.empty() && run_.ref.kind.ends_with("Template");
+    const auto name = globals_.fill(entrypoint);
+    const std::string field = run_.ref.kind == "CronWorkflow" ? "/spec/workflowSpec/entrypoint" : "/spec/entrypoint";
+    auto source = name && !needs_none ? catalog_.named("", *name, field) : std::nullopt;
+    const NodeId main = add(frame, kRoot, {{.path = "/", .name = entrypoint}, "", std::move(source)}, globals_);
     add_hooks(frame, main, "", catalog_.spec("onExit"), catalog_.spec("hooks"), globals_);
     add_strays();
+    if (globals_.is_exhausted()) run_.cut_off = fmt::format("{} MiB of variables", limit::kBytesFilled >> 20);
   }
 
  private:
+  // Each of these two notes in the run which limit it has met.
+  bool is_too_deep() {
+    if (stack_.size() < limit::kNesting) return false;
+    run_.cut_off = fmt::format("{} levels of templates", limit::kNesting);
+    return true;
+  }
+
+  bool can_foresee(std::int64_t more_nodes) {
+    const std::size_t bytes = bytes_worked_ + reader_.bytes_filled();
+    // Such bytes are far cheaper than those of nodes.
+    run_.expect(bytes / 8);
+    if (run_.size() + more_nodes > limit::kStepsAhead) {
+      run_.cut_off = fmt::format("{} steps", limit::kStepsAhead);
+    } else if (bytes > limit::kBytesAhead) {
+      run_.cut_off = fmt::format("{} MiB of parameters and dependencies", limit::kBytesAhead >> 20);
+    } else {
+      return true;
+    }
+    return false;
+  }
+
   NodeId add(const Frame& frame, NodeId parent, Use use, const Variables& callers) {
     const Record record = read_record(status_, use.key, use.node);
     Node& node = use.node;
     if (!use.source && record.attempt["templateName"])
-      use.source = catalog_.named(frame.source.home, record.attempt["templateName"].text());
+      use.source = catalog_.named(frame.source.home, record.attempt["templateName"].text(), "");
     if (!use.source && record.attempt["templateRef"])
       use.source = catalog_.called(record.attempt, frame.source, "", callers);
     const bool started = node.progress != Progress::kNotStarted;
     const auto uses_it = [&](const std::string& id) { return id == use.source->id; };
-    if (!use.source || stack_.size() >= kMostDepth ||
-        (!started && (run_.size() > kMostNodes || std::ranges::any_of(stack_, uses_it)))) {
+    if (!use.source || is_too_deep() || (!started && (std::ranges::any_of(stack_, uses_it) || !can_foresee(0)))) {
       node.conditional = true;
       if (record.attempt["type"].str() == "Pod") make_stray(node);
       return run_.add(parent, std::move(node));
@@ -84,18 +116,15 @@ class Expander {
   }
 
   void define_inputs(const Use& use, bool top_level, const Record& record, const Variables& callers,
-                     Variables& variables) const {
-    const auto value_in = [](JsonView parameters, std::string_view name) {
-      for (const JsonView parameter : parameters.items()) {
-        if (parameter["name"].str() == name) return parameter;
-      }
-      return JsonView();
-    };
+                     Variables& variables) {
+    auto arguments = by_name(use.arguments["parameters"]);
+    auto recorded_inputs = by_name(record.attempt["inputs"]["parameters"]);
+    bytes_worked_ += arguments.size() * kParameterBytes;
     for (const JsonView input : use.source->body["inputs"]["parameters"].items()) {
       const auto name = input["name"].str();
-      const JsonView argument = value_in(use.arguments["parameters"], name);
+      const JsonView argument = arguments[name];
       std::optional<std::string> value;
-      if (const JsonView recorded = value_in(record.attempt["inputs"]["parameters"], name)["value"]) {
+      if (const JsonView recorded = recorded_inputs[name]["value"]) {
         value = recorded.text();
       } else if (argument) {
         value = argument["value"] ? callers.fill(argument["value"].text()) : std::nullopt;
@@ -106,11 +135,13 @@ class Expander {
                  fallback && !input["valueFrom"]) {
         value = variables.fill(fallback.text());
       }
+      bytes_worked_ += kParameterBytes + (value ? value->size() : 0);
       variables.set(fmt::format("inputs.parameters.{}", name), std::move(value));
     }
   }
 
   void add_graph(NodeId id, const std::string& key, const Source& source, Variables& variables) {
+    run_.expect_tasks(count_calls(source.body));
     const auto calls = calls_of(source.body, variables.fill(source.body["dag"]["target"].str()).value_or(""));
     for (const Call& call : calls)
       variables.set_outputs((call.group.empty() ? "tasks." : "steps.") + call.name, key + call.segment, status_);
@@ -127,8 +158,13 @@ class Expander {
     for (std::size_t i = 0; i < calls.size(); ++i) {
       Node& node = run_[ids[i]];
       run_.charge(calls[i].layer.size() + calls[i].after.size() * sizeof(NodeId));
+      bytes_worked_ += calls[i].after.size() * limit::kDependencyBytes;
       node.layer = calls[i].layer;
       for (const std::size_t earlier : calls[i].after) node.after.push_back(ids[earlier]);
+      for (const auto& name : calls[i].undefined) {
+        run_.faults.insert(
+            missing_dependency(source.pointer.empty() ? "" : source.pointer + calls[i].pointer, node.name, name));
+      }
       if (!calls[i].wanted) node.progress = Progress::kSkipped;
     }
     if (catalog_.field(source, "failFast").is_true()) apply_fail_fast(run_, id);
@@ -151,14 +187,14 @@ class Expander {
     const Loop loop(call.body, frame.variables);
     std::int64_t count = status_.items_seen(key);
     node.kind = Node::Kind::kLoop;
-    if (const auto length = loop.length();
-        length && *length <= std::max<std::int64_t>(count, kMostNodes - run_.size())) {
+    if (const auto length = loop.length(); length && (*length <= count || can_foresee(*length))) {
       count = std::max(count, *length);
     } else {
       const Extent extent = call.group.empty() ? task_group_extent(status_, key, call.body) : Extent::kUnknown;
       node.open = extent != Extent::kAllSeen;
       if (extent == Extent::kMore) ++count;
     }
+    run_.expect(static_cast<std::size_t>(count) * sizeof(Node));
     const NodeId id = run_.add(frame.id, std::move(node));
     for (int index = 0; index < count + (run_[id].open ? 1 : 0); ++index) {
       const bool stand_in = index == count;
@@ -183,8 +219,12 @@ class Expander {
       const NodeName suffix = parse_node_name(exit ? ".onExit" : fmt::format(".hooks.{}", name), "");
       const bool in_loop = run_[run_[subject].parent].kind == Node::Kind::kLoop;
       // A DAG may hook a loop as a whole as well as its items. That is added only once it is seen.
-      if ((run_[subject].kind == Node::Kind::kLoop || run_.size() > kMostNodes) && !status_.find(key + suffix.key))
+      const bool cut_off = !can_foresee(0);
+      if ((run_[subject].kind == Node::Kind::kLoop || cut_off) && !status_.find(key + suffix.key)) {
+        // Until the loop starts, the hooks of its items stand for this one.
+        run_[frame.id].incomplete |= cut_off || run_[subject].progress != Progress::kNotStarted;
         return;
+      }
       Node node{.conditional = static_cast<bool>(hook["expression"]),
                 .hook = true,
                 .exit = exit,
@@ -195,14 +235,17 @@ class Expander {
 
       add(frame, frame.id, {std::move(node), key + suffix.key, std::move(source), hook["arguments"]}, variables);
     };
-    if (!on_exit.str().empty() && !hooks["exit"])
-      add_hook("exit", catalog_.named(frame.source.home, on_exit.text()), {});
+    if (!on_exit.str().empty() && !hooks["exit"]) {
+      const auto name = variables.fill(on_exit.str());
+      add_hook("exit", name ? catalog_.named(frame.source.home, *name, frame.source.pointer) : std::nullopt, {});
+    }
     for (const auto [name, hook] : hooks.members())
       add_hook(name, catalog_.called(hook, frame.source, "", variables), hook);
   }
 
   static void make_stray(Node& node) {
-    static const auto unknown = std::make_shared<const Template>(Template{.open_keys = true});
+    static const auto unknown =
+        std::make_shared<const Template>(Template{.open_keys = true, .requests_are_open = true});
     node.kind = Node::Kind::kStep;
     node.stray = true;
     node.spec = unknown;
@@ -233,6 +276,7 @@ class Expander {
   TemplateReader reader_;
   // The templates being expanded, to notice recursion.
   std::vector<std::string> stack_;
+  std::size_t bytes_worked_ = 0;
 };
 
 }  // namespace

@@ -1,10 +1,11 @@
 #include "engines/argo/record.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/resource_quota.h"
 
 namespace gangway::argo {
 namespace {
@@ -39,7 +40,10 @@ Record read_record(const Status& status, const std::string& key, Node& node) {
     }
   }
   node.instance = record.attempt["id"].text();
-  if (node.progress == Progress::kFailed) node.message = record.attempt["message"].text();
+  if (const auto message = record.attempt["message"].str();
+      node.progress == Progress::kFailed ||
+      (progress_of(record.attempt) == Progress::kPending && read_quota_refusal(message)))
+    node.message = message;
   node.awaited_lock = awaited_lock(outer) ? awaited_lock(outer) : awaited_lock(record.attempt);
   node.held_locks = status.locks_held_by(outer["id"].str());
   if (node.held_locks.empty()) node.held_locks = status.locks_held_by(node.instance);

@@ -1,10 +1,11 @@
 #include "engines/argo/variables.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "base/json_patch.h"
 #include "base/text.h"
+#include "model/limits.h"
 
 namespace gangway::argo {
 namespace {
@@ -14,8 +15,6 @@ using nlohmann::json;
 constexpr auto kNowhere = std::string_view::npos;
 constexpr std::string_view kOutputs = ".outputs.";
 constexpr std::string_view kParameter = "parameters.";
-// For one reading of a run, against parameters that double at each level. Past it, variables count as not known.
-constexpr std::size_t kMostBytesFilled = std::size_t{16} << 20;
 
 std::optional<std::string> output_of(JsonView node, std::string_view name) {
   const JsonView outputs = node["outputs"];
@@ -62,14 +61,35 @@ std::optional<std::string> Variables::find(std::string_view name) const {
   if (const auto producer = producers_.find(name.substr(0, outputs));
       outputs != kNowhere && producer != producers_.end()) {
     const auto output = name.substr(outputs + kOutputs.size());
-    if (status_->items_seen(producer->second) > 0) return gather(*status_, producer->second, output);
+    if (status_->items_seen(producer->second) > 0) {
+      const auto [list, fresh] = gathered_.try_emplace(std::string(name));
+      if (fresh) list->second = gather(*status_, producer->second, output);
+      return list->second;
+    }
     const JsonView node = status_->find(producer->second);
     return has_ended(progress_of(node)) ? output_of(node, output) : std::nullopt;
   }
   return outer_ != nullptr ? outer_->find(name) : std::nullopt;
 }
 
-std::optional<std::string> Variables::fill(std::string_view text) const {
+bool Variables::is_undeclared_parameter(std::string_view variable) const {
+  if (!has_variables(variable)) return false;
+  const auto name = trim(variable.substr(2, variable.size() - 4));
+  if (!name.starts_with("inputs.parameters.") && !name.starts_with("workflow.parameters.")) return false;
+  return !declares(name) && (outer_ == nullptr || outer_->is_undeclared_parameter(variable));
+}
+
+bool Variables::is_exhausted() const {
+  return outer_ != nullptr ? outer_->is_exhausted() : bytes_filled_ >= limit::kBytesFilled;
+}
+
+std::optional<std::string> Variables::fill(std::string_view text) const { return fill_or(text, std::nullopt); }
+
+std::string Variables::fill_known(std::string_view text) const {
+  return fill_or(text, std::string(kUnknownValue)).value_or("");
+}
+
+std::optional<std::string> Variables::fill_or(std::string_view text, const std::optional<std::string>& fallback) const {
   const Variables* root = this;
   while (root->outer_ != nullptr) root = root->outer_;
   std::string filled;
@@ -79,7 +99,8 @@ std::optional<std::string> Variables::fill(std::string_view text) const {
     auto name = trim(text.substr(open + 2, close - open - 2));
     // An expression that is just one name has that name's value.
     if (name.starts_with('=')) name = trim(name.substr(1));
-    const auto value = root->bytes_filled_ < kMostBytesFilled ? find(name) : std::nullopt;
+    auto value = root->bytes_filled_ < limit::kBytesFilled ? find(name) : std::nullopt;
+    if (!value) value = fallback;
     if (!value) return std::nullopt;
     root->bytes_filled_ += value->size();
     filled.append(text.substr(0, open)).append(*value);

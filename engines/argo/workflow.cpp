@@ -1,6 +1,6 @@
 #include "engines/argo/workflow.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -8,6 +8,7 @@
 #include "engines/argo/expand.h"
 #include "engines/argo/status.h"
 #include "engines/argo/variables.h"
+#include "model/names.h"
 
 namespace gangway::argo {
 namespace {
@@ -47,10 +48,10 @@ Settings read_run_settings(JsonView object, const Catalog& catalog, const Variab
   inherit(catalog.own_spec()["workflowMetadata"]);
   inherit(object["spec"]["workflowMetadata"]);
   inherit(object["metadata"]);
-  inherit(catalog.schedule()["metadata"]);
+  inherit(catalog.schedule_metadata());
   settings.inherit(read_settings(catalog.base_spec()["podMetadata"], fill));
   inherit(catalog.base_spec()["workflowMetadata"]);
-  inherit(catalog.base()["metadata"]);
+  inherit(catalog.base_metadata());
   return settings;
 }
 
@@ -84,20 +85,32 @@ bool has_its_turn(JsonView object, const Catalog& catalog, const Status& status)
   return !wants_locks || !status.locks_held_by(object["metadata"]["name"].str()).empty();
 }
 
-}  // namespace
+// Argo lists the locks that templates wait for in the same place, but no template waits before the run has its turn.
+std::optional<Lock> first_awaited_lock(JsonView object) {
+  for (const char* kind : {"mutex", "semaphore"}) {
+    for (const JsonView awaited : object["status"]["synchronization"][kind]["waiting"].items())
+      return Lock{awaited[kind].text()};
+  }
+  return std::nullopt;
+}
 
-Run read_workflow(JsonView object, const Library& library) {
-  Catalog catalog(object, library);
+Run read_with(JsonView object, Catalog& catalog, const Library& library) {
+  Run run = start_run(object, catalog.own_spec()["suspend"].is_true(), library.allowance());
+  // Argo compresses the nodes once they take a megabyte.
+  run.expect(object["status"]["compressedNodes"] ? std::size_t{1} << 20
+                                                 : object["status"]["nodes"].size() * sizeof(Node));
   const Status status(object);
   const Variables globals = read_globals(object, catalog);
-  Run run = start_run(object, catalog.own_spec()["suspend"].is_true());
   run.settings = read_run_settings(object, catalog, globals);
   run.origins = read_origins(object, catalog);
-  run.pod_priority_class = catalog.spec("podPriorityClassName").text();
+  run.pod_priority_class = globals.fill(catalog.spec("podPriorityClassName").str()).value_or("");
   run.foreign_hold = was_meant_for_koord(object);
 
   run.ready = has_its_turn(object, catalog, status);
   run.ended = has_ended(progress_of(object["status"])) || run.deleting;
+  run.ended_at = parse_time(object["status"]["finishedAt"].str()).value_or(Time());
+  if (const auto said = object["status"]["message"].str(); said.empty() || said.starts_with(mark::kMessagePrefix))
+    run.message = said;
   run.postponed = object["status"]["phase"].str() == "Pending" && !object["status"]["startedAt"];
   // With any other value Argo goes on making pods.
   const auto shutdown = catalog.own_spec()["shutdown"].str();
@@ -115,9 +128,27 @@ Run read_workflow(JsonView object, const Library& library) {
   } catch (const InputError& error) {
     run.give_up(error.what());
   }
+  if (!run.ready) run[kRoot].awaited_lock = first_awaited_lock(object);
+  run[kRoot].held_locks = status.locks_held_by(run.ref.name);
   run.missing = catalog.missing();
+  run.faults.insert(catalog.faults().begin(), catalog.faults().end());
   run.seal();
   return run;
+}
+
+}  // namespace
+
+Run read_workflow(JsonView object, const Library& library) {
+  Catalog catalog(object, library);
+  return read_with(object, catalog, library);
+}
+
+std::string template_settings(JsonView object, const Library& library) {
+  Catalog catalog(object, library);
+  // Only a walk through the steps finds the objects that they refer to, and most runs refer to none.
+  const auto refers = [](JsonView spec) { return spec.text().find("\"templateRef\"") != std::string::npos; };
+  if (refers(catalog.own_spec()) || refers(catalog.base_spec())) read_with(object, catalog, library);
+  return catalog.template_settings();
 }
 
 }  // namespace gangway::argo

@@ -9,5 +9,7 @@ namespace gangway::argo {
 
 // Also reads a WorkflowTemplate, ClusterWorkflowTemplate or CronWorkflow.
 Run read_workflow(JsonView object, const Library& library);
+// As Engine::template_settings.
+std::string template_settings(JsonView object, const Library& library);
 
 }  // namespace gangway::argo

@@ -1,29 +1,78 @@
 #include "engines/tekton/advice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "engines/tekton/record.h"
+#include "engines/tekton/shape.h"
+#include "engines/tekton/tekton.h"
+#include "engines/tekton/variables.h"
 #include "model/assign.h"
 
 namespace gangway::tekton {
 namespace {
 
-void check_timeouts(JsonView object, std::vector<Finding>& found) {
+constexpr const char* kPipelineTimeoutFix =
+    "set timeouts.pipeline, timeouts.tasks and timeouts.finally to 0 and use gangway.dev/max-run-time, or allow for "
+    "the queue";
+
+void check_timeouts(JsonView object, const Run& run, const Site& site, std::vector<Finding>& found) {
   const JsonView spec = object["spec"];
+  const bool lone = run.ref.kind == "TaskRun";
   const auto check = [&](JsonView value, std::string path) {
     const auto timeout = read_timeout(value);
     if (!timeout) return;
     // Tekton writes its default into every run, so that alone must not have `strict` refuse one.
-    found.push_back({timeout == kDefaultTimeout ? Severity::kNote : Severity::kWarning, "timeout-in-queue",
-                     std::move(path),
-                     fmt::format("the timeout of {} also runs while tasks wait", format_duration(*timeout)),
-                     "set it to 0 and use gangway.dev/max-run-time, or allow for the queue"});
+    found.push_back(
+        {timeout == site.config.tekton_default_timeout ? Severity::kNote : Severity::kWarning, "timeout-in-queue",
+         std::move(path),
+         fmt::format("the timeout of {} also runs while {}", format_duration(*timeout),
+                     lone ? "the task waits" : "tasks wait"),
+         lone ? "set it to 0 and use gangway.dev/max-run-time, or allow for the queue" : kPipelineTimeoutFix});
   };
   for (const auto [name, value] : spec["timeouts"].members()) check(value, fmt::format("spec.timeouts.{}", name));
-  // Any other is its step's, and reported there.
-  if (read_timeout(spec["timeout"]) == kDefaultTimeout) check(spec["timeout"], "spec.timeout");
+  // A TaskRun that reserves is held until it can start, and its clock with it.
+  if (!lone || !scope_policy(run, kRoot, site).reserves()) check(spec["timeout"], "spec.timeout");
+}
+
+// An author who lifts the pipeline's timeout would not expect each task to keep the default.
+void check_default_timeout(JsonView timeouts, const Node& step, const Site& site, std::vector<Finding>& found) {
+  const Duration fallback = site.config.tekton_default_timeout;
+  const auto whole = read_timeout(timeouts["pipeline"]);
+  if (!step.spec->default_timeout || fallback == Duration(0) || !timeouts["pipeline"] || (whole && whole <= fallback))
+    return;
+  const char* list = step.exit ? "finally" : "tasks";
+  found.push_back({Severity::kWarning, "timeout-in-queue", fmt::format("spec.timeouts.{}", list),
+                   fmt::format("each {}task still gets Tekton's default timeout of {}, which also runs while it waits",
+                               step.exit ? "finally " : "", format_duration(fallback)),
+                   whole ? kPipelineTimeoutFix : fmt::format("set timeouts.{} to 0 too", list)});
+}
+
+// Resources that are set for the whole task replace those of its steps, and a device cannot be divided among them.
+const char* fix_for_sum(const Template& spec) {
+  const bool has_device =
+      std::ranges::any_of(spec.shape.requests, [](const auto& request) { return is_extended_resource(request.first); });
+  return has_device ? "keep requests only on the step that needs the most"
+                    : "set computeResources for the whole task, in the TaskRun or in taskRunSpecs";
+}
+
+// A slip such as $(param.branch), or a {{ revision }} that Pipelines-as-Code has left, would give all runs one key.
+void check_foreign_variables(JsonView object, std::vector<Finding>& found) {
+  for (const Mention& mention : engine().mentions(object)) {
+    Settings settings = read_settings(mention.metadata);
+    refuse_stuck_key(settings, mention.metadata, [&](std::string_view variable) {
+      if (has_variables(variable) || (variable.starts_with('$') && variable.find('.') == std::string_view::npos))
+        return false;
+      found.push_back({Severity::kError, "bad-value",
+                       fmt::format("{}.annotations[{}]", mention.path, key_name(Key::kConcurrencyKey)),
+                       fmt::format("the variable {} cannot be filled in", printable(variable, 200)),
+                       "use $(params.NAME), $(context...) or $(tasks...)"});
+      return true;
+    });
+  }
 }
 
 bool has_claimed_volume(JsonView object) {
@@ -40,11 +89,12 @@ std::vector<Finding> advise(JsonView object, const Run& run, const Site& site) {
   const auto note = [&](const char* code, std::string path, std::string message, const char* fix) {
     found.push_back({Severity::kNote, code, std::move(path), std::move(message), fix});
   };
-  if (object["spec"]["pipelineRef"]["resolver"]) {
+  if (object["spec"]["pipelineRef"]["resolver"] && run[kRoot].incomplete) {
     note("resolved-late", "spec.pipelineRef",
          "Tekton fetches this Pipeline only once the run has started, so its settings cannot hold the run",
-         "put gangway.dev/admit and gangway.dev/slots on the PipelineRun");
+         "put gangway.dev/admit, gangway.dev/slots and gangway.dev/concurrency-key on the PipelineRun");
   }
+  check_foreign_variables(object, found);
   bool queued = false;
   bool gangs = false;
   std::set<std::string_view> seen;
@@ -70,10 +120,11 @@ std::vector<Finding> advise(JsonView object, const Run& run, const Site& site) {
       note("steps-add-up", field_path(node.spec->pointer),
            fmt::format("the steps of task {} run one after another, but are charged as a sum: {}", node.name,
                        describe(node.spec->shape.requests)),
-           "set computeResources for the whole task, in the TaskRun or in taskRunSpecs");
+           fix_for_sum(*node.spec));
     }
+    check_default_timeout(object["spec"]["timeouts"], node, site, found);
   }
-  if (queued) check_timeouts(object, found);
+  if (queued) check_timeouts(object, run, site, found);
   if (gangs && has_claimed_volume(object)) {
     note("gang-on-one-node", "spec.workspaces",
          "Tekton puts the tasks that share a volume claim on one node, gangs too",

@@ -1,6 +1,7 @@
 #include "engines/tekton/expand.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -9,12 +10,10 @@
 #include "engines/tekton/names.h"
 #include "engines/tekton/record.h"
 #include "engines/tekton/task.h"
+#include "model/limits.h"
 
 namespace gangway::tekton {
 namespace {
-
-// A matrix that would take the run past this is left open. Tekton's own limit is 256 combinations unless raised.
-constexpr NodeId kMostNodes = 25'000;
 
 std::set<std::string> dependencies(JsonView task) {
   std::set<std::string> names;
@@ -30,6 +29,38 @@ std::set<std::string> dependencies(JsonView task) {
 bool makes_no_pod(JsonView task) {
   const auto is_custom = [](JsonView type) { return !type["apiVersion"].str().empty() && !type["kind"].str().empty(); };
   return is_custom(task["taskRef"]) || is_custom(task["taskSpec"]) || task["pipelineRef"] || task["pipelineSpec"];
+}
+
+// Tekton hands an embedded Task the workspaces that it uses, even if the pipeline does not.
+bool uses_workspace(JsonView task, std::string_view name) {
+  for (const JsonView each : task["workspaces"].items()) {
+    if ((each["workspace"].str().empty() ? each["name"] : each["workspace"]).str() == name) return true;
+  }
+  for (const JsonView each : task["workspaces"].items()) {
+    if (each["name"].str() == name) return false;
+  }
+  for (const std::string_view list : {"steps", "sidecars"}) {
+    for (const JsonView container : task["taskSpec"][list].items()) {
+      for (const JsonView each : container["workspaces"].items()) {
+        if (each["name"].str() == name) return true;
+      }
+    }
+  }
+  return task["taskSpec"].text().find(fmt::format("$(workspaces.{}.", name)) != std::string::npos;
+}
+
+bool uses_claimed_volume(JsonView task, JsonView run) {
+  for (const JsonView binding : run["spec"]["workspaces"].items()) {
+    const bool claims = binding["persistentVolumeClaim"] || binding["volumeClaimTemplate"];
+    if (claims && uses_workspace(task, binding["name"].str())) return true;
+  }
+  return false;
+}
+
+// Whether the run passes a timeout down to these tasks: their own, or what the other tasks leave of the pipeline's.
+bool passes_timeout_down(JsonView timeouts, bool exit) {
+  return timeouts[exit ? "finally" : "tasks"] ||
+         (read_timeout(timeouts["pipeline"]) && read_timeout(timeouts[exit ? "tasks" : "finally"]));
 }
 
 Progress loop_progress(const Run& run, const Node& loop) {
@@ -64,7 +95,11 @@ class Expander {
       : pipeline_(pipeline), status_(pipeline.run["status"]), catalog_(catalog), variables_(variables), run_(run) {}
 
   void expand() {
+    run_.expect_tasks(pipeline_.spec["tasks"].size() + pipeline_.spec["finally"].size());
     read_traces();
+    for (const JsonView each : pipeline_.run["spec"]["taskRunSpecs"].items())
+      overrides_[each["pipelineTaskName"].text()] = each;
+    run_[kRoot].incomplete = !pipeline_.spec;
     std::vector<std::pair<NodeId, std::set<std::string>>> tasks;
     for (const std::string_view list : {"tasks", "finally"}) {
       int index = 0;
@@ -90,6 +125,8 @@ class Expander {
         }
       }
       traces_[task].task_runs = std::move(task_runs);
+      // Tekton writes the start time only after it has made these, and refuses that write on a run that is held.
+      run_.can_hold = false;
     }
     for (const JsonView child : status_["childReferences"].items()) {
       const auto task = child["pipelineTaskName"].text();
@@ -113,7 +150,7 @@ class Expander {
       return run_.add(kRoot, std::move(node));
     }
 
-    const TaskUse use = find_task(task, trace, pointer);
+    const TaskUse use = find_task(task, exit, trace, pointer);
     const Variables params = task_params(task, use.body);
     const Matrix matrix(task["matrix"], variables_);
     TaskReader reader(use);
@@ -145,26 +182,32 @@ class Expander {
   }
 
   // How many items are known, and whether there may be more.
-  [[nodiscard]] std::pair<int, bool> extent(const Matrix& matrix, const Trace& trace) const {
-    const std::int64_t room = std::max(kMostNodes - run_.size(), 0);
+  std::pair<int, bool> extent(const Matrix& matrix, const Trace& trace) {
+    const std::int64_t room = std::max(limit::kStepsAhead - run_.size(), 0);
     const std::int64_t seen = trace.items_seen();
     const std::int64_t count = std::max(matrix.size().value_or(0), seen);
-    if (count > room) return {seen > room ? 0 : static_cast<int>(seen), true};
+    if (count > room) {
+      run_.cut_off = fmt::format("{} steps", limit::kStepsAhead);
+      return {seen > room ? 0 : static_cast<int>(seen), true};
+    }
     const bool all_referenced = seen > 0 && std::ssize(trace.referenced) == seen;
     return {static_cast<int>(count), !matrix.size() && !all_referenced};
   }
 
-  TaskUse find_task(JsonView task, const Trace& trace, const std::string& pointer) {
+  TaskUse find_task(JsonView task, bool exit, const Trace& trace, const std::string& pointer) {
     TaskUse use{.name = task["name"].text(),
                 .body = task["taskSpec"],
-                .pod_template = pipeline_.run["spec"]["taskRunTemplate"]["podTemplate"],
+                .pod_template = shared_pod_template(pipeline_.run),
+                .follows_helper = uses_claimed_volume(task, pipeline_.run),
                 .pointer = task["taskSpec"] && !pointer.empty() ? pointer + "/taskSpec" : "",
                 .final = !trace.task_runs.empty()};
-    for (const JsonView each : pipeline_.run["spec"]["taskRunSpecs"].items()) {
-      if (each["pipelineTaskName"].str() == use.name) use.overrides = each;
-    }
-    use.timeout = read_timeout((use.overrides["timeout"] ? use.overrides : task)["timeout"]);
+    if (const auto found = overrides_.find(use.name); found != overrides_.end()) use.overrides = found->second;
+    const JsonView timeout = (use.overrides["timeout"] ? use.overrides : task)["timeout"];
+    use.timeout = read_timeout(timeout);
+    use.default_timeout = !timeout && !passes_timeout_down(pipeline_.run["spec"]["timeouts"], exit);
     use.metadata = {use.overrides["metadata"], task["taskSpec"]["metadata"]};
+    use.propagated = {use.overrides["metadata"], task["taskSpec"]["metadata"], pipeline_.run["metadata"],
+                      pipeline_.metadata};
     if (use.body) return use;
 
     // Any item's copy serves for all, so that the members of a gang become known together.
@@ -174,11 +217,13 @@ class Expander {
     const JsonView reference = task["taskRef"];
     const Text name = variables_.fill(reference["name"].str());
     if (name && !name->empty()) use.name = *name;
-    if (const JsonView found = catalog_.load("Task", reference, name, !is_stored)) {
-      use.body = found["spec"];
-      use.metadata.push_back(found["metadata"]);
+    const Referenced found = catalog_.load("Task", reference, variables_, !is_stored);
+    // The pods are made from the stored copy, whatever has become of the Task since.
+    use.body = is_stored ? stored->second["status"]["taskSpec"] : found.object["spec"];
+    use.propagated.push_back((is_stored ? stored->second : found.object)["metadata"]);
+    if (found.settings) {
+      use.metadata.push_back(*found.settings);
     } else if (is_stored) {
-      use.body = stored->second["status"]["taskSpec"];
       use.mixed_metadata = stored->second["metadata"];
       use.run_metadata = pipeline_.run["metadata"];
     }
@@ -212,9 +257,19 @@ class Expander {
   void link(NodeId id, const std::set<std::string>& earlier) {
     Node& node = run_[id];
     node.layer = node.exit ? "finally" : fmt::format("after {}", fmt::join(earlier, " "));
-    for (const NodeId other : run_[kRoot].children) {
-      if (other == id || run_[other].exit || !(node.exit || earlier.contains(run_[other].name))) continue;
-      node.after.push_back(other);
+    for (const auto& name : earlier) {
+      const NodeId other = run_.find(task_path(name));
+      if (other == kNoNode) run_.faults.insert(missing_dependency(pipeline_.pointer, node.name, name));
+      if (other != kNoNode && !node.exit && !run_[other].exit) node.after.push_back(other);
+    }
+    std::ranges::sort(node.after);
+    if (node.exit) {
+      // The tasks come first among the root's children.
+      const std::size_t most = limit::kImpliedDependencies / pipeline_.spec["finally"].size();
+      const auto tasks = std::span(run_[kRoot].children).first(std::min(pipeline_.spec["tasks"].size(), most));
+      node.after.assign(tasks.begin(), tasks.end());
+    }
+    for (const NodeId other : node.after) {
       // We do not watch what makes no pod. That a later task has started is the only sign that it has ended.
       const bool started = node.progress != Progress::kNotStarted && node.progress != Progress::kSkipped;
       if (started && run_[other].kind == Node::Kind::kOther && !has_ended(run_[other].progress)) {
@@ -225,7 +280,8 @@ class Expander {
 
   // A TaskRun that the pipeline does not account for is still queued, by the settings that its pod carries.
   void add_strays() {
-    static const auto unknown = std::make_shared<const Template>(Template{.open_keys = true});
+    static const auto unknown =
+        std::make_shared<const Template>(Template{.open_keys = true, .requests_are_open = true});
     for (const auto& [task, trace] : traces_) {
       for (const auto& [index, task_run] : trace.task_runs) {
         Node node{.kind = Node::Kind::kStep, .path = task_path(task, index), .name = task, .spec = unknown};
@@ -242,9 +298,17 @@ class Expander {
   Variables& variables_;
   Run& run_;
   std::map<std::string, Trace> traces_;
+  // The entries of taskRunSpecs.
+  std::map<std::string, JsonView> overrides_;
 };
 
 }  // namespace
+
+JsonView shared_pod_template(JsonView run) {
+  // The second place is v1beta1's.
+  const JsonView shared = run["spec"]["taskRunTemplate"]["podTemplate"];
+  return shared ? shared : run["spec"]["podTemplate"];
+}
 
 void expand(const Pipeline& pipeline, Catalog& catalog, Variables& variables, Run& run) {
   Expander(pipeline, catalog, variables, run).expand();

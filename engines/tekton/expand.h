@@ -15,7 +15,12 @@ struct Pipeline {
   JsonView spec;
   // Where `spec` stands in the object that is read. Empty if it comes from another.
   std::string pointer;
+  // The metadata of the Pipeline that the run refers to.
+  JsonView metadata;
 };
+
+// The pod template that a PipelineRun gives to all of its tasks.
+JsonView shared_pod_template(JsonView run);
 
 // Adds the tasks' results to `variables`.
 void expand(const Pipeline& pipeline, Catalog& catalog, Variables& variables, Run& run);

@@ -1,6 +1,7 @@
 #include "engines/tekton/names.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/evp.h>
 
 #include <array>

@@ -4,6 +4,7 @@
 
 #include "base/json_patch.h"
 #include "engines/tekton/names.h"
+#include "model/resource_quota.h"
 
 namespace gangway::tekton {
 namespace {
@@ -15,6 +16,11 @@ JsonView outcome_of(JsonView run) {
     if (condition["type"].str() == "Succeeded") return condition;
   }
   return {};
+}
+
+// Other messages change often, and say nothing that the pod does not.
+bool has_telling_message(JsonView task_run) {
+  return progress_of(task_run) == Progress::kFailed || read_quota_refusal(outcome_of(task_run)["message"].str());
 }
 
 void keep(JsonView from, std::initializer_list<const char*> fields, json& into) {
@@ -44,15 +50,14 @@ std::string trim_part(JsonView task_run) {
   keep(metadata, {"name"}, part["metadata"]);
   for (const char* map : {"labels", "annotations"}) {
     for (const auto [key, value] : metadata[map].members()) {
-      if (find_key(key) || key == label::kPipelineTask) part["metadata"][map][std::string(key)] = value.text();
+      if (find_key(key) || key == label::kPipelineTask || key.starts_with("kueue.x-k8s.io/podset-"))
+        part["metadata"][map][std::string(key)] = value.text();
     }
   }
   keep(task_run["spec"], {"timeout"}, part["spec"]);
   keep(status, {"startTime", "results"}, part["status"]);
   keep(outcome_of(task_run), {"type", "status", "reason"}, part["status"]["conditions"][0]);
-  if (progress_of(task_run) == Progress::kFailed) {
-    keep(outcome_of(task_run), {"message"}, part["status"]["conditions"][0]);
-  }
+  if (has_telling_message(task_run)) keep(outcome_of(task_run), {"message"}, part["status"]["conditions"][0]);
   part["status"]["retriesStatus"] = json::array_t(status["retriesStatus"].size());
   // An embedded Task is in the pipeline's spec already.
   if (task_run["spec"]["taskRef"] && status["taskSpec"]) part["status"]["taskSpec"] = trim_task(status["taskSpec"]);
@@ -86,7 +91,7 @@ void read_record(JsonView task_run, Node& node, Run& run) {
   // Not status.podName, which is written only after the pod has been made.
   node.instance = pod_name(name, retries);
   node.deadline = deadline_of(status["startTime"], task_run["spec"]["timeout"]);
-  if (node.progress == Progress::kFailed) node.message = outcome_of(task_run)["message"].text();
+  if (has_telling_message(task_run)) node.message = outcome_of(task_run)["message"].text();
   for (std::size_t attempt = 0; attempt < retries; ++attempt) run.closed.insert(pod_name(name, attempt));
   if (has_ended(node.progress)) run.closed.insert(node.instance);
 }

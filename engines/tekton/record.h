@@ -15,9 +15,6 @@ std::string trim_part(JsonView task_run);
 // Of a PipelineRun or a TaskRun. A failure that will be retried never shows: Tekton starts the retry in the same write.
 Progress progress_of(JsonView run);
 
-// What Tekton gives a run that names none, unless its administrator has chosen another.
-inline constexpr Duration kDefaultTimeout = std::chrono::hours(1);
-
 // nullopt for a timeout that is absent or zero, which is Tekton's "never".
 std::optional<Duration> read_timeout(JsonView timeout);
 std::optional<Time> deadline_of(JsonView since, JsonView timeout);

@@ -1,8 +1,9 @@
 #include "engines/tekton/runs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "engines/tekton/catalog.h"
 #include "engines/tekton/expand.h"
@@ -13,13 +14,14 @@
 namespace gangway::tekton {
 namespace {
 
-Run start(JsonView object) {
+Run start(JsonView object, const Library& library) {
   // Besides the hold, every value of spec.status is a way to stop.
   const auto wish = object["spec"]["status"].str();
   const bool held = wish.ends_with("RunPending");
-  Run run = start_run(object, held);
+  Run run = start_run(object, held, library.allowance());
   run.can_hold = !object["status"]["startTime"] && !object["status"]["retriesStatus"] && (held || wish.empty());
   run.ready = true;
+  run.ended_at = parse_time(object["status"]["completionTime"].str()).value_or(Time());
   run.stopping = !held && !wish.empty();
   run.ended = has_ended(progress_of(object)) || object["metadata"]["deletionTimestamp"];
   return run;
@@ -45,24 +47,37 @@ void add_origin(JsonView reference, Run& run) {
   }
 }
 
-Settings read_own_settings(JsonView object, JsonView origin, const Substitute& fill) {
-  const JsonView own = object["metadata"];
-  Settings settings = read_settings(own, fill);
-  // Tekton copies the origin's metadata to the run, where the origin's annotation would beat the run's own label.
-  for (const auto [name, value] : own["labels"].members()) {
-    const auto key = find_key(name);
-    const JsonView theirs = origin["metadata"]["annotations"][name];
-    const bool copied = theirs && theirs.str() == own["annotations"][name].str();
-    if (key && copied && origin["metadata"]["labels"][name].str() != value.str()) settings.set(*key, value.text());
-  }
-  return settings;
+using SettingsReader = std::function<Settings(JsonView metadata)>;
+
+SettingsReader reader_with(const Variables& variables, bool final) {
+  return [fill = variables.substitute(), final](JsonView metadata) {
+    return final ? read_final_settings(metadata, fill) : read_settings(metadata, fill);
+  };
 }
 
-Substitute filler(const Variables& variables, bool final) {
-  return [&variables, final](std::string_view text) {
-    const Text filled = variables.fill(text);
-    return filled || !final ? filled : std::string(text);
-  };
+Settings read_own_settings(JsonView object, const Referenced& origin, const Catalog& catalog,
+                           const SettingsReader& read) {
+  const JsonView own = object["metadata"];
+  Settings settings = read(own);
+  // Tekton copies the origin's metadata to the run, where the origin's annotation would beat the run's own label.
+  for (const JsonView from : {origin.settings.value_or(JsonView()), origin.object["metadata"]}) {
+    for (const auto [name, value] : own["labels"].members()) {
+      const auto key = find_key(name);
+      const JsonView theirs = from["annotations"][name];
+      const bool copied = theirs && theirs.str() == own["annotations"][name].str();
+      if (key && copied && from["labels"][name].str() != value.str()) settings.set(*key, value.text());
+    }
+  }
+  // It makes that copy when the run starts, so from an origin that may have been edited while the run was held. The
+  // settings that steps inherit are left alone: people change those on a run by hand.
+  if (const auto submitted = catalog.submitted_settings()) {
+    for (const Setting& live : read(origin.object["metadata"])) {
+      const Setting* ours = settings.find(live.key);
+      if (!is_inherited(live.key) && ours != nullptr && *ours == live && submitted->find(live.key) == nullptr)
+        settings.erase(live.key);
+    }
+  }
+  return settings;
 }
 
 Settings inherited_only(const Settings& settings) {
@@ -79,41 +94,45 @@ std::shared_ptr<const Template> lift_scope(Template spec, Run& run) {
   for (const Setting& setting : spec.settings) {
     if (is_inherited(setting.key)) continue;
     const Setting* runs = run.settings.find(setting.key);
+    // A Task's key stays a template's, as it is in a pipeline. Tekton copies it to the TaskRun, which has not set it.
+    if (setting.key >= Key::kConcurrencyKey) {
+      rest.set(setting.key, setting.value);
+      if (setting.key == Key::kConcurrencyKey && runs != nullptr && *runs == setting) run.settings.erase(setting.key);
+      continue;
+    }
     (setting.value && (runs == nullptr || *runs == setting) ? run.settings : rest).set(setting.key, setting.value);
   }
   spec.settings = std::move(rest);
   return std::make_shared<const Template>(std::move(spec));
 }
 
-}  // namespace
-
-Run read_pipeline_run(JsonView object, const Library& library) {
-  Run run = start(object);
-  Catalog catalog(run.ref, library);
-  Pipeline pipeline{.spec = object["spec"], .pointer = "/spec"};
-  JsonView origin;
+void read_pipeline_run(JsonView object, Catalog& catalog, Run& run) {
+  Pipeline pipeline{.spec = object["spec"], .pointer = "/spec", .metadata = object["metadata"]};
+  Referenced origin;
   if (run.ref.kind == "Pipeline") {
     run.origins = {run.ref.name};
   } else {
     const JsonView reference = object["spec"]["pipelineRef"];
     const JsonView stored = object["status"]["pipelineSpec"];
     const JsonView embedded = object["spec"]["pipelineSpec"];
-    origin = catalog.load("Pipeline", reference, reference["name"].text(), !stored);
-    pipeline = {object, embedded ? embedded : origin["spec"], embedded ? "/spec/pipelineSpec" : ""};
+    origin = catalog.load("Pipeline", reference, run_variables(object, {}, "pipelineRun"), !stored);
+    // Once the spec is stored, the run has a copy of the Pipeline's metadata.
+    pipeline = {object, embedded ? embedded : origin.object["spec"], embedded ? "/spec/pipelineSpec" : "",
+                stored ? JsonView() : origin.object["metadata"]};
     if (stored) pipeline.spec = stored;
     add_origin(reference, run);
   }
 
   Variables variables = run_variables(pipeline.run, pipeline.spec, "pipelineRun");
   if (!run.origins.empty()) variables.set("context.pipeline.name", run.origins.front());
-  const Substitute fill = filler(variables, pipeline.run["metadata"]["creationTimestamp"] && pipeline.spec);
-  run.settings = read_own_settings(object, origin, fill);
+  const SettingsReader read = reader_with(variables, pipeline.run["metadata"]["creationTimestamp"] && pipeline.spec);
+  run.settings = read_own_settings(object, origin, catalog, read);
   // A pipeline within a pipeline gets a copy of the outer run's metadata, and would wait for the slot that that holds.
   if (controller_of(object)["kind"].str() == "PipelineRun") run.settings = inherited_only(run.settings);
-  run.settings.inherit(read_settings(origin["metadata"], fill));
+  run.settings.inherit(read(origin.settings.value_or(JsonView())));
 
   const JsonView spec = pipeline.run["spec"];
-  run.pod_priority_class = spec["taskRunTemplate"]["podTemplate"]["priorityClassName"].text();
+  run.pod_priority_class = variables.fill(shared_pod_template(pipeline.run)["priorityClassName"].str()).value_or("");
   run.timeout = read_timeout(spec["timeouts"]["pipeline"]);
   run.deadline = deadline_of(object["status"]["startTime"], spec["timeouts"]["pipeline"]);
   try {
@@ -128,32 +147,29 @@ Run read_pipeline_run(JsonView object, const Library& library) {
   if (spec["status"].str() == "StoppedRunFinally" && std::ranges::any_of(run.nodes, runs_on)) run.stopping = false;
   run.missing = catalog.missing();
   run.seal();
-  return run;
 }
 
-Run read_task_run(JsonView object, const Library& library) {
-  Run run = start(object);
-  Catalog catalog(run.ref, library);
+void read_task_run(JsonView object, Catalog& catalog, Run& run) {
   const JsonView task_run = run.ref.kind == "TaskRun" ? object : JsonView();
   const JsonView spec = task_run["spec"];
   const JsonView stored = object["status"]["taskSpec"];
-  const JsonView origin =
-      task_run ? catalog.load("Task", spec["taskRef"], spec["taskRef"]["name"].text(), !stored) : object;
+  const Referenced origin = task_run
+                                ? catalog.load("Task", spec["taskRef"], run_variables(object, {}, "taskRun"), !stored)
+                                : Referenced{object, object["metadata"]};
   add_origin(task_run ? spec["taskRef"] : object["metadata"], run);
 
   TaskUse use{.name = run.origins.empty() ? run.ref.name : run.origins.front(),
-              .body = spec["taskSpec"] ? spec["taskSpec"] : origin["spec"],
-              .metadata = {origin["metadata"]},
-              .overrides = spec,
-              .timeout = read_timeout(spec["timeout"])};
+              .body = spec["taskSpec"] ? spec["taskSpec"] : origin.object["spec"],
+              .metadata = {origin.settings.value_or(JsonView())},
+              .propagated = {object["metadata"], stored ? JsonView() : origin.object["metadata"]},
+              .overrides = spec};
   if (stored) use.body = stored;
-  if (use.timeout == kDefaultTimeout) use.timeout.reset();
   use.final = task_run["metadata"]["creationTimestamp"] && use.body;
   const Variables variables = run_variables(task_run, use.body, "taskRun");
-  run.settings = read_own_settings(object, origin, filler(variables, use.final));
+  run.settings = read_own_settings(object, origin, catalog, reader_with(variables, use.final));
   // A custom task may hand a copy of its run's metadata on, and that run holds the slots.
   if (controller_of(object)["kind"].str() == "CustomRun") run.settings = inherited_only(run.settings);
-  run.pod_priority_class = spec["podTemplate"]["priorityClassName"].text();
+  run.pod_priority_class = variables.fill(spec["podTemplate"]["priorityClassName"].str()).value_or("");
   run.missing = catalog.missing();
 
   Node node{.kind = Node::Kind::kStep, .path = task_path(""), .name = use.name};
@@ -161,7 +177,26 @@ Run read_task_run(JsonView object, const Library& library) {
   if (!run.can_hold) read_record(object, node, run);
   run.add(kRoot, std::move(node));
   run.seal();
+}
+
+void read_into(JsonView object, Catalog& catalog, Run& run) {
+  (run.ref.kind.starts_with("Pipeline") ? read_pipeline_run : read_task_run)(object, catalog, run);
+}
+
+}  // namespace
+
+Run read_run(JsonView object, const Library& library) {
+  Run run = start(object, library);
+  Catalog catalog(object, run.ref, library);
+  read_into(object, catalog, run);
   return run;
+}
+
+std::string template_settings(JsonView object, const Library& library) {
+  Run run = start(object, library);
+  Catalog catalog(object, run.ref, library);
+  read_into(object, catalog, run);
+  return catalog.template_settings();
 }
 
 }  // namespace gangway::tekton

@@ -7,9 +7,9 @@
 
 namespace gangway::tekton {
 
-// Also reads a Pipeline.
-Run read_pipeline_run(JsonView object, const Library& library);
-// Also reads a Task.
-Run read_task_run(JsonView object, const Library& library);
+// Also reads a Pipeline or a Task.
+Run read_run(JsonView object, const Library& library);
+// As Engine::template_settings.
+std::string template_settings(JsonView object, const Library& library);
 
 }  // namespace gangway::tekton

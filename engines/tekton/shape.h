@@ -2,13 +2,15 @@
 #pragma once
 
 #include "base/json_view.h"
-#include "model/resources.h"
+#include "model/run.h"
 
 namespace gangway::tekton {
 
-// `overrides` is a TaskRun's spec, or an entry of a PipelineRun's taskRunSpecs.
-Resources task_requests(JsonView task, JsonView overrides);
-// Whether that is more than any of its steps needs, because several of them have requests of their own.
-bool is_sum_of_steps(JsonView task, JsonView overrides);
+// Sets the requests of `spec`, and what goes with them. `overrides` is a TaskRun's spec, or an entry of a
+// PipelineRun's taskRunSpecs.
+void read_requests(JsonView task, JsonView overrides, Template& spec);
+
+// A resource such as a GPU, which a container can have only whole, and only with a limit equal to its request.
+bool is_extended_resource(std::string_view name);
 
 }  // namespace gangway::tekton

@@ -1,20 +1,28 @@
 #include "engines/tekton/task.h"
 
 #include <algorithm>
-#include <array>
+#include <functional>
 
 #include "engines/tekton/shape.h"
+#include "model/constraints.h"
 
 namespace gangway::tekton {
 
 TaskReader::TaskReader(TaskUse use) : use_(std::move(use)) {
-  const std::array placements{use_.overrides["podTemplate"], use_.pod_template};
+  // The second name is v1beta1's.
+  const JsonView own = use_.overrides["podTemplate"];
+  pod_templates_ = {own ? own : use_.overrides["taskPodTemplate"], use_.pod_template};
+  constraints_vary_ = std::ranges::any_of(pod_templates_, [](JsonView each) { return has_variables(each.text()); });
   common_ = {.name = use_.name,
              .open_keys = !use_.body,
-             .shape = {task_requests(use_.body, use_.overrides), read_node_constraints(placements)},
-             .sequential = is_sum_of_steps(use_.body, use_.overrides),
+             .follows_helper = use_.follows_helper,
              .timeout = use_.timeout,
+             .default_timeout = use_.default_timeout,
              .pointer = use_.pointer};
+  read_requests(use_.body, use_.overrides, common_);
+  if (!constraints_vary_) read_constraints(pod_templates_, Variables().substitute(), common_);
+  common_.shape.wants_topology = std::ranges::any_of(
+      use_.propagated, [](JsonView metadata) { return has_topology_request(metadata["annotations"]); });
   for (const JsonView metadata : use_.metadata) {
     std::ranges::move(read_labels(metadata["labels"]), std::back_inserter(common_.labels));
   }
@@ -22,8 +30,10 @@ TaskReader::TaskReader(TaskUse use) : use_(std::move(use)) {
 
 Settings TaskReader::settings(const Variables& variables) const {
   const auto read = [&](JsonView metadata) {
-    return use_.final ? read_final_settings(metadata, variables.substitute())
-                      : read_settings(metadata, variables.substitute());
+    if (use_.final) return read_final_settings(metadata, variables.substitute());
+    Settings found = read_settings(metadata, variables.substitute());
+    if (use_.body) refuse_stuck_key(found, metadata, std::bind_front(&Variables::is_undeclared_parameter, &variables));
+    return found;
   };
   Settings result;
   for (const JsonView metadata : use_.metadata) result.inherit(read(metadata));
@@ -43,11 +53,11 @@ Settings TaskReader::settings(const Variables& variables) const {
 
 std::shared_ptr<const Template> TaskReader::read(const Variables& variables) {
   Settings own = settings(variables);
-  if (!last_ || last_->settings != own) {
-    Template spec = common_;
-    spec.settings = std::move(own);
-    last_ = std::make_shared<const Template>(std::move(spec));
-  }
+  if (last_ && last_->settings == own && !constraints_vary_) return last_;
+  Template spec = common_;
+  spec.settings = std::move(own);
+  if (constraints_vary_) read_constraints(pod_templates_, variables.substitute(), spec);
+  if (!last_ || *last_ != spec) last_ = std::make_shared<const Template>(std::move(spec));
   return last_;
 }
 

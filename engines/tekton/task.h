@@ -1,6 +1,7 @@
 // A Task, as one run uses it, as the model's Template.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,11 +21,15 @@ struct TaskUse {
   // For a Task that only its TaskRun shows: the metadata of that, and of the run, which Tekton has laid over it.
   JsonView mixed_metadata;
   JsonView run_metadata;
+  // All the metadata whose annotations Tekton passes on to the pod.
+  std::vector<JsonView> propagated;
   // A TaskRun's spec, or an entry of a PipelineRun's taskRunSpecs.
   JsonView overrides;
   // The run's own, beneath that of `overrides`.
   JsonView pod_template;
   std::optional<Duration> timeout;
+  bool default_timeout = false;
+  bool follows_helper = false;
   std::string pointer;
   // Its variables will get no further values.
   bool final = false;
@@ -41,6 +46,9 @@ class TaskReader {
   [[nodiscard]] Settings settings(const Variables& variables) const;
 
   TaskUse use_;
+  // The nearest first.
+  std::array<JsonView, 2> pod_templates_;
+  bool constraints_vary_ = false;
   Template common_;
   std::shared_ptr<const Template> last_;
 };

@@ -1,6 +1,6 @@
 #include "engines/tekton/tekton.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <array>
@@ -46,7 +46,7 @@ bool is_labelled_as_assistant(JsonView labels) {
 std::optional<Origin> assistant_origin(JsonView pod) {
   const JsonView labels = pod["metadata"]["labels"];
   if (controller_of(pod)["kind"].str() != "StatefulSet" || !is_labelled_as_assistant(labels)) return std::nullopt;
-  return Origin{.run = labelled_run(pod), .helper = true, .engine = &engine()};
+  return Origin{.run = shared(labelled_run(pod)), .helper = true, .engine = &engine()};
 }
 
 void mention_each(JsonView list, const std::string& path, std::string_view below, std::vector<Mention>& mentions) {
@@ -70,16 +70,16 @@ class Tekton final : public Engine {
     // The watch would never show it.
     if (!labels[kPodSelectors[0]]) return std::nullopt;
     const auto task_run = owner["name"].text();
-    Origin origin{
-        .run = {std::string(kApiVersion), "TaskRun", metadata["namespace"].text(), task_run, owner["uid"].text()},
-        .path = task_path(""),
-        .instance = metadata["name"].text(),
-        .first_attempt = metadata["name"].str() == pod_name(task_run, 0),
-        .engine = this};
+    Origin origin{.run = shared({std::string(kApiVersion), "TaskRun", metadata["namespace"].text(), task_run,
+                                 owner["uid"].text()}),
+                  .path = task_path(""),
+                  .instance = metadata["name"].text(),
+                  .first_attempt = metadata["name"].str() == pod_name(task_run, 0),
+                  .engine = this};
     if (is_labelled_as_part(labels)) {
       const auto task = labels[label::kPipelineTask].str();
-      origin.run = labelled_run(pod);
-      origin.path = task_path(task, matrix_index(task_run, origin.run.name, task));
+      origin.run = shared(labelled_run(pod));
+      origin.path = task_path(task, matrix_index(task_run, origin.run->name, task));
       origin.exit = labels[label::kMemberOf].str() == "finally";
     }
     origin.work = read_work(pod, [](std::string_view container) { return container.starts_with("step-"); });
@@ -107,8 +107,12 @@ class Tekton final : public Engine {
   }
 
   [[nodiscard]] Run read_run(JsonView object, const Library& library) const override {
-    return object["kind"].str().starts_with("Pipeline") ? read_pipeline_run(object, library)
-                                                        : read_task_run(object, library);
+    return tekton::read_run(object, library);
+  }
+
+  // A PipelineRun's TaskRuns take their settings from that run.
+  [[nodiscard]] std::string template_settings(JsonView object, const Library& library) const override {
+    return part_of(object) ? "" : tekton::template_settings(object, library);
   }
 
   [[nodiscard]] std::vector<Mention> mentions(JsonView object) const override {
@@ -150,6 +154,10 @@ class Tekton final : public Engine {
   // A cancellation stands in the same field, so this is right only for the version of the run that was read.
   [[nodiscard]] nlohmann::json hold_patch(std::string_view kind, bool held) const override {
     return {{"spec", {{"status", held ? nlohmann::json(fmt::format("{}Pending", kind)) : nlohmann::json()}}}};
+  }
+
+  [[nodiscard]] nlohmann::json stop_patch(std::string_view kind) const override {
+    return {{"spec", {{"status", kind == "TaskRun" ? "TaskRunCancelled" : "CancelledRunFinally"}}}};
   }
 };
 

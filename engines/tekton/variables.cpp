@@ -1,6 +1,6 @@
 #include "engines/tekton/variables.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -89,6 +89,12 @@ Text Variables::text_of(const std::string& name) const {
   const auto index = parse_integer(name.substr(open + 1, name.size() - open - 2)).value_or(-1);
   if (!value->list || index < 0 || index >= std::ssize(*value->list)) return std::nullopt;
   return (*value->list)[static_cast<std::size_t>(index)];
+}
+
+bool Variables::is_undeclared_parameter(std::string_view variable) const {
+  const std::string name = sole_reference(variable).value_or("");
+  // An object's key or an array's index follows the name that is declared.
+  return name.starts_with("params.") && !declares(name) && !declares(name.substr(0, name.find_last_of(".[")));
 }
 
 Text Variables::fill(std::string_view text) const {

@@ -33,6 +33,8 @@ class Variables {
   void set_params(JsonView params, std::string_view field, const Variables& from);
 
   [[nodiscard]] bool declares(std::string_view name) const { return find(name) != nullptr; }
+  // Whether `variable`, with its brackets, names a parameter that is declared nowhere, and so will never have a value.
+  [[nodiscard]] bool is_undeclared_parameter(std::string_view variable) const;
   // Nothing unless every variable in `text` is known.
   [[nodiscard]] Text fill(std::string_view text) const;
   // An array with the arrays inside it spread out, or a reference to one. Nothing unless its length is known.

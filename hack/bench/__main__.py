@@ -7,18 +7,41 @@ from collections.abc import Callable, Iterator
 
 from lab.script import run_script
 
-from . import caches, gains, growth, release, reviews, writes
+from . import (
+    caches,
+    crowds,
+    first_gang,
+    growth,
+    isolation,
+    line_events,
+    line_replayed,
+    line_simulated,
+    regression,
+    release,
+    reviews,
+    size,
+    steps,
+    writes,
+)
 from .meter import machine
 from .row import Row
 
 # Each takes the factor by which its sizes are scaled.
 PARTS: dict[str, Callable[[float], Iterator[Row]]] = {
+    "first-gang": first_gang.measure,
     "reviews": reviews.measure,
     "release": release.measure,
+    "steps": steps.measure,
     "writes": writes.measure,
     "caches": caches.measure,
+    "crowds": crowds.measure,
     "growth": growth.measure,
-    "gains": gains.measure,
+    "size": size.measure,
+    "isolation": isolation.measure,
+    "regression": regression.measure,
+    "line-simulated": line_simulated.measure,
+    "line-replayed": line_replayed.measure,
+    "line-events": line_events.measure,
 }
 
 

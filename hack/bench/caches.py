@@ -2,42 +2,33 @@
 
 import contextlib
 import os
-import random
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
-from lab import Json, LabError
+from lab import Json
 from lab.objects import labels, merged
 
 from . import samples
-from .meter import cpu_seconds, peak_megabytes, settle
+from .footprint import footprint
+from .meter import peak_megabytes, settle
 from .replay import BIG_KINDS, NAMESPACE, Replay, paced, replay
 from .row import Row
 
 _RUNS, _WIDTH = 5000, 10
-_EVENTS, _EVENTS_A_SECOND = 2000, 500
 _ROUNDS, _SECONDS = 3, 3
 _STATUS_BYTES, _STATUSES_A_SECOND = 1_000_000, 20
 _RUNNING = {"spec": {"schedulingGates": None, "nodeName": "lab"}, "status": {"phase": "Running"}}
-
-
-@dataclass(frozen=True)
-class _Cost:
-    start_seconds: float
-    megabytes: float
-    event_microseconds: float
 
 
 def measure(scale: float) -> Iterator[Row]:
     runs = max(10, round(_RUNS * scale))
     with replay() as lab:
         _fill(lab, runs // 10)
-        small = _cost(lab)
+        small = footprint(lab, "pods")
     with replay() as lab:
         _fill(lab, runs)
-        full = _cost(lab)
+        full = footprint(lab, "pods")
         yield Row(f"Peak memory with {runs:,} runs and {runs * _WIDTH:,} pods", full.megabytes, "MB", at_most=200)
         yield Row("Peak memory", full.megabytes, "MB", "a tenth", small.megabytes, at_most=12)
         yield Row("Start-up", full.start_seconds, "s", "a tenth", small.start_seconds, at_most=12)
@@ -65,22 +56,6 @@ def _fill(lab: Replay, count: int) -> None:
 def _sibling(pod: Json, run: Json, index: int) -> Json:
     own = merged(samples.identity(run, index), {"annotations": {"gangway.dev/rank": str(index)}})
     return samples.stored(merged(pod, {"metadata": own}), NAMESPACE)
-
-
-def _cost(lab: Replay) -> _Cost:
-    starts = []
-    for _ in range(_ROUNDS):
-        lab.stop()
-        starts.append(lab.start())
-    pods = random.Random(1).choices(list(lab.store.objects["pods"]), k=_EVENTS)
-    before = cpu_seconds(lab.gangway)
-    for pod in paced(pods, _EVENTS_A_SECOND):
-        lab.store.touch("pods", pod)
-    settle(lab.gangway)
-    if lab.writes():
-        raise LabError(f"Gangway found fault with running gangs: {lab.store.requests}\n{lab.gangway.tail(5)}")
-    spent = cpu_seconds(lab.gangway) - before
-    return _Cost(statistics.median(starts), peak_megabytes(lab.gangway), spent / _EVENTS * 1e6)
 
 
 def _busy_reviews(lab: Replay) -> Iterator[Row]:
@@ -131,7 +106,9 @@ def _loop_on_one_core(lab: Replay) -> Iterator[list[int]]:
     def confine(process: int | None, main: list[int], rest: list[int]) -> None:
         for thread in map(int, os.listdir(f"/proc/{process}/task")):
             with contextlib.suppress(ProcessLookupError):
-                os.sched_setaffinity(thread, main if thread == process else rest)
+                # The loop reads large runs on threads of a lower priority.
+                is_nicer = os.getpriority(os.PRIO_PROCESS, thread) > os.getpriority(os.PRIO_PROCESS, 0)
+                os.sched_setaffinity(thread, main if thread == process or is_nicer else rest)
 
     confine(os.getpid(), first, first)
     confine(lab.gangway.pid, first, others)

@@ -32,15 +32,17 @@ _PATCHES: dict[str, Callable[..., Json]] = {
 
 
 class Store:
-    """Objects by plural and name. There is one namespace."""
+    """Objects by plural and name, whatever their namespace."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
+        self.changed = threading.Condition(self.lock)
         self.objects: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
         self.watchers: defaultdict[str, list[queue.SimpleQueue[bytes]]] = defaultdict(list)
         # By verb and plural.
         self.requests: Counter[tuple[str, str]] = Counter()
         self.version = 1
+        self._listed: dict[str, tuple[list[bytes], int]] = {}
         # Lists wait while this is held.
         self.list_gate = threading.Lock()
         self._changed_at: Counter[str] = Counter()
@@ -78,8 +80,11 @@ class Store:
 
     def page(self, plural: str, start: int, limit: int) -> bytes:
         with self.list_gate, self.lock:
-            items = list(self.objects[plural].values())
-            metadata = {"resourceVersion": str(self.version)}
+            # Copying for each page would make a list's time quadratic.
+            if start == 0:
+                self._listed[plural] = list(self.objects[plural].values()), self.version
+            items, version = self._listed[plural]
+        metadata = {"resourceVersion": str(version)}
         if start + limit < len(items):
             metadata["continue"] = str(start + limit)
         return b'{"metadata":%b,"items":[%b]}' % (compact(metadata), b",".join(items[start : start + limit]))
@@ -100,6 +105,7 @@ class Store:
             body = self.objects[plural][key] = _VERSION.sub(b'"resourceVersion":"%d"' % self.version, body, count=1)
             for watcher in self.watchers[plural]:
                 watcher.put(b'{"type":"%b","object":%b}\n' % (change, body))
+            self.changed.notify_all()
             return body
 
 

@@ -35,10 +35,15 @@ class Hook:
 
     def admit(self, obj: Json) -> Json:
         """The object as the hook would have it created."""
-        response = self._client.request("POST", self._path, review(obj))["response"]
-        if not response["allowed"]:
-            raise LabError(f"{self._path} refused {obj['metadata']['name']}: {response['status']}")
+        response = self.send(compact(review(obj)))
         return json_patch(obj, json.loads(base64.b64decode(response["patch"]))) if "patch" in response else obj
+
+    def send(self, body: bytes) -> Json:
+        """The response to an AdmissionReview, which must allow its object."""
+        response: Json = self._client.request("POST", self._path, body)["response"]
+        if not response["allowed"]:
+            raise LabError(f"{self._path} refused an object: {response['status']}")
+        return response
 
     def prepare(self, objects: Iterable[Json]) -> None:
         """Sets what load() sends."""

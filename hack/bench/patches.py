@@ -3,7 +3,7 @@
 from typing import Any
 
 from lab import Json
-from lab.objects import finalizers, gates, merged
+from lab.objects import dig, finalizers, gates, merged
 
 
 class Conflict(Exception):
@@ -36,7 +36,10 @@ def _apply(parent: Any, path: list[str], verb: str, value: Any) -> Any:
 
 
 def strategic_merge(pod: Json, patch: Json) -> Json:
-    """Finalizers are added and removed one by one, and scheduling gates are removed. The rest is a merge patch."""
+    """Finalizers and conditions change one by one, and scheduling gates are removed. The rest is a merge patch."""
+    if changes := dig(patch, "status", "conditions"):
+        by_type = {each["type"]: each for each in [*(dig(pod, "status", "conditions") or []), *changes]}
+        patch = merged(patch, {"status": {"conditions": [each for each in by_type.values() if "$patch" not in each]}})
     removal = "$deleteFromPrimitiveList/finalizers"
     dropped = patch["metadata"].get(removal, [])
     kept = [each for each in dict.fromkeys(finalizers(pod) + finalizers(patch)) if each not in dropped]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lab import Json, LabError, StandInCluster, StandInTeam, Team
-from lab.objects import QUEUE, gates, running, uid
+from lab.objects import QUEUE, gates, manifest, running, uid
 from lab.waiting import PATIENCE
 
 from . import samples
@@ -18,6 +18,9 @@ from .writes import audited_cluster, pod_writes
 _WIDTH = 300
 # In turns, so that a drift in the machine's speed favours neither.
 _TURNS = ("by hand", "gangway", "gangway", "by hand") * 2 + ("by hand", "gangway")
+# The burst is the one that Kueue ships with this rate. With a small one, both sides could be waiting for its limiter.
+_QPS, _BURST = 300, 500
+_KUEUE = {"clientConnection": {"qps": _QPS, "burst": _BURST}}
 _HOLD = {"lab/hold": "true"}
 _BY_HAND = "a pod group written by hand"
 
@@ -32,14 +35,15 @@ class _Release:
 
 def measure(scale: float) -> Iterator[Row]:
     width = max(2, round(_WIDTH * scale))
-    what = f"Releasing a gang of {width}"
-    with audited_cluster() as cluster:
+    what = f"Releasing a gang of {width}, with Kueue's client at {_QPS} requests a second"
+    with audited_cluster(_KUEUE) as cluster:
         took = _release_in_turn([(way, _queue_up(cluster, way, width)) for way in (*_TURNS, "singly")], width, True)
-    yield Row(what, took["gangway"].seconds, "s", _BY_HAND, took["by hand"].seconds, at_most=1.25)
+    yield Row(what, took["gangway"].seconds, "s", _BY_HAND, took["by hand"].seconds, at_most=1.15)
     yield Row(what, took["gangway"].seconds, "s", "pod by pod", took["singly"].seconds)
 
-    with audited_cluster() as cluster:
-        teams = [(way, _queue_up(cluster, way, width)) for way in _TURNS]
+    with audited_cluster(_KUEUE) as cluster:
+        teams = [(way, _queue_up(cluster, way, width)) for way in (*_TURNS, *["validated"] * 3)]
+        _validate_updates(cluster, [team.namespace for way, team in teams if way == "validated"])
         # What follows a release takes processor time from both sides, and hides where they differ.
         for component in ("argo", "scheduler", "controller-manager"):
             cluster[component].kill()
@@ -50,25 +54,39 @@ def measure(scale: float) -> Iterator[Row]:
     yield Row("The API server's CPU in that time", ours.api_server, "s", _BY_HAND, by_hand.api_server)
     yield Row("Gangway's CPU in that time", ours.gangway, "s", _BY_HAND, by_hand.gangway)
     yield Row("Writes to each of its pods", writes)
+    validated = took["validated"]
+    yield Row("By hand, with a validating hook on each update", validated.seconds, "s", _BY_HAND, by_hand.seconds)
+    yield Row("The API server's CPU in that time", validated.api_server, "s", _BY_HAND, by_hand.api_server)
+
+
+def _validate_updates(cluster: StandInCluster, namespaces: list[str]) -> None:
+    """The least that a validating hook in place of Gangway's gate could cost: this one allows everything."""
+    own = cluster.api.get("validatingwebhookconfigurations", "gangway")["webhooks"][0]
+    selector = {"key": "kubernetes.io/metadata.name", "operator": "In", "values": namespaces}
+    hook = own | {
+        "namespaceSelector": {"matchExpressions": [selector]},
+        "matchConditions": [],
+        "rules": [{"operations": ["UPDATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}],
+    }
+    kind = "ValidatingWebhookConfiguration"
+    cluster.api.create(manifest("admissionregistration.k8s.io/v1", kind, "bench", webhooks=[hook]))
 
 
 def _queue_up(cluster: StandInCluster, way: str, width: int) -> StandInTeam:
     team = Team(cluster, labels={} if way == "gangway" else {"gangway.dev/enabled": None})
     team.history.close()
     team.queue(stopPolicy="Hold")
+    by_hand = ({QUEUE: "main", samples.GROUP: "wide"}, {samples.COUNT: str(width)})
     marks, notes = {
         "gangway": (samples.GANG, {}),
-        "by hand": ({QUEUE: "main", samples.GROUP: "wide"}, {samples.COUNT: str(width)}),
+        "by hand": by_hand,
+        "validated": by_hand,
         "singly": ({QUEUE: "main"}, {}),
     }[way]
     team.create(samples.workflow("wide", width, marks, notes | _HOLD))
     wanted = (width, width if way == "singly" else 1)
-    team.wait(lambda: (len(_own(team, "pods")), len(_own(team, "workloads"))) == wanted, f"{width} pods to be queued")
+    team.wait(lambda: (len(team.watched("pods")), len(team.watched("workloads"))) == wanted, "the pods to be queued")
     return team
-
-
-def _own(team: StandInTeam, kind: str) -> list[Json]:
-    return [each for each in team.cluster.watch(kind).objects() if each["metadata"]["namespace"] == team.namespace]
 
 
 def _release_in_turn(teams: list[tuple[str, StandInTeam]], width: int, scheduled: bool) -> dict[str, _Release]:
@@ -83,7 +101,7 @@ def _release_in_turn(teams: list[tuple[str, StandInTeam]], width: int, scheduled
 
 
 def _wait_until_running(team: StandInTeam) -> None:
-    team.wait(lambda: all(map(running, _own(team, "pods"))), "the released pods to run")
+    team.wait(lambda: all(map(running, team.watched("pods"))), "the released pods to run")
 
 
 def _release(team: StandInTeam, width: int) -> _Release:

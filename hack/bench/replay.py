@@ -1,4 +1,4 @@
-"""The real Gangway in front of the fake API server, with one namespace and one queue."""
+"""The real Gangway in front of the fake API server, with one ClusterQueue."""
 
 import contextlib
 import socket
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from lab import Options
+from lab import Json, Options
 from lab.control_plane import API_PORT, ControlPlane
 from lab.objects import QUEUE, manifest
 from lab.sandbox import Sandbox
@@ -29,20 +29,35 @@ _PORT, _METRICS_PORT = 8500, 8600
 
 
 class Replay:
-    def __init__(self, plane: ControlPlane) -> None:
+    def __init__(self, plane: ControlPlane, binary: Path) -> None:
         self.store = fake_api.Store()
-        self.hook = Hook(plane.sandbox, _PORT)
         self._sandbox = plane.sandbox
+        self.folder = plane.sandbox.folder
+        self.hook = self.hook_at("/mutate")
+        self._validator = self.hook_at("/validate")
         flags = [f"--kubeconfig={plane.kubeconfig('admin')}", f"--tls-dir={plane.certs}", "--drain-delay=0s"]
         flags += [f"--listen=127.0.0.1:{_PORT}", f"--metrics-listen=127.0.0.1:{_METRICS_PORT}"]
-        self.gangway = plane.process("gangway", [gangway_binary(), "serve", *flags], self._is_ready, env={})
-        marks = {"gangway.dev/enabled": "true", QUEUE: "main"}
-        self.store.put("namespaces", manifest("v1", "Namespace", NAMESPACE, metadata={"labels": marks}))
-        local = manifest(KUEUE, "LocalQueue", "main", spec={"clusterQueue": "main"})
-        self.store.put("localqueues", stored(local, NAMESPACE))
+        self.gangway = plane.process("gangway", [binary, "serve", *flags], self._is_ready, env={})
+        self.opt_in(NAMESPACE)
         quotas = [{"name": each, "nominalQuota": "1Pi"} for each in ("cpu", "memory", "gangway.dev/runs")]
         groups = [{"flavors": [{"name": "default", "resources": quotas}]}]
         self.store.put("clusterqueues", manifest(KUEUE, "ClusterQueue", "main", spec={"resourceGroups": groups}))
+
+    def opt_in(self, namespace: str) -> None:
+        """The store has one object of a name, so each namespace's LocalQueue is named after it."""
+        queue = "main" if namespace == NAMESPACE else namespace
+        marks = {"gangway.dev/enabled": "true", QUEUE: queue}
+        self.store.put("namespaces", manifest("v1", "Namespace", namespace, metadata={"labels": marks}))
+        local = manifest(KUEUE, "LocalQueue", queue, spec={"clusterQueue": "main"})
+        self.store.put("localqueues", stored(local, namespace))
+
+    def hook_at(self, path: str) -> Hook:
+        """On a connection of its own."""
+        return Hook(self._sandbox, _PORT, path)
+
+    def submit(self, run: Json) -> Json:
+        """Through both hooks."""
+        return self._validator.admit(self.hook.admit(run))
 
     def start(self) -> float:
         """Returns once it leads and is at rest, with the seconds that it took to be ready."""
@@ -82,7 +97,7 @@ class Replay:
 
 
 @contextlib.contextmanager
-def replay() -> Iterator[Replay]:
+def replay(binary: Path | None = None) -> Iterator[Replay]:
     with tempfile.TemporaryDirectory(prefix="gangway-bench-") as folder, contextlib.ExitStack() as stack:
         sandbox = stack.enter_context(contextlib.closing(Sandbox(Path(folder))))
         plane = ControlPlane(sandbox, Options())
@@ -92,7 +107,7 @@ def replay() -> Iterator[Replay]:
         listener.bind(("127.0.0.1", API_PORT))
         listener.listen(256)
         stack.callback(listener.shutdown, socket.SHUT_RDWR)
-        made = Replay(plane)
+        made = Replay(plane, binary or gangway_binary())
         stack.callback(made.store.objects.clear)
         stack.callback(made.gangway.kill)
         threading.Thread(target=fake_api.serve, args=(made.store, listener, tls), daemon=True).start()

@@ -5,13 +5,14 @@ import uuid
 import zlib
 
 from lab import ROOT, Json
-from lab.objects import QUEUE, labels, manifest, merged, name, now, uid
+from lab.objects import QUEUE, dig, gates, labels, manifest, merged, name, now, uid
 
 GANG = {"gangway.dev/gang": "true"}
 GROUP = "kueue.x-k8s.io/pod-group-name"
 COUNT = "kueue.x-k8s.io/pod-group-total-count"
 KUEUE = "kueue.x-k8s.io/v1beta2"
 
+_GATED = {"type": "PodScheduled", "status": "False", "reason": "SchedulingGated"}
 _REVIEW = json.loads((ROOT / "tests/samples/argo-pod-review.json").read_text())
 _POD = _REVIEW["request"]["object"]
 _NODES = json.loads((ROOT / "tests/samples/argo-workflow-finished.json").read_text())["status"]["nodes"]
@@ -40,6 +41,8 @@ def enqueued_late(run: Json) -> Json:
 
 def stored(obj: Json, namespace: str) -> Json:
     """With what an API server adds."""
+    if obj.get("kind") == "Pod" and gates(obj) and not dig(obj, "status", "conditions"):
+        obj = merged(obj, {"status": {"conditions": [_GATED]}})
     return merged(obj, {"metadata": {"namespace": namespace, "uid": str(uuid.uuid4()), "creationTimestamp": now()}})
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from lab import Options, StandInCluster, StandInTeam, Team, chart
+from lab import Json, Options, StandInCluster, StandInTeam, Team, chart
 from lab.objects import merged
 
 from . import samples
@@ -25,9 +25,9 @@ _POLICY = {
 }
 
 
-def audited_cluster() -> StandInCluster:
+def audited_cluster(kueue: Json | None = None) -> StandInCluster:
     flags = ["--audit-policy-file=audit.json", "--audit-log-path=audit.log"]
-    cluster = StandInCluster(Options(controllers=["argo"], args={"apiserver": flags}))
+    cluster = StandInCluster(Options(controllers=["argo"], kueue=kueue or {}, args={"apiserver": flags}))
     (cluster.folder / "audit.json").write_text(json.dumps(_POLICY))
     return cluster
 

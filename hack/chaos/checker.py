@@ -1,4 +1,5 @@
 """Judges a namespace's history against four promises: no early start, all or none, no leak, no false success.
+It also finds quota that is given back too soon, and slots that hold more than a slot.
 
 It is a pure function, and reads only what Kubernetes, Kueue and the engines define. What a pod should have waited for
 is told by the annotations below, which the author of its run wrote and which mean nothing to Gangway.
@@ -9,12 +10,14 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from lab.history import requested
+from lab.charges import held, needs
+from lab.furnishings import POOL
 from lab.objects import (
     NODE_ID,
     Json,
     admitted,
     annotations,
+    at_work,
     controller,
     dig,
     ended,
@@ -25,7 +28,6 @@ from lab.objects import (
     name,
     nodes,
     phase,
-    quantity,
     released,
     terminating,
     uid,
@@ -37,6 +39,8 @@ GANG, SIZE, SLOT = "chaos/gang", "chaos/size", "chaos/slot"
 # No write can be made conditional on another object, so a release may cross a member's loss on its way.
 CROSSING_SECONDS = 5.0
 
+# A pool has the name of its flavor. This is the flavor of a pod that selects none.
+_NO_POOL = "default"
 _GROUP = "kueue.x-k8s.io/pod-group-name"
 _RUN_KINDS = ("Workflow", "PipelineRun")
 
@@ -52,7 +56,8 @@ class Seen:
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str  # "early start", "partial gang", "leak", "stuck run" or "false success"
+    # Such as "early start", "partial gang", "leak", "stuck run" or "false success".
+    kind: str
     subject: str
     detail: str
 
@@ -63,7 +68,7 @@ class Finding:
 @dataclass
 class Verdict:
     findings: list[Finding] = field(default_factory=list)
-    # Releases that were "judged", "in a gap" of the history, or that "crossed a loss"; and "gang starts".
+    # Releases that were "judged", "in a gap" of the history, or that "crossed a loss"; "gang starts"; and "reclaims".
     counts: Counter[str] = field(default_factory=Counter)
 
 
@@ -81,11 +86,28 @@ def check(history: Iterable[Seen], gaps: Sequence[tuple[int, int]] = (), cut_sho
         if seen.type == "DELETED":
             del present[uid(seen.object)]
         run = runs[_run_of(seen.object, runs)]
+        blind = any(first < version(seen.object) <= last for first, last in gaps)
+        reclaims = run.reclaims(seen.object)
         if run.note(seen):
-            run.judge(seen, verdict, blind=any(first < version(seen.object) <= last for first, last in gaps))
+            run.judge(seen, verdict, blind)
+        elif reclaims and not blind:
+            run.judge_reclaim(seen.object, verdict)
         run.note_who_may_start()
-    verdict.findings += leftovers(present.values()) + false_successes(history, cut_short)
+    verdict.findings += leftovers(present.values()) + false_successes(history, cut_short) + heavy_slots(history)
     return verdict
+
+
+def heavy_slots(history: Sequence[Seen]) -> list[Finding]:
+    """The Workloads that held a slot and something else besides."""
+    objects = [each.object for each in history]
+    slots = {annotations(obj).get(SLOT) for obj in objects if obj["kind"] == "Pod"}
+    holdings = {name(obj): _resources(obj) for obj in objects if obj["kind"] == "Workload" and admitted(obj)}
+    heavy = {workload: resources - slots for workload, resources in holdings.items() if resources & slots}
+    return [
+        Finding("heavy slot", workload, f"it held {', '.join(sorted(more))}")
+        for workload, more in heavy.items()
+        if more
+    ]
 
 
 def false_successes(history: Sequence[Seen], cut_short: Container[str]) -> list[Finding]:
@@ -160,6 +182,11 @@ class _Run:
             self.released.add(uid(obj))
         return is_new
 
+    def reclaims(self, obj: Json) -> bool:
+        """Whether this state of a reservation, not yet noted, keeps it admitted and gives some of it back."""
+        before = self.workloads.get(uid(obj))
+        return bool(before and admitted(obj) and not _pod_owners(obj) and held(before) - held(obj))
+
     def note_who_may_start(self) -> None:
         waiting = [pod for pod in self.pods.values() if _live(pod) and gates(pod) and self._backers(pod)]
         self.admitted_now = {uid(pod) for pod in waiting}
@@ -192,6 +219,13 @@ class _Run:
         if missing := self._missing(pod):
             report("partial gang", f"{missing} of {annotations(pod)[SIZE]} members missing", self.last_whole)
 
+    def judge_reclaim(self, reservation: Json, verdict: Verdict) -> None:
+        verdict.counts["reclaims"] += 1
+        if why := self._overuse(self._reservations()):
+            verdict.findings.append(
+                Finding("early reclaim", name(reservation), f"{why}, at version {version(reservation)}")
+            )
+
     def _members(self, pod: Json) -> list[Json]:
         return [each for each in self.pods.values() if _live(each) and _gang(each) == _gang(pod)]
 
@@ -201,20 +235,30 @@ class _Run:
 
     def _backers(self, pod: Json) -> list[Json]:
         """The admitted Workloads that the pod may run on: its own or its group's, or else its run's reservations."""
-        candidates = [each for each in self.workloads.values() if admitted(each) and _quota(each, "cpu")]
+        candidates = [each for each in self.workloads.values() if "cpu" in _resources(each)]
         own = [each for each in candidates if uid(pod) in _pod_owners(each) or name(each) == labels(pod).get(_GROUP)]
-        return own or [each for each in candidates if not _pod_owners(each)]
+        return own or self._reservations()
+
+    def _reservations(self) -> list[Json]:
+        return [each for each in self.workloads.values() if "cpu" in _resources(each) and not _pod_owners(each)]
 
     def _why_early(self, pod: Json) -> str:
         slot = annotations(pod).get(SLOT)
-        if slot and not any(admitted(each) and _quota(each, slot) for each in self.workloads.values()):
+        if slot and not any(slot in _resources(each) for each in self.workloads.values()):
             return f"its run holds no {slot}"
         backers = self._backers(pod)
-        if not backers:
-            return "no admitted Workload"
-        used = sum(requested(each) for each in self.pods.values() if _runs(each) and self._backers(each) == backers)
-        room = sum(_quota(each, "cpu") for each in backers)
-        return f"{used:g} cpu run on a quota of {room:g}" if used > room else ""
+        return self._overuse(backers) if backers else "no admitted Workload"
+
+    def _overuse(self, backers: list[Json]) -> str:
+        """Where the pods that run on these Workloads need more CPU of a flavor than they hold."""
+        used: Counter[str] = Counter()
+        for pod in (each for each in self.pods.values() if _runs(each) and at_work(each)):
+            if self._backers(pod) == backers:
+                used[dig(pod, "spec", "nodeSelector", POOL, default=_NO_POOL)] += needs(pod)["cpu"]
+        for flavor, amount in used.items():
+            if amount > (room := sum(held(each)[flavor, "cpu"] for each in backers)):
+                return f"{amount}m cpu run on a quota of {room}m of flavor {flavor}"
+        return ""
 
 
 def _run_of(obj: Json, runs: dict[str, _Run]) -> str:
@@ -230,9 +274,9 @@ def _pod_owners(workload: Json) -> set[str]:
     return {owner["uid"] for owner in workload["metadata"].get("ownerReferences", []) if owner["kind"] == "Pod"}
 
 
-def _quota(workload: Json, resource: str) -> float:
-    assignments = dig(workload, "status", "admission", "podSetAssignments", default=[])
-    return sum(quantity(dig(each, "resourceUsage", resource, default=0)) for each in assignments)
+def _resources(workload: Json) -> set[str]:
+    """Those of which it holds some."""
+    return {resource for _, resource in held(workload)}
 
 
 def _gang(pod: Json) -> str:

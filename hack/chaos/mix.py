@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator
 from random import Random
 
 from lab import Json
+from lab.furnishings import toleration
 from lab.objects import merged
 
 from .checker import GANG, SIZE, SLOT
+from .key_checker import KEY, KEYED, LIMIT, ON_CONFLICT
 
 RUNS = "gangway.dev/runs"
-QUOTA = {"cpu": 16, RUNS: 3}
-# The label of the nodes that are drained and lost.
-POOL = {"chaos/pool": "true"}
+# The key of the taint that the runs tolerate by themselves.
+TAINT = "example.com/spot"
 
 _CONTAINER = {"image": "lab", "command": ["true"]}
 
@@ -25,7 +26,7 @@ def _member(size: int, gang: str = "true") -> Json:
     return _ours(gang=gang) | {GANG: "work", SIZE: str(size)}
 
 
-def _pod(name: str, marks: Json, cpu: int = 1, **fields: object) -> Json:
+def _pod(name: str, marks: Json, cpu: int | str = 1, **fields: object) -> Json:
     container = _CONTAINER | {"resources": {"requests": {"cpu": cpu}}}
     return {"name": name, "metadata": {"annotations": marks}, "container": container, **fields}
 
@@ -67,26 +68,29 @@ def gang(size: int, marks: Json, **fields: object) -> Json:
     return _workflow(_steps("main", [_call("work", size)]), _pod("work", _member(size) | marks, 1, **fields))
 
 
-def in_pool(run: Json) -> Json:
-    selector = {"nodeSelector": POOL}
-    return merged(
-        run, {"spec": selector if run["kind"] == "Workflow" else {"taskRunTemplate": {"podTemplate": selector}}}
-    )
+def tolerant(run: Json) -> Json:
+    fields = {"tolerations": [toleration(TAINT)]}
+    return merged(run, {"spec": fields if run["kind"] == "Workflow" else {"taskRunTemplate": {"podTemplate": fields}}})
 
 
 def probe() -> Json:
     return _workflow(_pod("probe", {}, 0))
 
 
-def urgent(priority: str) -> Json:
-    """Takes the whole quota, and so preempts all that runs."""
-    run = _workflow(_pod("work", {"lab/seconds": "1"}, QUOTA["cpu"]))
+def urgent(priority: str, pods: int, cpu: str) -> Json:
+    run = tolerant(_workflow(_steps("main", [_call("work", pods)]), _pod("work", {"lab/seconds": "1"}, cpu)))
     return merged(run, {"metadata": {"labels": {"kueue.x-k8s.io/priority-class": priority}}})
 
 
 def _staged(size: int, marks: Json, **settings: str) -> Json:
     main = _steps("main", [_call("first")], [_call("work", size)])
     return _workflow(main, _pod("first", marks), _pod("work", _member(size) | marks), **settings)
+
+
+def _narrowing(size: int, marks: Json) -> Json:
+    """Its reservation has more than the last step needs."""
+    main = _steps("main", [_call("work", size)], [_call("last")])
+    return _workflow(main, _pod("work", _member(size) | marks), _pod("last", marks), admit="reserve")
 
 
 def _sized_at_run_time(size: int, marks: Json, graph: str) -> Json:
@@ -124,6 +128,7 @@ SHAPES: dict[str, Callable[[int, Json], Json]] = {
     "layer": _layer,
     "slot": lambda size, marks: _staged(size, marks | {SLOT: RUNS}, admit="run"),
     "reserve": lambda size, marks: _staged(size, marks, admit="reserve"),
+    "narrowing": _narrowing,
     "place": lambda size, marks: _staged(size, marks, keep_place="true"),
     "retry": lambda size, marks: gang(size, marks | _FAILS_ONCE, retryStrategy=_RETRIES),
     "stop": lambda size, marks: gang(size, marks | _ours(on_member_failure="stop"), retryStrategy=_RETRIES),
@@ -145,3 +150,21 @@ def runs(random: Random) -> Iterator[Json]:
             # Some save their work on SIGTERM and exit with 0, and some take their time.
             marks |= {"lab/on-term": random.choice(["0", "143"]), "lab/grace": random.choice(["0", "0", "3"])}
             yield merged(SHAPES[shape](random.randint(2, 3), marks), {"metadata": {"name": f"{shape}-{number}"}})
+
+
+def keyed(title: str, key: str, limit: int, random: Random) -> Json:
+    """A run that contends for `key`, as a whole or with one step, as the key's name says."""
+    on_conflict = random.choice(["queue", "queue", "replace", "cancel", "skip"])
+    terms = _ours(concurrency_key=f"refs/heads/ü/{key}", concurrency_limit=str(limit), on_conflict=on_conflict)
+    of_run = key.startswith("run")
+    build = {"lab/seconds": str(random.randint(0, 4))} | ({KEYED: "true"} if of_run else {})
+    deploy = {"lab/seconds": str(random.randint(1, 3)), "lab/grace": random.choice(["0", "2"]), KEYED: "true"}
+    deploy |= {} if of_run else terms
+    if random.random() < 0.5:
+        run = _workflow(
+            _steps("main", [_call("build")], [_call("deploy")]), _pod("build", build), _pod("deploy", deploy)
+        )
+    else:
+        run = _pipeline(_task("build", build), _task("deploy", deploy, runAfter=["build"]))
+    notes = {KEY: key, LIMIT: str(limit), ON_CONFLICT: on_conflict}
+    return merged(run, {"metadata": {"name": title, "annotations": notes | (terms if of_run else {})}})

@@ -3,6 +3,7 @@
 import time
 
 from lab import Json, StandInTeam
+from lab.objects import ended
 
 from .checker import Seen, Verdict, check
 
@@ -25,6 +26,15 @@ class Recorder:
         """The objects of these kinds, or of all, as last seen."""
         found = (obj for kind in kinds or _KINDS for obj in self._team.cluster.watch(kind).objects())
         return [obj for obj in found if obj["metadata"]["namespace"] == self._team.namespace]
+
+    def unfinished(self) -> list[Json]:
+        return [run for run in self.present("workflows", "pipelineruns") if not ended(run)]
+
+    def wait_for_runs_to_end(self) -> None:
+        """For as long as runs keep ending."""
+        self._team.history.changes()
+        while left := len(self.unfinished()):
+            self._team.wait(lambda: len(self.unfinished()) < left, "a run to end")
 
     def verdict(self) -> Verdict:
         # This returns once the watches have caught up.

@@ -6,19 +6,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
 
-from lab import ApiError, Json, StandInTeam, Team
+from lab import ApiError, Json, StandInCluster, StandInTeam, Team
 from lab.api import UNREACHABLE
-from lab.objects import ended, gates, merged, name, phase, running, terminating, uid
+from lab.furnishings import HOST
+from lab.objects import QUEUE, annotations, gates, labels, merged, name, phase, running, terminating, uid
 from lab.sandbox import Process
 
 from . import mix
 from .checker import Finding, Verdict, leftovers
+from .furnish import DEFAULT_PRIORITY, POOLS, QUEUES, WHOLE_POOL, furnish
 from .recorder import Recorder
 
 # Runs under way at once. Together they want about twice the quota.
 _AT_ONCE = 14
-# Each has room for the whole quota. The scheduler spreads pods over them.
-_NODES = 3
 # How often each fault strikes in a hundred runs. Each strikes at least once.
 _RATES = {
     "kill the leader": 3,
@@ -30,6 +30,8 @@ _RATES = {
     "delete a run": 6,
     "drain a node": 4,
     "lose a node": 2,
+    "change a waiting run's queue": 6,
+    "change a waiting run's priority": 6,
 }
 
 
@@ -42,18 +44,26 @@ class Outcome:
 
 
 class Storm:
-    def __init__(self, team: StandInTeam, seed: int, say: Callable[[str], None] = print) -> None:
+    def __init__(self, team: StandInTeam, seed: int, say: Callable[[str], None] = print, order: str = "") -> None:
+        """With an `order`, the queues have a line, and a starvation limit short enough to be reached."""
         self._team, self._cluster, self._say = team, team.cluster, say
         self._seed = seed
         # Victims depend on timing. Their own generator keeps that from changing the runs and the order of faults.
         self._victims = Random(seed)
         self._urgent = itertools.count(1)
-        team.queue("main", mix.QUOTA, preemption=True)
-        self._priority = team.priority("urgent", 100)
+        furnish(team)
+        for queue in QUEUES if order else ():
+            terms = {"gangway.dev/order": order, "gangway.dev/starvation-limit": "10s"}
+            team.patch(team.get("clusterqueues", team.scoped(queue)), {"metadata": {"annotations": terms}})
+        self._priority = team.priority("urgent", DEFAULT_PRIORITY + 100)
+        self._other_priorities = [
+            team.priority("low", DEFAULT_PRIORITY - 1),
+            team.priority("high", DEFAULT_PRIORITY + 1),
+        ]
         self._outsider = Team(team.cluster, labels={"gangway.dev/enabled": None})
         self._node_names = (f"node-{number}" for number in itertools.count(1))
-        for _ in range(_NODES):
-            self._add_node()
+        for pool in POOLS:
+            self._add_node(like=team.get("nodes", team.scoped(pool)))
         self.recorder = Recorder(team)
 
     def run(self, count: int) -> Outcome:
@@ -63,15 +73,15 @@ class Storm:
         schedule = [(random.randint(min(count, _AT_ONCE) // 2, count), fault) for fault in faults]
         struck: Counter[str] = Counter()
         stall = []
-        runs = map(mix.in_pool, mix.runs(random))
+        runs = map(mix.tolerant, mix.runs(random))
         try:
             for number in range(1, count + 1):
-                self._team.wait(lambda: len(self._unfinished()) < _AT_ONCE, "a run to end")
-                self._submit(next(runs))
+                self._team.wait(lambda: len(self.recorder.unfinished()) < _AT_ONCE, "a run to end")
+                submit(self._team, next(runs))
                 for fault in (fault for at, fault in schedule if at == number):
                     # Every run may have ended while an earlier fault was being dealt.
                     while not (victim := self._strike(fault)):
-                        self._submit(next(runs))
+                        submit(self._team, next(runs))
                     struck[fault] += 1
                     self._say(f"after run {number} of {count}: {fault}: {victim}")
             self._settle()
@@ -82,14 +92,8 @@ class Storm:
         verdict.findings += [Finding("leak", "quota", each) for each in self._team.leaks() if "ClusterQueue" in each]
         return Outcome(verdict, struck, self._endings())
 
-    def _unfinished(self) -> list[Json]:
-        return [run for run in self.recorder.present("workflows", "pipelineruns") if not ended(run)]
-
     def _settle(self) -> None:
-        """Waits for as long as runs keep ending, and then for what they held to be given back."""
-        self._team.history.changes()
-        while left := len(self._unfinished()):
-            self._team.wait(lambda: len(self._unfinished()) < left, "a run to end")
+        self.recorder.wait_for_runs_to_end()
         self._team.wait(lambda: not leftovers(self.recorder.present()) and not self._team.leaks(), "the clean-up")
 
     def _endings(self) -> Counter[str]:
@@ -97,42 +101,56 @@ class Storm:
         last = {uid(each.object): "Deleted" if each.type == "DELETED" else phase(each.object) for each in runs}
         return Counter(last.values())
 
-    def _submit(self, run: Json) -> None:
-        def is_created() -> bool:
-            try:
-                self._team.create(run)
-            except ApiError as error:
-                # A call that a fault cut short may have had its effect.
-                if error.status != 409 and error.status < 500:
-                    raise
-                return error.status == 409
-            except UNREACHABLE:
-                return False
-            return True
-
-        self._team.wait(is_created, f"{name(run)} to be accepted")
-
     def _strike(self, fault: str) -> str:
         """Returns the name of what it struck."""
         if fault == "kill the leader":
-            return _crash(self._team.wait(self._leader, "a leader"))
+            return crash(self._team.wait(lambda: leader_of(self._cluster), "a leader"))
         if fault == "restart Kueue":
-            return _crash(self._cluster["kueue"])
+            return crash(self._cluster["kueue"])
         if fault == "restart the API server":
-            return f"{_crash(self._cluster['apiserver'])} and {self._restart_argo()}"
+            return f"{crash(self._cluster['apiserver'])} and {self._restart_argo()}"
         if fault == "preempt":
             self._await(lambda: self._pods(running))
-            run = merged(mix.urgent(self._priority), {"metadata": {"name": f"urgent-{next(self._urgent)}"}})
-            self._submit(run)
+            # It takes the whole quota, and so preempts all that runs in its queue.
+            urgent = mix.urgent(self._priority, len(POOLS), WHOLE_POOL)
+            run = merged(urgent, {"metadata": {"name": f"urgent-{next(self._urgent)}"}})
+            submit(self._team, run)
             return name(run)
         if fault in ("drain a node", "lose a node"):
             return self._take_node(lost=fault == "lose a node")
+        if fault == "change a waiting run's queue":
+            return self._relabel(QUEUE, QUEUES[1])
+        if fault == "change a waiting run's priority":
+            return self._relabel("kueue.x-k8s.io/priority-class", self._victims.choice(self._other_priorities))
         if fault == "delete a run":
-            return self._delete(self._unfinished)
+            return self._delete(self.recorder.unfinished)
         return self._delete(lambda: self._pods(gates if fault == "delete a waiting pod" else running))
 
-    def _add_node(self) -> None:
-        self._team.node(next(self._node_names), {"cpu": mix.QUOTA["cpu"]}, mix.POOL)
+    def _add_node(self, like: Json) -> None:
+        own = merged(labels(like), {HOST: None})
+        self._team.node(next(self._node_names), like["status"]["capacity"], own, like["spec"]["taints"])
+
+    def _relabel(self, key: str, value: str) -> str:
+        found = self._await(self._waiting_runs)
+        if not found:
+            return ""
+        victim = self._victims.choice(sorted(found, key=name))
+        try:
+            self._team.patch(victim, {"metadata": {"labels": {key: value}}})
+        except ApiError as error:
+            # An earlier fault may have deleted it.
+            if error.status != 404:
+                raise
+            return ""
+        return name(victim)
+
+    def _waiting_runs(self) -> list[Json]:
+        """Those that are held, or have a gated pod."""
+        marks = ("workflows.argoproj.io/workflow", "tekton.dev/pipelineRun")
+        gated = {labels(pod).get(mark) for pod in self._pods(gates) for mark in marks}
+        return [
+            run for run in self.recorder.unfinished() if name(run) in gated or "gangway.dev/held" in annotations(run)
+        ]
 
     def _take_node(self, lost: bool) -> str:
         """Another takes its place."""
@@ -141,7 +159,7 @@ class Storm:
             return ""
         node = self._team.get("nodes", self._victims.choice(busy))
         self._team.patch(node, {"spec": {"unschedulable": True}})
-        self._add_node()
+        self._add_node(like=node)
         if lost:
             self._cluster.kubelet.silence(name(node))
             # Kubernetes fails and deletes its pods about a minute later.
@@ -163,14 +181,10 @@ class Storm:
 
     def _restart_argo(self) -> str:
         """Argo does not go back to a workflow whose write failed until its next resync, in twenty minutes."""
-        _crash(self._cluster["argo"])
+        crash(self._cluster["argo"])
         # It misses a pod that is deleted between its list and its watch. A run that ends shows that the watch is up.
         self._outsider.wait_phase(self._outsider.submit(mix.probe()))
         return "argo"
-
-    def _leader(self) -> Process | None:
-        gangway = self._cluster.gangway
-        return next((each for at, each in enumerate(gangway.replicas) if gangway.metric("gangway_leader", at)), None)
 
     def _pods(self, where: Callable[[Json], object]) -> list[Json]:
         return [pod for pod in self.recorder.present("pods") if where(pod) and not terminating(pod)]
@@ -178,7 +192,7 @@ class Storm:
     def _await(self, candidates: Callable[[], list[Json]]) -> list[Json]:
         """Empty if every run ends before there is one."""
         return self._team.wait(
-            lambda: [found] if (found := candidates()) or not self._unfinished() else None, "a victim"
+            lambda: [found] if (found := candidates()) or not self.recorder.unfinished() else None, "a victim"
         )[0]
 
     def _delete(self, candidates: Callable[[], list[Json]]) -> str:
@@ -190,7 +204,28 @@ class Storm:
         return name(victim)
 
 
-def _crash(process: Process) -> str:
+def submit(team: StandInTeam, run: Json) -> None:
+    def is_created() -> bool:
+        try:
+            team.create(run)
+        except ApiError as error:
+            # A call that a fault cut short may have had its effect.
+            if error.status != 409 and error.status < 500:
+                raise
+            return error.status == 409
+        except UNREACHABLE:
+            return False
+        return True
+
+    team.wait(is_created, f"{name(run)} to be accepted")
+
+
+def leader_of(cluster: StandInCluster) -> Process | None:
+    gangway = cluster.gangway
+    return next((each for at, each in enumerate(gangway.replicas) if gangway.metric("gangway_leader", at)), None)
+
+
+def crash(process: Process) -> str:
     process.kill()
     process.start()
     return process.name

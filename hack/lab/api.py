@@ -5,6 +5,7 @@ A kind is named as for kubectl, by its kind or plural and optionally its group: 
 """
 
 import builtins
+import copy
 import http.client
 import json
 import select
@@ -70,6 +71,12 @@ class Api:
     def as_user(self, token: str) -> "Api":
         other = Api(self._dial, self._tls, token)
         other._resources = self._resources
+        return other
+
+    def with_own_warnings(self) -> "Api":
+        """The same client, for a caller that must tell its warnings from those of other threads."""
+        other = copy.copy(self)
+        other.warnings = []
         return other
 
     def close(self) -> None:
@@ -177,7 +184,8 @@ class Api:
         self, connection: http.client.HTTPConnection, method: str, path: str, body: object, headers: dict[str, str]
     ) -> http.client.HTTPResponse:
         headers = {"User-Agent": "lab", **headers} | ({"Authorization": f"Bearer {self._token}"} if self._token else {})
-        connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
+        encoded = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        connection.request(method, path, encoded, headers)
         return connection.getresponse()
 
     def _connection(self) -> http.client.HTTPConnection:

@@ -7,34 +7,23 @@ from pathlib import Path
 
 from . import configs, manifests, postgres
 from .control_plane import FEWER_COLLECTIONS, ControlPlane
-from .objects import manifest, merged
+from .objects import Json, manifest, merged
 from .probes import tekton_webhook_answers
 from .sandbox import Process
 from .tools import program
 
 KUEUE_WEBHOOK_PORT = 9443
 _TEKTON_WEBHOOK_PORT = 9445
+_JOBSET_WEBHOOK_PORT = 9446
 _FAST_CLIENT = ("--kube-api-qps=200", "--kube-api-burst=400")
 _TEKTON_ENV = {**FEWER_COLLECTIONS, "SYSTEM_NAMESPACE": "tekton-pipelines", "METRICS_DOMAIN": "tekton.dev/pipeline"}
 
 
 def kueue(plane: ControlPlane, controllers: Iterable[str]) -> Process:
-    # What a process cannot have as a pod does. Nothing here changes how it queues.
-    outside_a_pod = {
-        "health": {"healthProbeBindAddress": "127.0.0.1:8081"},
-        "metrics": {"bindAddress": "0"},
-        "webhook": {"host": "127.0.0.1", "port": KUEUE_WEBHOOK_PORT, "certDir": str(plane.certs)},
-        "internalCertManagement": {"enable": False},
-        "leaderElection": {"leaderElect": False},
-        "featureGates": {"VisibilityOnDemand": False},
-    }
+    outside_a_pod = _outside_a_pod(plane, 8081, KUEUE_WEBHOOK_PORT) | {"featureGates": {"VisibilityOnDemand": False}}
     config = merged(configs.kueue(plane.options, controllers), outside_a_pod)
     (plane.folder / "kueue.yaml").write_text(json.dumps(config, indent=2))
-    for configuration in manifests.shipped("kueue", *manifests.WEBHOOKS):
-        for hook in configuration["webhooks"]:
-            url = f"https://127.0.0.1:{KUEUE_WEBHOOK_PORT}{hook['clientConfig']['service']['path']}"
-            hook |= {"clientConfig": {"url": url, "caBundle": plane.ca_bundle}, "timeoutSeconds": 30}
-        plane.api.apply(configuration)
+    _register_webhooks(plane, "kueue", KUEUE_WEBHOOK_PORT)
     command = _with_certs_at(plane, "kueue", "/etc", "kueue/metrics/certs")
     command += ["--config=kueue.yaml", f"--kubeconfig={plane.kubeconfig('kueue')}"]
     # Its garbage collector is left as shipped, since benchmarks compare with it.
@@ -77,6 +66,16 @@ def tekton_webhook(plane: ControlPlane) -> Process:
     return plane.process("tekton-webhook", command, lambda: tekton_webhook_answers(plane.api), _TEKTON_ENV | env)
 
 
+def jobset(plane: ControlPlane) -> Process:
+    config = {"apiVersion": "config.jobset.x-k8s.io/v1alpha1", "kind": "Configuration"}
+    config_file = plane.folder / "jobset.yaml"
+    config_file.write_text(json.dumps(config | _outside_a_pod(plane, 8085, _JOBSET_WEBHOOK_PORT), indent=2))
+    _register_webhooks(plane, "jobset", _JOBSET_WEBHOOK_PORT)
+    kubeconfig = plane.kubeconfig("admin", file="jobset.kubeconfig")
+    command = (program("jobset"), f"--config={config_file}", f"--kubeconfig={kubeconfig}", "--zap-log-level=info")
+    return plane.process("jobset", command, lambda: plane.sandbox.get(8085, "/readyz"))
+
+
 def training_operator(plane: ControlPlane) -> Process:
     # It starts its controllers only once it has written certificates into these two.
     plane.api.apply(manifest("v1", "Namespace", "kubeflow"))
@@ -100,9 +99,30 @@ def mpi_operator(plane: ControlPlane) -> Process:
 OPTIONAL: dict[str, list[Callable[[ControlPlane], Process]]] = {
     "argo": [argo],
     "tekton": [tekton, tekton_webhook],
+    "jobset": [jobset],
     "training-operator": [training_operator],
     "mpi-operator": [mpi_operator],
 }
+
+
+def _outside_a_pod(plane: ControlPlane, health_port: int, webhook_port: int) -> Json:
+    """Configuration for Kueue or JobSet as a plain process. Nothing here changes what it does with jobs."""
+    return {
+        "health": {"healthProbeBindAddress": f"127.0.0.1:{health_port}"},
+        "metrics": {"bindAddress": "0"},
+        "webhook": {"host": "127.0.0.1", "port": webhook_port, "certDir": str(plane.certs)},
+        "internalCertManagement": {"enable": False},
+        "leaderElection": {"leaderElect": False},
+    }
+
+
+def _register_webhooks(plane: ControlPlane, controller: str, port: int) -> None:
+    """Those that the controller ships, with a port of loopback in place of their Service."""
+    for configuration in manifests.shipped(controller, *manifests.WEBHOOKS):
+        for hook in configuration["webhooks"]:
+            url = f"https://127.0.0.1:{port}{hook['clientConfig']['service']['path']}"
+            hook |= {"clientConfig": {"url": url, "caBundle": plane.ca_bundle}, "timeoutSeconds": 30}
+        plane.api.apply(configuration)
 
 
 def _with_certs_at(plane: ControlPlane, name: str, top: str, below: str) -> list[str | Path]:

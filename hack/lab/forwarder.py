@@ -6,13 +6,26 @@ import threading
 from collections.abc import Callable
 
 
-def forward(listener: socket.socket, dial: Callable[[], socket.socket], closed: threading.Event) -> None:
-    """Joins each connection that the bound `listener` accepts to one from `dial`, until `closed` is set."""
+def forward(
+    listener: socket.socket,
+    dial: Callable[[], socket.socket],
+    closed: threading.Event,
+    greet: Callable[[socket.socket], socket.socket] = lambda client: client,
+) -> None:
+    """Joins each connection that the bound `listener` accepts to one from `dial`, until `closed` is set.
+
+    `greet` may talk to the client first, and returns the socket to go on with.
+    """
+
+    def serve(accepted: socket.socket) -> None:
+        with accepted, contextlib.suppress(OSError):
+            accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            _join(greet(accepted), dial)
 
     def accept() -> None:
         with listener, contextlib.suppress(OSError):
             while True:
-                _in_background(_join, listener.accept()[0], dial)
+                _in_background(serve, listener.accept()[0])
 
     def stop() -> None:
         closed.wait()
@@ -31,8 +44,7 @@ def _in_background(work: Callable[..., None], *args: object) -> threading.Thread
 
 
 def _join(client: socket.socket, dial: Callable[[], socket.socket]) -> None:
-    with client, contextlib.suppress(OSError), dial() as server:
-        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with client, dial() as server:
         answers = _in_background(_copy, server, client)
         _copy(client, server)
         answers.join()

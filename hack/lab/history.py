@@ -6,8 +6,9 @@ A restart of the API server can leave a gap: what happened while the watches wer
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from .charges import held
 from .cluster import Cluster
-from .objects import Json, admitted, dig, quantity, uid, version
+from .objects import Json, dig, quantity, uid, version
 
 RUN_KINDS = {"argo": ["workflows"], "tekton": ["pipelineruns", "taskruns"]}
 
@@ -82,17 +83,10 @@ class History:
 
 
 def requested(pod: Json, resource: str = "cpu") -> float:
-    """What a pod's containers request together."""
+    """What a pod's containers request together. lab.charges has the whole pod's figure."""
     return sum(quantity(dig(each, "resources", "requests", resource, default=0)) for each in pod["spec"]["containers"])
 
 
 def usage(workload: Json, resource: str = "cpu") -> float:
-    """The quota that a Workload holds, less what its finished pods have given back."""
-    if not admitted(workload):
-        return 0
-    returned = {each["name"]: each["count"] for each in workload["status"].get("reclaimablePods", [])}
-    return sum(
-        quantity(dig(each, "resourceUsage", resource, default=0)) * (1 - returned.get(each["name"], 0) / each["count"])
-        for each in workload["status"]["admission"]["podSetAssignments"]
-        if each["count"]
-    )
+    """The quota that a Workload holds, less what it has given back."""
+    return sum(amount for (_, each), amount in held(workload).items() if each == resource) / 1000

@@ -33,11 +33,14 @@ class LocalCluster(Cluster):
     def __getitem__(self, component: str) -> Process:
         return self.components[component]
 
-    def expose(self) -> Path:
-        """Forwards a port of this machine's loopback to the API server, and returns a kubeconfig for it."""
+    def expose(self, token: str | None = None) -> Path:
+        """Forwards a port of this machine's loopback to the API server, and returns a kubeconfig for it.
+
+        That is the administrator's, or else has the token.
+        """
         listener = socket.create_server(("127.0.0.1", 0))
         forward(listener, lambda: self.sandbox.connect(API_PORT), self._closed)
-        return self.plane.kubeconfig("admin", port=listener.getsockname()[1], file="kubeconfig")
+        return self.plane.kubeconfig("admin", token, listener.getsockname()[1], "kubeconfig")
 
     def check(self) -> None:
         for process in list(self.components.values()):

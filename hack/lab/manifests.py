@@ -14,6 +14,7 @@ _PATHS = {
     "kueue": ["config/default"],
     "argo": ["manifests/base/crds/minimal/argoproj.io_*.yaml", "manifests/cluster-install-no-crds"],
     "tekton": ["config/100-namespace/*.yaml", "config/300-crds/*.yaml", "config/*.yaml"],
+    "jobset": ["config/default"],
     "training-operator": ["manifests/base/crds/kubeflow.org_[tp][fy]*.yaml"],  # TFJob and PyTorchJob
     "mpi-operator": ["manifests/base/kubeflow.org_mpijobs.yaml"],
 }

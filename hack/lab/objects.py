@@ -131,6 +131,12 @@ def released(pod: Json) -> bool:
     return not gates(pod) and not ended(pod) and "gangway.dev/ended" not in annotations(pod)
 
 
+def at_work(pod: Json) -> bool:
+    """Released, and with a container that has not ended. The phase follows later, and Tekton does not wait for it."""
+    statuses = dig(pod, "status", "containerStatuses", default=[])
+    return released(pod) and not (statuses and all("terminated" in each["state"] for each in statuses))
+
+
 def admitted(workload: Json) -> bool:
     return holds(workload, "Admitted") and not holds(workload, "Finished")
 

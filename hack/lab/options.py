@@ -8,7 +8,7 @@ from .objects import Json
 
 @dataclass(frozen=True)
 class Options:
-    # Any of argo, tekton, training-operator and mpi-operator. StandInCluster.install() adds one later.
+    # Any of argo, tekton, jobset, training-operator and mpi-operator. StandInCluster.install() adds one later.
     controllers: Sequence[str] = ("argo", "tekton")
     # "1.35" is that version with its gang scheduling switched on. None is what `hack/setup cluster` installed.
     kubernetes: str | None = None

@@ -75,6 +75,10 @@ class Team(Generic[C_co]):
     def scoped(self, short_name: str) -> str:
         return f"{self.namespace}-{short_name}"
 
+    def cluster_scoped(self) -> builtins.list[Json]:
+        """Every cluster-wide object that it has made, its Namespace too, as it was made."""
+        return [*self._cluster_scoped.values()]
+
     def queue(
         self,
         queue: str = "main",
@@ -154,6 +158,10 @@ class Team(Generic[C_co]):
 
     def list(self, kind: str, selector: str = "") -> builtins.list[Json]:
         return self.api.list(kind, self.namespace, selector)
+
+    def watched(self, kind: str) -> builtins.list[Json]:
+        """As list(), but from a watch, so that looking costs the API server nothing. It may be a moment behind."""
+        return [each for each in self.cluster.watch(kind).objects() if each["metadata"]["namespace"] == self.namespace]
 
     def patch(self, obj: Json, patch: Json | builtins.list[Json], subresource: str = "") -> Json:
         return self.api.patch(obj, patch, subresource)

@@ -7,9 +7,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 _PARTS = {
     "helm": "helm",
-    "training-operator": "kubeflow",
+    "jobset": "jobs",
+    "training-operator": "jobs",
     "mpi-operator": "kubeflow",
     "nginx": "nginx",
+    "docker-registry": "release-tests",
     "prometheus": "prometheus",
     "promtool": "prometheus",
     "pytorch": "pytorch",
@@ -51,6 +53,11 @@ def program(name: str, kubernetes: str | None = None) -> Path:
 def source(name: str) -> Path:
     """The Go module that a controller was built from, with its manifests and examples."""
     return _installed("src", name)
+
+
+def sdk_python() -> Path:
+    """The interpreter that has Hera and Metaflow. It finds them by its own path, so that link is not followed."""
+    return _installed("", "sdks", "sdks") / "bin/python"
 
 
 def release_of(name: str) -> str:

@@ -32,6 +32,9 @@ The namespace default has opted in, and has the queue in examples/queues.yaml. I
   kubectl create -f examples/gang.yaml
   kubectl get workflows,workloads,pods
   gangway status
+  gangway ui   # prints the address of a page with the queues, the runs and their usage
+
+Or follow docs/tutorial.md.
 
 {_STAND_IN if isinstance(cluster, StandInCluster) else _REAL}
 Logs are in {cluster.folder}. Ctrl-C stops everything.""",

@@ -1,6 +1,6 @@
 #include "planner/demand/demand.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>
@@ -55,6 +55,7 @@ Demand obstructed(const View& view, const Claim& claim, const Obstacle& obstacle
   Demand demand;
   if (const auto* pause = std::get_if<Pause>(&obstacle)) {
     demand.decision += wait_for_resume(*pause, static_cast<int>(pods.size()));
+    demand.decision.waits.back().speaker = speaker_of(pods);
   } else if (const auto* behind = std::get_if<BehindBudget>(&obstacle)) {
     demand.behind_budget[behind->budget] = pods;
   } else {

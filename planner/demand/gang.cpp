@@ -155,12 +155,14 @@ struct DemandInPhase {
 
 GangStatus status_of(const GangState& gang) {
   const auto& members = gang.membership.members;
-  const auto is_running = [](const Step& step) { return step.pod->running(); };
-  GangStatus status{.title = gang.claim.title,
-                    .queue = gang.claim.policy.queue,
-                    .waiting = static_cast<int>(gang.waiting.size()),
-                    .running = static_cast<int>(std::ranges::count_if(steps_of(gang.claim), is_running)),
-                    .done = static_cast<int>(std::ranges::count(members, Member::State::kDone, &Member::state))};
+  const auto is_running = [](const Step& step) { return step.pod->running() && !step.pod->hindrance; };
+  const auto is_hindered = [](const Step& step) { return step.pod->hindrance != nullptr; };
+  GangStatus status{
+      .title = gang.claim.title,
+      .queue = gang.claim.policy.queue,
+      .waiting = static_cast<int>(std::ssize(gang.waiting) + std::ranges::count_if(steps_of(gang.claim), is_hindered)),
+      .running = static_cast<int>(std::ranges::count_if(steps_of(gang.claim), is_running)),
+      .done = static_cast<int>(std::ranges::count(members, Member::State::kDone, &Member::state))};
   if (gang.membership.complete)
     status.size = gang.selection != nullptr ? members.size() : gang.claim.policy.gang_size.value_or(members.size());
   return status;

@@ -1,6 +1,6 @@
 #include "planner/demand/gang_phase.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -81,7 +81,7 @@ bool newcomers_complete_group(const GangState& gang) {
 
   // A new shape would have Kueue stop the whole group. Such a retry starts a new round when the others have ended.
   std::map<std::string_view, int> room;
-  for (const AdmittedSet& set : group.workload->sets) room[set.name] = set.set.count;
+  for (const AdmittedSet& set : group.workload->sets) room[set.name] = set.set.count + set.reclaimed;
   for (const Pod* pod : group.all) room[pod->role] -= pod->present() ? 1 : 0;
   return std::ranges::all_of(newcomers, [&](const Step& step) { return --room[step.pod->role] >= 0; });
 }

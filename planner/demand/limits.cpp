@@ -1,13 +1,17 @@
 #include "planner/demand/limits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+
+#include "model/resource_quota.h"
 
 namespace gangway::planner {
 namespace {
 
 using Gangs = std::vector<const HalfMade*>;
+
+constexpr Duration kPatienceWithOthers = std::chrono::minutes(5);
 
 Time since(const HalfMade& gang) { return first_created(pods_of(gang.waiting), Time()); }
 
@@ -87,8 +91,39 @@ const Lock* awaited_lock(const Run& run, const HalfMade& gang) {
   return nullptr;
 }
 
-Limits check_locks(const View& view, const Gangs& gangs) {
-  Limits limits;
+// The half-made gangs, of all runs, that hold a part of one limit.
+struct Rivals {
+  int count = 0;
+  Amount permits = 0;
+  int pods = 0;
+  // The gang that they were counted for is the youngest of them.
+  bool is_youngest = true;
+};
+
+Rivals rivals_of(const View& view, const std::vector<LockShare>& own, const LockShare& gang) {
+  Rivals rivals;
+  for (const auto* shares : {&own, &view.snapshot.other_shares}) {
+    for (const LockShare& share : *shares) {
+      if (share.kind != LockShare::Kind::kHalfMadeGang || share.lock != gang.lock) continue;
+      ++rivals.count;
+      rivals.permits = std::min(kMostAmount, rivals.permits + share.permits);
+      rivals.pods += share.pods;
+      rivals.is_youngest &= std::tie(share.since, share.who) <= std::tie(gang.since, gang.who);
+    }
+  }
+  return rivals;
+}
+
+LockShare share_of(const HalfMade& gang, std::string lock, Amount permits) {
+  return {.lock = std::move(lock),
+          .since = since(gang),
+          .who = gang.claim->id,
+          .permits = permits,
+          .pods = static_cast<int>(gang.waiting.size())};
+}
+
+Decision check_locks(const View& view, const Gangs& gangs) {
+  Decision decision;
   std::vector<std::pair<const HalfMade*, const Lock*>> waiters;
   for (const HalfMade* gang : gangs) {
     const Lock* lock = awaited_lock(view.run, *gang);
@@ -100,38 +135,101 @@ Limits check_locks(const View& view, const Gangs& gangs) {
       }
     }
     if (holders.empty()) continue;
-    limits.shares.push_back({lock->name, static_cast<int>(holders.size()), since(*gang), gang->claim->id});
+    decision.shares.push_back(share_of(*gang, lock->name, std::ssize(holders)));
     waiters.emplace_back(gang, lock);
   }
-  std::vector<LockShare> shares = view.snapshot.other_shares;
-  shares.insert(shares.end(), limits.shares.begin(), limits.shares.end());
-  for (const auto& [gang, lock] : waiters) {
-    int permits = 0;
-    int rivals = 0;
-    bool is_youngest = true;
-    for (const LockShare& share : shares) {
-      if (share.lock != lock->name) continue;
-      permits += share.permits;
-      ++rivals;
-      is_youngest &= std::pair(share.since, share.gang) <= std::pair(since(*gang), gang->claim->id);
-    }
-    if (permits >= lock->size && is_youngest)
-      limits.decision += fail(*gang, rivals == 1, fmt::format("lock {}, with a limit of {},", lock->name, lock->size));
+  for (std::size_t i = 0; i < waiters.size(); ++i) {
+    const auto& [gang, lock] = waiters[i];
+    const Rivals rivals = rivals_of(view, decision.shares, decision.shares[i]);
+    if (rivals.permits >= lock->size && rivals.is_youngest)
+      decision += fail(*gang, rivals.count == 1, fmt::format("lock {}, with a limit of {},", lock->name, lock->size));
   }
-  return limits;
+  return decision;
+}
+
+// One resource of a ResourceQuota, for which a member of the gang is refused.
+struct Shortage {
+  const HalfMade* gang;
+  std::string title;
+  // What the member that was refused takes.
+  Amount each = 0;
+  // The least that the gang's pods take now, and that it takes once it is whole.
+  Amount held = 0;
+  Amount whole = 0;
+  Amount limit = 0;
+};
+
+// The refusal says what a member of that template takes. Of any other, only its requests are known.
+Shortage measure(const View& view, const HalfMade& gang, NodeId refused, std::string_view resource, Amount each) {
+  const Run& run = view.run;
+  const bool counts_pods = resource == "pods" || resource == "count/pods";
+  const auto is_alike = [&](NodeId id) { return counts_pods || run[id].spec == run[refused].spec; };
+  for (const std::string_view prefix : {"requests.", "limits."}) {
+    if (resource.starts_with(prefix)) resource.remove_prefix(prefix.size());
+  }
+  Shortage shortage{.gang = &gang, .each = each};
+  for (const auto& [pod, at] : gang.waiting)
+    shortage.held =
+        std::min(kMostAmount, shortage.held + (is_alike(at.node) ? each : amount_of(pod->shape.requests, resource)));
+  shortage.whole = shortage.held;
+  for (const NodeId id : gang.missing)
+    shortage.whole = std::min(kMostAmount, shortage.whole + (is_alike(id) ? each : 0));
+  return shortage;
+}
+
+std::vector<Shortage> find_shortages(const View& view, const Gangs& gangs) {
+  std::vector<Shortage> shortages;
+  for (const HalfMade* gang : gangs) {
+    for (const NodeId id : gang->missing) {
+      const auto refusal = read_quota_refusal(view.run[id].message);
+      if (!refusal) continue;
+      for (const auto& [resource, each] : refusal->requested) {
+        Shortage& shortage = shortages.emplace_back(measure(view, *gang, id, resource, each));
+        shortage.limit = amount_of(refusal->limited, resource);
+        shortage.title = fmt::format("ResourceQuota {}, with a limit of {} {},", refusal->quota,
+                                     describe_quantity(shortage.limit), resource);
+      }
+      break;
+    }
+  }
+  return shortages;
+}
+
+Decision check_resource_quotas(const View& view, const Gangs& gangs) {
+  Decision decision;
+  const auto shortages = find_shortages(view, gangs);
+  for (const Shortage& shortage : shortages)
+    decision.shares.push_back(share_of(*shortage.gang, view.run.ref.ns + " " + shortage.title, shortage.held));
+  for (std::size_t i = 0; i < shortages.size(); ++i) {
+    const Shortage& shortage = shortages[i];
+    const HalfMade& gang = *shortage.gang;
+    const Rivals rivals = rivals_of(view, decision.shares, decision.shares[i]);
+    if (shortage.whole > shortage.limit) {
+      decision += fail(gang, true, shortage.title);
+    } else if (rivals.count > 1 && rivals.is_youngest) {
+      // What is left of the quota is then held by pods that are no workflow's, and that may never end.
+      const bool no_step_will_end = rivals.pods >= view.snapshot.pods_in_namespace;
+      const Time patience = std::ranges::max(pods_of(gang.waiting), {}, &Pod::created)->created + kPatienceWithOthers;
+      if (rivals.permits + shortage.each > shortage.limit || (no_step_will_end && view.now >= patience)) {
+        decision += fail(gang, false, shortage.title);
+      } else {
+        decision.wake_at(std::max(patience, view.now + kEnginePasses));
+      }
+    }
+  }
+  return decision;
 }
 
 }  // namespace
 
-Limits check_limits(const View& view, std::span<const HalfMade> half_made) {
+Decision check_limits(const View& view, std::span<const HalfMade> half_made) {
   if (half_made.empty() || view.run.status_offloaded) return {};
   Gangs gangs;
   for (const HalfMade& gang : half_made) gangs.push_back(&gang);
-  Decision decision = check_run_limit(view, gangs);
-  decision += check_graph_limits(view, gangs);
-  Limits of_locks = check_locks(view, gangs);
-  decision += std::move(of_locks.decision);
-  return {std::move(decision), std::move(of_locks.shares)};
+  Decision decision;
+  for (const auto check : {check_run_limit, check_graph_limits, check_locks, check_resource_quotas})
+    decision += check(view, gangs);
+  return decision;
 }
 
 }  // namespace gangway::planner

@@ -1,5 +1,7 @@
 #include "planner/demand/step.h"
 
+#include "planner/moves.h"
+
 namespace gangway::planner {
 namespace {
 
@@ -7,7 +9,7 @@ namespace {
 bool needs_new_pod(const Obstacles& obstacles, const Claim& claim, const Pod& pod, const Workload* workload) {
   if (workload != nullptr && workload->dropped) return true;
   if (pod.origin.helper) return false;
-  if (obstacles.must_leave_queue(claim)) return true;
+  if (obstacles.must_leave_queue(claim) || cannot_move(claim, pod, workload)) return true;
   if (workload == nullptr) return false;
   const bool deactivated = workload->eviction && workload->eviction->cause == Cause::kDeactivated;
   return deactivated || (!workload->open() && !pod.in_authors_group);

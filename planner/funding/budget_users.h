@@ -21,16 +21,12 @@ struct BudgetUse {
   // Every budget has an entry.
   std::map<ClaimId, Users> users;
   std::set<ClaimId> wanted;
-  // Resumes the `suspend` nodes whose reservation is admitted.
+  // Resumes the `suspend` nodes whose reservation is admitted, and has the waits for the engine's locks.
   Decision decision;
 };
 
 BudgetUse find_budget_use(const View& view, const Obstacles& obstacles);
 
 inline const Budget& budget_of(const Claim& claim) { return std::get<Budget>(claim.demand); }
-
-// The pod runs, or could start at any moment: once it is enqueued, the webhook may ungate it in Kueue's write without a
-// look at its slot. A budget is given back only when this holds for none of its users.
-inline bool may_use_budget(const Pod& pod) { return pod.occupying() || (pod.waiting() && pod.enqueued); }
 
 }  // namespace gangway::planner

@@ -1,6 +1,6 @@
 #include "planner/funding/placeholders.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ constexpr std::size_t kMostPlaceholders = 32;
 constexpr std::size_t kSparePlaceholders = 2;
 
 std::size_t placeholders_wanted(const View& view) {
-  const auto expected = expected_pods(view.run, view.snapshot.site.config);
+  const auto expected = expected_pods(view.run, view.snapshot.site);
   Pods pods;
   for (const Pod& pod : expected) pods.push_back(&pod);
   std::size_t count = 0;
@@ -44,8 +44,8 @@ Decision create_placeholders(const View& view) {
 bool is_refitted(const Workload& placeholder, const Pods& pods) {
   const std::set<std::string_view> owners(placeholder.owner_uids.begin(), placeholder.owner_uids.end());
   return std::ranges::all_of(pods, [&](const Pod* pod) {
-    return !pod->live() ||
-           (owners.contains(pod->uid) && std::ranges::count(placeholder.sets, pod->role, &AdmittedSet::name) > 0);
+    return !pod->live() || (owners.contains(pod->uid) && placeholder.queue == pod->queue_labels.queue &&
+                            std::ranges::count(placeholder.sets, pod->role, &AdmittedSet::name) > 0);
   });
 }
 

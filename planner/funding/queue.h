@@ -11,11 +11,8 @@ namespace gangway::planner {
 // Exempt asks are granted here too. Those for a reservation are left to fund_from_budgets.
 Funded fund_from_queues(const View& view, std::span<const Ask> asks, const Placeholders& placeholders);
 
-// Why Kueue has not admitted what `claim` needs. `workload` is null if there is none yet.
-Why why_not_admitted(const View& view, const Claim& claim, const Resources& need, const Workload* workload);
-
 // For `on-eviction: protect`: an admitted Workload gets the highest priority.
-Decision protect(const Policy& policy, const Workload& workload);
+Decision protect(const Workload& workload);
 inline constexpr int kProtectedPriority = INT32_MAX;
 
 }  // namespace gangway::planner

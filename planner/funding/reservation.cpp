@@ -1,11 +1,13 @@
 #include "planner/funding/reservation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "model/peak.h"
 #include "planner/demand/elastic.h"
+#include "planner/funding/reclaim.h"
 #include "planner/funding/room.h"
 
 namespace gangway::planner {
@@ -20,6 +22,15 @@ std::vector<Step> steps_asking(const Ask& ask) {
   steps.reserve(ask.units.size());
   for (const Unit& unit : ask.units) steps.push_back(unit.step);
   return steps;
+}
+
+// Every pod of the run shows what the cluster adds to a template, whatever pays for it.
+std::vector<Step> steps_seen(const View& view) {
+  std::vector<Step> seen;
+  for (const Claim& claim : view.claims) {
+    if (std::holds_alternative<Members>(claim.demand)) std::ranges::copy(steps_of(claim), std::back_inserter(seen));
+  }
+  return seen;
 }
 
 // A pod that the reservation has paid for, and whose room is not free yet.
@@ -118,6 +129,34 @@ Decision replace_or_refuse(const View& view, const Claim& reservation, const Wor
   return decision += action::RecordEvent{"ReservationTooSmall", note, true, workload.uid};
 }
 
+// Pods can turn out larger than their templates, as with an injected sidecar. The reservation then grows before its
+// first pod starts, and before a daemon does, since it cannot grow while that runs.
+Decision grow_first(const View& view, const Claim& reservation, const Workload& workload, const Users& users,
+                    const std::vector<const Ask*>& asks) {
+  const auto is_daemon = [&](const Ask* ask) {
+    const NodeId node = ask->units.front().step.at.node;
+    return node != kRoot && view.run[node].spec->daemon;
+  };
+  const auto occupies = [](const User& user) { return user.step.pod->occupying(); };
+  const auto was_paid = [&](const Pod* pod) { return pod->payment && pod->payment->workload_uid == workload.uid; };
+  const bool is_unused = std::ranges::none_of(view.snapshot.pods, was_paid);
+  Decision decision;
+  if (asks.empty() || std::ranges::any_of(users, occupies) || (!is_unused && std::ranges::none_of(asks, is_daemon)))
+    return decision;
+  // What has shrunk was enough for all that is to come, though it may be less than a new reservation would be.
+  if (std::ranges::any_of(workload.sets, [](const AdmittedSet& set) { return set.reclaimed > 0; })) return decision;
+  const Resources needed = total(pod_sets_to_reserve(view, reservation, asks));
+  if (fits(needed, workload.total())) return decision;
+  // Admission checks have passed it as it is, and would not look at it again.
+  const ClusterQueue* queue = view.snapshot.queues.behind(workload.ns, workload.queue);
+  const bool keeps_its_age = is_unused && queue != nullptr && queue->admission_checks.empty();
+  decision += keeps_its_age ? Action(action::ChangeStatus{target(workload), StatusChange::kWithdraw})
+                            : action::DeleteWorkload{target(workload)};
+  const auto note = fmt::format("{} does not fit the {}; asking for {}", asks.front()->claim->title, reservation.title,
+                                describe(needed));
+  return decision += action::RecordEvent{"ReservationTooSmall", note, true, workload.uid};
+}
+
 }  // namespace
 
 std::vector<PodSet> pod_sets_to_reserve(const View& view, const Claim& reservation,
@@ -127,7 +166,7 @@ std::vector<PodSet> pod_sets_to_reserve(const View& view, const Claim& reservati
   std::vector<const Members*> pointers;
   pointers.reserve(asks.size());
   for (const Ask* ask : asks) pointers.push_back(&waiting.emplace_back(Members{steps_asking(*ask)}));
-  return reservation_sets(view.run, reservation, pointers, view.snapshot.site);
+  return reservation_sets(view.run, reservation, pointers, view.snapshot.site, steps_seen(view));
 }
 
 Decision enforce_time_limits(const View& view) {
@@ -142,6 +181,8 @@ Funded pay_from(const View& view, const Claim& reservation, const Workload& work
                 const std::vector<const Ask*>& asks) {
   Room room(workload, view.snapshot.queues);
   if (!room.knows_flavors()) return {};
+  if (Decision growth = grow_first(view, reservation, workload, users, asks); !growth.actions.empty())
+    return {std::move(growth)};
   Funded funded;
   // What would be free if every step ended, daemons aside.
   Room at_most = room;
@@ -149,6 +190,8 @@ Funded pay_from(const View& view, const Claim& reservation, const Workload& work
     room.charge(*paid.user.step.pod, *paid.set);
     if (is_running_daemon(view.run, paid.user.step)) at_most.charge(*paid.user.step.pod, *paid.set);
   }
+
+  funded.decision += reclaim(view, reservation, workload, room, steps_seen(view));
 
   // A gang of which some members run already goes first.
   std::vector<const Ask*> in_turn = asks;

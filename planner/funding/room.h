@@ -2,6 +2,8 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +14,10 @@ namespace gangway::planner {
 
 class Room {
  public:
+  // A flavor and a resource. The flavor is empty for a resource that Kueue ignores or renames.
+  using Pool = std::pair<std::string, std::string>;
+  using Amounts = std::map<Pool, Amount>;
+
   Room(const Workload& workload, const Queues& queues);
 
   // The cache may have an admission before it has the flavor.
@@ -24,17 +30,44 @@ class Room {
   // Returns a pod set for each pod, and takes their room. If they do not all fit, returns none and takes nothing.
   std::vector<const AdmittedSet*> take(const Pods& pods);
 
- private:
-  // A flavor and a resource.
-  using Pool = std::pair<std::string, std::string>;
+  [[nodiscard]] const Amounts& free() const { return free_; }
+  // What one pod of the set holds.
+  static Amounts held_by(const AdmittedSet& set);
+  // What a pod of that shape would take, if the reservation were empty. Null if it would not fit.
+  [[nodiscard]] const Amounts* usual_cost(const Shape& shape) const;
 
-  static Pool pool(const AdmittedSet& set, const std::string& resource);
-  [[nodiscard]] bool suits(const Pod& pod, const AdmittedSet& set) const;
-  [[nodiscard]] const AdmittedSet* choose(const Pod& pod) const;
+ private:
+  // How a pod of some shape would be paid for in the name of one pod set.
+  struct Option {
+    const AdmittedSet* set = nullptr;
+    Amounts cost;
+    std::set<std::string> flavors;
+    // The reservation has each resource that the pod needs, on flavors where the pod may run.
+    bool suits = true;
+    // The set was made for pods with the same resources and node constraints.
+    bool is_alike = false;
+  };
+  using Options = std::vector<Option>;
+
+  struct Shared {
+    Amounts capacity;
+    // The best first.
+    std::map<Shape, Options> options;
+  };
+
+  [[nodiscard]] const Options& options_for(const Shape& shape) const;
+  [[nodiscard]] const Option& option_in(const AdmittedSet& set, const Shape& shape) const;
+  [[nodiscard]] Option make_option(const AdmittedSet& set, const Shape& shape) const;
+  [[nodiscard]] const AdmittedSet* provider_of(const std::string& resource, const Option& option) const;
+  [[nodiscard]] const Option* choose(const Shape& shape, int count, const Amounts& room) const;
 
   const Workload* workload_;
   const Queues* queues_;
-  std::map<Pool, Amount> free_;
+  // Null if it is not known.
+  const ClusterQueue* queue_;
+  // Copies of a Room are for trials, and need not work this out again.
+  std::shared_ptr<Shared> shared_;
+  Amounts free_;
 };
 
 }  // namespace gangway::planner

@@ -1,11 +1,12 @@
 #include "advice/advise.h"
 
 #include <fmt/format.h>
-#include <catch2/catch.hpp>
+#include <fmt/ranges.h>
 
 #include "base/yaml.h"
 #include "cache/cache.h"
 #include "engines/engines.h"
+#include "tests/catch.h"
 
 namespace gangway {
 namespace {
@@ -23,6 +24,7 @@ struct Manifest {
   std::string queue;
   std::string cpu = "8";
   std::optional<std::size_t> pod_sets = 8;
+  bool in_plan = false;
 };
 
 std::string then(const std::string& text) { return text.empty() ? "" : ", " + text; }
@@ -69,7 +71,7 @@ Advice advice_on(const Manifest& m) {
       m.kind, m.run, spec);
   const auto kind = *find_kind("argoproj.io", m.kind);
   return advise(parser.parse(read_yaml(text).at(0).json), *kind.engine, kind.api,
-                {cache.site("a"), cache, cache.queues()});
+                {cache.site("a"), cache, cache.queues(), true, m.in_plan});
 }
 
 std::string findings_on(const Manifest& manifest) {
@@ -351,6 +353,134 @@ TEST_CASE("queues") {
   });
 }
 
+TEST_CASE("what the engine would refuse is an error in a plan, and never refused by us") {
+  const auto patched = [](const std::string& cpu) {
+    return "podSpecPatch: '{containers: [{name: main, resources: {requests: {cpu: " + cpu + "}}}]}'";
+  };
+  const auto tasks = [](const std::string& first) {
+    return "dag: {tasks: [{name: a, template: worker, depends: '" + first +
+           "'}, {name: b, template: worker, dependencies: [a]}, {name: c, template: worker}]}";
+  };
+  auto [finding, manifest] = GENERATE_COPY(table<std::string, Manifest>({
+      {"dependency-cycle spec.templates[0]", {.main = tasks("b.Succeeded"), .settings = ""}},
+      {"dependency-cycle spec.templates[0]", {.main = tasks("a"), .settings = ""}},
+      {"dependency-missing spec.templates[0].dag.tasks[0]", {.main = tasks("c && d"), .settings = ""}},
+      {"", {.main = tasks("c"), .settings = ""}},
+      {"template-missing spec.templates[0].steps[0][0]",
+       {.main = "steps: [[{name: a, template: lost, withItems: [1, 2]}]]"}},
+      {"template-missing spec.templates[0].steps[0][0]",
+       {.main = "steps: [[{name: a, templateRef: {name: library, template: lost}}]]"}},
+      {"", {.main = "steps: [[{name: a, template: '{{=pick()}}'}]]"}},
+      {"invalid-quantity spec.templates[1]", {.worker = patched("abc")}},
+      {"invalid-quantity spec.templates[1]", {.worker = "sidecars: [{name: s, resources: {limits: {memory: 1GB}}}]"}},
+      {"", {.worker = patched("{{workflow.parameters.later}}")}},
+  }));
+  CAPTURE(manifest.main, manifest.worker);
+  manifest.config = "strict: true";
+  CHECK(findings_on(manifest) == (finding.empty() ? "" : "warning " + finding));
+  manifest.in_plan = true;
+  CHECK(findings_on(manifest) == (finding.empty() ? "" : "error " + finding));
+}
+
+TEST_CASE("an entrypoint, and Tekton's dependencies, are checked too") {
+  const auto [api, rest, finding] = GENERATE(table<std::string, std::string, std::string>({
+      {"argoproj.io", "kind: Workflow, spec: {entrypoint: lost}", "spec.entrypoint: there is no template lost"},
+      {"argoproj.io", "kind: Workflow, spec: {}", "spec.entrypoint: no template is named here"},
+      {"argoproj.io", "kind: WorkflowTemplate, spec: {}", ""},
+      {"argoproj.io", "kind: Workflow, spec: {entrypoint: main, workflowTemplateRef: {name: elsewhere}}", ""},
+      {"tekton.dev",
+       "kind: Pipeline, spec: {tasks: [{name: a, runAfter: [b], taskSpec: {}}, {name: b, runAfter: [a], taskSpec: "
+       "{}}]}",
+       "spec: tasks wait for each other: a after b after a"},
+      {"tekton.dev", "kind: Pipeline, spec: {tasks: [{name: a, runAfter: [b], taskSpec: {}}]}",
+       "spec: a depends on b, which is no task of its graph"},
+      {"tekton.dev", "kind: Task, metadata: {name: t}, spec: {steps: [{computeResources: {requests: {cpu: abc}}}]}",
+       "spec: in t, cpu: \"abc\" is not an amount"},
+  }));
+  JsonParser parser;
+  const JsonView object = parser.parse(read_yaml("{" + rest + "}").at(0).json);
+  const auto kind = *find_kind(api, object["kind"].str());
+  const Cache cache;
+  std::string errors;
+  for (const Finding& each :
+       advise(object, *kind.engine, kind.api, {cache.site("a"), cache, cache.queues(), false, true}).findings) {
+    if (each.severity == Severity::kError) errors += each.path + ": " + each.message;
+  }
+  CHECK(errors == finding);
+}
+
+TEST_CASE("the engine's locks and parallelism against slots and reservations") {
+  const std::string mutex = "synchronization: {mutexes: [{name: deploy}]}";
+  const std::string slot = "gangway.dev/admit: run";
+  const auto jobs = [](const std::string& how) { return "steps: [[{name: job, template: job, " + how + "}]]"; };
+  const auto job = [](const std::string& admit, const std::string& groups) {
+    return "{name: job, metadata: {labels: {gangway.dev/admit: " + admit + "}}, steps: [" + groups + "]}";
+  };
+  const std::string one = "[{name: a, template: worker}]";
+  const std::string two = one + ", [{name: b, template: worker}]";
+  const std::string wide = "[{name: a, template: worker, withItems: [1, 2, 3]}], [{name: b, template: worker}]";
+  const auto limited = [&](int limit, const std::string& main, const std::string& others) {
+    return Manifest{.spec = fmt::format("parallelism: {}", limit), .main = main, .settings = "", .others = others};
+  };
+  const std::string fills = "warning waiters-fill-limit spec.templates[2]";
+  const std::string three = jobs("withItems: [1, 2, 3]");
+  run_cases({
+      {"a mutex inside a slot",
+       "warning lock-and-slot spec.templates[1]",
+       {.run = slot, .settings = "", .worker = mutex},
+       {.run = slot, .spec = mutex, .settings = ""}},
+      {"a semaphore inside a reservation",
+       "warning lock-and-slot spec.templates[1]",
+       {.run = "gangway.dev/admit: reserve",
+        .settings = "",
+        .worker = "synchronization: {semaphore: {configMapKeyRef: {key: k}}}"},
+       {.settings = "", .worker = "synchronization: {semaphore: {configMapKeyRef: {key: k}}}"}},
+      {"a mutex around a slot",
+       "warning lock-and-slot spec.templates[0]",
+       {.main = mutex + ", " + loop("withItems: [1]"), .settings = slot},
+       {.main = mutex + ", " + loop("withItems: [1]"), .settings = ""}},
+      {"waiters for a slot", fills, limited(2, three, job("run", two)), limited(3, three, job("run", two))},
+      {"waiters for a reservation", fills, limited(6, three, job("reserve", wide)),
+       limited(7, three, job("reserve", wide))},
+      {"a holder with no second pod", fills, limited(1, three, job("run", two)), limited(1, three, job("run", one))},
+      {"an open loop", fills, limited(50, jobs("withParam: '{{x}}'"), job("run", two)),
+       limited(50, "parallelism: 50, " + jobs("withParam: '{{x}}'"), job("run", two))},
+      {"scopes one after another", fills,
+       limited(1, "steps: [[{name: a, template: job}, {name: b, template: job}]]", job("run", two)),
+       limited(1, "steps: [[{name: a, template: job}], [{name: b, template: job}]]", job("run", two))},
+  });
+}
+
+TEST_CASE("a reservation of which nothing is known") {
+  const std::string late = "steps: [[{name: a, template: '{{=pick()}}'}]]";
+  run_cases({{"warns",
+              "warning reserves-nothing metadata.annotations[gangway.dev/admit]",
+              {.run = "gangway.dev/admit: reserve", .main = late},
+              {.run = "gangway.dev/requests: '{cpu: 1}'", .main = late}}});
+}
+
+RunPeak peak_of(const Advice& advice) { return peak_of_run(advice.run, {Config(), Namespace()}); }
+
+TEST_CASE("a peak is open whenever a part of it is not known") {
+  struct Row {
+    Manifest manifest;
+    bool peak_is_open;
+    bool requests_are_open;
+  };
+  const Row row = GENERATE(values<Row>({
+      {{}, false, false},
+      {{.worker = "nodeSelector: {pool: '{{x}}'}"}, false, false},
+      {{.worker = "podSpecPatch: '{{x}}'"}, true, true},
+      {{.main = "steps: [[{name: a, template: main}]]"}, true, true},
+      {{.main = "steps: [[{name: a, templateRef: {name: lost, template: a}}]]"}, true, true},
+      {{.main = loop("withSequence: {count: '60000'}")}, true, false},
+  }));
+  CAPTURE(row.manifest.main, row.manifest.worker);
+  const Advice advice = advice_on(row.manifest);
+  CHECK(peak_of(advice).is_open == row.peak_is_open);
+  CHECK(advice.outline.parts.at(1).requests_are_open == row.requests_are_open);
+}
+
 TEST_CASE("an outline merges the items of loops, and keeps the order") {
   const Advice advice = advice_on({.main = "steps: [[{name: s, template: trial, withItems: [1, 2]}]]",
                                    .others = "{name: trial, steps: [[{name: a, template: plain}], [{name: b, template: "
@@ -363,14 +493,14 @@ TEST_CASE("an outline merges the items of loops, and keeps the order") {
   CHECK(parts == std::vector<std::string>{"main x1 after []", "s x2 after []", "a x2 after []", "b x6 after [2]"});
   REQUIRE(advice.outline.gangs.size() == 2);
   CHECK(advice.outline.gangs[1].size == 3);
-  CHECK(describe(advice.outline.peak) == "6 cpu");
+  CHECK(describe(peak_of(advice).requests) == "6 cpu");
 }
 
 TEST_CASE("a size that only the run will tell is not guessed") {
-  const Outline outline = advice_on({.main = loop("withParam: '{{steps.a.outputs.result}}'")}).outline;
-  CHECK(!outline.gangs.at(0).size);
-  CHECK(!outline.parts.at(1).count);
-  CHECK(outline.peak_is_open);
+  const Advice advice = advice_on({.main = loop("withParam: '{{steps.a.outputs.result}}'")});
+  CHECK(!advice.outline.gangs.at(0).size);
+  CHECK(!advice.outline.parts.at(1).count);
+  CHECK(peak_of(advice).is_open);
 }
 
 }  // namespace

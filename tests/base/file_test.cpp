@@ -1,13 +1,10 @@
 #include "base/file.h"
 
-#include <catch2/catch.hpp>
-
 #include "tests/base/scratch.h"
+#include "tests/catch.h"
 
 namespace gangway {
 namespace {
-
-using Catch::Contains;
 
 TEST_CASE("a file is read whole, up to the limit") {
   testing::Scratch scratch;

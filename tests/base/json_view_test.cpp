@@ -1,6 +1,6 @@
 #include "base/json_view.h"
 
-#include <catch2/catch.hpp>
+#include "tests/catch.h"
 
 namespace gangway {
 namespace {
@@ -41,7 +41,7 @@ TEST_CASE("bad JSON is refused with its cause") {
   JsonParser parser;
   const auto nested = [](std::size_t depth) { return std::string(depth, '[') + "1" + std::string(depth, ']'); };
   CHECK(parser.parse(nested(JsonParser::kMaxDepth - 1)).is_array());
-  CHECK_THROWS_WITH(parser.parse(nested(JsonParser::kMaxDepth + 1)), Catch::Contains("200 levels"));
+  CHECK_THROWS_WITH(parser.parse(nested(JsonParser::kMaxDepth + 1)), Contains("200 levels"));
   for (const auto* text : {"", "{", "{} x", "\"\xff\""}) {
     CHECK_THROWS_AS(parser.parse(text), InputError);
     CHECK_FALSE(parser.try_parse(text));

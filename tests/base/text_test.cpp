@@ -1,11 +1,10 @@
 #include "base/text.h"
 
-#include <catch2/catch.hpp>
-
 #include <random>
 
 #include "base/json_view.h"
 #include "base/log.h"
+#include "tests/catch.h"
 
 namespace gangway {
 namespace {
@@ -35,7 +34,7 @@ TEST_CASE("printable cuts between characters") {
   CHECK(printable("abcdef", 6) == "abcdef");
   CHECK(printable("abcdefg", 6) == "abc...");
   CHECK(printable("ab\xc3\xa9xyz", 6) == "ab...");
-  std::mt19937 random(Catch::rngSeed());
+  std::mt19937 random(seed_of_tests());
   for (std::size_t limit = 0; limit < 200; ++limit) CHECK(printable(random_bytes(random), limit).size() <= limit);
 }
 
@@ -46,7 +45,7 @@ TEST_CASE("fingerprints never change, because stored names are made of them") {
 TEST_CASE("base64 carries any bytes") {
   CHECK(base64_encode("gang") == "Z2FuZw==");
   CHECK(base64_decode("Z2Fu\r\nZw==\n") == "gang");
-  std::mt19937 random(Catch::rngSeed());
+  std::mt19937 random(seed_of_tests());
   for (int i = 0; i < 200; ++i) {
     const auto bytes = random_bytes(random);
     CHECK(base64_decode(base64_encode(bytes)) == bytes);
@@ -56,7 +55,7 @@ TEST_CASE("base64 carries any bytes") {
 
 TEST_CASE("a log line is one line of JSON whatever its values hold") {
   CHECK(log::format("hi", {{"run", "a\"b"}, {"size", 5}}) == R"("message":"hi","run":"a\"b","size":5)");
-  std::mt19937 random(Catch::rngSeed());
+  std::mt19937 random(seed_of_tests());
   JsonParser parser;
   for (int i = 0; i < 200; ++i) {
     const auto bytes = random_bytes(random);

@@ -1,12 +1,10 @@
 #include "base/yaml.h"
 
-#include <catch2/catch.hpp>
+#include "tests/catch.h"
 
 namespace gangway {
 namespace {
 
-using Catch::Contains;
-using Catch::StartsWith;
 using Pair = std::pair<std::string, std::string>;
 
 std::string json_of(std::string_view yaml) {
@@ -134,6 +132,17 @@ TEST_CASE("files past the limits are refused") {
   CHECK_THROWS_WITH(read_yaml(laughs), Contains("more than 100000 values"));
   const std::string long_aliases = "- &a " + std::string(20000, 'x') + "\n" + repeated("- *a\n", 5000);
   CHECK_THROWS_WITH(read_yaml(long_aliases), Contains("more than 64 MiB"));
+}
+
+TEST_CASE("what is written as YAML reads back the same") {
+  const std::string text = GENERATE("batch", "true", "no", "y", "12", "1e3", "0x1f", "48Gi", "", "~", "null", "-",
+                                    "a: b #c", "two\\nlines\\u001b", "\\u00e9\\ud83d\\ude00\\u0085");
+  JsonParser parser;
+  const JsonView value = parser.parse(R"({")" + text + R"(": [")" + text + R"(", 1, true, {}, []]})");
+  const std::string written = write_yaml(value);
+  CAPTURE(written);
+  CHECK(JsonParser().parse(read_yaml(written).at(0).json).dump() == value.dump());
+  CHECK(std::ranges::all_of(written, [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
 }
 
 }  // namespace

@@ -1,9 +1,8 @@
-#include <catch2/catch.hpp>
-
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/names.h"
 #include "tests/cache/cluster.h"
+#include "tests/catch.h"
 
 namespace gangway::test {
 namespace {
@@ -43,6 +42,22 @@ TEST_CASE("a pod that takes another's name replaces it, and nothing is kept of w
   CHECK(cache.run_keys().empty());
 }
 
+TEST_CASE("the pods of a run share their labels only where those are the same") {
+  Cache cache;
+  const auto load_pod = [&](std::string_view name, std::string_view tier) {
+    load(cache, fmt::format(R"({{apiVersion: v1, kind: Pod, metadata: {{name: {0}, namespace: team, uid: {0},
+      labels: {{workflows.argoproj.io/workflow: wf, tier: {1}}},
+      ownerReferences: [{{apiVersion: argoproj.io/v1alpha1, kind: Workflow, name: wf, uid: wf-uid, controller: true}}]}}}})",
+                            name, tier));
+  };
+  load_pod("a", "gold");
+  load_pod("b", "gold");
+  CHECK(cache.find_pod("a")->labels == cache.find_pod("b")->labels);
+  load_pod("b", "tin");
+  CHECK(cache.find_pod("a")->labels->back().second == "gold");
+  CHECK(cache.find_pod("b")->labels->back().second == "tin");
+}
+
 TEST_CASE("a pod that loses its owner is still its run's, and one that never had it is nobody's") {
   Cache cache;
   load(cache, pod("stranger", "Pending", "", "JobSet"));
@@ -61,16 +76,6 @@ TEST_CASE("Workloads find their run in either order, by name or by pod") {
   load(cache, workload("job-other", "other"));
   if (!pod_first) load(cache, pod("one"));
   CHECK(cache.snapshot(workflow_key()).workloads.size() == 2);
-}
-
-TEST_CASE("a run's tree is kept only once its namespace opts in") {
-  Cache cache;
-  load(cache, "{apiVersion: v1, kind: Namespace, metadata: {name: team}}");
-  load(cache, workflow("templates: [{name: main, container: {}}]"));
-  CHECK(cache.find_run(workflow_key())->find("/") == kNoNode);
-  load(cache, "{apiVersion: v1, kind: Namespace, metadata: {name: team, labels: {gangway.dev/enabled: 'true'}}}");
-  cache.refresh(workflow_key());
-  CHECK(cache.find_run(workflow_key())->find("/") != kNoNode);
 }
 
 TEST_CASE("a run is read again when its template changes, and only then") {

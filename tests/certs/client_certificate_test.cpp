@@ -1,5 +1,4 @@
 // The API client's side of mutual TLS. It is here because kube/ cannot make certificates.
-#include <catch2/catch.hpp>
 
 #include <utility>
 
@@ -8,6 +7,7 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include "certs/x509.h"
+#include "tests/catch.h"
 #include "tests/kube/fakes/server.h"
 
 namespace gangway::certs {
@@ -42,7 +42,7 @@ TEST_CASE_METHOD(testing::FakeServer, "the client presents its certificate if it
   if (has_one) {
     given.certificate_pem = user.certificate.pem;
     given.key_pem = ca.key_pem;
-    CHECK_THROWS_WITH(kube::Client(executor(), given), Catch::Contains("cannot use the client key"));
+    CHECK_THROWS_WITH(kube::Client(executor(), given), Contains("cannot use the client key"));
     given.key_pem = user.key_pem;
   }
   std::optional<kube::Response> response;

@@ -1,14 +1,12 @@
 #include "certs/rotation.h"
 
-#include <catch2/catch.hpp>
-
 #include "certs/objects.h"
+#include "tests/catch.h"
 
 namespace gangway::certs {
 namespace {
 
 using namespace std::chrono_literals;
-using Catch::Contains;
 using std::chrono::days;
 
 constexpr Time kStart = std::chrono::sys_days(2026y / 1 / 1);

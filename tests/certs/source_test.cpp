@@ -1,20 +1,18 @@
 #include "certs/source.h"
 
-#include <catch2/catch.hpp>
-
 #include <algorithm>
 #include <deque>
 #include <set>
 
 #include "certs/objects.h"
 #include "tests/base/scratch.h"
+#include "tests/catch.h"
 #include "tests/kube/fakes/store.h"
 
 namespace gangway::certs {
 namespace {
 
 using namespace std::chrono_literals;
-using Catch::Contains;
 using testing::Call;
 
 constexpr const char* kSecret = "/api/v1/namespaces/ns/secrets/gw-ca";

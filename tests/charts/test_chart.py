@@ -76,7 +76,7 @@ def test_only_the_hooks_that_keep_a_promise_fail_closed(default):
     closed = {
         key.removesuffix(".gangway.dev") for key, hook in hooks(default).items() if hook["failurePolicy"] == "Fail"
     }
-    assert closed == {"pods", "runs", "jobs", "validate", "ends"}
+    assert closed == {"pods", "runs", "jobs", "validate", "ends", "maker"}
     assert {hook["sideEffects"] for hook in hooks(default).values()} == {"None"}
 
 
@@ -94,7 +94,7 @@ def test_it_may_read_no_secret_but_its_own_and_create_no_pod(default):
         if "secrets" in rule["resources"] or "admissionregistration.k8s.io" in rule["apiGroups"]:
             assert rule.get("resourceNames") or rule["verbs"] == ["create"]
         assert not ("pods" in rule["resources"] and "create" in rule["verbs"])
-    assert not any("secrets" in rule["resources"] for rule in one("ClusterRole", default)["rules"])
+    assert not any("secrets" in rule["resources"] for rule in rules(all_of("ClusterRole", default)))
 
 
 def test_the_config_reaches_the_file_unchanged_and_restarts_nothing(default):
@@ -113,6 +113,45 @@ def test_a_rollout_leaves_time_to_drain():
     assert flags(rendered)["--drain-delay"] == "40s"
     assert pod_spec(rendered)["terminationGracePeriodSeconds"] > 70
     assert one("Deployment", rendered)["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] == 0
+
+
+def test_the_ports_are_the_same_in_the_flags_and_on_the_container():
+    rendered = render({"webhooks": {"port": 10250}, "metrics": {"port": 9402}})
+    ports = {each["name"]: each["containerPort"] for each in pod_spec(rendered)["containers"][0]["ports"]}
+    assert ports == {"webhooks": 10250, "metrics": 9402}
+    assert (flags(rendered)["--listen"], flags(rendered)["--metrics-listen"]) == (":10250", ":9402")
+    assert {each["targetPort"] for each in one("Service", rendered)["spec"]["ports"]} == ports.keys()
+
+
+def test_on_the_hosts_network_a_rollout_needs_no_spare_node(default):
+    rendered = render({"hostNetwork": True})
+    assert (pod_spec(rendered)["hostNetwork"], pod_spec(rendered)["dnsPolicy"]) == (True, "ClusterFirstWithHostNet")
+    assert one("Deployment", rendered)["spec"]["strategy"]["rollingUpdate"] == {"maxUnavailable": 1, "maxSurge": 0}
+    assert pod_spec(render({"hostNetwork": True, "dnsPolicy": "Default"}))["dnsPolicy"] == "Default"
+    assert not {"hostNetwork", "dnsPolicy"} & pod_spec(default).keys()
+
+
+def test_a_digest_an_environment_and_security_contexts_reach_the_pod():
+    digest, env = f"sha256:{'a' * 64}", [{"name": "TZ", "value": "UTC"}]
+    contexts = {"podSecurityContext": {"runAsUser": 7}, "securityContext": {"readOnlyRootFilesystem": False}}
+    spec = pod_spec(render({"image": {"tag": "1", "digest": digest}, "extraEnv": env, **contexts}))
+    [container] = spec["containers"]
+    assert (container["image"], container["env"]) == (f"gangway:1@{digest}", env)
+    assert spec["securityContext"] == {
+        "runAsNonRoot": True,
+        "runAsUser": 7,
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
+    assert container["securityContext"] == {
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+        "readOnlyRootFilesystem": False,
+    }
+
+
+def test_an_upgrade_that_reuses_values_without_the_later_keys_gets_the_defaults(default):
+    later = dict.fromkeys(("metrics", "hostNetwork", "dnsPolicy", "podSecurityContext", "securityContext", "extraEnv"))
+    assert render({**later, "webhooks": {"port": None}, "image": {"digest": None}}) == default
 
 
 def test_a_lone_replica_does_not_block_the_draining_of_its_node(default):
@@ -163,6 +202,8 @@ def test_cert_manager_can_use_an_issuer_that_exists():
     [
         ({"replica": 3}, "replica"),
         ({"replicas": 0}, "replicas"),
+        ({"image": {"digest": "abc"}}, "digest"),
+        ({"metrics": {"port": 8443}}, "must differ"),
         ({"webhooks": {"timeoutSeconds": 31}}, "timeoutSeconds"),
         ({"config": {"alow": []}}, "alow"),
         ({"config": {"jobs": [{"group": "g", "kind": "K", "framework": "f"}]}}, "resource"),

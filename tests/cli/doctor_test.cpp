@@ -1,14 +1,17 @@
 #include "cli/doctor.h"
 
 #include <fmt/format.h>
-#include <catch2/catch.hpp>
+#include <fmt/ranges.h>
 
 #include <deque>
 
 #include "base/text.h"
 #include "base/yaml.h"
 #include "certs/x509.h"
+#include "cli/doctor_configs.h"
 #include "model/names.h"
+#include "tests/catch.h"
+#include "tests/cli/objects.h"
 
 namespace gangway::cli {
 namespace {
@@ -18,6 +21,13 @@ using namespace std::chrono_literals;
 const Time kNow = *parse_time("2030-01-01T00:00:00Z");
 
 std::string ca(Duration left) { return certs::make_ca(kNow - 24h * 30, 24h * 30 + left).certificate.pem; }
+
+std::string group(std::initializer_list<std::string> flavors, std::initializer_list<std::string> resources) {
+  std::string text;
+  for (const auto& flavor : flavors)
+    text += fmt::format("{{name: {}, resources: [{{name: {}}}]}}, ", flavor, fmt::join(resources, "}, {name: "));
+  return "{flavors: [" + text + "]}, ";
+}
 
 // An installation with no fault, which each case spoils in one way.
 struct Setup {
@@ -41,12 +51,26 @@ struct Setup {
   std::string frameworks = "pod, batch/job";
   std::string queue = "main";
   std::string usual_queue = "kueue.x-k8s.io/queue-name: main";
+  std::string queue_annotations;
   std::string queue_spec = "stopPolicy: None";
   std::string check_controller = "kueue.x-k8s.io/multikueue";
   std::string second_resource = "memory";
   std::string argo_env = "{name: TRANSIENT_ERROR_PATTERN, value: 'no route|failed calling webhook'}";
   std::string objects;
   std::string forbidden;
+  // In place of the ClusterQueue's one group.
+  std::string groups;
+  std::string flavor_spec;
+  std::string slot_flavor_spec;
+  std::string provisioning;
+  std::string limit_range;
+  std::string quota;
+  std::string config = "{}";
+  std::string argo_config;
+  std::string tekton_flags;
+  std::string tekton_defaults;
+  std::string integrations;
+  Objects Facts::*unreadable = nullptr;
 };
 
 class World {
@@ -64,8 +88,13 @@ class World {
     if (!s.queue.empty())
       add("{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {namespace: a, name: " + s.queue +
           "}, spec: {clusterQueue: q}}");
-    add("{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: q}, spec: {" + s.queue_spec +
-        ", resourceGroups: [{flavors: [{resources: [{name: cpu}, {name: " + s.second_resource + "}]}]}]}}");
+    const std::string queue =
+        "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: q, annotations: {" +
+        s.queue_annotations + "}}, spec: {" + s.queue_spec + ", resourceGroups: [" +
+        (s.groups.empty() ? group({"f"}, {"cpu", s.second_resource}) : s.groups) + "]}}";
+    add(queue);
+    facts_.cluster_queues.items = {one(queue)};
+    furnish(s);
     add(s.objects);
 
     const auto hooks = [&](const std::string& name, const std::string& hook) {
@@ -86,12 +115,14 @@ class World {
         true,
         s.forbidden};
     facts_.kueue_config.items = {one("{data: {config.yaml: '{kind: Configuration, integrations: {frameworks: [" +
-                                     s.frameworks + "]}, " + s.kueue_config + "}'}}")};
-    facts_.admission_checks.items = {one("{metadata: {name: c}, spec: {controllerName: " + s.check_controller + "}}")};
+                                     s.frameworks + "], " + s.integrations + "}, " + s.kueue_config + "}'}}")};
+    facts_.admission_checks.items = {
+        one("{metadata: {name: c}, spec: {parameters: {name: p}, controllerName: " + s.check_controller + "}}")};
     facts_.served_jobs = {{"batch", "Job", "jobs", "batch/job"}};
     facts_.account = "system/gangway";
     if (!s.lease.empty()) facts_.lease.items = {one("{spec: {" + s.lease + "}}")};
     facts_.denied = s.denied;
+    if (s.unreadable != nullptr) facts_.*s.unreadable = {.failure = "forbidden"};
     if (s.enabled == "false") return;
     facts_.namespaces = {"a"};
     facts_.probes = {{"a", {s.refusal.empty() ? one(s.step) : JsonView(), s.refusal}, {one(s.plain)}}};
@@ -108,15 +139,36 @@ class World {
     return fmt::format("{}", fmt::join(lines, "; "));
   }
 
+  [[nodiscard]] std::string fixes() const {
+    std::string text;
+    for (const Diagnosis& diagnosis : diagnose(facts_)) {
+      for (const Finding& finding : diagnosis.findings) text += finding.fix + "\n";
+    }
+    return text;
+  }
+
  private:
+  void furnish(const Setup& s) {
+    cluster_.knows_config = !s.config.empty();
+    if (cluster_.knows_config) cluster_.cache.configure(parse_config(s.config, "config"));
+    facts_.flavors.items = {one("{metadata: {name: f}, spec: {" + s.flavor_spec + "}}"),
+                            one("{metadata: {name: slots}, spec: {" + s.slot_flavor_spec + "}}"),
+                            one("{metadata: {name: plain}}")};
+    facts_.provisioning_configs.items = {one("{metadata: {name: p}, spec: {" + s.provisioning + "}}")};
+    facts_.limit_ranges.items = {one("{metadata: {namespace: a, name: l}, spec: {limits: [" + s.limit_range + "]}}"),
+                                 one("{metadata: {namespace: b}, spec: {limits: [{default: {cpu: 1}}]}}")};
+    facts_.resource_quotas.items = {one("{metadata: {namespace: a, name: r}, spec: {" + s.quota + "}}"),
+                                    one("{metadata: {namespace: b}, spec: {hard: {pods: 1}}}")};
+    facts_.argo_config.items = {one("{data: {" + s.argo_config + "}}")};
+    facts_.tekton_config.items = {
+        one("{metadata: {name: feature-flags}, data: {" + s.tekton_flags + "}}"),
+        one("{metadata: {name: config-defaults}, data: {default-container-resource-requirements: '" +
+            s.tekton_defaults + "'}}")};
+  }
+
   JsonView one(const std::string& yaml) { return parsers_.emplace_back().parse(read_yaml(yaml).at(0).json); }
 
-  void add(const std::string& yaml) {
-    for (const auto& document : read_yaml(yaml)) {
-      const JsonView object = parsers_.emplace_back().parse(document.json);
-      cluster_.cache.apply(*find_source(object["apiVersion"].str(), object["kind"].str()), object);
-    }
-  }
+  void add(const std::string& yaml) { add_yaml(cluster_.cache, yaml); }
 
   std::deque<JsonParser> parsers_;
   ClusterView cluster_;
@@ -217,6 +269,12 @@ TEST_CASE("each of the doctor's findings has a cause, and a twin without it") {
       {"queues: warning queue-missing", {.usual_queue = "other: label"}},
       {"queues: warning queue-stopped", {.queue_spec = "stopPolicy: Hold"}},
       {"queues: warning queue-named-default", {.queue = "default", .usual_queue = "other: label"}},
+      {"queues: error bad-line",
+       {.queue_annotations = "gangway.dev/order: Fair"},
+       {.queue_annotations = "gangway.dev/order: fair"}},
+      {"queues: error bad-line",
+       {.queue_annotations = "gangway.dev/starvation-limit: soon"},
+       {.queue_annotations = "gangway.dev/starvation-limit: 10m"}},
       {"queues: error slots-in-strict-fifo",
        {.queue_spec = strict, .second_resource = "gangway.dev/runs"},
        {.queue_spec = strict}},
@@ -237,6 +295,179 @@ TEST_CASE("each of the doctor's findings has a cause, and a twin without it") {
     CHECK(World(each.provokes).findings() == each.finding);
     CHECK(World(each.twin).findings().empty());
   }
+}
+
+TEST_CASE("the doctor names each furnishing that needs a setting, with the setting") {
+  struct Case {
+    std::string finding;
+    std::string fix;
+    Setup provokes;
+    Setup twin;
+  };
+  const std::string runs = "gangway.dev/runs";
+  const std::string compute = group({"f"}, {"cpu"});
+  const std::string with_slots = compute + group({"slots"}, {runs});
+  const std::string with_pods = group({"f"}, {"cpu", "pods", "example.com/deploy"});
+  const std::string two_pools = group({"f", "plain"}, {"cpu"});
+  const std::string topology = "topologyName: racks";
+  const std::string provisioner = "kueue.x-k8s.io/provisioning-request";
+  const std::string counted = "resource quotas: warning quota-counts-waiting-pods";
+  const std::string refused = counted + "; resource quotas: warning quota-refuses-engine";
+  const std::string executor = "executor: '{resources: {requests: {cpu: 100m}, limits: {memory: 64Mi}}}'";
+  const std::string knows_executor = "executorRequests: {cpu: 100m, memory: 64Mi}";
+  const std::string default_class =
+      "{apiVersion: kueue.x-k8s.io/v1beta2, kind: WorkloadPriorityClass, metadata: {name: default}, value: 5}";
+  const auto checked_on = [](const std::string& flavor) {
+    return "admissionChecksStrategy: {admissionChecks: [{name: c, onFlavors: [" + flavor + "]}]}";
+  };
+  const auto transformed = [](const std::string& fields) {
+    return "resources: {transformations: [{input: example.com/mig, " + fields + "}]}";
+  };
+  const std::vector<Case> cases{
+      {"slots: warning slots-count-as-pods",
+       "gangway.dev/slot-queue",
+       {.groups = group({"f"}, {"cpu", "pods", runs})},
+       {.groups = group({"f"}, {"cpu", "pods"})}},
+      {"slots: warning slots-count-as-pods",
+       "gangway.dev/slot-queue",
+       {.groups = with_pods, .config = "defaults: {gangway.dev/slots: '{example.com/deploy: 1}'}"},
+       {.groups = with_pods}},
+      {"slots: error slots-beside-topology",
+       "gangway.dev/slot-queue",
+       {.groups = with_slots, .flavor_spec = topology},
+       {.groups = two_pools + group({"slots"}, {runs}), .flavor_spec = topology}},
+      {"slots: error slots-on-topology",
+       "gangway.dev/slot-queue",
+       {.second_resource = runs, .flavor_spec = topology},
+       {.flavor_spec = topology}},
+      {"slots: error slots-on-topology",
+       "no topologyName",
+       {.groups = with_slots, .slot_flavor_spec = topology},
+       {.groups = with_slots}},
+      {"slots: error slots-provisioned",
+       "managedResources in ProvisioningRequestConfig p",
+       {.queue_spec = kChecked, .check_controller = provisioner, .groups = with_slots},
+       {.queue_spec = kChecked,
+        .check_controller = provisioner,
+        .groups = with_slots,
+        .provisioning = "managedResources: [cpu]"}},
+      {"slots: error slots-provisioned",
+       "onFlavors",
+       {.queue_spec = checked_on("slots"), .check_controller = provisioner, .groups = with_slots},
+       {.queue_spec = checked_on("f"), .check_controller = provisioner, .groups = with_slots}},
+      {"slots: note unknown",
+       "may read",
+       {.queue_spec = kChecked,
+        .check_controller = provisioner,
+        .groups = with_slots,
+        .unreadable = &Facts::provisioning_configs},
+       {.queue_spec = kChecked,
+        .check_controller = "example.com/other",
+        .groups = with_slots,
+        .unreadable = &Facts::provisioning_configs}},
+      {"slots: error slots-below-minimum",
+       "remove gangway.dev/runs",
+       {.limit_range = "{type: Pod, min: {gangway.dev/runs: 2}}"},
+       {.limit_range = "{type: Pod, min: {cpu: 2}}"}},
+      {"slots: error slots-not-counted",
+       "excludeResourcePrefixes",
+       {.kueue_config = "resources: {excludeResourcePrefixes: [gangway.dev]}",
+        .config = "uncountedResources: [gangway.dev]"}},
+      {counted, "ClusterQueue", {.quota = "hard: {pods: 9}"}, {.quota = "hard: {secrets: 9, requests.storage: 1Ti}"}},
+      {counted, "ClusterQueue", {.quota = "hard: {requests.nvidia.com/gpu: 9}"}},
+      {"resource quotas: note quota-counts-waiting-pods",
+       "ClusterQueue",
+       {.quota = "hard: {pods: 9}, scopes: [BestEffort]"}},
+      {refused, "executor.resources", {.tekton_served = false, .quota = "hard: {cpu: 9}"}},
+      {refused,
+       "default-container-resource-requirements",
+       {.quota = "hard: {cpu: 9, limits.memory: 9Gi}", .config = knows_executor, .argo_config = executor}},
+      {refused,
+       "executor.resources",
+       {.quota = "hard: {limits.cpu: 9}",
+        .config = knows_executor,
+        .argo_config = executor,
+        .tekton_defaults = "default: {limits: {cpu: 1}}"}},
+      {refused,
+       "default-container-resource-requirements",
+       {.quota = "hard: {cpu: 9}",
+        .config = knows_executor,
+        .argo_config = executor,
+        .tekton_defaults = "prepare: {limits: {cpu: 1}}"}},
+      {refused,
+       "LimitRange",
+       {.tekton_served = false,
+        .limit_range = "{type: Container, defaultRequest: {cpu: 1}}",
+        .quota = "hard: {limits.cpu: 9}"}},
+      {counted,
+       "ClusterQueue",
+       {.limit_range = "{type: Container, defaultRequest: {cpu: 1}, default: {cpu: 1}}",
+        .quota = "hard: {cpu: 9, limits.cpu: 9}"}},
+      {"config: warning uncounted-resources",
+       "add [ephemeral-storage] to uncountedResources",
+       {.kueue_config = "resources: {excludeResourcePrefixes: [ephemeral-storage]}",
+        .config = "uncountedResources: [example.com]"},
+       {.kueue_config = "resources: {excludeResourcePrefixes: [ephemeral-storage]}",
+        .config = "uncountedResources: [ephemeral]"}},
+      {"config: warning uncounted-resources",
+       "add [example.com/mig] to uncountedResources",
+       {.kueue_config = transformed("strategy: Replace")},
+       {.kueue_config = transformed("strategy: Retain")}},
+      {"config: warning uncounted-resources",
+       "uncountedResources",
+       {.kueue_config = transformed("strategy: Replace, outputs: {example.com/credits: 2}")},
+       {.kueue_config = transformed("strategy: Replace, outputs: {example.com/mig: 2}")}},
+      {"config: warning undeclared-resources",
+       "uncountedResources",
+       {.kueue_config = "resources: {quotaCheckStrategy: IgnoreUndeclared}"},
+       {.kueue_config = "resources: {quotaCheckStrategy: IgnoreUndeclared}", .config = "uncountedResources: [memory]"}},
+      {"config: warning default-priority-class",
+       "kueue.x-k8s.io/priority-class: default",
+       {.objects = default_class},
+       {.objects = default_class, .config = "defaults: {kueue.x-k8s.io/priority-class: default}"}},
+      {"config: warning executor-requests",
+       knows_executor,
+       {.argo_config = executor},
+       {.config = knows_executor, .argo_config = executor}},
+      {"config: warning executor-requests",
+       "executorRequests: {cpu: 1}",
+       {.argo_config = "config: 'executor: {resources: {requests: {cpu: 1}}}'"}},
+      {"config: warning executor-requests", "executorRequests: {}", {.config = knows_executor}},
+      {"config: note labels-not-copied", "gangway.dev/run", {.integrations = "labelKeysToCopy: [team]"}},
+      {"config: note unknown", "may read", {.config = ""}},
+      {"config: note unknown", "executorRequests", {.unreadable = &Facts::argo_config}},
+      {"tekton: warning assistant-flavor",
+       "coschedule: disabled",
+       {.groups = two_pools, .flavor_spec = "nodeLabels: {pool: ci}"},
+       {.groups = two_pools, .flavor_spec = "nodeLabels: {pool: ci}", .tekton_flags = "coschedule: disabled"}},
+      {"tekton: warning assistant-flavor",
+       "taskRunTemplate.podTemplate",
+       {.groups = two_pools, .flavor_spec = "nodeTaints: [{key: ci}]"},
+       {.tekton_served = false, .groups = two_pools, .flavor_spec = "nodeTaints: [{key: ci}]"}},
+      {"tekton: note unknown",
+       "disabled",
+       {.groups = two_pools, .flavor_spec = "nodeLabels: {pool: ci}", .unreadable = &Facts::tekton_config},
+       {.groups = two_pools, .unreadable = &Facts::tekton_config}},
+      {"slots: note unknown; tekton: note unknown", "may read", {.unreadable = &Facts::flavors}},
+      {"resource quotas: note unknown", "may read", {.unreadable = &Facts::resource_quotas}},
+  };
+  for (const Case& each : cases) {
+    INFO("case " << &each - cases.data());
+    const World world(each.provokes);
+    CHECK(world.findings() == each.finding);
+    CHECK_THAT(world.fixes(), Contains(each.fix));
+    CHECK(World(each.twin).findings().empty());
+  }
+}
+
+TEST_CASE("Argo's ConfigMap is the one that its controller names") {
+  const auto [container, name] = GENERATE(table<std::string, std::string>({
+      {R"({"args": ["--loglevel", "info"]})", "workflow-controller-configmap"},
+      {R"({"args": ["--configmap", "mine"]})", "mine"},
+      {R"({"command": ["workflow-controller", "--configmap=mine"]})", "mine"},
+  }));
+  JsonParser parser;
+  CHECK(argo_config_name({.container = parser.parse(container)}) == name);
 }
 
 }  // namespace

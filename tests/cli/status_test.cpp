@@ -1,6 +1,8 @@
 #include "cli/status.h"
 
-#include <catch2/catch.hpp>
+#include <nlohmann/json.hpp>
+
+#include "tests/catch.h"
 
 namespace gangway::cli {
 namespace {
@@ -19,6 +21,24 @@ TEST_CASE("gangs with one title each get their own reason") {
         "sweep      Waiting   8 waiting\n"
         "  gang t   Waiting   3 of 5 formed   q       1m       members\n"
         "  gang t   Waiting   5 of 5 formed   q       1m5s     quota\n");
+}
+
+TEST_CASE("a run in a line shows its position and its start, or says why not") {
+  const auto shown = [](std::optional<Notice> notice) {
+    const RunStatus run{.ref = {.name = "r"}, .state = "Waiting", .places = {{"all", notice}}};
+    const std::string text = status_as_text({&run, 1}, false, Time(100s), {});
+    return std::pair(text.substr(text.rfind("   ") + 3),
+                     nlohmann::json::parse(status_as_json({&run, 1}))["runs"][0]["lines"][0]);
+  };
+  const auto between = [](Duration from, Duration to) { return TimeRange{Time(from), Time(to)}; };
+  CHECK(shown(std::nullopt).first == "no position yet\n");
+  CHECK(shown(Notice{{}, 3, between(160s, 340s)}).first == "position 3; its next step should start in 1m to 4m\n");
+  CHECK(shown(Notice{{}, 40, between(90s, 130s)}).first ==
+        "position about 40; its next step should start within 30s\n");
+  CHECK_THAT(shown(Notice{{}, 1, between(0s, 100s)}).first, Contains("overdue"));
+  CHECK_THAT(shown(Notice{{}, 1}).first, Contains("no expected start"));
+  CHECK(shown(Notice{{}, 1}).second.dump() == R"({"clusterQueue":"all","expectedStart":null,"position":1})");
+  CHECK(shown(Notice{{}, 1, between(0s, 60s)}).second["expectedStart"]["latest"] == "1970-01-01T00:01:00Z");
 }
 
 TEST_CASE("a name cannot drive the terminal") {

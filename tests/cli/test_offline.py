@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from lab import ROOT
-from lab.objects import load, merged
+from lab.objects import load, manifest, merged
 from lab.tools import gangway_binary, source
 
 GANG, QUEUES = ROOT / "examples/gang.yaml", ROOT / "examples/queues.yaml"
@@ -96,6 +96,175 @@ def test_plan_refuses_bad_files_with_the_cause(text, cause):
     assert cause in errors
 
 
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        (b"", ""),
+        (GANG.read_bytes().replace(b"kind: Workflow", b"kind: workflow"), ", only argoproj.io/v1alpha1 workflow"),
+    ],
+    ids=["empty", "misspelt kind"],
+)
+def test_plan_fails_if_it_finds_nothing_to_plan(text, found):
+    assert gangway("plan", "-", stdin=text) == (1, "", f"error: no run, template or schedule was found{found}\n")
+
+
+def with_templates(*templates, **metadata):
+    spec = {"entrypoint": "main", "templates": list(templates)}
+    return {
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "Workflow",
+        "metadata": {"name": "w"} | metadata,
+        "spec": spec,
+    }
+
+
+def container(name, **requests):
+    return {"name": name, "container": {"image": "busybox", "command": ["true"], "resources": {"requests": requests}}}
+
+
+def rows_of(output):
+    return [re.split(" {3,}", line) for line in output.splitlines()]
+
+
+def test_plan_shows_a_request_that_only_the_run_will_tell_as_unknown():
+    limits = {"nvidia.com/gpu": "1", "memory": "{{inputs.parameters.memory}}"}
+    train = container("train", cpu="100m") | {
+        "inputs": {"parameters": [{"name": "memory"}]},
+        "podSpecPatch": json.dumps({"containers": [{"name": "main", "resources": {"limits": limits}}]}),
+    }
+    arguments = {"parameters": [{"name": "memory", "value": "{{steps.measure.outputs.result}}"}]}
+    groups = [
+        [{"name": "measure", "template": "measure"}],
+        [{"name": "train", "template": "train", "arguments": arguments}],
+    ]
+    labels = {"gangway.dev/admit": "reserve"}
+    run = with_templates({"name": "main", "steps": groups}, container("measure"), train, labels=labels)
+
+    output = gangway("plan", "-", stdin=run)[1]
+    assert [row[3] for row in rows_of(output)[2:4]] == ["-", "100m cpu, 1 nvidia.com/gpu + ?"]
+    assert "Peak demand: at least 100m cpu, 1 nvidia.com/gpu\n" in output
+    assert "reservation for the run: at least 100m cpu" in output
+    [planned] = plan("-", stdin=run)
+    assert [each["requestsAreComplete"] for each in planned["steps"] + planned["holds"]] == [True, False, False]
+    assert not planned["peakIsComplete"]
+
+
+def test_plan_shows_a_template_that_it_was_not_given_as_unknown():
+    call = {"name": "build", "templateRef": {"name": "elsewhere", "template": "build"}}
+    run = with_templates({"name": "main", "steps": [[call]]})
+    status, output, _ = gangway("plan", "-", stdin=run)
+    assert (status, rows_of(output)[2:4]) == (0, [["build", *"????"], ["Peak demand: an unknown amount"]])
+    [planned] = plan("-", stdin=run)
+    assert (planned["unreadSteps"], planned["peakIsComplete"]) == (["build"], False)
+
+
+@pytest.mark.parametrize(
+    ("template", "code"),
+    [
+        (container("other"), "template-missing"),
+        (container("main", cpu="abc"), "invalid-quantity"),
+        ({"name": "main", "dag": {"tasks": [{"name": "a", "template": "work", "depends": "a"}]}}, "dependency-cycle"),
+    ],
+)
+def test_plan_fails_on_what_the_engine_would_refuse(template, code):
+    status, output, _ = gangway("plan", "-", stdin=with_templates(template, container("work")))
+    assert status == 1 and f"({code})" in output
+
+
+def test_plan_adds_the_defaults_of_a_limit_range(tmp_path):
+    limits = [{"type": "Container", "defaultRequest": {"cpu": "500m"}}]
+    file = tmp_path / "limits.yaml"
+    file.write_text(json.dumps(manifest("v1", "LimitRange", "limits", spec={"limits": limits})))
+    run = with_templates(container("main", memory="7.8Gi"))
+    # Argo's executor gets the default too.
+    assert "Peak demand: 1 cpu, 7.8Gi memory\n" in gangway("plan", "-", file, stdin=run)[1]
+    assert "Peak demand: 7.8Gi memory\n" in gangway("plan", "-", stdin=run)[1]
+
+
+SIZED_BY_PARAMETERS = {
+    "argo": b"""
+apiVersion: argoproj.io/v1alpha1
+kind: Workflow
+metadata: {name: sized}
+spec:
+  entrypoint: main
+  arguments: {parameters: [{name: parts, value: '["a"]'}]}
+  templates:
+    - {name: main, steps: [[{name: work, template: work, withParam: "{{workflow.parameters.parts}}"}]]}
+    - {name: work, container: {image: busybox, command: ["true"], resources: {requests: {cpu: 2}}}}
+""",
+    "tekton": b"""
+apiVersion: tekton.dev/v1
+kind: PipelineRun
+metadata: {name: sized}
+spec:
+  pipelineSpec:
+    params: [{name: parts, type: array, default: [a]}]
+    tasks:
+      - name: work
+        matrix: {params: [{name: part, value: "$(params.parts[*])"}]}
+        taskSpec:
+          params: [{name: part}]
+          steps: [{name: main, image: busybox, command: ["true"], computeResources: {requests: {cpu: 2}}}]
+""",
+}
+
+
+@pytest.mark.parametrize("engine", SIZED_BY_PARAMETERS)
+def test_plan_takes_parameters(engine):
+    text = SIZED_BY_PARAMETERS[engine]
+    assert plan("-", stdin=text)[0]["peak"] == {"cpu": "2"}
+    assert plan("-p", 'parts=["a", "b=c", "d"]', "-", stdin=text)[0]["peak"] == {"cpu": "6"}
+    status, output, errors = gangway("plan", "-", "-p", "part-s=3", stdin=text)
+    assert (status, output) == (1, "")
+    assert 'a parameter "part-s"; they have parts' in errors
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["pause"], "RUN, --all or --selector is required"),
+        (["resume", "-A"], "RUN, --all or --selector is required"),
+        (["pause", "run", "--all"], "excludes"),
+        (["resume", "run", "-l", "a=b"], "excludes"),
+        (["pause", "run", "-A"], "excludes"),
+        (["pause", "-l", ""], "it is empty"),
+        (["move", "run"], "--queue or --priority-class is required"),
+        (["move", "run", "--queue", "Fast Lane"], '"Fast Lane" is not a name'),
+        (["move", "run", "--queue", "fast", "--timeout", "5"], "5 is not a duration"),
+        (["plan", "-", "-p", "size"], "size is not NAME=VALUE"),
+    ],
+)
+def test_bad_usage_is_refused_with_the_cause(args, cause):
+    status, output, errors = gangway(*args)
+    assert (status, output) == (2, "")
+    assert cause in errors
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "{}",
+        "--{}",
+        "plan - -o {}",
+        "plan {}",
+        "plan - --config {}",
+        "plan - -p {}",
+        "plan - -p {}=1",
+        "status a {}",
+        "status --kubeconfig {}",
+        "move run --queue {}",
+        "serve --drain-delay {}",
+        "completion {}",
+    ],
+)
+def test_no_message_echoes_a_control_character(words):
+    status, output, errors = gangway(*(word.format("x\x1b[2J\r\x07\x9b") for word in words.split()), stdin=WORKFLOW)
+    assert status != 0
+    assert "x\\u001b[2J" in errors
+    assert (output + errors).replace("\n", "").isprintable()
+
+
 def test_the_last_of_a_repeated_key_counts_and_is_pointed_out():
     twice = GANG.read_bytes().replace(b'{count: "5"}', b'{count: "5", count: "2"}')
     status, output, errors = gangway("plan", "-", stdin=twice)
@@ -177,7 +346,7 @@ def test_help_has_examples_under_the_plugins_name(tmp_path):
     plugin = tmp_path / "kubectl-gangway"
     plugin.symlink_to(gangway_binary())
     commands = gangway("__complete", "")[1].split()
-    assert len(commands) == 10
+    assert len(commands) == 15
     for command in commands:
         assert f"Examples:\n  kubectl gangway {command}" in subprocess.check_output(
             [plugin, command, "--help"], text=True
@@ -186,7 +355,17 @@ def test_help_has_examples_under_the_plugins_name(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("typed", "offered"), [("re", "review resume release"), ("plan -o m", "mermaid"), ("-n a status --w", "--watch")]
+    ("typed", "offered"),
+    [
+        ("re", "review resume release"),
+        ("plan -o m", "mermaid"),
+        ("-n a status --w", "--watch"),
+        ("m", "move"),
+        ("move run --p", "--priority-class"),
+        ("resume --a", "--all --all-namespaces --as --as-group --as-uid"),
+        ("pause --s", "--selector"),
+        ("plan --p", "--parameter"),
+    ],
 )
 def test_bash_completes(typed, offered):
     script = f'source <("$0" completion bash); COMP_WORDS=(gangway {typed}); COMP_CWORD={len(typed.split())}'

@@ -13,8 +13,6 @@ from lab.real.local import NodeCluster
 from lab.real.named import NamedCluster
 from lab.real.support import why_no_node
 
-pytest.register_assert_rewrite("disruptions", "flows", "pipelines", "situations")
-
 NAMED = os.environ.get("LAB_KUBECONFIG")
 
 

@@ -121,7 +121,7 @@ def wait_reason(team, run, text):
     """Waits until both the run's annotation and an Event say `text`."""
 
     def said():
-        in_events = any(text in event["message"] for event in team.events(run))
+        in_events = any(text in event.get("message", "") for event in team.events(run))
         return in_events and text in annotations(team.get(run)).get("gangway.dev/waiting", "")
 
     team.wait(said, f"the run to say {text!r}")

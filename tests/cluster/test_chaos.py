@@ -3,6 +3,7 @@
 import pytest
 
 from chaos import CLUSTER, mix
+from chaos.key_storm import KeyStorm
 from chaos.recorder import Recorder
 from chaos.rollout import roll_during_creations
 from chaos.storm import Storm
@@ -81,11 +82,23 @@ def test_no_creation_fails_during_a_rollout(team):
     assert rollout.created >= 100
 
 
-def test_every_shape_of_run_survives_every_fault(team):
-    storm = Storm(team, seed=1)
+@pytest.mark.parametrize(
+    "order", ["", *(pytest.param(each, marks=pytest.mark.slow) for each in ("step", "fair", "oldest", "shortest"))]
+)
+def test_every_shape_of_run_survives_every_fault(team, order):
+    storm = Storm(team, seed=1, order=order)
     outcome = storm.run(len(mix.SHAPES))
     storm.recorder.close()
     assert list(map(str, outcome.verdict.findings)) == []
-    assert len(outcome.faults) == 9
+    assert len(outcome.faults) == 11
     assert outcome.endings["Succeeded"] > 0
     assert outcome.verdict.counts["gang starts"] > 0
+
+
+def test_concurrency_keys_survive_every_fault(team):
+    storm = KeyStorm(team, seed=1)
+    outcome = storm.run(30, keys=4)
+    storm.close()
+    assert list(map(str, outcome.verdict.findings)) == []
+    assert outcome.verdict.counts["grants"] >= 4
+    assert any(each.startswith("ended under") for each in outcome.verdict.counts)

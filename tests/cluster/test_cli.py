@@ -6,8 +6,24 @@ import signal
 import pytest
 
 from lab import ROOT
-from lab.objects import annotations, ended, gates, holds, labels, load, manifest, merged, name, released, running, uid
+from lab.objects import (
+    QUEUE,
+    annotations,
+    ended,
+    gates,
+    holds,
+    labels,
+    load,
+    manifest,
+    merged,
+    name,
+    released,
+    running,
+    uid,
+)
 from lab.tools import gangway_binary
+from members import member_of
+from pipelines import HOLD, pipeline_run, task
 
 NO_QUEUE = {"kueue.x-k8s.io/queue-name": None}
 
@@ -37,18 +53,6 @@ def wait_status(team, text, *args):
     return team.wait(
         lambda: text in (shown := succeed(team.gangway("status", *args))) and shown, f"status to say {text!r}"
     )
-
-
-def member_of(team):
-    """A kubeconfig for someone who may read only the runs and pods of this namespace."""
-    rbac = "rbac.authorization.k8s.io"
-    rules = [{"apiGroups": ["", "argoproj.io"], "resources": ["pods", "workflows"], "verbs": ["get", "list", "watch"]}]
-    team.create(manifest("v1", "ServiceAccount", "member"))
-    team.create(manifest(f"{rbac}/v1", "Role", "member", rules=rules))
-    role, subject = {"apiGroup": rbac, "kind": "Role", "name": "member"}, {"kind": "ServiceAccount", "name": "member"}
-    team.create(manifest(f"{rbac}/v1", "RoleBinding", "member", roleRef=role, subjects=[subject]))
-    token = team.api.token(team.namespace, "member")
-    return team.cluster.plane.kubeconfig("member", token, file=f"{team.namespace}-member", namespace=team.namespace)
 
 
 def test_status_says_what_waits_and_why(team):
@@ -124,6 +128,54 @@ def test_pause_now_runs_the_step_again_on_resume(team):
     team.wait_phase(run)
 
 
+def is_paused(team, run):
+    return '"pause"' in annotations(team.get(run)).get("gangway.dev/ledger", "")
+
+
+def test_pause_and_resume_many_runs_of_both_engines(make_team):
+    team, other = make_team(), make_team()
+    retry = {"gangway.dev/on-eviction": "retry"}
+    sweep = {"sweep": team.namespace}
+    fragile = team.submit(workflow(1, gang=False), name="a-fragile", labels=sweep)
+    flow = team.submit(workflow(1, gang=False), name="flow", labels=sweep | retry)
+    pipeline = team.submit(pipeline_run(task("work", HOLD)), name="pipeline", labels=sweep | retry)
+    unlabelled = team.submit(workflow(1, gang=False), name="unlabelled")
+    elsewhere = other.submit(workflow(1, gang=False), name="elsewhere", labels=sweep)
+    team.wait_pods(4, running)
+
+    def paused():
+        return [name(run) for run in (fragile, flow, pipeline, unlabelled) if is_paused(team, run)]
+
+    bad = team.gangway("pause", "-l", "sweep in (")
+    assert (bad.returncode, paused()) == (1, []) and "unable to parse" in bad.stderr
+
+    result = team.gangway("pause", "--now", "-l", f"sweep in (other, {team.namespace})")
+    assert (result.returncode, paused()) == (1, ["flow", "pipeline"])
+    assert result.stderr.startswith("error: Workflow a-fragile: --now would fail step part0")
+    assert [line.split()[:2] for line in result.stdout.splitlines()] == [
+        ["Workflow", "flow"],
+        ["PipelineRun", "pipeline"],
+    ]
+    team.wait_pods(2, running)
+
+    assert succeed(team.gangway("resume", "--all")) == "Workflow flow resumed\nPipelineRun pipeline resumed\n"
+    team.wait_pods(4, running)
+    assert "No paused runs found" in team.gangway("resume", "--all").stderr
+
+    assert succeed(team.gangway("pause", "--all")).count("paused") == 4
+    assert not is_paused(other, elsewhere)
+    assert f"{other.namespace}/elsewhere paused" in succeed(
+        team.gangway("pause", "-A", "-l", f"sweep={team.namespace}")
+    )
+    assert is_paused(other, elsewhere)
+    succeed(team.gangway("resume", "-A", "-l", f"sweep={team.namespace}"))
+    assert (paused(), is_paused(other, elsewhere)) == (["unlabelled"], False)
+
+    refused = team.gangway("resume", "--all", f"--kubeconfig={member_of(team)}")
+    assert (refused.returncode, paused()) == (1, ["unlabelled"])
+    assert "some kinds of run are left out" in refused.stderr and "cannot patch" in refused.stderr
+
+
 def test_release_frees_everything_while_gangway_is_down(make_team):
     team, other = make_team({"cpu": 2, "gangway.dev/runs": 0}), make_team({"cpu": 0})
     runs = [team.submit(workflow(2), name="admitted")]
@@ -155,6 +207,28 @@ def test_release_frees_everything_while_gangway_is_down(make_team):
     assert "Released 0 pods, 0 Workloads and 0 runs." in succeed(team.gangway("release"))
 
 
+def test_release_lets_the_job_of_a_paused_run_go_on(team):
+    team.queue("batch", {"cpu": 0})
+    example = load(ROOT / "examples/job-batch.yaml")[-1]
+    del example["spec"]["serviceAccountName"]
+    template = {"kind": "WorkflowTemplate", "metadata": {"name": "launch", "labels": example["metadata"]["labels"]}}
+    team.create(example | template)
+    run = team.submit(example | {"metadata": {}, "spec": {"workflowTemplateRef": {"name": "launch"}}}, name="run")
+    [workload] = team.wait(team.workloads, "the job to queue")
+    succeed(team.gangway("pause", "run", "--now"))
+    team.wait(lambda: team.get(workload)["spec"]["active"] is False, "the job to be stopped")
+    assert "gangway.dev/template-settings" in annotations(team.get(run))
+    team.cluster.gangway.stop()
+    team.patch(team.get("namespaces", team.namespace), {"metadata": {"labels": {"gangway.dev/enabled": None}}})
+
+    assert f"{name(workload)} reactivated" in succeed(team.gangway("release"))
+    assert not [
+        key for each in (run, workload) for key in annotations(team.get(each)) if key.startswith("gangway.dev/")
+    ]
+    team.queue("batch", {"cpu": 2})
+    team.wait_phase(run)
+
+
 @pytest.mark.parametrize("ending", ["failed", "deleted"])
 def test_release_does_not_start_the_pods_of_a_run_that_has_ended(make_team, ending):
     team = make_team({"cpu": 0})
@@ -173,3 +247,54 @@ def test_release_does_not_start_the_pods_of_a_run_that_has_ended(make_team, endi
     assert succeed(team.gangway("release")).count("abandoned pod") == 2
     team.assert_clean()
     assert team.history.order("pods", released) == []
+
+
+def test_queue_shows_quota_holders_and_who_is_next(team):
+    team.queue("main", {"cpu": 2}, cohortName=team.scoped("all"))
+    team.queue("lender", {"cpu": 2}, cohortName=team.scoped("all"))
+    team.submit(workflow(2), name="holder")
+    container = {"name": "main", "image": "none", "command": ["true"], "resources": {"requests": {"cpu": "1"}}}
+    marks = {"labels": {QUEUE: "main"}, "annotations": {"lab/hold": "true"}}
+    team.create(manifest("v1", "Pod", "notebook", metadata=marks, spec={"containers": [container]}))
+    team.wait_pods(3, running)
+    team.submit(workflow(2), name="early")
+    team.submit(workflow(2), name="urgent", labels={"kueue.x-k8s.io/priority-class": team.priority("high", 7)})
+
+    def shown(*args):
+        return json.loads(succeed(team.gangway("queue", "main", "-o", "json", *args)))
+
+    def is_settled():
+        [queue] = shown()["queues"]
+        return [each["priority"] for each in queue["line"]] == [7, 0] and queue["quota"][0]["used"] == "3" and queue
+
+    queue = team.wait(is_settled, "both to wait")
+    assert [queue["quota"][0][each] for each in ("resource", "nominal", "borrowed", "free")] == ["cpu", "2", "1", "0"]
+    assert [(each["kind"], each["holds"]) for each in queue["holders"]] == [
+        ("Workflow", {"cpu": "2"}),
+        ("Workload", {"cpu": "1"}),
+    ]
+    assert [(each["name"], each["position"]) for each in queue["line"]] == [("urgent", 1), ("early", 2)]
+    assert "(not Gangway's)" in succeed(team.gangway("queue"))
+    assert team.gangway("queue", "none").stderr == 'error: queue "none" not found\n'
+
+    member = f"--kubeconfig={member_of(team)}"
+
+    def waiters():
+        return {each["name"] for queue in shown(member)["queues"] for each in queue["line"]}
+
+    team.wait(lambda: waiters() == {"urgent", "early"}, "a member to see both wait")
+    assert "Could not read ClusterQueues" in shown(member)["unreadable"][0]
+
+
+def test_status_sums_up_a_namespace_that_is_only_observed(make_team):
+    team = make_team(labels={"gangway.dev/enabled": "observe"})
+    team.submit(workflow(3), name="fine")
+    team.submit(workflow(3), name="faulty", annotations={"gangway.dev/admit": "always"})
+    shown = succeed(team.gangway("status"))
+    assert f"Namespace {team.namespace} is only observed. Of its 2 runs:" in shown
+    assert "would have had a gang, such as f" in shown
+    [observed] = json.loads(succeed(team.gangway("status", "-o", "json")))["observed"]
+    assert [each["message"] for each in observed["gangs"]] == ["gang part0 of 3, in queue main"]
+    [refusal] = observed["refusals"]
+    assert (refusal["example"], refusal["runs"]) == ("faulty", 1)
+    assert '"always" is not one of' in refusal["message"]

@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from lab import furnishings
 from lab.chart import NAMESPACE
 from lab.objects import manifest
+
+KUEUE = "kueue.x-k8s.io/v1beta2"
 
 
 def diagnose(team):
@@ -44,7 +47,7 @@ def deploy(team):
 
 def test_kueue_argo_and_queues(team, deploy):
     wait_for_codes(team)
-    assert {each["check"] for each in diagnose(team)} == {"server", "kueue", "argo"}
+    assert {each["check"] for each in diagnose(team)} == {"server", "kueue", "config", "argo"}
 
     def configure_kueue(**wait):
         config = {
@@ -56,6 +59,7 @@ def test_kueue_argo_and_queues(team, deploy):
 
     configure_kueue(timeout="5m")
     deploy("kueue:v0.17.8", volumes=[{"name": "config", "configMap": {"name": "kueue"}}])
+    argos = team.apply(manifest("v1", "ConfigMap", "workflow-controller-configmap"))
     deploy("workflow-controller:v4.0.5")
     team.queue("main", {"gangway.dev/runs": 1}, queueingStrategy="StrictFIFO")
     wait_for_codes(team, "recovery-timeout", "transient-errors", "slots-in-strict-fifo")
@@ -66,6 +70,79 @@ def test_kueue_argo_and_queues(team, deploy):
     team.queue("main", {"gangway.dev/runs": 1}, queueingStrategy="BestEffortFIFO")
     wait_for_codes(team)
     assert {each["check"] for each in diagnose(team)} == {"server"}
+    # Without a Deployment, the doctor looks for that name in every namespace.
+    team.delete(argos)
+
+
+def test_settings_of_kueue_and_argo_that_gangways_config_must_repeat(team, deploy):
+    kueue = {
+        "kind": "Configuration",
+        "integrations": {"frameworks": ["pod", "batch/job"], "labelKeysToCopy": ["cost-centre"]},
+        "resources": furnishings.FURNISHED["kueue"]["resources"],
+    }
+    team.apply(manifest("v1", "ConfigMap", "kueue", data={"config.yaml": json.dumps(kueue)}))
+    deploy("kueue:v0.17.8", volumes=[{"name": "config", "configMap": {"name": "kueue"}}])
+    team.apply(manifest("v1", "ConfigMap", "argo", data={"executor": "resources:\n  requests: {cpu: 50m}"}))
+    patient = {"name": "TRANSIENT_ERROR_PATTERN", "value": "calling webhook"}
+    deploy("workflow-controller:v4.0.5", {"args": ["--configmap", "argo"], "env": [patient]})
+    team.create(manifest(KUEUE, "WorkloadPriorityClass", "default", value=1))
+
+    found = wait_for_codes(team, "uncounted-resources", "executor-requests", "default-priority-class")
+    assert f"[excluded.example.com/, {furnishings.RENAMED}]" in found["uncounted-resources"]["fix"]
+    assert "executorRequests: {cpu: 50m}" in found["executor-requests"]["fix"]
+    assert "labels-not-copied" in {each["code"] for each in diagnose(team)}
+
+
+def test_slots_in_a_queue_that_is_made_for_pods(team):
+    slots = {"gangway.dev/runs": 1}
+    team.queue("main", slots | {"pods": 10})
+    assert "gangway.dev/slot-queue" in wait_for_codes(team, "slots-count-as-pods")["slots-count-as-pods"]["fix"]
+
+    furnishings.racks(team, "racks", 1, 1, {"cpu": 1})
+    team.queue("main", flavors={"racks": slots})
+    wait_for_codes(team, "slots-on-topology")
+
+    def group(flavor, resource):
+        offer = {"name": flavor, "resources": [{"name": resource, "nominalQuota": 1}]}
+        return {"coveredResources": [resource], "flavors": [offer]}
+
+    team.queue(resourceGroups=[group(team.scoped("racks"), "cpu"), group(team.cluster.flavor, "gangway.dev/runs")])
+    wait_for_codes(team, "slots-beside-topology")
+
+    provisioned = team.scoped("provisioned")
+    config = {"provisioningClassName": "check-capacity.autoscaling.x-k8s.io"}
+    config = team.create(manifest(KUEUE, "ProvisioningRequestConfig", provisioned, spec=config))
+    parameters = {"apiGroup": "kueue.x-k8s.io", "kind": "ProvisioningRequestConfig", "name": provisioned}
+    check = {"controllerName": "kueue.x-k8s.io/provisioning-request", "parameters": parameters}
+    team.create(manifest(KUEUE, "AdmissionCheck", provisioned, spec=check))
+    team.queue("main", slots, admissionChecksStrategy={"admissionChecks": [{"name": provisioned}]})
+    assert "slots-provisioned" in {each["code"] for each in diagnose(team)}
+    team.patch(config, {"spec": {"managedResources": [furnishings.GPU]}})
+    assert "slots-provisioned" not in {each["code"] for each in diagnose(team)}
+
+
+def test_a_resource_quota_and_the_limit_range_that_it_needs(team):
+    furnishings.resource_quota(team, {"limits.cpu": "100"})
+    refusals = [each["message"] for each in diagnose(team) if each["code"] == "quota-refuses-engine"]
+    assert [each.rpartition(" for ")[2] for each in refusals] == ["Argo's executor", "Tekton's init containers"]
+
+    furnishings.limit_range(team, {"default": {"cpu": 1}, "min": {"cpu": "500m"}})
+    wait_for_codes(team, "quota-counts-waiting-pods")
+    assert "dry run" not in {each["check"] for each in diagnose(team)}
+
+
+def test_an_affinity_assistant_beside_several_pools(team):
+    team.flavor("ci", nodeLabels={"pool": "ci"})
+    team.flavor("rest")
+    team.queue(flavors={"ci": {}, "rest": {}})
+    assert "coschedule: disabled" in wait_for_codes(team, "assistant-flavor")["assistant-flavor"]["fix"]
+
+    flags = team.api.get("configmaps", "feature-flags", "tekton-pipelines")
+    team.patch(flags, {"data": {"coschedule": "disabled"}})
+    try:
+        wait_for_codes(team)
+    finally:
+        team.patch(flags, {"data": {"coschedule": flags["data"].get("coschedule")}})
 
 
 def test_a_namespace_that_is_being_deleted_is_skipped(team, make_team):
@@ -83,7 +160,7 @@ def test_a_namespace_that_is_being_deleted_is_skipped(team, make_team):
 
 def test_a_queue_that_multikueue_serves(team):
     check = {"controllerName": "kueue.x-k8s.io/multikueue"}
-    check = team.create(manifest("kueue.x-k8s.io/v1beta2", "AdmissionCheck", team.scoped("multi"), spec=check))
+    check = team.create(manifest(KUEUE, "AdmissionCheck", team.scoped("multi"), spec=check))
     team.queue(admissionChecksStrategy={"admissionChecks": [{"name": check["metadata"]["name"]}]})
     assert "multikueue" in {each["code"] for each in diagnose(team)}
 
@@ -94,7 +171,9 @@ def test_gangway_down_and_without_permissions(team):
     team.patch(binding, {"subjects": []})
     try:
         found = wait_for_codes(team, "hook-unreachable", "no-leader", "permission-missing")
-        denied = ", ".join(f"{verb} leases.coordination.k8s.io" for verb in ("create", "get", "update"))
+        denied = ", ".join(
+            f"{verb} leases.coordination.k8s.io" for verb in ("create", "delete", "get", "list", "update")
+        )
         assert found["permission-missing"]["message"] == f"it may not {denied}"
     finally:
         team.patch(binding, {"subjects": binding["subjects"]})

@@ -1,10 +1,13 @@
 """Jobs that steps create."""
 
+import json
+
 import pytest
 
 from lab.history import usage
-from lab.objects import QUEUE, admitted, controller, labels, load, merged, name, running, uid
+from lab.objects import QUEUE, admitted, controller, dig, labels, load, merged, name, running, uid
 from lab.tools import ROOT
+from launchers import WITH_JOB_CONTROLLERS
 from pipelines import HOLD, PRIORITY, task_run
 
 POD = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "busybox", "command": ["true"]}]}
@@ -35,7 +38,7 @@ def example(file, **resource):
     return run
 
 
-def wait_and_run(team, manifest, kind):
+def wait_and_run(team, manifest, kind, once_admitted=lambda: None):
     """The job, which needs two CPUs, waits in the run's queue until that has them. Its launcher needs none of them."""
     team.queue("batch", {"cpu": 1})
     priority = team.priority("high", 100)
@@ -47,6 +50,7 @@ def wait_and_run(team, manifest, kind):
     assert controller(launcher)["uid"] == uid(run)
 
     team.queue("batch", {"cpu": 2})
+    once_admitted()
     team.wait_phase(run)
     assert [usage(each) for each in team.history.order("workloads", admitted)] == [2]
     pods = [pod for pod in team.history.objects("pods") if uid(pod) != uid(launcher)]
@@ -69,12 +73,24 @@ def test_status_shows_a_job_under_its_run(team):
     team.assert_clean()
 
 
+@WITH_JOB_CONTROLLERS
+def test_a_tfjob_waits_in_its_runs_queue_and_then_runs(team):
+    def finish_workers():
+        """The operator never counts a worker that ends before it was seen to run, and the step waits for that count."""
+        workers = ("status", "replicaStatuses", "Worker", "active")
+        team.wait(lambda: dig(team.list("tfjobs")[0], *workers) == 2, "the operator to count its workers")
+        team.finish(team.pods(where=lambda each: controller(each)["kind"] == "TFJob"))
+
+    [job] = load(example("job-tfjob.yaml")["spec"]["templates"][0]["resource"]["manifest"])
+    job["spec"]["tfReplicaSpecs"]["Worker"]["template"]["metadata"] = {"annotations": HOLD}
+    wait_and_run(team, example("job-tfjob.yaml", manifest=json.dumps(job)), "TFJob", finish_workers)
+
+
 @pytest.mark.slow
-@pytest.mark.cluster(controllers=["argo", "training-operator", "mpi-operator"])
-@pytest.mark.parametrize("kind", ["TFJob", "MPIJob"])
-def test_a_kubeflow_job_waits_in_its_runs_queue_and_then_runs(team, kind):
-    mpi = {"manifest": MPI_JOB, "successCondition": "status.replicaStatuses.Launcher.succeeded > 0"}
-    wait_and_run(team, example("job-tfjob.yaml", **(mpi if kind == "MPIJob" else {})), kind)
+@pytest.mark.cluster(controllers=["argo", "mpi-operator"])
+def test_an_mpijob_waits_in_its_runs_queue_and_then_runs(team):
+    succeeded = "status.replicaStatuses.Launcher.succeeded > 0"
+    wait_and_run(team, example("job-tfjob.yaml", manifest=MPI_JOB, successCondition=succeeded), "MPIJob")
 
 
 @pytest.fixture

@@ -57,3 +57,13 @@ def test_strict_refuses_warnings_but_never_an_update(team):
         team.create(typo, dry_run=True)
     team.create(RUN, dry_run=True)
     assert team.patch(run, {"spec": {"parallelism": 1}})["spec"]["parallelism"] == 1
+
+
+def test_what_argo_will_refuse_is_left_to_argo_with_a_warning(team):
+    wait_until_known(team)
+    team.cluster.gangway.configure({"strict": True})
+    team.api.warnings.clear()
+    run = team.create(merged(RUN, {"spec": {"entrypoint": "lost"}}))
+    [warning] = team.api.warnings
+    assert "spec.entrypoint: there is no template lost" in warning
+    assert "lost" in team.wait_phase(run, "Failed", "Error")["status"]["message"]

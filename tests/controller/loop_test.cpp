@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 #include <boost/asio/io_context.hpp>
-#include <catch2/catch.hpp>
 
 #include "base/yaml.h"
+#include "tests/catch.h"
 
 namespace gangway::controller {
 namespace {
@@ -21,6 +21,7 @@ class Harness : public Environment, public Observer {
   Harness() {
     apply("{apiVersion: v1, kind: Namespace, metadata: {name: a, labels: {gangway.dev/enabled: 'true'}}}");
     loop.lead(true);
+    pass();
   }
 
   void apply(const std::string& yaml) {
@@ -68,6 +69,8 @@ class Harness : public Environment, public Observer {
   std::map<std::string, kube::Response> answers;
   std::function<void()> on_request = [] {};
   Lines events;
+  // Each does the work, and then what follows it.
+  std::vector<std::function<void()>> background;
   int sweeps = 0;
   int errors = 0;
   Cache cache{[this](const RunKey& key) { loop.notice(key); }};
@@ -78,6 +81,13 @@ class Harness : public Environment, public Observer {
   [[nodiscard]] Time wall_time() const override { return wall; }
   [[nodiscard]] Instant steady_time() const override { return steady; }
   void record(const kube::Event& event) override { events.push_back(event.reason); }
+  [[nodiscard]] const std::string& own_namespace() const override { return own_namespace_; }
+  void in_background(const std::string& /*ns*/, std::function<void()> work, std::function<void()> then) override {
+    background.emplace_back([work, then] {
+      work();
+      then();
+    });
+  }
   kube::Task<kube::Response> send(kube::Request request) override {
     requests_.push_back(request.method + " " + request.path.substr(0, request.path.find('?')));
     on_request();
@@ -90,9 +100,13 @@ class Harness : public Environment, public Observer {
   void waited(Duration /*duration*/) override {}
   void evicted(std::string_view /*cause*/) override {}
   void requeued(std::string_view /*cause*/) override {}
+  void keys_in_use(std::size_t /*count*/) override {}
+  void conflicted(std::string_view /*reason*/) override {}
+  void spent(std::string_view /*ns*/, std::string_view /*queue*/, const Cost& /*cost*/) override {}
   void swept() override { ++sweeps; }
 
   inline static const kube::Response kWritten{200, R"({"metadata": {"uid": "u", "resourceVersion": "100"}})"};
+  const std::string own_namespace_ = "system";
   Lines requests_;
   int version_ = 0;
 };
@@ -124,7 +138,8 @@ TEST_CASE_METHOD(Harness, "a replica that loses the Lease begins no further writ
   CHECK(pass(1min).empty());
   on_request = [] {};
   loop.lead(true);
-  CHECK(pass().size() == 3);
+  // A new leader also reads the Leases of the keys.
+  CHECK(pass().size() == 1 + 3);
 }
 
 TEST_CASE_METHOD(Harness, "a run is not planned again until the cache shows its writes, or has had five seconds") {
@@ -134,6 +149,24 @@ TEST_CASE_METHOD(Harness, "a run is not planned again until the cache shows its 
   put_run();
   CHECK(pass(4s).empty());
   CHECK(pass(1s) == Lines{"PATCH " + kPod});
+}
+
+TEST_CASE_METHOD(Harness, "a small run is planned while any number of large ones wait for their plans") {
+  for (int number = 0; number < 20; ++number) {
+    apply(fmt::format(R"({{apiVersion: argoproj.io/v1alpha1, kind: Workflow, status: {{phase: Running}},
+        metadata: {{name: large-{0}, namespace: a, uid: large-{0}, labels: {{gangway.dev/admit: run}},
+          annotations: {{gangway.dev/held: 'true'}}}},
+        spec: {{suspend: true, entrypoint: main, templates: [{{name: step, container: {{}}}},
+          {{name: main, steps: [[{{name: s, template: step, withSequence: {{count: 1000}}}}]]}}]}}}})",
+                      number));
+  }
+  CHECK(pass().empty());
+  put_run();
+  put_pod();
+  CHECK(pass() == Lines{"PATCH " + kPod});
+  REQUIRE(background.size() == 20);
+  for (const auto& job : std::exchange(background, {})) job();
+  CHECK(std::ranges::count(pass(), "POST /apis/kueue.x-k8s.io/v1beta2/namespaces/a/workloads") == 20);
 }
 
 TEST_CASE_METHOD(Harness, "a failed write is tried again after a delay that doubles, whatever the wall clock does") {

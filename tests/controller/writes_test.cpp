@@ -1,9 +1,9 @@
 #include "controller/writes.h"
 
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
 #include "scheduling/placement.h"
+#include "tests/catch.h"
 
 namespace gangway::controller {
 namespace {

@@ -83,7 +83,8 @@ void check_plan(const Snapshot& snapshot) {
   };
   for (const Action& each : made.actions) {
     if (const auto* enqueue = std::get_if<action::Enqueue>(&each))
-      require(is_gated(enqueue->pod) && !enqueue->entry.queue.empty(), "only a gated pod is enqueued, and in a queue");
+      require(is_gated(enqueue->pod) && !enqueue->entry.labels.queue.empty(),
+              "only a gated pod is enqueued, and in a queue");
   }
   for (const Wait& wait : made.waits) require(!describe(wait).empty() && !wait.subject.empty(), "each wait has words");
 }
@@ -98,7 +99,7 @@ void check_run(Snapshot snapshot) {
             "a node comes only after its siblings");
   }
   // And once more, as if every step had made its pod.
-  std::vector<Pod> pods = expected_pods(run, snapshot.site.config);
+  std::vector<Pod> pods = expected_pods(run, snapshot.site);
   snapshot.pods.clear();
   for (Pod& pod : pods) {
     pod.name = pod.uid = std::to_string(snapshot.pods.size());

@@ -1,11 +1,11 @@
 // The short form of fuzzing: each target on its seeds, on a fixed set of their mutations, and on the inputs with which
 // it has found a fault, which are kept as seeds/<target>-*.
-#include <catch2/catch.hpp>
 
 #include <filesystem>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "tests/catch.h"
 #include "tests/fuzz/targets.h"
 
 namespace gangway::fuzz {

@@ -2,9 +2,10 @@
 
 import pytest
 
-from bench.outcome import Outcome, integral
+from bench import mixes
 from bench.patches import Conflict, json_patch, strategic_merge
 from bench.row import Row
+from lab import LabError
 
 
 @pytest.mark.parametrize(
@@ -23,14 +24,26 @@ def test_a_row_says_whether_its_target_holds(row, holds):
     assert str(row).endswith("holds]" if holds else "MISSED]")
 
 
-def test_quota_counts_as_held_until_the_end_of_the_trial_and_no_longer():
-    assert integral([(1, 4), (3, 12)], end=5) == 4 * 2 + 12 * 2
-    assert integral([(1, 4), (3, 0), (9, 12)], end=5) == 4 * 2
+def test_runs_arrive_at_the_stated_load_and_the_same_for_one_seed():
+    pool = mixes.workflows()
+    runs = mixes.arrivals(pool, 300, "cpu", 32, seed=1, urgent=True)
+    assert sum(run.work() for run in runs) / (32 * runs[-1].arrival) == pytest.approx(mixes.LOAD, rel=0.02)
+    assert runs == mixes.arrivals(pool, 300, "cpu", 32, seed=1, urgent=True)
+    assert {run.priority for run in runs} == {0, mixes.URGENT}
 
 
-def test_runs_that_never_finish_count_towards_the_mean():
-    both = Outcome([10], [50], useful=30, held=100) + Outcome([30], [], useful=70, held=100)
-    assert (both.runs, both.mean_seconds, both.useful_percent) == (3, 30, 50)
+def test_a_trace_that_a_spreadsheet_saved_reads_as_a_clean_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRACES", str(tmp_path))
+    (tmp_path / "gangs").mkdir()
+    (tmp_path / "gangs/a.csv").write_bytes(b"\xef\xbb\xbfnum_gpu,duration\r\n8,100\r\n\r\n")
+    [run] = mixes.gangs()
+    assert run.tasks == [mixes.Task("job", 100, {"gpu": 8}, gang=True, declared=128)]
+
+
+def test_a_folder_without_traces_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRACES", str(tmp_path))
+    with pytest.raises(LabError, match=r"has no dags/\*\.json"):
+        mixes.workflows()
 
 
 def test_a_json_patch_leaves_its_input_alone():

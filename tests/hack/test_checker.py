@@ -5,9 +5,11 @@ import copy
 import pytest
 
 from chaos.checker import CROSSING_SECONDS, GANG, SIZE, SLOT, Seen, check
+from lab.furnishings import POOL
 from lab.objects import NODE_ID, merged
 
 GATE = [{"name": "gangway.dev/admission"}]
+ONE_CPU = {"resources": {"requests": {"cpu": "1"}}}
 
 
 class Story:
@@ -25,18 +27,28 @@ class Story:
     def pod(self, name, seat=None, marks=None, run="run", gates=GATE):
         annotations = {"workflows.argoproj.io/node-name": seat or name} | (marks or {})
         metadata = {"labels": {"workflows.argoproj.io/workflow": run}, "annotations": annotations}
-        spec = {"schedulingGates": gates, "containers": [{"resources": {"requests": {"cpu": "1"}}}]}
+        spec = {"schedulingGates": gates, "containers": [ONE_CPU]}
         self.write(name, {"kind": "Pod", "metadata": metadata, "spec": spec})
 
     def gang(self, *names, size):
         for name in names:
             self.pod(name, marks={GANG: "work", SIZE: str(size)})
 
-    def admit(self, *owners, name="workload", usage=None, admitted="True"):
+    def admit(self, *owners, name="workload", usage=None, admitted="True", count=1, flavor="default"):
         references = [{"kind": self.objects[each]["kind"], "uid": each} for each in owners]
-        admission = {"podSetAssignments": [{"resourceUsage": usage or {"cpu": len(owners)}}]}
-        status = {"admission": admission, "conditions": [{"type": "Admitted", "status": admitted}]}
-        self.write(name, {"kind": "Workload", "metadata": {"ownerReferences": references}, "status": status})
+        usage = usage or {"cpu": len(owners)}
+        assignment = {"name": "set", "count": count, "resourceUsage": usage, "flavors": dict.fromkeys(usage, flavor)}
+        status = {
+            "admission": {"podSetAssignments": [assignment]},
+            "conditions": [{"type": "Admitted", "status": admitted}],
+        }
+        spec = {"podSets": [{"name": "set", "count": count}]}
+        self.write(
+            name, {"kind": "Workload", "metadata": {"ownerReferences": references}, "spec": spec, "status": status}
+        )
+
+    def reclaim(self, count):
+        self.write("workload", {"status": {"reclaimablePods": [{"name": "set", "count": count}]}})
 
     def release(self, *names):
         for name in names:
@@ -112,6 +124,58 @@ def test_a_reservation_pays_for_its_own_run_while_it_has_room(story):
     story.end("a")
     story.release("c", "d")
     assert story.found() == [("early start", "stranger"), ("early start", "d")]
+
+
+@pytest.mark.parametrize(("reclaimed", "expected"), [(1, []), (2, [("early start", "b")])])
+def test_what_a_reservation_has_given_back_pays_for_nothing(story, reclaimed, expected):
+    story.admit("run", usage={"cpu": "3"}, count=3)
+    story.reclaim(reclaimed)
+    story.pod("a")
+    story.pod("b")
+    story.release("a", "b")
+    assert story.found() == expected
+
+
+@pytest.mark.parametrize(("ended", "expected"), [("a", []), ("", [("early reclaim", "workload")])])
+def test_a_reservation_gives_back_only_what_no_pod_is_using(story, ended, expected):
+    story.admit("run", usage={"cpu": "2"}, count=2)
+    story.pod("a")
+    story.pod("b")
+    story.release("a", "b")
+    for name in ended:
+        story.end(name)
+    story.reclaim(1)
+    assert story.found("early start", "early reclaim") == expected
+    assert check(story.history).counts["reclaims"] == 1
+
+
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [
+        ({"nodeSelector": {POOL: "spot"}}, []),
+        ({"nodeSelector": {POOL: "batch"}}, [("early start", "a")]),
+        ({}, [("early start", "a")]),
+        ({"nodeSelector": {POOL: "spot"}, "overhead": {"cpu": "1m"}}, [("early start", "a")]),
+        ({"nodeSelector": {POOL: "spot"}, "initContainers": [ONE_CPU]}, []),
+        (
+            {"nodeSelector": {POOL: "spot"}, "initContainers": [ONE_CPU | {"restartPolicy": "Always"}]},
+            [("early start", "a")],
+        ),
+    ],
+)
+def test_a_whole_pod_must_fit_the_flavor_that_was_admitted(story, spec, expected):
+    story.admit("run", flavor="spot")
+    story.pod("a")
+    story.write("a", {"spec": spec})
+    story.release("a")
+    assert story.found() == expected
+
+
+@pytest.mark.parametrize(("more", "expected"), [({}, []), ({"cpu": "100m"}, [("heavy slot", "workload")])])
+def test_a_slot_holds_nothing_else(story, more, expected):
+    story.admit("run", usage={"example.com/runs": "1"} | more)
+    story.pod("a", marks={SLOT: "example.com/runs"})
+    assert story.found("heavy slot") == expected
 
 
 def test_a_slot_is_needed_and_is_no_reservation(story):

@@ -1,19 +1,17 @@
 #include "kube/client.h"
 
-#include <catch2/catch.hpp>
-
 #include <set>
 
 #include "kube/events.h"
 #include "kube/queries.h"
 #include "tests/base/scratch.h"
+#include "tests/catch.h"
 #include "tests/kube/fakes/server.h"
 
 namespace gangway::kube {
 namespace {
 
 using namespace std::chrono_literals;
-using Catch::Contains;
 using testing::Call;
 using testing::FakeServer;
 
@@ -192,7 +190,7 @@ TEST_CASE("an Event keeps within the API's limits, and its key fixes its name") 
   JsonParser parser;
   const auto name = [&] { return parser.parse(create_event(event, {}, Time()).body)["metadata"]["name"].text(); };
   const std::string first = name();
-  CHECK_THAT(first, Catch::Matches("a{235}\\.[0-9a-f]{16}"));
+  CHECK_THAT(first, Matches("a{235}\\.[0-9a-f]{16}"));
   CHECK(name() == first);
   event.regarding.uid = "other";
   CHECK(name() != first);

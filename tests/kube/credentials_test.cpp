@@ -1,17 +1,15 @@
 #include "kube/credentials.h"
 
-#include <catch2/catch.hpp>
-
 #include "base/file.h"
 #include "kube/exec_plugin.h"
 #include "kube/keyring.h"
 #include "tests/base/scratch.h"
+#include "tests/catch.h"
 
 namespace gangway::kube {
 namespace {
 
 using namespace std::chrono_literals;
-using Catch::Contains;
 using testing::Scratch;
 
 std::string kubeconfig(const std::string& cluster, const std::string& user) {
@@ -45,9 +43,6 @@ users: [{name: v, user: {client-certificate-data: Y2VydA==, client-key-data: a2V
 
 TEST_CASE_METHOD(Scratch, "what a kubeconfig cannot mean here is refused by name") {
   const auto [cluster, user, message] = GENERATE(table<std::string, std::string, std::string>({
-      {"proxy-url: 'http://proxy'", "", "cluster \"c\": proxy-url is not supported"},
-      {"", "as: admin", "user \"u\": as is not supported"},
-      {"", "as-groups: [admins]", "as-groups is not supported"},
       {"", "auth-provider: {name: oidc}", "auth-provider is not supported"},
       {"", "username: me", "username is not supported"},
       {"certificate-authority: a, certificate-authority-data: YQ==", "", "are both set"},
@@ -58,6 +53,26 @@ TEST_CASE_METHOD(Scratch, "what a kubeconfig cannot mean here is refused by name
       {"", "token: [", "config: line 4"},
   }));
   CHECK_THROWS_WITH(read_kubeconfig({write("config", kubeconfig(cluster, user))}, ""), Contains(message));
+}
+
+TEST_CASE_METHOD(Scratch, "a kubeconfig names a proxy and whom to impersonate, and flags replace each part") {
+  const auto file =
+      write("config", kubeconfig("proxy-url: 'socks5://proxy'",
+                                 "as: ann, as-uid: '7', as-groups: [a, b], as-user-extra: {x.io/y: [1z]}"));
+  const Credentials credentials = find_credentials({.kubeconfig = file});
+  CHECK(credentials.proxy_url == "socks5://proxy");
+  CHECK(credentials.as.headers() ==
+        "Impersonate-User: ann\r\nImpersonate-Uid: 7\r\nImpersonate-Group: a\r\nImpersonate-Group: b\r\n"
+        "Impersonate-Extra-x.io%2Fy: 1z\r\n");
+  const Impersonation flagged = find_credentials({.kubeconfig = file, .as = {.groups = {"c"}}}).as;
+  CHECK(flagged.user == "ann");
+  CHECK(flagged.groups == std::vector<std::string>{"c"});
+}
+
+TEST_CASE("an impersonation that cannot be sent is refused") {
+  CHECK(Impersonation().headers().empty());
+  CHECK_THROWS_WITH(Impersonation{.user = "a\r\nHeader: b"}.headers(), Contains("control character"));
+  CHECK_THROWS_WITH(Impersonation{.groups = {"admins"}}.headers(), Contains("without a user"));
 }
 
 TEST_CASE_METHOD(Scratch, "a pod's token is read again each minute, and kept if that fails") {

@@ -1,9 +1,8 @@
 #include "kube/election.h"
 
-#include <catch2/catch.hpp>
-
 #include <set>
 
+#include "tests/catch.h"
 #include "tests/kube/fakes/store.h"
 
 namespace gangway::kube {
@@ -90,7 +89,7 @@ TEST_CASE_METHOD(Replicas, "a dead leader's Lease is taken when it expires, and 
   start("a");
   wait_for_leader();
   CHECK(std::chrono::steady_clock::now() - began >= 1s);
-  CHECK_THAT(store.get(kLease), Catch::Contains(R"("labels":{"a":"b"})"));
+  CHECK_THAT(store.get(kLease), Contains(R"("labels":{"a":"b"})"));
 }
 
 TEST_CASE_METHOD(Replicas, "a leader stops when the server falls silent, and leads again when it returns") {
@@ -108,7 +107,7 @@ TEST_CASE_METHOD(Replicas, "a leader stops when another has taken the Lease, and
   store.merge(kLease, R"({"spec":{"holderIdentity":"other"}})");
   run_until([&] { return leaders.empty(); });
   run(release(*elections.at("a")));
-  CHECK_THAT(store.get(kLease), Catch::Contains(R"("holderIdentity":"other")"));
+  CHECK_THAT(store.get(kLease), Contains(R"("holderIdentity":"other")"));
 }
 
 TEST_CASE_METHOD(Replicas, "timings that contradict each other are refused") {

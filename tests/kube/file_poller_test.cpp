@@ -1,8 +1,7 @@
 #include "kube/file_poller.h"
 
-#include <catch2/catch.hpp>
-
 #include "tests/base/scratch.h"
+#include "tests/catch.h"
 #include "tests/kube/fakes/server.h"
 
 namespace gangway::kube {
@@ -47,7 +46,7 @@ TEST_CASE("a mounted file is followed through link swaps, bad content and absenc
   mount("two");
   CHECK(next() == "two");
   fs::remove(scratch.path() / "..data");
-  CHECK_THAT(next(), Catch::Contains("No such file"));
+  CHECK_THAT(next(), Contains("No such file"));
   mount("two");
   CHECK(next() == "two");
 }

@@ -1,10 +1,9 @@
 #include "kube/message.h"
 
-#include <catch2/catch.hpp>
-
 #include "kube/endpoint.h"
 #include "kube/line_splitter.h"
 #include "kube/reply_reader.h"
+#include "tests/catch.h"
 
 namespace gangway::kube {
 namespace {

@@ -1,7 +1,6 @@
 #include "kube/watch.h"
 
-#include <catch2/catch.hpp>
-
+#include "tests/catch.h"
 #include "tests/kube/fakes/server.h"
 
 namespace gangway::kube {

@@ -1,6 +1,6 @@
 #include "model/eviction.h"
 
-#include <catch2/catch.hpp>
+#include "tests/catch.h"
 
 namespace gangway {
 namespace {

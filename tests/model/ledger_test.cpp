@@ -1,9 +1,9 @@
 #include "model/ledger.h"
 
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
 #include "model/names.h"
+#include "tests/catch.h"
 
 namespace gangway {
 namespace {

@@ -1,11 +1,12 @@
 // Quantities, names, settings, the config file and the ledger.
-#include <catch2/catch.hpp>
 
+#include <array>
 #include <random>
 
 #include "model/config.h"
 #include "model/ledger.h"
 #include "model/names.h"
+#include "tests/catch.h"
 
 namespace gangway {
 namespace {
@@ -48,6 +49,39 @@ TEST_CASE("a quantity survives being written") {
     REQUIRE(parse_quantity(format_quantity(amount)) == amount);
     REQUIRE(parse_quantity(format_quantity(kMostAmount - amount)) == kMostAmount - amount);
   }
+}
+
+TEST_CASE("a quantity is described as people write it") {
+  const auto [written, described] = GENERATE(table<std::string, std::string>({{"1500m", "1500m"},
+                                                                              {"2000", "2000"},
+                                                                              {"64M", "64M"},
+                                                                              {"7988Mi", "7988Mi"},
+                                                                              {"7.8Gi", "7.8Gi"},
+                                                                              {"8375186228", "7.8Gi"},
+                                                                              {"25125558681600m", "23.4Gi"},
+                                                                              {"8051.2Mi", "8051.2Mi"},
+                                                                              {"1.25Ti", "1280Gi"},
+                                                                              {"1073741823", "1024Mi"},
+                                                                              {"1234567891", "1.15Gi"},
+                                                                              {"9E", "2.05Pi"}}));
+  CHECK(describe_quantity(parse_quantity(written).value_or(0)) == described);
+}
+
+TEST_CASE("node constraints read the same from a manifest and from its pod") {
+  const auto read = [](std::string_view spec) {
+    JsonParser parser;
+    return read_node_constraints(std::array{parser.parse(spec)});
+  };
+  CHECK(
+      read(
+          R"({"tolerations": [{"effect": "NoSchedule", "key": "a", "value": ""}], "nodeSelector": {"b": "", "a": "1"}})") ==
+      read(R"({"nodeSelector": {"a": "1", "b": ""}, "tolerations": [{"key": "a", "effect": "NoSchedule"}]})"));
+  CHECK(read(R"({"nodeSelector": {"b": ""}})") == R"({"nodeSelector":{"b":""}})");
+}
+
+TEST_CASE("Tekton's default timeout must be a duration") {
+  CHECK(parse_config("tektonDefaultTimeout: 90m", "config").tekton_default_timeout == 90min);
+  CHECK_THROWS_WITH(parse_config("tektonDefaultTimeout: 90", "config"), Contains("must be a duration"));
 }
 
 TEST_CASE("a pod is charged as the scheduler charges it") {

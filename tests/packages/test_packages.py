@@ -10,8 +10,9 @@ import tempfile
 
 import pytest
 
+from image import build
 from lab import ROOT, StandInCluster, demo
-from lab.tools import output_of, program
+from lab.tools import gangway_binary, output_of, program
 
 # They share the build folder.
 pytestmark = pytest.mark.xdist_group("packages")
@@ -22,17 +23,10 @@ def only(paths):
     return path
 
 
-@pytest.fixture(scope="module")
-def dist(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dist")
-    subprocess.run(["make", "-C", ROOT, "dist", f"DIST={folder}"], check=True)
-    return folder
-
-
 @pytest.fixture
-def image(dist, tmp_path):
-    """The image's configuration and unpacked files, read as a runtime would read them."""
-    with tarfile.open(only(dist.glob("*-image.tar"))) as archive:
+def image(tmp_path):
+    """The configuration and unpacked files of the Dockerfile's image, read as a runtime would read them."""
+    with tarfile.open(build(gangway_binary(), tmp_path)[1]) as archive:
         manifest = only(json.load(archive.extractfile("manifest.json")))
         described = json.load(archive.extractfile(manifest["Config"]))
         layer = gzip.decompress(archive.extractfile(only(manifest["Layers"])).read())
@@ -93,8 +87,8 @@ def test_the_image_reads_a_file_that_was_saved_as_utf_16(image, tmp_path):
 
 
 @pytest.mark.slow
-def test_from_the_image(image, dist, assert_does_main_job):
-    assert_does_main_job(contained(*image), only(dist.glob("*.tgz")))
+def test_from_the_image(image, assert_does_main_job):
+    assert_does_main_job(contained(*image), ROOT / "charts/gangway")
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 // A plan's actions as lines of text.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tests/planner/scenario.h"
 
@@ -15,6 +16,10 @@ std::string rank_text(const std::optional<Rank>& rank) {
 std::string marks_text(const StartMarks& marks) {
   return rank_text(marks.rank) + (marks.requeues > 0 ? fmt::format(", requeue {}", marks.requeues) : "") +
          (marks.finalizer ? ", with our finalizer" : "");
+}
+
+std::string priority_text(const Priority& priority) {
+  return priority == Priority() ? "" : fmt::format(" at priority {} of {}", priority.value, priority.class_name);
 }
 
 Lines describe_ledger(const Ledger& before, const Ledger& after) {
@@ -48,12 +53,15 @@ struct Describer {
   Lines operator()(const action::WriteRun& write) const {
     Lines lines = write.ledger ? describe_ledger(before, *write.ledger) : Lines();
     if (write.held) lines.emplace_back(*write.held ? "hold the run" : "end the hold");
+    if (write.stop) lines.emplace_back("end the run");
     return lines;
   }
   Lines operator()(const action::RecordEvent& event) const {
     if (event.reason == "Waiting" || event.reason == "Paused") return {};
     return {"event " + event.reason + (event.requeue ? fmt::format(" for {}", cause_name(*event.requeue)) : "")};
   }
+  // The waits show the same.
+  Lines operator()(const action::Explain& /*explain*/) const { return {}; }
   Lines operator()(const action::Resume& resume) const { return {"resume " + resume.instance}; }
   Lines operator()(const action::CloseReport& close) const { return {"close the report of " + close.instance}; }
   Lines operator()(const action::EnsurePodGroup& group) const {
@@ -62,22 +70,51 @@ struct Describer {
   Lines operator()(const action::DeletePodGroup& group) const { return {"delete PodGroup " + group.name}; }
   Lines operator()(const action::CreateWorkload& create) const {
     const Resources need = total(create.workload.sets);
-    return {"create " + create.workload.name + (need.empty() ? "" : " for " + describe(need))};
+    return {"create " + create.workload.name + (need.empty() ? "" : " for " + describe(need)) +
+            priority_text(create.workload.priority)};
   }
   Lines operator()(const action::DeleteWorkload& remove) const { return {"delete " + remove.workload.name}; }
   Lines operator()(const action::ChangeStatus& change) const {
     const std::map<StatusChange, std::string> verbs{{StatusChange::kFinish, "finish "},
                                                     {StatusChange::kPodsReady, "mark ready "},
-                                                    {StatusChange::kRequeue, "requeue "}};
+                                                    {StatusChange::kRequeue, "requeue "},
+                                                    {StatusChange::kWithdraw, "withdraw "},
+                                                    {StatusChange::kReturn, "return "}};
     return {verbs.at(change.change) + change.workload.name};
   }
   Lines operator()(const action::Activate& activate) const { return {"activate " + activate.workload.name}; }
-  Lines operator()(const action::SetPriority& set) const { return {"protect " + set.workload.name}; }
+  Lines operator()(const action::SetPriority& set) const {
+    return {set.priority == INT32_MAX ? "protect " + set.workload.name
+                                      : fmt::format("put {} back at priority {}", set.workload.name, set.priority)};
+  }
+  Lines operator()(const action::UpdateWorkload& update) const {
+    const NewWorkload& wanted = update.wanted;
+    const auto sets = fmt::format(", for {}{}", describe(total(wanted.sets)), wanted.as_overhead ? " as overhead" : "");
+    return {fmt::format("update {}: queue {}{}{}", update.workload.name, wanted.queue, priority_text(wanted.priority),
+                        wanted.sets.empty() ? "" : sets)};
+  }
+  Lines operator()(const action::Reclaim& reclaim) const {
+    Lines lines;
+    for (const auto& [set, count] : reclaim.pods) lines.push_back(fmt::format("reclaim {} of {}", count, set));
+    return lines;
+  }
+  Lines operator()(const action::ChangeJob& change) const {
+    const std::map<JobChange, std::string> verbs{
+        {JobChange::kPause, "pause "}, {JobChange::kResume, "resume "}, {JobChange::kLeave, "leave "}};
+    return {verbs.at(change.change) + change.workload.name};
+  }
+  Lines operator()(const action::Relabel& relabel) const {
+    const auto& [queue, priority] = relabel.labels;
+    return {fmt::format("move {} to {}{}", relabel.pod.name, queue, priority.empty() ? "" : " at " + priority)};
+  }
   Lines operator()(const action::Enqueue& enqueue) const {
     const QueueEntry& entry = enqueue.entry;
     const auto group = entry.group.empty() ? "" : fmt::format(" in {} of {}", entry.group, entry.count);
-    return {"enqueue " + enqueue.pod.name + group + rank_text(entry.rank) +
-            (entry.round.empty() ? "" : ", following " + entry.round)};
+    return {
+        "enqueue " + enqueue.pod.name + group + rank_text(entry.rank) +
+        (entry.round.empty() ? "" : ", following " + entry.round) +
+        (entry.index && entry.rank && entry.index != entry.rank->index ? fmt::format(", index {}", *entry.index) : "") +
+        (entry.labels.queue == "default" ? "" : ", to queue " + entry.labels.queue)};
   }
   Lines operator()(const action::Ungate& ungate) const {
     return {"ungate " + ungate.pod.name + marks_text(ungate.marks)};

@@ -1,7 +1,8 @@
 #include "planner/ending.h"
 
-#include <catch2/catch.hpp>
 #include <functional>
+
+#include "tests/catch.h"
 
 namespace gangway {
 namespace {

@@ -1,6 +1,5 @@
-#include <catch2/catch.hpp>
-
 #include "model/names.h"
+#include "tests/catch.h"
 #include "tests/planner/scenario.h"
 
 namespace gangway::testing {

@@ -1,6 +1,6 @@
-#include <catch2/catch.hpp>
-
 #include "tests/planner/scenario.h"
+
+#include "tests/catch.h"
 
 namespace gangway::testing {
 namespace {

@@ -1,5 +1,4 @@
-#include <catch2/catch.hpp>
-
+#include "tests/catch.h"
 #include "tests/planner/scenario.h"
 #include "tests/planner/test_engine.h"
 

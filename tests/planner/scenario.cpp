@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 #include <boost/algorithm/string/replace.hpp>
-#include <catch2/catch.hpp>
 
 #include <algorithm>
 
 #include "model/names.h"
 #include "status/wording.h"
+#include "tests/catch.h"
 #include "tests/planner/test_engine.h"
 
 namespace gangway::testing {
@@ -30,6 +30,7 @@ PodBuilder& PodBuilder::enqueued(const std::string& group, int size) {
   pod_.enqueued = pod_.queue_finalizer = true;
   pod_.group = group;
   pod_.group_size = size;
+  pod_.queue_labels.queue = "default";
   return *this;
 }
 
@@ -91,6 +92,7 @@ PodBuilder& PodBuilder::terminating(Cause cause) {
 WorkloadBuilder& WorkloadBuilder::admitted() {
   workload_.reserved = workload_.pods_ready = true;
   workload_.admitted_at = Scenario::kCreated;
+  for (const auto& [resource, amount] : workload_.total()) workload_.held[flavored("default", resource)] = amount;
   return *this;
 }
 
@@ -103,6 +105,8 @@ Scenario::Scenario(const RunSpec& spec) : width_(spec.width) {
   config.allow = {"skip", "protect", "keep-place"};
   const Resources quota{{"cpu", 8 * kOne}, {std::string(mark::kRunSlot), 2 * kOne}, {"door", 2 * kOne}};
   queues.local["team/default"] = {"all"};
+  queues.local["team/other"] = {"all"};
+  queues.workload_priorities["high"] = 10;
   queues.cluster["all"] = {.nominal = quota, .most = quota};
 
   run.ref = {"example.com/v1", "Run", "team", "run", "run-uid"};
@@ -111,6 +115,7 @@ Scenario::Scenario(const RunSpec& spec) : width_(spec.width) {
   for (const auto& [key, value] : spec.run) run.settings.set(key, value);
   Template work{.name = "work", .shape = kOneCpu};
   for (const auto& [key, value] : spec.work) work.settings.set(key, value);
+  if (spec.edit_work) spec.edit_work(work);
   const auto shared = std::make_shared<const Template>(work);
   const NodeId graph = run.add(kRoot, {.kind = Node::Kind::kGraph,
                                        .progress = Progress::kRunning,
@@ -144,7 +149,7 @@ PodBuilder Scenario::pod(int index, int loop) {
   pods_.push_back({.name = name,
                    .uid = name,
                    .created = kCreated,
-                   .origin = {.run = run.ref,
+                   .origin = {.run = shared(run.ref),
                               .path = step.path,
                               .instance = name,
                               .first_attempt = !step.retried,
@@ -160,11 +165,13 @@ PodBuilder Scenario::pod(int index, int loop) {
 std::vector<PodBuilder> Scenario::enqueued_gang(int count, int loop) {
   std::vector<PodBuilder> members;
   members.reserve(static_cast<std::size_t>(count));
-  for (int index = 0; index < count; ++index) members.push_back(pod(index, loop).enqueued(gang(loop), count));
+  for (int index = 0; index < count; ++index)
+    members.emplace_back(pod(index, loop).enqueued(gang(loop), count))->group_index = index;
   return members;
 }
 
 WorkloadBuilder Scenario::add_workload(const std::string& name, Workload::Role role, PodSet set) {
+  const std::string digest = NewWorkload{.sets = {set}, .as_overhead = role == Workload::Role::kSlots}.digest();
   return WorkloadBuilder(workloads_.emplace_back(Workload{.ns = "team",
                                                           .name = name,
                                                           .uid = name,
@@ -172,7 +179,8 @@ WorkloadBuilder Scenario::add_workload(const std::string& name, Workload::Role r
                                                           .role = role,
                                                           .owner_uids = {run.ref.uid},
                                                           .queue = "default",
-                                                          .sets = {{"main", std::move(set)}}}));
+                                                          .sets = {{"main", std::move(set)}},
+                                                          .digest = digest}));
 }
 
 WorkloadBuilder Scenario::workload_of(PodBuilder pod) {
@@ -193,6 +201,13 @@ WorkloadBuilder Scenario::reservation(int cpus) {
   return add_workload(name_for("reservation "), Workload::Role::kReservation, {kOneCpu, cpus});
 }
 
+WorkloadBuilder Scenario::job(StepsJob state) {
+  WorkloadBuilder workload = add_workload("job-train", Workload::Role::kPods, {kOneCpu, 2});
+  state.title = "Job train";
+  workload->job = std::make_shared<const StepsJob>(std::move(state));
+  return workload;
+}
+
 WorkloadBuilder Scenario::placeholder(int index) {
   WorkloadBuilder workload = add_workload(name_for(fmt::format("place {}", index)), Workload::Role::kPlaceholder, {});
   workload->sets.front().name = "unfitted";
@@ -209,10 +224,15 @@ std::string Scenario::round(int number, int loop) const {
 
 Snapshot Scenario::snapshot() {
   if (!std::exchange(sealed_, true)) run.seal();
-  Snapshot made{{config, ns}, queues, run_is_gone ? nullptr : &run, run_is_gone};
+  Snapshot made{{config, ns, limits, queues}, queues, run_is_gone ? nullptr : &run, run_is_gone};
   made.awaiting_victims = awaiting_victims;
   for (const Pod& each : pods_) made.pods.push_back(&each);
-  for (const Workload& each : workloads_) made.workloads.push_back(&each);
+  for (const Workload& each : workloads_) (each.job ? made.jobs : made.workloads).push_back(&each);
+  made.family = family;
+  made.other_shares = other_shares;
+  made.turns = turns;
+  made.keys = keys;
+  made.pods_in_namespace = pods_in_namespace;
   return made;
 }
 
@@ -221,8 +241,10 @@ std::vector<std::string> Scenario::lines() {
   auto all = describe_actions(made.actions, run.ledger);
   for (const Wait& wait : made.waits)
     all.push_back(fmt::format("{} ({} gated): {}", wait.subject, wait.pods, describe(wait)));
-  std::map<std::string, std::string> names{
-      {gang(), "<gang>"}, {name_for("slots in default "), "<slot>"}, {name_for("reservation "), "<reservation>"}};
+  std::map<std::string, std::string> names{{gang(), "<gang>"},
+                                           {name_for("slots in default "), "<slot>"},
+                                           {name_for("slots in other "), "<other slot>"},
+                                           {name_for("reservation "), "<reservation>"}};
   for (int number = 0; number < 4; ++number) {
     names[round(number)] = fmt::format("<round {}>", number);
     names[name_for(fmt::format("place {}", number))] = fmt::format("<placeholder {}>", number);

@@ -20,6 +20,7 @@ struct RunSpec {
   // Zero makes "work" a plain step.
   int width = 0;
   int loops = 1;
+  std::function<void(Template&)> edit_work;
 };
 
 class PodBuilder {
@@ -71,11 +72,17 @@ class Scenario {
   Run run;
   Config config;
   Namespace ns{.mode = Mode::kOn};
-  // The queue "default" has 8 CPUs and 2 of each slot.
+  LimitRange limits;
+  // The queues "default" and "other" share 8 CPUs and 2 of each slot. The priority class "high" has the value 10.
   Queues queues;
   Time now = kCreated + std::chrono::seconds(1);
   bool run_is_gone = false;
   std::set<std::string> awaiting_victims;
+  Family family;
+  std::vector<LockShare> other_shares;
+  int pods_in_namespace = 0;
+  line::Turns turns;
+  keys::Standings keys;
 
   // A new gated pod, "work-<index>", that its engine has recorded.
   PodBuilder pod(int index = 0, int loop = 0);
@@ -88,6 +95,8 @@ class Scenario {
   WorkloadBuilder slot();
   WorkloadBuilder reservation(int cpus);
   WorkloadBuilder placeholder(int index);
+  // "Job train", of two pods.
+  WorkloadBuilder job(StepsJob state = {});
 
   // The names that a plan's lines show as <gang>, <round 1>, <slot>, <reservation> and <placeholder 0>.
   [[nodiscard]] std::string gang(int loop = 0) const;

@@ -1,6 +1,6 @@
 #include "scheduling/jobs.h"
 
-#include <catch2/catch.hpp>
+#include "tests/catch.h"
 
 namespace gangway {
 namespace {

@@ -1,8 +1,7 @@
 #include "scheduling/placement.h"
 
-#include <catch2/catch.hpp>
-
 #include "scheduling/pod_edit.h"
+#include "tests/catch.h"
 
 namespace gangway {
 namespace {
@@ -48,8 +47,10 @@ TEST_CASE("each scheduler gets its own group object and pod fields") {
 
     PodEdit edit;
     join_group(edit, *api, "g", config);
-    const json pod = json::object().patch(json::parse(edit.as_json_patch(parser.parse("{}")).text()));
-    CHECK(pod == json::parse(each.pod));
+    const json bare{{"metadata", json::object()}};
+    json expected = bare;
+    expected.update(json::parse(each.pod));
+    CHECK(bare.patch(json::parse(edit.as_json_patch(parser.parse(bare.dump())).text())) == expected);
     CHECK(scheduler_group_of(parser.parse(each.pod)) == "g");
   }
 }

@@ -1,13 +1,12 @@
 #include "server/listener.h"
 
-#include <catch2/catch.hpp>
-
 #include <array>
 #include <atomic>
 #include <future>
 
 #include "certs/x509.h"
 #include "server/request_reader.h"
+#include "tests/catch.h"
 #include "tests/kube/fakes/server.h"
 #include "tests/server/raw_client.h"
 
@@ -15,9 +14,6 @@ namespace gangway::server {
 namespace {
 
 using namespace std::chrono_literals;
-using Catch::Contains;
-using Catch::EndsWith;
-using Catch::StartsWith;
 using testing::RawClient;
 
 std::string head(std::size_t length) {
@@ -88,10 +84,26 @@ TEST_CASE_METHOD(Served, "one connection carries many requests, small, large and
   CHECK(client.response().empty());
 }
 
+TEST_CASE("a request that is answered later keeps its place on its connection, and holds up no other") {
+  std::promise<std::function<void()>> put_off;
+  const auto handler = [&](const HttpRequest& request) -> std::variant<HttpResponse, Later> {
+    if (request.body != "slow") return echo(request);
+    return [&put_off, request](const Reply& reply) { put_off.set_value([request, reply] { reply(echo(request)); }); };
+  };
+  const Listener listener({.address = "127.0.0.1:0", .handler = handler});
+  RawClient slow(listener.port(), false);
+  slow.send(post("slow") + post("next"));
+  const auto answer = put_off.get_future().get();
+  CHECK_THAT(RawClient(listener.port(), false).ask(post("quick")), EndsWith("quick"));
+  answer();
+  CHECK_THAT(slow.response(), EndsWith("slow"));
+  CHECK_THAT(slow.response(), EndsWith("next"));
+}
+
 TEST_CASE_METHOD(Served, "a body over the limit gets a 413 that the client can read") {
   start(GENERATE(false, true));
   const std::string body(Limits().body_bytes + 1, 'x');
-  const auto refused = Catch::Matches("HTTP/1.1 413 [^]*larger than 7340032 bytes\n");
+  const auto refused = Matches("HTTP/1.1 413 [^]*larger than 7340032 bytes\n");
   CHECK_THAT(connect().ask(head(body.size())), refused);
   CHECK_THAT(connect().ask(post(body)), refused);
   const std::string chunk = "400000\r\n" + body.substr(0, 4 << 20) + "\r\n";

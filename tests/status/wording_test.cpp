@@ -1,8 +1,7 @@
 #include "status/wording.h"
 
-#include <catch2/catch.hpp>
-
 #include "status/annotation.h"
+#include "tests/catch.h"
 
 namespace gangway {
 namespace {
@@ -14,6 +13,7 @@ TEST_CASE("a wait for quota names the resource that is short") {
   queues.local["a/team-a"] = {"q"};
   queues.cluster["q"] = {.nominal = {{"cpu", 9 * kOne}, {"nvidia.com/gpu", 16 * kOne}},
                          .used = {{"nvidia.com/gpu", 12 * kOne}}};
+  queues.cluster["q"].most = queues.cluster["q"].nominal;
   Wait wait{wait::ForQuota{.kueue_says = "no flavor fits"}, "gang train", "team-a"};
   wait.need = {{"cpu", 8 * kOne}, {"nvidia.com/gpu", 8 * kOne}};
   CHECK(explain(wait, queues, "a") == "needs 8 nvidia.com/gpu; queue team-a has 4 free");
@@ -57,6 +57,12 @@ TEST_CASE("a caller who cannot see the queue takes the loop's word for it") {
   CHECK(describe(read) == line);
   CHECK(reason_of(read) == reason);
   CHECK(read.pods == 3);
+}
+
+TEST_CASE("a caller who does not know a run's queue reads it from the loop's words") {
+  const auto advice = GENERATE("", "; room is being kept for a gang");
+  CHECK(read_waiting(std::string("gang a: waiting for 3 cpu in queue a.b-c") + advice, {}, Time()).at(0).queue ==
+        "a.b-c");
 }
 
 }  // namespace

@@ -1,13 +1,13 @@
 #include "webhooks/review.h"
 
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "tests/cache/cluster.h"
+#include "tests/catch.h"
 
 namespace gangway::test {
 namespace {
@@ -34,7 +34,7 @@ class Hooks {
   json response(const json& object) {
     json request = envelope_;
     request["request"]["object"] = object;
-    return json::parse(review(Hook::kMutate, request.dump(), cache).body)["response"];
+    return json::parse(review(Hook::kMutate, request.dump(), cache, now).body)["response"];
   }
 
   json mutated(const json& object) {
@@ -46,6 +46,7 @@ class Hooks {
   }
 
   Cache cache;
+  Time now = wall_clock();
   json pod = sample("argo-pod-review.json")["request"]["object"];
 
  private:
@@ -146,7 +147,7 @@ TEST_CASE_METHOD(Hooks, "a helper is exempt only within the limit, and a label d
 
 TEST_CASE_METHOD(Hooks, "a step that names its node is refused") {
   pod["spec"]["nodeName"] = "fast";
-  CHECK_THAT(response(pod)["status"]["message"].get<std::string>(), Catch::Contains("spec.nodeName"));
+  CHECK_THAT(response(pod)["status"]["message"].get<std::string>(), Contains("spec.nodeName"));
 }
 
 TEST_CASE_METHOD(Hooks, "other pods are untouched") {
@@ -166,7 +167,36 @@ TEST_CASE_METHOD(Hooks, "a resubmitted run keeps our hold, and loses its origina
   copy["metadata"]["annotations"]["gangway.dev/ledger"] = "{}";
   CHECK(mutated(copy) == held);
   run["spec"]["suspend"] = true;
-  CHECK(mutated(run) == run);
+  const json authors = mutated(run);
+  run["metadata"]["annotations"]["gangway.dev/submitted"] = format_micro_time(now);
+  CHECK(authors == run);
+}
+
+TEST_CASE("a review goes to the first desk that has time for it, and its answer is the same there") {
+  const auto loop = [](int items) {
+    return json::parse(fmt::format(R"({{"spec": {{"entrypoint": "m", "templates": [{{"name": "s", "container": {{}}}},
+        {{"name": "m", "steps": [[{{"name": "s", "template": "s", "withSequence": {{"count": {}}}}}]]}}]}}}})",
+                                   items));
+  };
+  const json padded{{"metadata", {{"annotations", {{"note", std::string(200'000, 'x')}}}}}};
+  const auto [file, changes, expected] = GENERATE_COPY(table<std::string, json, Desk>({
+      {"argo-pod-review.json", json::object(), Desk::kPods},
+      {"argo-pod-review.json", padded, Desk::kSmallRuns},
+      {"argo-workflow-review.json", loop(100), Desk::kSmallRuns},
+      {"argo-workflow-review.json", loop(1000), Desk::kLargeRuns},
+      {"argo-workflow-review.json", padded, Desk::kLargeRuns},
+  }));
+  const Hook hook = GENERATE(Hook::kMutate, Hook::kValidate);
+  json request = sample(file);
+  request["request"]["object"].merge_patch(changes);
+  const std::string body = request.dump();
+  const Cache cache;
+  for (const Desk desk : {Desk::kPods, Desk::kSmallRuns, Desk::kLargeRuns}) {
+    const auto outcome = review_at(desk, hook, body, cache, Time());
+    CAPTURE(file, desk, expected);
+    REQUIRE(std::holds_alternative<Answer>(outcome) == (desk >= expected));
+    if (desk >= expected) CHECK(std::get<Answer>(outcome).body == review(hook, body, cache, Time()).body);
+  }
 }
 
 TEST_CASE("an integer past 64 bits does not make a review unreadable") {
@@ -192,7 +222,7 @@ TEST_CASE("a malformed review is answered with its cause") {
                                        {with({{"request", {{"object", 7}}}}), "request.object"}}));
   const Answer answer = review(Hook::kMutate, body, Cache());
   CHECK(answer.status == 400);
-  CHECK_THAT(answer.body, Catch::Contains(cause));
+  CHECK_THAT(answer.body, Contains(cause));
 }
 
 }  // namespace

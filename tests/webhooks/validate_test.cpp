@@ -1,14 +1,16 @@
-#include <fmt/core.h>
-#include <catch2/catch.hpp>
+#include <fmt/format.h>
 
+#include "tests/catch.h"
 #include "webhooks/validate.h"
 
 namespace gangway::webhooks {
 namespace {
 
 std::string object_with(const std::string& kind, const std::string& annotations) {
-  return fmt::format(R"({{"apiVersion": "argoproj.io/v1alpha1", "kind": "{}", "metadata": {{"annotations": {{{}}}}}}})",
-                     kind, annotations);
+  const std::string spec = R"({"entrypoint": "main", "templates": [{"name": "main", "suspend": {}}]})";
+  return fmt::format(
+      R"({{"apiVersion": "argoproj.io/v1alpha1", "kind": "{}", "metadata": {{"annotations": {{{}}}}}, "spec": {}}})",
+      kind, annotations, kind == "Workflow" ? spec : R"({"workflowSpec": )" + spec + "}");
 }
 
 Verdict verdict_on(const std::string& kind, const std::string& annotations,
@@ -20,7 +22,7 @@ Verdict verdict_on(const std::string& kind, const std::string& annotations,
               parser.parse(R"({"metadata": {"name": "a", "labels": {"gangway.dev/enabled": ")" + enabled + R"("}}})"));
   const Request request{before ? "UPDATE" : "CREATE", "", "a", parser.parse(object_with(kind, annotations)),
                         before ? old_parser.parse(object_with(kind, *before)) : JsonView()};
-  return validate(request, *find_kind("argoproj.io", kind), cache);
+  return validate(request, *find_kind("argoproj.io", kind), CacheReader(cache, RunSize::kAny));
 }
 
 const std::string kBad = R"("gangway.dev/gang": "yes")";

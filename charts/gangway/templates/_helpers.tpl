@@ -9,6 +9,10 @@
 0-{{ include "gangway.name" . }}
 {{- end -}}
 
+{{- define "gangway.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
+{{- end -}}
+
 {{- define "gangway.selector" -}}
 app.kubernetes.io/name: gangway
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -1,5 +1,13 @@
 {{- $name := include "gangway.name" . }}
-{{- $tlsSecret := include "gangway.tlsSecret" . -}}
+{{- $tlsSecret := include "gangway.tlsSecret" . }}
+{{- /* Defaults stand here too, because `helm upgrade --reuse-values` leaves out values that the old chart lacked. */}}
+{{- $webhooksPort := .Values.webhooks.port | default 8443 }}
+{{- $metricsPort := (.Values.metrics).port | default 8080 }}
+{{- $podSecurity := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+{{- $security := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+{{- if eq (int $webhooksPort) (int $metricsPort) }}
+{{- fail "webhooks.port and metrics.port must differ" }}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -7,7 +15,12 @@ metadata:
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
+    {{- if .Values.hostNetwork }}
+    # A replica takes its node's ports, so there may be no node for a new one until an old one has gone.
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "gangway.selector" . | nindent 6 }}
@@ -24,28 +37,36 @@ spec:
       priorityClassName: {{ .Values.priorityClassName | default $name }}
       # Long enough to drain, and then to finish a review that came at the last moment.
       terminationGracePeriodSeconds: {{ add .Values.webhooks.drainSeconds .Values.webhooks.timeoutSeconds 20 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
+      {{- with .Values.dnsPolicy | default (and .Values.hostNetwork "ClusterFirstWithHostNet") }}
+      dnsPolicy: {{ . }}
+      {{- end }}
       securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+        {{- mergeOverwrite $podSecurity (.Values.podSecurityContext | default dict) | toYaml | nindent 8 }}
       containers:
         - name: gangway
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "gangway.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
             - --name={{ $name }}
-            - --namespace={{ .Release.Namespace }}
             - --config=/etc/gangway/config/config.yaml
-            - --listen=:8443
-            - --metrics-listen=:8080
+            - --listen=:{{ $webhooksPort }}
+            - --metrics-listen=:{{ $metricsPort }}
             - --drain-delay={{ .Values.webhooks.drainSeconds }}s
             - --log-level={{ .Values.logLevel }}
             {{- if $tlsSecret }}
             - --tls-dir=/etc/gangway/tls
             {{- end }}
+          {{- with .Values.extraEnv }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
-            - {name: webhooks, containerPort: 8443}
-            - {name: metrics, containerPort: 8080}
+            - {name: webhooks, containerPort: {{ $webhooksPort }}}
+            - {name: metrics, containerPort: {{ $metricsPort }}}
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
@@ -57,9 +78,7 @@ spec:
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+            {{- mergeOverwrite $security (.Values.securityContext | default dict) | toYaml | nindent 12 }}
           # Whole folders: the kubelet does not update a file that is mounted by subPath.
           volumeMounts:
             - {name: config, mountPath: /etc/gangway/config, readOnly: true}

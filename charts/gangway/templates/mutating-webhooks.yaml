@@ -43,7 +43,8 @@ webhooks:
           has(object.metadata.annotations) && 'scheduling.x-k8s.io/suspend' in object.metadata.annotations
 {{ end }}
 {{- $optional := dict "root" $ "path" "/mutate" "mode" "true" "optional" true }}
-  # Removes our gate in the write in which Kueue removes its own, which saves a second write to each pod.
+  # Removes our gate in the write in which Kueue removes its own, which saves a second write to each pod. It also
+  # keeps a waiting pod in the queue of its run.
   - {{- include "gangway.hook" (merge (dict "name" "lift") $optional) | nindent 4 }}
     # Kueue sets `podset` in that write. A match condition would be exact, but costs the API server as much as the call.
     objectSelector:
@@ -104,6 +105,17 @@ webhooks:
             ? oldObject.?spec.?suspend.orValue(false) && !object.?spec.?suspend.orValue(false)
             : oldObject.?spec.?status.orValue('').endsWith('Pending') && object.?spec.?status.orValue('') == '' ||
               request.?options.?fieldManager.orValue('') == '' &&
-              ['gangway.dev/held', 'gangway.dev/ledger', 'gangway.dev/waiting'].exists(key,
+              ['gangway.dev/held', 'gangway.dev/ledger', 'gangway.dev/line', 'gangway.dev/waiting'].exists(key,
                 object.metadata.?annotations[?key].hasValue() &&
                 object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+  # Keeps anyone from giving a run a maker, on whose slot it could then run, or another place in the order of submission.
+  - {{- include "gangway.hook" (dict "root" $ "path" "/mutate" "mode" "true" "name" "maker") | nindent 4 }}
+    rules:
+      {{- include "gangway.runRules" "UPDATE" | nindent 6 }}
+    matchConditions:
+      {{- include "gangway.isRun" $ | nindent 6 }}
+      - name: mark-added-or-changed
+        expression: >-
+          ['gangway.dev/maker', 'gangway.dev/submitted'].exists(key,
+            object.metadata.?annotations[?key].hasValue() &&
+            object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])

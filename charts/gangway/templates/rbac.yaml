@@ -16,6 +16,14 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
+  # The defaults and bounds that a namespace gives its pods, and so its reservations.
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list, watch]
+  # The overhead that a runtime adds to its pods.
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
   # To notice an engine or a gang scheduler that is installed later. Only their names are read.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -39,7 +47,8 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, patch, delete]
-  # To fail a step that can never start or has lost its node, and to skip one that its gang starts without.
+  # To fail a step that can never start or has lost its node, to skip one that its gang starts without, and to say why
+  # one waits.
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
@@ -100,14 +109,10 @@ kind: Role
 metadata:
   {{- include "gangway.metadata" . | nindent 2 }}
 rules:
-  # To choose the leader. RBAC cannot limit `create` to a name.
+  # To choose the leader, and to record who holds each concurrency key.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [{{ $name }}]
-    verbs: [get, update]
+    verbs: [get, list, create, update, delete]
   {{- if $ownCertificates }}
   # To keep its CA.
   - apiGroups: [""]

@@ -38,12 +38,16 @@ class NodeControlPlane(ControlPlane):
 
 
 def never_pull() -> list[Json]:
-    """A policy that gives every container imagePullPolicy: Never, so that manifests need no change."""
+    """A policy that gives containers imagePullPolicy: Never, so that manifests need no change.
+
+    The exception is an image from a registry that a test runs on the node's loopback.
+    """
 
     def patches(field: str) -> str:
         path = f'"/spec/{field}/" + string(index) + "/imagePullPolicy"'
         patch = f'JSONPatch{{op: "add", path: {path}, value: "Never"}}'
-        return f"object.spec.?{field}.orValue([]).transformList(index, container, {patch})"
+        from_outside = '!container.image.startsWith("127.0.0.1:")'
+        return f"object.spec.?{field}.orValue([]).transformList(index, container, {from_outside}, {patch})"
 
     pods = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
     expression = f"{patches('initContainers')} + {patches('containers')}"

@@ -1,5 +1,6 @@
 """The lab's own cluster of one real node."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import image
@@ -36,6 +37,17 @@ class NodeCluster(LocalCluster, RealCluster):
         super().restore()
         if self.options.replicas != 0:
             self.gangway.restore()
+
+    def prepare_kueue(self) -> Callable[[], None]:
+        """For a cluster without Kueue. Loads its image, and returns what installs it."""
+        kueue = installs.kueue(self.options)
+        self._load_images(kueue.images)
+
+        def install() -> None:
+            self._define(each for each in kueue.objects if each["kind"] == manifests.CRD)
+            self._install([kueue])
+
+        return install
 
     def _start(self) -> None:
         names = ["kueue", *self.controllers] if self._with_kueue else self.controllers

@@ -1,9 +1,11 @@
 """Starts every controller as a plain process, beside the stand-in kubelet."""
 
 import contextlib
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .. import controllers, manifests, postgres
+from ..injector import Injector
 from ..local import LocalCluster
 from ..objects import Json, manifest
 from ..options import Options
@@ -23,6 +25,14 @@ class StandInCluster(LocalCluster):
         super().__init__(options)
         self.kubelet = Kubelet(self.api, self.watch, self.folder / "kubelet.log")
         self.gangway = Gangway(self.plane, self.components, self._closed)
+        self._injector: Injector | None = None
+        self._injector_lock = threading.Lock()
+
+    def injector(self) -> Injector:
+        """It is started when it is first wanted."""
+        with self._injector_lock:
+            self._injector = self._injector or Injector(self.plane, self._closed)
+            return self._injector
 
     def install(self, controller: str) -> None:
         """Adds an engine or an operator to the running cluster."""

@@ -1,31 +1,21 @@
 """Runs that a release has begun are seen through by today's build, with a spell in which both serve."""
 
-import os
-import subprocess
-
 import pytest
 
 import situations
-from flows import ROOT, gang, started, succeeds
+from flows import gang, started, succeeds
 from lab import Options, StandInCluster, Team
 from lab.objects import phase
+from lab.releases import build_release
 from lab.tools import gangway_binary
 
 pytestmark = pytest.mark.slow
 
 
-def build(release, folder):
-    archive = subprocess.check_output(["git", "-C", ROOT, "archive", release])
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    subprocess.run(["cmake", "-S", folder, "-B", folder / "build", "-G", "Ninja"], check=True)
-    subprocess.run(["cmake", "--build", folder / "build", "--parallel", str(os.cpu_count())], check=True)
-    return folder / "build/gangway"
-
-
 @pytest.mark.parametrize("release", [each.name for each in situations.RECORDS.iterdir()])
 def test_an_upgrade_in_the_middle(release, tmp_path, monkeypatch):
     today = gangway_binary()
-    monkeypatch.setenv("GANGWAY_BIN", str(build(release, tmp_path)))
+    monkeypatch.setenv("GANGWAY_BIN", str(build_release(release, tmp_path)))
     monkeypatch.setenv("GANGWAY_CHART", str(tmp_path / "charts/gangway"))
     with StandInCluster(Options(replicas=2)) as cluster:
         teams = [Team(cluster) for _ in situations.SITUATIONS]

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from flows import ROOT, started, succeeds
-from lab.objects import manifest, name, running
+from flows import ROOT, started, succeeds, wait_event
+from lab.objects import QUEUE, condition, load, manifest, merged, name, released, running
 from lab.real import images
 
 pytestmark = pytest.mark.real_kubelet
@@ -32,9 +32,12 @@ def run_example(team, example):
 
 
 def test_no_example_is_left_out():
-    assert {each.stem for each in EXAMPLES.iterdir()} == {
+    assert {each.stem for each in EXAMPLES.glob("*.yaml")} == {
         *PODS,
         "checkpoint",
+        "ci-cancel",
+        "ci-deploy",
+        "ci-matrix",
         "pytorch",
         "job-tfjob",
         "queues",
@@ -49,6 +52,43 @@ def test_example(team, example):
         pytest.skip("no node of this cluster has nvidia.com/gpu")
     run_example(team, example)
     assert len(started(team)) == PODS[example]
+
+
+def with_parameter(example, title, key, value):
+    [run] = load(EXAMPLES / f"{example}.yaml")
+    parameters = run["spec"].get("params") or run["spec"]["arguments"]["parameters"]
+    next(each for each in parameters if each["name"] == key)["value"] = value
+    return merged(run, {"metadata": {"name": title}})
+
+
+def test_a_new_push_cancels_the_running_one_and_starts_after_its_finally(team):
+    team.create(EXAMPLES / "queues.yaml")
+    old = team.submit(with_parameter("ci-cancel", "old", "seconds", "600"))
+    team.wait_pods(1, running)
+    succeeds(team, team.submit(with_parameter("ci-cancel", "new", "seconds", "1")))
+    assert condition(team.get(old), "Succeeded")["reason"] == "Cancelled"
+    assert "run new is newer" in wait_event(team, old, "Cancelled")
+    assert list(map(name, started(team))) == ["old-test-pod", "old-report-pod", "new-test-pod", "new-report-pod"]
+    for state in team.history.states("pods"):
+        assert len({name(each)[:3] for each in state if released(each)}) <= 1
+
+
+def test_an_older_commit_does_not_deploy_over_a_newer(team):
+    team.create(EXAMPLES / "queues.yaml")
+    # The older run's build waits in a queue that is stopped, and so ends after the newer run has deployed.
+    team.queue("slow", stopPolicy="Hold")
+    old = team.submit(with_parameter("ci-deploy", "old", "build-seconds", "1"), labels={QUEUE: "slow"})
+    team.wait_phase(team.submit(with_parameter("ci-deploy", "new", "build-seconds", "1")))
+    team.queue("slow")
+    team.wait_phase(old, "Failed")
+    assert "run new is newer, and has already had" in wait_event(team, old, "Superseded")
+    assert [name(each).rsplit("-", 1)[0] for each in started(team)] == ["new-build", "new-deploy", "old-build"]
+
+
+def test_three_tasks_of_a_matrix_run_at_once(team):
+    run_example(team, "ci-matrix")
+    assert len(started(team)) == 5
+    assert team.history.peak("pods", released) == 3
 
 
 @pytest.mark.lab_node

@@ -7,6 +7,7 @@ import yaml
 
 from flows import gang, gated, succeeds, wait_reason
 from lab import chart, configs
+from lab.manual import script, type_in
 from lab.objects import annotations, dig, holds, running, uid
 from traffic import refusal, uninterrupted_creation
 
@@ -65,11 +66,26 @@ def test_the_uninstall_steps_free_what_waits_and_leave_nothing(team, cluster):
 
     cluster.gangway.uninstall()
     team.wait(lambda: not refusal(team), "the API server to forget the hooks")
-    assert team.gangway("release").returncode == 0
-    assert cluster.kubectl("-n", chart.NAMESPACE, "delete", "secret/gangway-ca", "lease/gangway").returncode == 0
+    # The first line is what `uninstall` has done.
+    type_in(cluster, script("operating.md", "Uninstall").split("\n", 1)[1])
 
     succeeds(team, run)
     kinds = {f"{each['kind']}.{each['apiVersion'].rpartition('/')[0]}".rstrip(".") for each in chart.render()}
     left = [each for kind in kinds for each in team.api.list(kind, selector="app.kubernetes.io/name=gangway")]
     assert left == []
     assert [dig(each, "metadata", "name") for each in team.api.list("secrets", chart.NAMESPACE)] == []
+
+
+@pytest.mark.lab_node
+def test_one_replica_serves_from_the_hosts_network_on_other_ports(team, cluster):
+    changes = {
+        "replicas": 1,
+        "hostNetwork": True,
+        "webhooks": {"port": 10260, "drainSeconds": 0},
+        "metrics": {"port": 9402},
+    }
+    cluster.gangway.upgrade(changes)
+    [replica] = cluster.gangway.pods()
+    assert replica["status"]["podIP"] == replica["status"]["hostIP"]
+    assert "gangway_leader" in cluster.sandbox.get(9402, "/metrics")
+    succeeds(team, team.submit(gang(2)))

@@ -1,5 +1,4 @@
 // Node names and compressed status.
-#include <catch2/catch.hpp>
 
 #include <zstd.h>
 
@@ -7,6 +6,7 @@
 #include "base/text.h"
 #include "engines/argo/compression.h"
 #include "engines/argo/node_name.h"
+#include "tests/catch.h"
 
 namespace gangway::argo {
 namespace {
@@ -35,8 +35,8 @@ TEST_CASE("each of Argo's compressions is read, within a limit") {
   const std::string text(100'000, 'x');
   const std::string packed = GENERATE_COPY(pack(text), with_zstd(text), std::string("W5+GgV8CLx4LBLL8AgA="));
   CHECK(unpack(packed) == text);
-  CHECK_THROWS_WITH(unpack(packed, text.size() - 1), Catch::Contains("too large"));
-  CHECK_THROWS_WITH(unpack(packed.substr(0, packed.size() / 8 * 4)), Catch::Contains("damaged"));
+  CHECK_THROWS_WITH(unpack(packed, text.size() - 1), Contains("too large"));
+  CHECK_THROWS_WITH(unpack(packed.substr(0, packed.size() / 8 * 4)), Contains("damaged"));
 }
 
 }  // namespace

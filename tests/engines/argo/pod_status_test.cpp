@@ -1,7 +1,8 @@
 #include "engines/argo/pod_status.h"
 
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
+
+#include "tests/catch.h"
 
 namespace gangway::argo {
 namespace {

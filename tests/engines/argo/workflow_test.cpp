@@ -1,5 +1,4 @@
 // Workflows as the model sees them: their trees, claims and peaks.
-#include <catch2/catch.hpp>
 
 #include <fmt/format.h>
 
@@ -7,6 +6,7 @@
 #include "model/assign.h"
 #include "model/peak.h"
 #include "tests/cache/cluster.h"
+#include "tests/catch.h"
 
 namespace gangway::test {
 namespace {
@@ -91,10 +91,12 @@ TEST_CASE("recursion and runaway growth are cut short") {
     doubling += fmt::format(", {{name: t{}, steps: [[{{name: a, template: t{}}}, {{name: b, template: t{}}}]]}}", level,
                             level + 1, level + 1);
   }
-  CHECK(read("steps: [[{name: a, template: t0}]]", "", "", doubling).size() < 26'000);
+  const Run doubled = read("steps: [[{name: a, template: t0}]]", "", "", doubling);
+  CHECK(doubled.size() < 51'000);
+  CHECK(doubled.cut_off == "50000 steps");
   CHECK_THAT(read("steps: [[{name: a, template: one, withItems: [1]}]]", "", "nodes: {x: {name: 'wf[0].a(999999:x)'}}")
                  .problem,
-             Catch::Contains("too many steps"));
+             Contains("the limit of 64 MiB"));
 }
 
 TEST_CASE("offloaded or damaged status leaves a run status_offloaded") {
@@ -149,7 +151,7 @@ TEST_CASE("a reservation queues where its steps would") {
   const Budgets mixed =
       find_budgets(read("steps: [[{name: a, template: elsewhere}, {name: b, template: one}]]", kReserve), site());
   CHECK(mixed.claims.empty());
-  CHECK_THAT(mixed.policies.at(kRoot).problem, Catch::Contains("disagree on kueue.x-k8s.io/queue-name"));
+  CHECK_THAT(mixed.policies.at(kRoot).problem, Contains("disagree on kueue.x-k8s.io/queue-name"));
 }
 
 TEST_CASE("budgets keep one order, and never split a gang") {

@@ -1,7 +1,7 @@
 // Reads Tekton objects, written as YAML, as the cache would.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <memory>

@@ -1,6 +1,5 @@
-#include <catch2/catch.hpp>
-
 #include "engines/tekton/names.h"
+#include "tests/catch.h"
 #include "tests/engines/tekton/fixture.h"
 
 namespace gangway::tekton {
@@ -22,7 +21,7 @@ Origin step(std::string_view run, std::string_view task, std::string_view task_r
 
 TEST_CASE("a pod alone gives its run, path and attempt") {
   const Origin first = step("run", "train", "run-train-12", "run-train-12-pod");
-  CHECK(first.run == RunRef{"tekton.dev/v1", "PipelineRun", "ns", "run", "u"});
+  CHECK(*first.run == RunRef{"tekton.dev/v1", "PipelineRun", "ns", "run", "u"});
   CHECK(first.path == "/train(12)");
   CHECK(first.instance == "run-train-12-pod");
   CHECK(first.first_attempt);
@@ -54,7 +53,7 @@ TEST_CASE("shortened names keep their meaning") {
 TEST_CASE("a lone TaskRun is its pod's run") {
   const auto lone =
       origin("t-pod", "apiVersion: tekton.dev/v1, kind: TaskRun, name: t", "tekton.dev/taskRun: t").value_or(Origin());
-  CHECK(lone.run == RunRef{"tekton.dev/v1", "TaskRun", "ns", "t", "own"});
+  CHECK(*lone.run == RunRef{"tekton.dev/v1", "TaskRun", "ns", "t", "own"});
   CHECK(at(Shelf().read("{kind: TaskRun, spec: {taskSpec: {}}}"), lone.path).kind == Node::Kind::kStep);
 }
 
@@ -65,7 +64,7 @@ TEST_CASE("labels alone make no step, and the affinity assistant is a helper") {
   CHECK_FALSE(origin("p", "apiVersion: batch/v1, kind: Job", kLabels));
   const Origin helper = origin("p", "apiVersion: apps/v1, kind: StatefulSet", kLabels).value_or(Origin());
   CHECK(helper.helper);
-  CHECK(helper.run.name == "run");
+  CHECK(helper.run->name == "run");
 }
 
 TEST_CASE("a TaskRun is a part only if its owner and its labels agree, and is then kept small") {

@@ -1,6 +1,6 @@
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
+#include "tests/catch.h"
 #include "tests/engines/tekton/fixture.h"
 
 namespace gangway::tekton {
@@ -110,7 +110,8 @@ TEST_CASE("a Task's steps and sidecars are charged as a sum") {
       {"stepSpecs: [{name: b, computeResources: {requests: {cpu: 0}, limits: {cpu: 9}}}]", "5 cpu"},
       {"sidecarSpecs: [{name: s, computeResources: {requests: {cpu: 1}}}]", "4 cpu"},
       {"computeResources: {requests: {cpu: 1001m}}", "5 cpu"},
-      {"computeResources: {limits: {cpu: 2}}", "6 cpu"},
+      // Tekton divides a limit only among steps that had no requests.
+      {"computeResources: {limits: {cpu: 2}}", "8 cpu"},
       {"computeResources: {requests: {cpu: 2}, limits: {nvidia.com/gpu: 1}}", "6 cpu, 2 nvidia.com/gpu"},
   }));
   CAPTURE(overrides);

@@ -1,6 +1,6 @@
-#include <catch2/catch.hpp>
-
 #include "tests/engines/tekton/fixture.h"
+
+#include "tests/catch.h"
 
 namespace gangway::tekton {
 namespace {
@@ -108,7 +108,7 @@ TEST_CASE("order comes from runAfter and results, and layers from the order") {
             {name: last, taskSpec: {steps: [{script: 'echo $(date) $(tasks.leader.results["a.b"])'}]}}],
     finally: [{name: tidy, taskSpec: {}}, {name: tell, taskSpec: {}}]})yaml",
                               "skippedTasks: [{name: worker}]");
-  CHECK(at(run, "/early").after == std::vector{run.find("/first")});
+  CHECK(at(run, "/early").after == std::vector{run.find("/early"), run.find("/first")});
   CHECK(at(run, "/last").after == std::vector{run.find("/leader")});
   CHECK(at(run, "/leader").layer == at(run, "/worker").layer);
   CHECK(at(run, "/leader").layer != at(run, "/last").layer);

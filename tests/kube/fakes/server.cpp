@@ -1,6 +1,6 @@
 #include "tests/kube/fakes/server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>

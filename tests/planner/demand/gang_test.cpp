@@ -1,6 +1,5 @@
-#include <catch2/catch.hpp>
-
 #include "planner/demand/gang_phase.h"
+#include "tests/catch.h"
 #include "tests/planner/scenario.h"
 
 namespace gangway::testing {
@@ -102,6 +101,17 @@ TEST_CASE("a gang that is ready") {
          s.pod(1);
        },
        {"enqueue work-1-retry in <gang> of 2, rank 1 of 2"}},
+      {"takes one after Kueue has reclaimed the quota of a member that succeeded",
+       pair({}, 3),
+       [](Scenario& s) {
+         auto members = s.enqueued_gang(3);
+         members[0].ended(Progress::kSucceeded);
+         members[1].failed_for_now();
+         members[2].running();
+         s.group_workload(2).admitted()->sets[0].reclaimed = 1;
+         s.pod(1);
+       },
+       {"enqueue work-1-retry in <gang> of 3, rank 1 of 3"}},
       {"uses the name that the ledger gives its round",
        pair({}, 1),
        [](Scenario& s) {

@@ -1,6 +1,6 @@
-#include <catch2/catch.hpp>
-
 #include "tests/planner/scenario.h"
+
+#include "tests/catch.h"
 
 namespace gangway::testing {
 namespace {
@@ -20,17 +20,17 @@ TEST_CASE("a step") {
        },
        {"step work (2 gated): waiting for 1 cpu in queue default"}},
       {"is blocked by a queue that does not exist",
-       {.run = {{Key::kQueue, "other"}}},
-       [](Scenario& s) { s.pod().enqueued(); },
-       {"step work (1 gated): queue other does not exist in namespace team"}},
+       {.run = {{Key::kQueue, "absent"}}},
+       [](Scenario& s) { s.pod().enqueued()->queue_labels.queue = "absent"; },
+       {"step work (1 gated): queue absent does not exist in namespace team"}},
       {"is blocked by a queue that is too small",
        {},
        [](Scenario& s) { s.pod().enqueued()->shape.requests["cpu"] = 9 * kOne; },
        {"step work (1 gated): needs 9 cpu; queue default has 8 at most"}},
       {"is blocked by a priority class that does not exist",
-       {.run = {{Key::kPriorityClass, "high"}}},
-       [](Scenario& s) { s.pod().enqueued(); },
-       {"step work (1 gated): WorkloadPriorityClass high does not exist"}},
+       {.run = {{Key::kPriorityClass, "absent"}}},
+       [](Scenario& s) { s.pod().enqueued()->queue_labels.priority_class = "absent"; },
+       {"step work (1 gated): WorkloadPriorityClass absent does not exist"}},
       {"waits for an admission check",
        {},
        [](Scenario& s) {

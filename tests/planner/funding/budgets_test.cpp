@@ -1,6 +1,6 @@
-#include <catch2/catch.hpp>
-
 #include "tests/planner/scenario.h"
+
+#include "tests/catch.h"
 
 namespace gangway::testing {
 namespace {
@@ -89,6 +89,14 @@ TEST_CASE("a slot") {
          s.slot().admitted().evicted();
        },
        {"event Preempted", "requeue <slot>"}},
+      {"does not hold a run whose step has failed, and that may be about to end",
+       one_slot,
+       [](Scenario& s) {
+         s.run.hold = Hold::kOurs;
+         s.slot();
+         s.node().progress = Progress::kFailed;
+       },
+       {"end the hold", queued}},
       {"is deleted when its run has ended",
        one_slot,
        [](Scenario& s) {
@@ -141,7 +149,7 @@ TEST_CASE("a reservation") {
        {"event TimeLimit", "stop work-0: Ran out of time: exceeding the maximum execution time",
         "the run (0 gated): paused: why; continue it with `gangway resume`"}},
       {"pays for the steps that fit",
-       steps,
+       {.run = {{Key::kRequests, "{cpu: 1}"}}, .width = 2},
        [](Scenario& s) {
          s.reservation(1).admitted();
          s.pod(0);
@@ -164,9 +172,9 @@ TEST_CASE("a reservation") {
        },
        {"pay for work-0, rank 0 of 2", "pay for work-1, rank 1 of 2"}},
       {"is given back to grow",
-       gang,
+       {.run = reserve, .work = gang.work, .width = 2, .loops = 2},
        [](Scenario& s) {
-         s.reservation(1).admitted();
+         s.pod(0, 1).paid_by(*s.reservation(1).admitted()).ended(Progress::kSucceeded);
          s.pod(0);
          s.pod(1);
        },

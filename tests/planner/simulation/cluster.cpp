@@ -26,7 +26,8 @@ Resources demand(const Workload& workload) {
 }
 
 void admit(World& world, Workload& workload) {
-  if (workload.reserved || !workload.open() || workload.role == Workload::Role::kPlaceholder) return;
+  if (workload.reserved || workload.withdrawn || !workload.open() || workload.role == Workload::Role::kPlaceholder)
+    return;
   if (workload.eviction && workload.eviction->cause == Cause::kDeactivated) return;
   Resources used = demand(workload);
   for (const auto& [name, other] : world.workloads.truth)
@@ -62,12 +63,24 @@ bool compose(World& world, const Pod& pod, const Pods& members) {
   Workload* workload = world.workloads.find(name);
   if (active > count && (workload == nullptr || workload->open()))
     throw Violation("Kueue would delete pods beyond the count of " + name);
-  if (workload != nullptr && workload->sets.front().name == pod.role) return true;
+  // Kueue does nothing for a group whose pods name different queues.
+  const auto is_elsewhere = [&](const Pod* each) {
+    return each->phase != Pod::Phase::kFailed && each->queue_labels.queue != pod.queue_labels.queue;
+  };
+  const bool agree = std::ranges::none_of(members, is_elsewhere);
+  if (workload != nullptr && workload->sets.front().name == pod.role) {
+    if (!agree || workload->reserved || workload->queue == pod.queue_labels.queue) return true;
+    workload->queue = pod.queue_labels.queue;
+    world.workloads.publish(name);
+    return false;
+  }
+  if (!agree) return false;
   if (active < count) return false;
   if (workload == nullptr) {
     workload =
         &(world.workloads.truth[name] = {.ns = "team", .name = name, .uid = world.new_uid(), .created = world.now});
   }
+  workload->queue = pod.queue_labels.queue;
   workload->sets = {{pod.role, {pod.shape, count}}};
   world.workloads.publish(name);
   return false;
@@ -147,7 +160,7 @@ void collect_garbage(World& world) {
   std::set<std::string> owners;
   for (const auto& [name, run] : world.runs.truth) owners.insert(run.ref.uid);
   for (Pod* pod :
-       world.pods_where([&](const Pod& each) { return !each.terminating && !owners.contains(each.origin.run.uid); }))
+       world.pods_where([&](const Pod& each) { return !each.terminating && !owners.contains(each.origin.run->uid); }))
     world.delete_pod(*pod);
   for (const auto& [name, pod] : world.pods.truth) owners.insert(pod.uid);
   for (const auto& [name, workload] : world.workloads.truth) {
@@ -164,7 +177,7 @@ void disturb(World& world) {
   Run* run = pick(world, world.runs.truth);
   Pod* pod = pick(world, world.pods.truth);
   Workload* workload = pick(world, world.workloads.truth);
-  const int roll = world.dice.below(30);
+  const int roll = world.dice.below(33);
   if (roll < 12 && workload != nullptr)
     evict(world, *workload, roll == 0 ? Cause::kDeactivated : roll == 1 ? Cause::kNotStarted : Cause::kPreempted);
   if (roll >= 12 && roll < 20 && pod != nullptr) world.delete_pod(*pod, roll < 16 ? Cause::kDrained : Cause::kDeleted);
@@ -173,7 +186,8 @@ void disturb(World& world) {
   if (roll == 20) run->stopping = true;
   if (roll == 21 && run->hold == Hold::kOurs) run->hold = Hold::kBypassed;
   if (roll == 22 || roll == 23) run->ledger.pause = Pause{"by the test", world.now, roll == 22};
-  if (roll > 24) run->ledger.pause.reset();
+  if (roll >= 30) run->settings.set(Key::kQueue, roll == 30 ? "default" : "other");
+  if (roll > 24 && roll < 30) run->ledger.pause.reset();
   if (roll == 24) world.runs.truth.erase(name);
   world.runs.publish(name);
 }

@@ -1,6 +1,6 @@
 // An engine that behaves as Argo does: it makes pods before it records them, counts gated pods towards its limit, makes
 // a lost pod again if it never ran, and leaves gated pods behind when a run ends.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -219,7 +219,7 @@ class Pass {
     Pod pod{.name = node.instance,
             .uid = world_.new_uid(),
             .created = std::chrono::floor<std::chrono::seconds>(world_.now),
-            .origin = {run_.ref, node.path, node.instance, script_.attempts[id] == 0},
+            .origin = {shared(run_.ref), node.path, node.instance, script_.attempts[id] == 0},
             .shape = node.spec->shape,
             .role = "role"};
     script_.last_pod[id] = pod.uid;

@@ -11,13 +11,18 @@ namespace gangway::simulation {
 namespace {
 
 void tell(Pod& pod, const std::optional<Rank>& rank) {
-  if (rank) pod.labels = {{"size", std::to_string(rank->size)}, {"rank", std::to_string(rank->index)}};
+  if (!rank) return;
+  pod.labels = std::make_shared<const Labels>(
+      Labels{{"size", std::to_string(rank->size)}, {"rank", std::to_string(rank->index)}});
 }
 
 void enqueue(World& world, Pod& pod, const QueueEntry& entry) {
   pod.enqueued = pod.queue_finalizer = true;
   pod.group = entry.group;
   pod.group_size = entry.count;
+  pod.queue_labels = entry.labels;
+  pod.group_index = entry.index.value_or(-1);
+  if (pod.group_index >= std::max(1, entry.count)) throw Violation(pod.name + " has an index that Kueue refuses");
   ++world.ever_joined[entry.group];
   pod.round = entry.round;
   tell(pod, entry.rank);
@@ -32,6 +37,15 @@ void ungate(World& world, Pod& pod, const StartMarks& marks) {
   if (!marks.round.empty()) pod.round = marks.round;
   tell(pod, marks.rank);
   check_ungating(world, pod);
+}
+
+void write_spec(const NewWorkload& wanted, Workload& workload) {
+  workload.queue = wanted.queue;
+  workload.priority = wanted.priority.value;
+  if (wanted.sets.empty()) return;
+  workload.digest = wanted.digest();
+  workload.sets.clear();
+  for (const PodSet& set : wanted.sets) workload.sets.push_back({"set" + std::to_string(workload.sets.size()), set});
 }
 
 // Returns false where the API server would refuse.
@@ -55,7 +69,7 @@ class Writer {
     if (world_.workloads.truth.contains(wanted.name)) return false;
     Workload& made = world_.workloads.truth[wanted.name] = {"team",     wanted.name, world_.new_uid(), "",
                                                             world_.now, wanted.role, {run_.uid}};
-    for (const PodSet& set : wanted.sets) made.sets.push_back({"set" + std::to_string(made.sets.size()), set});
+    write_spec(wanted, made);
     world_.workloads.publish(wanted.name);
     return true;
   }
@@ -68,7 +82,10 @@ class Writer {
     return on_workload(change.workload, [&](Workload& workload) {
       workload.finished |= change.change == StatusChange::kFinish;
       workload.pods_ready = change.change == StatusChange::kPodsReady;
-      if (change.change != StatusChange::kRequeue || !workload.eviction) return;
+      const bool withdraws = change.change == StatusChange::kWithdraw && workload.admitted();
+      workload.withdrawn = withdraws || (workload.withdrawn && change.change != StatusChange::kReturn);
+      if (!withdraws && (change.change != StatusChange::kRequeue || !workload.eviction)) return;
+      for (AdmittedSet& set : workload.sets) set.set.count += withdraws ? std::exchange(set.reclaimed, 0) : 0;
       workload.reserved = false;
       workload.admitted_at.reset();
     });
@@ -80,6 +97,30 @@ class Writer {
 
   bool operator()(const action::SetPriority& set) const {
     return on_workload(set.workload, [&](Workload& workload) { workload.priority = set.priority; });
+  }
+
+  bool operator()(const action::UpdateWorkload& update) const {
+    return is_current(update.workload) && on_workload(update.workload, [&](Workload& workload) {
+             if (workload.reserved) throw Violation(workload.name + " is changed while it has quota");
+             write_spec(update.wanted, workload);
+           });
+  }
+
+  bool operator()(const action::Reclaim& reclaim) const {
+    return is_current(reclaim.workload) && on_workload(reclaim.workload, [&](Workload& workload) {
+             ++world_.seen["reclaim"];
+             for (AdmittedSet& set : workload.sets) {
+               const int count = reclaim.pods.contains(set.name) ? reclaim.pods.at(set.name) : 0;
+               if (count < set.reclaimed) throw Violation(workload.name + " takes back what it has given back");
+               set.set.count -= count - set.reclaimed;
+               set.reclaimed = count;
+             }
+           });
+  }
+
+  bool operator()(const action::Relabel& relabel) const {
+    ++world_.seen["move"];
+    return on_pod(relabel.pod, [&](Pod& pod) { pod.queue_labels = relabel.labels; });
   }
 
   bool operator()(const action::Enqueue& action) const {
@@ -119,6 +160,8 @@ class Writer {
     return on_pod(skip.pod, [](Pod& pod) { pod.phase = Pod::Phase::kSucceeded; });
   }
 
+  // No engine of the model reads it.
+  bool operator()(const action::Explain& /*explain*/) const { return true; }
   bool operator()(const action::Remove& action) const {
     return on_pod(action.pod, [&](Pod& pod) {
       pod.end_hidden &= !action.force;
@@ -153,6 +196,11 @@ class Writer {
     return true;
   }
 
+  [[nodiscard]] bool is_current(const action::Target& target) const {
+    const Workload* workload = world_.workloads.find(target.name);
+    return workload != nullptr && workload->version == target.version;
+  }
+
   bool on_workload(const action::Target& target, const std::function<void(Workload&)>& change) const {
     Workload* workload = world_.workloads.find(target.name);
     if (workload == nullptr || workload->uid != target.uid) return false;
@@ -174,7 +222,7 @@ const Run* cached_run(World& world, const std::string& name) {
 
 void admit_pod(World& world, Pod& pod) {
   pod.managed = pod.gated = pod.queue_gated = true;
-  const Run* run = cached_run(world, pod.origin.run.name);
+  const Run* run = cached_run(world, pod.origin.run->name);
   if (run == nullptr || run->ended) return;
   const Claim claim = claim_for(*run, pod, world.site());
   if (!std::holds_alternative<Members>(claim.demand) || !is_certain(*run, pod, claim, world.site())) return;
@@ -186,7 +234,7 @@ void admit_pod(World& world, Pod& pod) {
 }
 
 void ungate_with_kueue(World& world, Pod& pod) {
-  const Run* run = cached_run(world, pod.origin.run.name);
+  const Run* run = cached_run(world, pod.origin.run->name);
   const auto present = std::ranges::count_if(
       world.pods.cache, [&](const auto& entry) { return entry.second.group == pod.group && entry.second.present(); });
   // The hook fails open.
@@ -200,7 +248,7 @@ void report_end(World& world, Pod& pod, Pod::Phase phase) {
   Pod written = pod;
   written.phase = phase;
   written.origin.work = {phase == Pod::Phase::kSucceeded ? Work::State::kSucceeded : Work::State::kFailed};
-  const Run* run = cached_run(world, pod.origin.run.name);
+  const Run* run = cached_run(world, pod.origin.run->name);
   const bool goes_on = run != nullptr && !run->ended;
   const Policy policy = goes_on ? claim_for(*run, pod, world.site()).policy : Policy();
   const Ending ending = decide_ending({pod, written, policy, goes_on});
@@ -222,7 +270,7 @@ Plan Gangway::plan_for(const std::string& run_name) {
   snapshot.gone = snapshot.run == nullptr && !world_.runs.truth.contains(run_name);
   run_version_ = snapshot.run != nullptr ? snapshot.run->version : "";
   for (const auto& [name, pod] : world_.pods.cache) {
-    if (pod.origin.run.uid != run_.uid) continue;
+    if (pod.origin.run->uid != run_.uid) continue;
     snapshot.pods.push_back(&pod);
     if (const Workload* own = pod.group.empty() ? workload_of(world_.workloads.cache, pod) : nullptr)
       snapshot.workloads.push_back(own);

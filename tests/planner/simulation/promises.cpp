@@ -1,6 +1,6 @@
 // The oracle: the promises, checked against what is really so and never against a cache. It reads the objects' fields
 // and the generator's own script, and calls none of the planner's or the model's judgements.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -17,12 +17,7 @@ bool may_run(const Pod& pod) { return !pod.gated && !pod.terminating && !has_exi
 bool has_containers(const Pod& pod) { return pod.on_node && !has_exited(pod); }
 
 // Every pod of the simulation asks for one CPU.
-Amount cpus_of(const Workload& workload) {
-  Amount sum = 0;
-  for (const auto& [name, set, flavors, additions] : workload.sets)
-    sum += set.shape.requests.contains("cpu") ? set.shape.requests.at("cpu") * set.count : 0;
-  return sum;
-}
+Amount cpus_of(const Workload& workload) { return amount_of(workload.total(), "cpu"); }
 
 std::string own_setting(const Node& node, Key key) {
   const Setting* setting = node.spec ? node.spec->settings.find(key) : nullptr;
@@ -57,10 +52,10 @@ std::string slot_user(const Script& script, NodeId step, std::string_view slot) 
 
 // All are told one size, and each a rank of its own below that, which never changes.
 void check_elastic_member(Script& script, NodeId step, const std::vector<NodeId>& gang, const Pod& pod) {
-  if (pod.labels.size() != 2) throw Violation(pod.name + " is told no rank");
-  const auto& size = pod.labels.front().second;
-  const auto& rank = pod.labels.back().second;
-  if (script.told.try_emplace(step, pod.labels).first->second != pod.labels)
+  if (!pod.labels) throw Violation(pod.name + " is told no rank");
+  const auto& size = pod.labels->front().second;
+  const auto& rank = pod.labels->back().second;
+  if (script.told.try_emplace(step, *pod.labels).first->second != *pod.labels)
     throw Violation(pod.name + " is told another rank or size than before");
   if (std::stoi(rank) >= std::stoi(size) || std::stoul(size) < std::min<std::size_t>(2, gang.size()))
     throw Violation(fmt::format("{} is rank {} of {}", pod.name, rank, size));
@@ -81,11 +76,11 @@ const Workload* payer_of(World& world, const Pod& pod) {
 }  // namespace
 
 void check_ungating(World& world, const Pod& pod) {
-  if (!world.runs.truth.contains(pod.origin.run.name)) return;
+  if (!world.runs.truth.contains(pod.origin.run->name)) return;
   const Workload* payer = payer_of(world, pod);
   if (payer == nullptr || !payer->reserved || payer->finished) throw Violation("early start of " + pod.name);
 
-  Script& script = world.scripts.at(pod.origin.run.name);
+  Script& script = world.scripts.at(pod.origin.run->name);
   const NodeId step = script.run.find(pod.origin.path);
   const auto gang = gang_of(script, step);
   if (gang.empty()) return;
@@ -101,7 +96,7 @@ void check_ungating(World& world, const Pod& pod) {
       throw Violation(fmt::format("{} starts with {} of {}", pod.name, joined, pod.group_size));
   }
   if (partial && own_setting(script.run[step], Key::kGangRest) == "skip") check_elastic_member(script, step, gang, pod);
-  if (!partial && pod.labels.at(0).second != std::to_string(gang.size()))
+  if (!partial && (!pod.labels || pod.labels->front().second != std::to_string(gang.size())))
     throw Violation(pod.name + " is told the wrong size");
 }
 
@@ -115,7 +110,7 @@ void check_always(World& world) {
   std::map<const Workload*, Amount> spent;
   std::map<std::string, std::set<std::string>> slot_users;
   for (const auto& [name, pod] : world.pods.truth) {
-    const Run* run = world.runs.find(pod.origin.run.name);
+    const Run* run = world.runs.find(pod.origin.run->name);
     if (run == nullptr || (!may_run(pod) && !has_containers(pod))) continue;
     const Script& script = world.scripts.at(run->ref.name);
     for (const auto& [slot, amount] : world.quota) {

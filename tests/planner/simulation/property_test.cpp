@@ -1,8 +1,7 @@
-#include <catch2/catch.hpp>
-
 #include <cstdlib>
 
 #include "base/text.h"
+#include "tests/catch.h"
 #include "tests/planner/simulation/world.h"
 
 namespace gangway::simulation {
@@ -84,7 +83,7 @@ TEST_CASE("random runs keep the promises after every action, and all end") {
   if (count < 300) return;
   for (const char* what :
        {"gang", "step", "enqueued at admission", "Preempted", "Deactivated", "MemberFailed", "CannotStart", "Paused",
-        "Waiting", "ReservationTooSmall", "Requeued", "MemberDisrupted", "skipped"}) {
+        "Waiting", "ReservationTooSmall", "Requeued", "MemberDisrupted", "skipped", "reclaim", "move"}) {
     CAPTURE(what);
     CHECK(seen[what] > 0);
   }

@@ -7,7 +7,7 @@ namespace gangway::simulation {
 World::World(std::uint32_t seed)
     : dice(seed), quota{{"cpu", 5 * kOne}, {std::string(mark::kRunSlot), 2 * kOne}, {"door", kOne}, {"gate", kOne}} {
   config.allow = {"skip", "protect", "keep-place"};
-  queues.local["team/default"] = {"all"};
+  queues.local["team/default"] = queues.local["team/other"] = {"all"};
   queues.cluster["all"] = {.nominal = quota, .most = quota};
 }
 

@@ -108,7 +108,7 @@ struct World {
   // How often each kind of thing happened, to show that the test reaches it.
   std::map<std::string, int> seen;
 
-  [[nodiscard]] Site site() const { return {config, ns}; }
+  [[nodiscard]] Site site() const { return {config, ns, Site::kNoLimits, queues}; }
   std::string new_uid() { return "uid-" + std::to_string(++uids_); }
   [[nodiscard]] std::vector<Pod*> pods_where(const std::function<bool(const Pod&)>& holds);
   void delete_pod(Pod& pod, Cause cause = Cause::kDeleted);

@@ -1,0 +1,178 @@
+"""The line on the real control plane: two mixes of workflows under each order, and a gang behind a stream of steps."""
+
+import random
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lab import Json, LabError, Options, StandInCluster, Team
+from lab.objects import gates, labels, manifest, merged, name, phase
+
+from . import mixes, samples
+from .line_simulated import LIMIT, ORDER
+from .mixes import Run
+from .row import Row
+
+_RUNS, _MOST_TASKS, _SEED, _SECONDS_APART = 10, 60, 1, 3
+_SHORT_RUNS = 6
+_QUOTA = {"cpu": 12, "memory": "48Gi"}
+# Steps are shortened to fit the replay into minutes.
+_SPEED, _SHORTEST, _LONGEST = 30, 2, 10
+_BY_HAND = "priorities set by hand"
+_LEAST_GAIN = {"fair": 0.5, "shortest": 0.9}
+
+_WIDTH, _LIMIT_SECONDS, _STREAM_STEPS, _A_FEW_SECONDS = 8, 10, 96, 4
+_STEP_SECONDS = (3, 4, 5, 6)
+
+
+def _shortened(run: Run) -> Run:
+    return Run([replace(t, seconds=min(_LONGEST, max(_SHORTEST, round(t.seconds / _SPEED)))) for t in run.tasks])
+
+
+def _similar_runs(count: int) -> list[Run]:
+    pool = [run for run in mixes.workflows() if len(run.tasks) <= _MOST_TASKS]
+    return list(map(_shortened, random.Random(_SEED).choices(pool, k=count)))
+
+
+def _sweep_and_short_runs(count: int) -> list[Run]:
+    """The workflow with the most work in one fan-out, and behind it those with the least work in all."""
+
+    def largest_fan_out(run: Run) -> float:
+        work: dict[tuple[int, ...], float] = defaultdict(float)
+        for task in run.tasks:
+            work[tuple(task.after)] += task.seconds * task.requests["cpu"]
+        return max(work.values())
+
+    pool = list(map(_shortened, mixes.workflows()))
+    short = sorted(pool, key=Run.work)[:count]
+    random.Random(_SEED).shuffle(short)
+    return [max(pool, key=largest_fan_out), *short]
+
+
+def _workflow(title: str, run: Run) -> Json:
+    """A new cluster has no history, so each template declares the mean of its steps."""
+    names = {template: f"t{number}" for number, template in enumerate(dict.fromkeys(t.template for t in run.tasks))}
+    templates: list[Json] = []
+    for template, short in names.items():
+        steps = [task for task in run.tasks if task.template == template]
+        notes = {
+            "lab/seconds": "{{inputs.parameters.seconds}}",
+            "gangway.dev/expected-duration": f"{statistics.fmean(task.seconds for task in steps):.1f}s",
+        }
+        requests = {"cpu": steps[0].requests["cpu"], "memory": f"{steps[0].requests['memory']}Gi"}
+        container = {"image": "lab", "command": ["true"], "resources": {"requests": requests}}
+        inputs = {"parameters": [{"name": "seconds"}]}
+        templates.append({"name": short, "inputs": inputs, "metadata": {"annotations": notes}, "container": container})
+    tasks = [
+        {
+            "name": f"s{number}",
+            "template": names[task.template],
+            "dependencies": [f"s{each}" for each in task.after],
+            "arguments": {"parameters": [{"name": "seconds", "value": f"{task.seconds:g}"}]},
+        }
+        for number, task in enumerate(run.tasks)
+    ]
+    spec = {"entrypoint": "main", "templates": [{"name": "main", "dag": {"tasks": tasks}}, *templates]}
+    return manifest("argoproj.io/v1alpha1", "Workflow", title, spec=spec)
+
+
+def _team(cluster: StandInCluster, quota: Json, annotations: Json) -> "Team[StandInCluster]":
+    team = Team(cluster, quota)
+    team.history.close()
+    team.patch(team.get("clusterqueues", team.scoped("main")), {"metadata": {"annotations": annotations}})
+    return team
+
+
+class _Side:
+    """A namespace with a quota of its own, and how long each of its runs took."""
+
+    def __init__(self, cluster: StandInCluster, way: str) -> None:
+        self.team = _team(cluster, _QUOTA, {} if way == _BY_HAND else {ORDER: way})
+        self._way = way
+        self._submitted: dict[str, float] = {}
+        self.finished: dict[str, float] = {}
+        cluster.watch("workflows").follow(self._note)
+
+    def submit(self, title: str, run: Run) -> None:
+        marks = {}
+        if self._way == _BY_HAND:
+            marks["kueue.x-k8s.io/priority-class"] = self.team.priority(title, 1_000_000 - round(run.work()))
+        self._submitted[title] = time.monotonic()
+        self.team.create(merged(_workflow(title, run), {"metadata": {"labels": marks}}))
+
+    def took(self, title: str) -> float:
+        return self.finished[title] - self._submitted[title]
+
+    def mean(self) -> float:
+        return statistics.fmean(map(self.took, self._submitted))
+
+    def span(self) -> float:
+        return max(self.finished.values()) - min(self._submitted.values())
+
+    def _note(self, _: str, run: Json) -> None:
+        if run["metadata"]["namespace"] == self.team.namespace and phase(run) == "Succeeded":
+            self.finished.setdefault(name(run), time.monotonic())
+
+
+def measure(scale: float) -> Iterator[Row]:
+    with StandInCluster(Options(controllers=["argo"])) as cluster:
+        yield from _orders(cluster, _sweep_and_short_runs(max(2, round(_SHORT_RUNS * scale))))
+        yield from _orders(cluster, _similar_runs(max(3, round(_RUNS * scale))))
+        yield from _behind_a_stream(cluster)
+
+
+def _orders(cluster: StandInCluster, mix: list[Run]) -> Iterator[Row]:
+    """All sides run at the same time, and so on an equally busy control plane."""
+    runs = {f"run-{number}": run for number, run in enumerate(mix)}
+    count = len(runs)
+    sides = {way: _Side(cluster, way) for way in ("step", _BY_HAND, *_LEAST_GAIN)}
+    began = time.monotonic()
+    for number, (title, run) in enumerate(runs.items()):
+        time.sleep(max(0, began + number * _SECONDS_APART - time.monotonic()))
+        for side in sides.values():
+            side.submit(title, run)
+    cluster.wait(lambda: all(len(side.finished) == count for side in sides.values()), "the runs to succeed", 900)
+
+    step, by_hand = sides["step"], sides[_BY_HAND]
+    steps = sum(len(run.tasks) for run in runs.values())
+    what = f"Mean time to finish of {count} runs with {steps} steps, from {mixes.source()}"
+    yield Row(f"{what}, with {_BY_HAND}", by_hand.mean(), "s", "`step`", step.mean())
+    largest = max(runs, key=lambda title: runs[title].work())
+    for order, least in _LEAST_GAIN.items():
+        side = sides[order]
+        yield Row(f"`{order}`: mean time to finish", side.mean(), "s", "`step`", step.mean())
+        gains = step.mean() - side.mean(), step.mean() - by_hand.mean()
+        yield Row(f"`{order}`: its gain", gains[0], "s", _BY_HAND, gains[1], at_least=least)
+        yield Row(f"`{order}`: the largest run", side.took(largest), "s", "`step`", step.took(largest))
+        yield Row(f"`{order}`: time until all is done", side.span(), "s", "`step`", step.span(), at_most=1.05)
+
+
+def _behind_a_stream(cluster: StandInCluster) -> Iterator[Row]:
+    """The steps take different times, so the quota is never free by chance."""
+    teams = [_team(cluster, {"cpu": _WIDTH}, notes) for notes in ({LIMIT: f"{_LIMIT_SECONDS}s"}, {})]
+    for team in teams:
+        for seconds in _STEP_SECONDS:
+            count = _STREAM_STEPS // len(_STEP_SECONDS)
+            team.create(samples.workflow(f"stream-{seconds}", count, {}, {"lab/seconds": str(seconds)}))
+    for team in teams:
+        team.wait_pods(_WIDTH, lambda pod: phase(pod) == "Running")
+    made: dict[str, float] = {}
+    started: dict[str, float] = {}
+
+    def note(_: str, pod: Json) -> None:
+        if labels(pod).get("workflows.argoproj.io/workflow") == "gang":
+            (made if gates(pod) else started).setdefault(pod["metadata"]["namespace"], time.monotonic())
+
+    cluster.watch("pods").follow(note)
+    for team in teams:
+        team.create(samples.workflow("gang", _WIDTH, samples.GANG, {"lab/seconds": "1"}))
+    cluster.wait(lambda: len(started) == len(teams), "both gangs to start", 300)
+    ours, theirs = (started[team.namespace] - made[team.namespace] for team in teams)
+    bound = _LIMIT_SECONDS + max(_STEP_SECONDS) + _A_FEW_SECONDS
+    if theirs <= bound:
+        raise LabError(f"the stream starved no gang: without a limit it waited {theirs:.0f} s")
+    what = f"Wait of a gang as wide as the quota, behind steps of up to {max(_STEP_SECONDS)} s"
+    yield Row(f"{what}, with a limit of {_LIMIT_SECONDS} s", ours, "s", at_most=bound)
+    yield Row(f"{what}, with no limit", theirs, "s")

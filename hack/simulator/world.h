@@ -1,0 +1,65 @@
+// Runs, an engine and one ClusterQueue in simulated time. The order comes from the product's own line::Board.
+//
+// Its Kueue is BestEffortFIFO, preempts lower priorities, and always acts before Gangway does.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "line/board.h"
+
+namespace gangway::simulator {
+
+struct Task {
+  std::string template_name;
+  Duration takes{};
+  std::optional<Duration> declared;
+  // Of all its pods together.
+  Resources requests;
+  bool is_gang = false;
+  std::vector<std::size_t> after;
+};
+
+struct Job {
+  Duration arrival{};
+  int priority = 0;
+  std::vector<Task> tasks;
+};
+
+struct Setup {
+  Resources quota;
+  LineTerms terms;
+  std::vector<Job> jobs;
+  bool forecasts = false;
+};
+
+struct Start {
+  std::size_t job = 0;
+  std::size_t task = 0;
+  Time ready;
+  Time at;
+};
+
+// The first range that was published during a wait.
+struct Promise {
+  Notice notice;
+  Time kept_at;
+};
+
+struct Result {
+  // For each job, from its arrival. nullopt if it never finished.
+  std::vector<std::optional<Duration>> took;
+  Duration makespan{};
+  std::vector<Start> starts;
+  std::vector<Promise> promises;
+  int preemptions = 0;
+  int recalls = 0;
+  int notices = 0;
+  // For how long something would have fit and did not start.
+  Duration idle{};
+};
+
+Result simulate(const Setup& setup);
+
+}  // namespace gangway::simulator

@@ -1,0 +1,1 @@
+gangway_folder(USES gangway_model TESTS_USE line_world)
