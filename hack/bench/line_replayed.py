@@ -1,11 +1,11 @@
 """The line on the real control plane: two mixes of workflows under each order, and a gang behind a stream of steps."""
 
+import math
 import random
 import statistics
 import time
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from lab import Json, LabError, Options, StandInCluster, Team
 from lab.objects import gates, labels, manifest, merged, name, phase
@@ -15,40 +15,50 @@ from .line_simulated import LIMIT, ORDER
 from .mixes import Run
 from .row import Row
 
-_RUNS, _MOST_TASKS, _SEED, _SECONDS_APART = 10, 60, 1, 3
-_SHORT_RUNS = 6
-_QUOTA = {"cpu": 12, "memory": "48Gi"}
-# Steps are shortened to fit the replay into minutes.
-_SPEED, _SHORTEST, _LONGEST = 30, 2, 10
+_CPUS = 12
+_QUOTA = {"cpu": _CPUS, "memory": "48Gi"}
 _BY_HAND = "priorities set by hand"
 _LEAST_GAIN = {"fair": 0.5, "shortest": 0.9}
+_SEED = 1
+# The sweep alone would fill the quota for this long. Any faster, and two cores of control plane limit the runs.
+_SWEEP_SECONDS, _SHORT_RUNS = 450, 5
+_SIMILAR_RUNS, _MOST_TASKS = 10, 60
 
 _WIDTH, _LIMIT_SECONDS, _STREAM_STEPS, _A_FEW_SECONDS = 8, 10, 96, 4
 _STEP_SECONDS = (3, 4, 5, 6)
 
 
-def _shortened(run: Run) -> Run:
-    return Run([replace(t, seconds=min(_LONGEST, max(_SHORTEST, round(t.seconds / _SPEED)))) for t in run.tasks])
+@dataclass(frozen=True)
+class _Mix:
+    title: str
+    runs: list[Run]
+    seconds_apart: float
+    # The gains have targets only where runs differ in size. Equal shares cannot speed up equal runs.
+    has_targets: bool
 
 
-def _similar_runs(count: int) -> list[Run]:
-    pool = [run for run in mixes.workflows() if len(run.tasks) <= _MOST_TASKS]
-    return list(map(_shortened, random.Random(_SEED).choices(pool, k=count)))
+def _sped_up(run: Run, speed: float, shortest: float, longest: float = math.inf) -> Run:
+    return Run([replace(t, seconds=min(longest, max(shortest, round(t.seconds / speed)))) for t in run.tasks])
 
 
-def _sweep_and_short_runs(count: int) -> list[Run]:
-    """The workflow with the most work in one fan-out, and behind it those with the least work in all."""
-
-    def largest_fan_out(run: Run) -> float:
-        work: dict[tuple[int, ...], float] = defaultdict(float)
-        for task in run.tasks:
-            work[tuple(task.after)] += task.seconds * task.requests["cpu"]
-        return max(work.values())
-
-    pool = list(map(_shortened, mixes.workflows()))
-    short = sorted(pool, key=Run.work)[:count]
+def _sweep_and_short_runs(scale: float) -> _Mix:
+    """The workflow with the most steps, and then those with the fewest that have at most a tenth of its work."""
+    pool = sorted(mixes.workflows(), key=lambda run: len(run.tasks))
+    sweep = pool[-1]
+    short = [run for run in pool if run.work() <= sweep.work() / 10][: max(2, round(_SHORT_RUNS * scale))]
     random.Random(_SEED).shuffle(short)
-    return [max(pool, key=largest_fan_out), *short]
+    seconds = _SWEEP_SECONDS * scale
+    speed = sweep.work() / (_CPUS * seconds)
+    runs = [_sped_up(run, speed, shortest=1) for run in (sweep, *short)]
+    return _Mix("A sweep and short runs", runs, seconds_apart=seconds / 10, has_targets=True)
+
+
+def _similar_runs(scale: float) -> _Mix:
+    """Cutting all steps to between 2 and 10 s takes away most of the difference in size."""
+    pool = [run for run in mixes.workflows() if len(run.tasks) <= _MOST_TASKS]
+    drawn = random.Random(_SEED).choices(pool, k=max(3, round(_SIMILAR_RUNS * scale)))
+    runs = [_sped_up(run, speed=30, shortest=2, longest=10) for run in drawn]
+    return _Mix("Runs of similar size", runs, seconds_apart=3, has_targets=False)
 
 
 def _workflow(title: str, run: Run) -> Json:
@@ -118,33 +128,35 @@ class _Side:
 
 def measure(scale: float) -> Iterator[Row]:
     with StandInCluster(Options(controllers=["argo"])) as cluster:
-        yield from _orders(cluster, _sweep_and_short_runs(max(2, round(_SHORT_RUNS * scale))))
-        yield from _orders(cluster, _similar_runs(max(3, round(_RUNS * scale))))
+        yield from _orders(cluster, _sweep_and_short_runs(scale))
+        yield from _orders(cluster, _similar_runs(scale))
         yield from _behind_a_stream(cluster)
 
 
-def _orders(cluster: StandInCluster, mix: list[Run]) -> Iterator[Row]:
+def _orders(cluster: StandInCluster, mix: _Mix) -> Iterator[Row]:
     """All sides run at the same time, and so on an equally busy control plane."""
-    runs = {f"run-{number}": run for number, run in enumerate(mix)}
+    runs = {f"run-{number}": run for number, run in enumerate(mix.runs)}
     count = len(runs)
     sides = {way: _Side(cluster, way) for way in ("step", _BY_HAND, *_LEAST_GAIN)}
     began = time.monotonic()
     for number, (title, run) in enumerate(runs.items()):
-        time.sleep(max(0, began + number * _SECONDS_APART - time.monotonic()))
+        time.sleep(max(0, began + number * mix.seconds_apart - time.monotonic()))
         for side in sides.values():
             side.submit(title, run)
-    cluster.wait(lambda: all(len(side.finished) == count for side in sides.values()), "the runs to succeed", 900)
+    cluster.wait(lambda: all(len(side.finished) == count for side in sides.values()), "the runs to succeed", 1500)
 
     step, by_hand = sides["step"], sides[_BY_HAND]
     steps = sum(len(run.tasks) for run in runs.values())
-    what = f"Mean time to finish of {count} runs with {steps} steps, from {mixes.source()}"
+    what = f"{mix.title}: mean time to finish of {count} runs with {steps} steps, from {mixes.source()}"
     yield Row(f"{what}, with {_BY_HAND}", by_hand.mean(), "s", "`step`", step.mean())
     largest = max(runs, key=lambda title: runs[title].work())
     for order, least in _LEAST_GAIN.items():
         side = sides[order]
         yield Row(f"`{order}`: mean time to finish", side.mean(), "s", "`step`", step.mean())
         gains = step.mean() - side.mean(), step.mean() - by_hand.mean()
-        yield Row(f"`{order}`: its gain", gains[0], "s", _BY_HAND, gains[1], at_least=least)
+        yield Row(
+            f"`{order}`: its gain", gains[0], "s", _BY_HAND, gains[1], at_least=least if mix.has_targets else None
+        )
         yield Row(f"`{order}`: the largest run", side.took(largest), "s", "`step`", step.took(largest))
         yield Row(f"`{order}`: time until all is done", side.span(), "s", "`step`", step.span(), at_most=1.05)
 
