@@ -17,8 +17,15 @@
 namespace gangway::kube {
 namespace {
 
+// A shell's status for a program that is not found. POSIX lets posix_spawn say it that way too.
+constexpr int kNotFoundStatus = 127;
+
 [[noreturn]] void refuse(const ExecPlugin& plugin, std::string_view cause) {
   throw InputError(fmt::format("credential plugin {}: {}", printable(plugin.command), cause));
+}
+
+[[noreturn]] void refuse_start(const ExecPlugin& plugin, int error) {
+  refuse(plugin, trim(fmt::format("{}. {}", std::generic_category().message(error), printable(plugin.install_hint))));
 }
 
 std::vector<std::string> environment_for(const ExecPlugin& plugin, bool interactive) {
@@ -88,15 +95,14 @@ std::string output_of(const ExecPlugin& plugin, Duration timeout) {
   close(ends[1]);
   auto output = read_to_end(ends[0], timeout);
   close(ends[0]);
-  if (error != 0) {
-    refuse(plugin, trim(fmt::format("{}. {}", std::generic_category().message(error), printable(plugin.install_hint))));
-  }
+  if (error != 0) refuse_start(plugin, error);
   if (!output) kill(child, SIGKILL);
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   if (!output) refuse(plugin, "it took too long or printed too much");
   if (WIFSIGNALED(status)) refuse(plugin, fmt::format("it ended with signal {}", WTERMSIG(status)));
+  if (WEXITSTATUS(status) == kNotFoundStatus) refuse_start(plugin, ENOENT);
   if (status != 0) refuse(plugin, fmt::format("it exited with status {}", WEXITSTATUS(status)));
   return std::move(*output);
 }

@@ -120,6 +120,7 @@ TEST_CASE_METHOD(Scratch, "a plugin's failure names its cause") {
     return run_plugin({.api_version = "v", .command = write_script("plugin", commands)}, timeout);
   };
   CHECK_THROWS_WITH(failure("exit 3"), Contains("exited with status 3"));
+  CHECK_THROWS_WITH(failure("exec /missing 2>/dev/null"), Contains("No such file or directory"));
   CHECK_THROWS_WITH(failure("echo hello"), Contains("did not print an ExecCredential of v"));
   CHECK_THROWS_WITH(failure(R"(echo '{"apiVersion":"v","kind":"ExecCredential"}')"), Contains("neither a token"));
   CHECK_THROWS_WITH(failure("exec yes"), Contains("printed too much"));
