@@ -10,6 +10,7 @@
 #include "engines/engines.h"
 #include "model/names.h"
 #include "scheduling/jobs.h"
+#include "scheduling/kueue_keys.h"
 
 namespace gangway::cli {
 namespace {
@@ -64,6 +65,10 @@ ChildJob read_job(const std::string& kind, JsonView job) {
 }
 
 }  // namespace
+
+kube::Resource kueue_resource(std::string plural, bool namespaced) {
+  return {std::string(kueue::kGroup), std::string(kueue::kVersion), std::move(plural), namespaced};
+}
 
 bool is_named(const RunRef& run, std::string_view wanted) {
   const auto slash = wanted.find('/');

@@ -15,6 +15,8 @@ namespace gangway::cli {
 // Finds what the chart installed.
 inline constexpr std::string_view kInstalled = "app.kubernetes.io/name=gangway";
 
+kube::Resource kueue_resource(std::string plural, bool namespaced);
+
 // Whether `wanted`, a name or <kind>/<name> as kubectl takes it, means this run.
 bool is_named(const RunRef& run, std::string_view wanted);
 

@@ -125,9 +125,7 @@ void gather_kueue(Session& session, Facts& facts) {
     if (response.ok()) facts.kueue_config.items.push_back(session.parse(response));
     if (!response.ok()) facts.kueue_config.failure = response.message();
   }
-  const auto list = [&](const char* plural) {
-    return session.list({std::string(kueue::kGroup), std::string(kueue::kVersion), plural, false});
-  };
+  const auto list = [&](const char* plural) { return session.list(kueue_resource(plural, false)); };
   facts.admission_checks = list("admissionchecks");
   facts.provisioning_configs = list("provisioningrequestconfigs");
   facts.cluster_queues = list("clusterqueues");

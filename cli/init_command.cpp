@@ -2,10 +2,10 @@
 
 #include "base/yaml.h"
 #include "cli/access.h"
+#include "cli/cluster_view.h"
 #include "cli/init.h"
 #include "cli/session.h"
 #include "cli/terminal.h"
-#include "scheduling/kueue_keys.h"
 
 namespace gangway::cli {
 namespace {
@@ -27,16 +27,13 @@ bool needs_executor_role(Session& session) {
 }
 
 Survey survey_of(Session& session) {
-  const auto of_kueue = [](const char* plural, bool namespaced) {
-    return kube::Resource{std::string(kueue::kGroup), std::string(kueue::kVersion), plural, namespaced};
-  };
   Survey survey{.ns = session.ns()};
   const auto found = session.send(kube::get(kube::Resource{"", "v1", "namespaces", false}.object("", survey.ns)));
   if (!found.ok() && found.status != kube::kNotFound)
     throw InputError(fmt::format("cannot read namespace {}: {}", survey.ns, found.message()));
   survey.namespace_object = session.parse(found);
-  survey.cluster_queues = must_list(session, of_kueue("clusterqueues", false));
-  survey.local_queues = must_list(session, of_kueue("localqueues", true), {.ns = survey.ns});
+  survey.cluster_queues = must_list(session, kueue_resource("clusterqueues", false));
+  survey.local_queues = must_list(session, kueue_resource("localqueues", true), {.ns = survey.ns});
   if (survey.cluster_queues.empty()) {
     survey.pools =
         pools_of(must_list(session, {"", "v1", "nodes", false}),

@@ -277,7 +277,7 @@ class Release {
   Session session_;
   bool dry_run_;
   const kube::Resource pods_{"", "v1", "pods"};
-  const kube::Resource workloads_{std::string(kueue::kGroup), std::string(kueue::kVersion), "workloads"};
+  const kube::Resource workloads_ = kueue_resource("workloads", true);
   const Cache no_templates_;
   // By UID.
   std::map<std::string, Run> runs_;

@@ -152,16 +152,20 @@ class SocketConnection : public Connection, public std::enable_shared_from_this<
     is_at_proxy_ = false;
     if (!route_->endpoint.tls) co_return;
     tls_ = std::make_unique<ssl::stream<Hop&>>(hop_, route_->tls);
-    if (!expect_name(tls_->native_handle(), route_->server_name)) error_ = asio::error::invalid_argument;
-    if (!error_) co_await tls_->async_handshake(ssl::stream_base::client, awaited());
+    co_await shake_hands(tls_.get(), route_->server_name);
+  }
+
+  template <class Layer>
+  Task<> shake_hands(ssl::stream<Layer>* tls, std::string name) {
+    if (!expect_name(tls->native_handle(), std::move(name))) error_ = asio::error::invalid_argument;
+    if (!error_) co_await tls->async_handshake(ssl::stream_base::client, awaited());
   }
 
   Task<> open_tunnel() {
     const Proxy& proxy = *route_->proxy;
     if (proxy.endpoint.tls) {
       hop_.tls = std::make_unique<ssl::stream<tcp::socket&>>(hop_.socket, route_->tls);
-      if (!expect_name(hop_.tls->native_handle(), proxy.endpoint.host)) error_ = asio::error::invalid_argument;
-      if (!error_) co_await hop_.tls->async_handshake(ssl::stream_base::client, awaited());
+      co_await shake_hands(hop_.tls.get(), proxy.endpoint.host);
     }
     Tunnel tunnel(proxy, route_->endpoint);
     Tunnel::Step step = tunnel.begin();
