@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from .objects import Json
 
+# What docs/install.md has an administrator add to Kueue's config.
+KUEUE_SET_UP: Json = {"featureGates": {"DisableWaitForPodsReady": True}}
+
 
 @dataclass(frozen=True)
 class Options:

@@ -4,13 +4,12 @@ import time
 
 from .choice import best_cluster
 from .objects import load, manifest
-from .options import Options
+from .options import KUEUE_SET_UP, Options
 from .script import run_script
 from .stand_in.cluster import StandInCluster
 from .tools import ROOT
 
-# Kueue is set up as docs/install.md asks.
-_OPTIONS = Options(kueue={"featureGates": {"DisableWaitForPodsReady": True}})
+_OPTIONS = Options(kueue=KUEUE_SET_UP)
 _STAND_IN = "No container runs: a pod succeeds at once, or after the seconds in its annotation lab/seconds."
 _REAL = "Containers are real. The node pulls nothing, and the one image for steps is busybox."
 

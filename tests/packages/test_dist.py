@@ -12,6 +12,7 @@ import image
 from lab import ROOT, Options
 from lab.manual import script, type_in
 from lab.objects import annotations, load, name, phase
+from lab.options import KUEUE_SET_UP
 from lab.real.local import NodeCluster
 from lab.real.support import why_no_node
 from lab.sandbox import Process
@@ -89,7 +90,7 @@ def test_the_install_page_leads_from_a_registry_to_a_gang(dist, registry, tmp_pa
     (settings / "registries.conf").write_text(f'[[registry]]\nlocation = "{registry}"\ninsecure = true\n')
     env = {"REGISTRY": registry, "HOME": str(tmp_path)}
 
-    options = Options(controllers=["argo"], replicas=0, kueue={"featureGates": {"DisableWaitForPodsReady": True}})
+    options = Options(controllers=["argo"], replicas=0, kueue=KUEUE_SET_UP)
     with NodeCluster(options) as cluster:
 
         def run(commands):
