@@ -42,7 +42,8 @@ if(GANGWAY_STATIC)
 endif()
 
 if(GANGWAY_SANITIZE)
-  add_compile_options(-fsanitize=${GANGWAY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # -O1 compiles faster, and keeps more frames in a report.
+  add_compile_options(-O1 -fsanitize=${GANGWAY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>) # Asio uses fences, which g++ warns that it cannot follow
   add_link_options(-fsanitize=${GANGWAY_SANITIZE})
 endif()
