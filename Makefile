@@ -89,7 +89,7 @@ cluster-test: gangway ## Run the tests of the chart, the command line and the re
 test: lint unit cluster-test ## Run lint, unit and cluster-test
 
 test-all: lint unit gangway sanitize older-versions unit-arm64 portable ## Run test, sanitize, older-versions, unit-arm64, portable, and the tests marked slow
-	@hack/setup cluster prometheus browser postgres kubeflow kubernetes-1.35 release-tests
+	@hack/setup cluster prometheus browser postgres kfp kubeflow kubernetes-1.35 release-tests
 	$(call for_a_node,node argo-pods tekton-pods pytorch)
 	$(PYTEST) $(TESTS)
 

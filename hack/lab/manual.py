@@ -53,3 +53,24 @@ def type_in(cluster: Cluster, commands: str, folder: Path = ROOT, **env: str) ->
     if result.returncode:
         raise LabError(f"{commands.strip()} failed:\n{result.stdout}{result.stderr}")
     return result.stdout
+
+
+def _comparable(output: str) -> list[list[str]]:
+    """Without the times, and the widths of columns that depend on them."""
+    untimed = re.sub(r"\b(\d+m)?\d+s\b|\b\d+m(?= +(needs|waits))", "TIME", output)
+    return [line.split() for line in untimed.splitlines()]
+
+
+def wait_until_it_shows(cluster: Cluster, command: str, shown: str) -> None:
+    last = ""
+
+    def shows() -> bool:
+        nonlocal last
+        last = type_in(cluster, command)
+        return _comparable(last) == _comparable(shown)
+
+    try:
+        cluster.wait(shows, f"{command} to show what the page does")
+    except TimeoutError as error:
+        error.add_note(f"It shows:\n{last}The page has:\n{shown}")
+        raise

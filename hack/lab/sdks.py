@@ -1,4 +1,4 @@
-"""Runs programs that are written with Hera or Metaflow, in a cluster's sandbox, which has no network but loopback."""
+"""Runs programs that are written with a Python SDK, in a cluster's sandbox, which has no network but loopback."""
 
 import shutil
 import tempfile
@@ -9,7 +9,9 @@ from .stand_in.datastore import Datastore
 from .tools import LabError, sdk_python
 
 
-def run_program(cluster: LocalCluster, namespace: str, program: Path, *args: str, **env: str) -> str:
+def run_program(
+    cluster: LocalCluster, namespace: str, program: Path, *args: str, part: str = "sdks", **env: str
+) -> str:
     """Returns what it printed. Metaflow deploys to this namespace, and uploads the flow's code to a stand-in."""
     # Metaflow packs up the program's folder, and writes beside it.
     with tempfile.TemporaryDirectory(dir=cluster.folder) as folder, Datastore(cluster.sandbox) as datastore:
@@ -28,7 +30,7 @@ def run_program(cluster: LocalCluster, namespace: str, program: Path, *args: str
         }
         variables = (f"{key}={value}" for key, value in (settings | env).items())
         result = cluster.run(
-            "env", f"--chdir={folder}", *variables, sdk_python(), program.name, *args, namespace=namespace
+            "env", f"--chdir={folder}", *variables, sdk_python(part), program.name, *args, namespace=namespace
         )
     if result.returncode:
         raise LabError(f"{program.name} exited with {result.returncode}:\n{result.stderr.strip()}")

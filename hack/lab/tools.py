@@ -55,9 +55,9 @@ def source(name: str) -> Path:
     return _installed("src", name)
 
 
-def sdk_python() -> Path:
-    """The interpreter that has Hera and Metaflow. It finds them by its own path, so that link is not followed."""
-    return _installed("", "sdks", "sdks") / "bin/python"
+def sdk_python(part: str) -> Path:
+    """The interpreter of that part of hack/setup. It finds its SDKs by its own path, so that link is not followed."""
+    return _installed("", part, part) / "bin/python"
 
 
 def release_of(name: str) -> str:

@@ -1,10 +1,12 @@
-"""The examples in docs/sdks.md, compiled by the real Hera and Metaflow, and run."""
+"""The examples in docs/sdks.md, compiled by the real SDKs, and run."""
 
 import re
 
+import pytest
+
 from flows import by_rank, group_sizes, rank, started, succeeds, wait_reason
 from lab.history import usage
-from lab.objects import QUEUE, admitted, annotations, controller, labels, name, running
+from lab.objects import QUEUE, admitted, annotations, controller, labels, load, name, running
 from lab.sdks import run_program
 from lab.tools import ROOT
 from launchers import WITH_JOB_CONTROLLERS
@@ -12,16 +14,17 @@ from metaflow_runs import DISK, FOREACH, PARALLEL, deploy, trigger
 from pipelines import size
 
 HERA = ROOT / "examples/sdks/hera_gang.py"
+KFP = ROOT / "examples/sdks/kfp_gang.py"
 NODE_NAME = "workflows.argoproj.io/node-name"
 
 
 def test_each_snippet_is_a_part_of_the_example_that_it_links_to():
     page = (ROOT / "docs/sdks.md").read_text()
     snippets = re.findall(r"\]\(\.\./(examples/sdks/\w+\.py)\):\n\n```python\n(.*?)```", page, re.DOTALL)
-    assert {ROOT / file for file, _ in snippets} == {HERA, FOREACH, PARALLEL} == set(HERA.parent.glob("*.py"))
+    assert {ROOT / file for file, _ in snippets} == {HERA, FOREACH, PARALLEL, KFP} == set(HERA.parent.glob("*.py"))
     for file, snippet in snippets:
         assert snippet in (ROOT / file).read_text(), file
-    assert page.count("```python") == len(snippets) + 1, "only the one for Kubeflow Pipelines is marked as untested"
+    assert page.count("```python") == len(snippets)
 
 
 def test_an_sdk_has_no_network_but_loopback(team, cluster, tmp_path):
@@ -45,6 +48,14 @@ def test_a_hera_loop_is_a_gang(team, cluster):
     assert [annotations(each)[NODE_NAME] for each in by_rank(team.pods())] == [
         f"{name(run)}[0].train({index}:{index})" for index in range(3)
     ]
+
+
+@pytest.mark.slow
+def test_kubeflow_pipelines_keeps_the_label_for_the_pod(team, cluster, tmp_path):
+    run_program(cluster, team.namespace, KFP, str(tmp_path / "pipeline.yaml"), part="kfp")
+    _, platform = load(tmp_path / "pipeline.yaml")
+    executors = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"]
+    assert executors == {"exec-train": {"podMetadata": {"labels": {"gangway.dev/gang": "true"}}}}
 
 
 def test_a_metaflow_foreach_is_a_gang(team):

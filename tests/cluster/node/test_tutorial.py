@@ -1,11 +1,10 @@
 """The tutorial, command by command, as its reader would type it."""
 
-import re
 import shlex
 
 import pytest
 
-from lab.manual import snippets, type_in
+from lab.manual import snippets, type_in, wait_until_it_shows
 from lab.sandbox import Process
 from lab.tools import gangway_binary
 
@@ -14,24 +13,7 @@ pytestmark = [pytest.mark.lab_node, pytest.mark.slow]
 PAGE_PORT = 8420
 
 
-def comparable(output):
-    """Without the times, and the widths of columns that depend on them."""
-    return [re.sub(r"\b(\d+m)?\d+s\b|\b\d+m(?= +needs)", "TIME", line).split() for line in output.splitlines()]
-
-
 def test_the_tutorial_works_as_written(cluster):
-    def wait_until_it_shows(command, shown):
-        seen = []
-
-        def shows():
-            seen[:] = [type_in(cluster, command)]
-            return comparable(seen[0]) == comparable(shown)
-
-        try:
-            cluster.wait(shows, f"{command} to show what the page does")
-        except TimeoutError:
-            assert seen[0] == shown
-
     def look_at_page(command, shown):
         words = [gangway_binary(), *shlex.split(command)[1:], f"--kubeconfig={cluster.kubeconfig}"]
         server = Process(cluster.sandbox, "ui", words, lambda: cluster.sandbox.get(PAGE_PORT, "/"))
@@ -45,7 +27,7 @@ def test_the_tutorial_works_as_written(cluster):
         if command.startswith("gangway ui"):
             look_at_page(command, shown)
         elif command.startswith("gangway status"):
-            wait_until_it_shows(command, shown)
+            wait_until_it_shows(cluster, command, shown)
         else:
             output = type_in(cluster, command)
             assert not shown or output == shown
