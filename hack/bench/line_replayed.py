@@ -20,8 +20,10 @@ _QUOTA = {"cpu": _CPUS, "memory": "48Gi"}
 _BY_HAND = "priorities set by hand"
 _LEAST_GAIN = {"fair": 0.5, "shortest": 0.9}
 _SEED = 1
-# The sweep alone would fill the quota for this long. Any faster, and two cores of control plane limit the runs.
+# The sweep alone would fill the quota for this long.
 _SWEEP_SECONDS, _SHORT_RUNS = 450, 5
+# Argo's default. At the lab's 1 s, writing four sweeps' status takes all of two cores.
+_ARGO_AS_SHIPPED = {"argo": {"DEFAULT_REQUEUE_TIME": "10s"}}
 _SIMILAR_RUNS, _MOST_TASKS = 10, 60
 
 _WIDTH, _LIMIT_SECONDS, _STREAM_STEPS, _A_FEW_SECONDS = 8, 10, 96, 4
@@ -127,8 +129,9 @@ class _Side:
 
 
 def measure(scale: float) -> Iterator[Row]:
-    with StandInCluster(Options(controllers=["argo"])) as cluster:
+    with StandInCluster(Options(controllers=["argo"], env=_ARGO_AS_SHIPPED)) as cluster:
         yield from _orders(cluster, _sweep_and_short_runs(scale))
+    with StandInCluster(Options(controllers=["argo"])) as cluster:
         yield from _orders(cluster, _similar_runs(scale))
         yield from _behind_a_stream(cluster)
 
