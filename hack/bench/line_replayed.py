@@ -22,7 +22,7 @@ _LEAST_GAIN = {"fair": 0.5, "shortest": 0.9}
 _SEED = 1
 # The sweep alone would fill the quota for this long.
 _SWEEP_SECONDS, _SHORT_RUNS = 450, 5
-# Argo's default. At the lab's 1 s, writing four sweeps' status takes all of two cores.
+# The lab shortens this to 1 s for its tests. The replay has what users have.
 _ARGO_AS_SHIPPED = {"argo": {"DEFAULT_REQUEUE_TIME": "10s"}}
 _SIMILAR_RUNS, _MOST_TASKS = 10, 60
 
