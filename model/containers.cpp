@@ -64,6 +64,12 @@ Resources total_requests(const PodResources& pod) {
   return running;
 }
 
+Resources init_surplus(PodResources pod) {
+  const Resources total = total_requests(pod);
+  std::erase_if(pod.containers, [](const Container& container) { return container.role == Container::Role::kInit; });
+  return excess(total, total_requests(pod));
+}
+
 std::optional<Finding> find_bad_quantity(JsonView resources) {
   for (const std::string_view bound : {"requests", "limits"}) {
     for (const auto [name, value] : resources[bound].members()) {

@@ -50,6 +50,9 @@ PodResources read_pod_resources(JsonView spec);
 // What the scheduler charges for the pod.
 Resources total_requests(const PodResources& pod);
 
+// The part of that which only an init container needs.
+Resources init_surplus(PodResources pod);
+
 // The first entry of a `resources` field that is no quantity. The finding has no path.
 std::optional<Finding> find_bad_quantity(JsonView resources);
 

@@ -30,15 +30,12 @@ bool is_node_foreseen(const Run& run, NodeId id, bool may_repeat) {
   return std::ranges::all_of(node.children, [&](NodeId child) { return is_node_foreseen(run, child, repeats); });
 }
 
-Shape with_defaults(const Template& spec, const Site& site) {
-  Shape shape = spec.shape;
+PodResources with_defaults(const Template& spec, const Site& site) {
   const Resources& executor = site.config.executor_requests;
   const Resources& defaults = site.limits.default_requests;
-  if (executor.empty() && defaults.empty()) return shape;
-
   PodResources pod = spec.resources;
   if (pod.containers.empty()) {
-    pod.containers.push_back({.resources = {shape.requests}});
+    pod.containers.push_back({.resources = {spec.shape.requests}});
     if (spec.executor) pod.containers.push_back({.executor = true});
   }
   share_defaults(site.limits, pod.containers);
@@ -54,18 +51,28 @@ Shape with_defaults(const Template& spec, const Site& site) {
     requests.insert(limits.begin(), limits.end());
     requests.insert(defaults.begin(), defaults.end());
   }
-  shape.requests = total_requests(pod);
-  return shape;
+  return pod;
 }
 
 }  // namespace
 
 Shape expected_shape(const Template& spec, const Site& site) {
-  Shape shape = with_defaults(spec, site);
+  Shape shape = spec.shape;
+  if (!site.config.executor_requests.empty() || !site.limits.default_requests.empty())
+    shape.requests = total_requests(with_defaults(spec, site));
   const auto& overheads = site.queues.runtime_classes;
   if (const auto found = overheads.find(spec.runtime_class); found != overheads.end())
     add(shape.requests, found->second);
   return shape;
+}
+
+Resources added_to(const Pod& pod, const Template& spec, const Site& site) {
+  const Resources expected = expected_shape(spec, site).requests;
+  Resources added = excess(pod.shape.requests, expected);
+  // A large init container hides a sidecar from this pod's total, and may not hide it in the next template's.
+  raise(added, excess(excess(pod.shape.requests, pod.init_surplus),
+                      excess(expected, init_surplus(with_defaults(spec, site)))));
+  return added;
 }
 
 bool has_known_demand(const Node& node) {

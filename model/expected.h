@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "model/pod.h"
 #include "model/policy.h"
 
 namespace gangway {
@@ -11,6 +12,9 @@ namespace gangway {
 // lacks what only the pod shows: injected containers, a RuntimeClass's overhead, the defaults in the engine's own
 // configuration, and the affinity that ties a step to its helper.
 Shape expected_shape(const Template& spec, const Site& site);
+
+// What the cluster has added to the requests of this pod of the template.
+Resources added_to(const Pod& pod, const Template& spec, const Site& site);
 
 // Whether the tree shows how many pods this node stands for, and all that they request. Its children are not looked at.
 bool has_known_demand(const Node& node);

@@ -83,7 +83,7 @@ void Outlook::learn(std::span<const Step> seen) {
     const auto [known, fresh] = by_template_.try_emplace(&spec);
     if (fresh) known->second = with_device_tolerations(expected_shape(spec, site_));
     if (fresh && !spec.requests_are_open) {
-      const Resources beyond = excess(pod->shape.requests, known->second.requests);
+      const Resources beyond = added_to(*pod, spec, site_);
       // The lesser of the two, in each resource.
       injected = injected ? excess(*injected, excess(*injected, beyond)) : beyond;
     }

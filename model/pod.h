@@ -103,6 +103,8 @@ struct Pod {
   // Those that Gangway has given it last, or else those that it has.
   QueueLabels queue_labels;
   Shape shape;
+  // The part of its requests that only an init container needs.
+  Resources init_surplus;
   // The same for pods that Kueue may count as one pod set.
   std::string role;
   std::string priority_class_name;

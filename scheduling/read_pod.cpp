@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/containers.h"
 #include "model/engine.h"
 #include "model/names.h"
 #include "scheduling/fields.h"
@@ -129,6 +130,14 @@ void read_marks(JsonView object, Pod& pod) {
   pod.ended_at = parse_time(annotations[mark::kEnded].str()).value_or(Time());
 }
 
+// Most pods have none, which spares their review a second reading of the containers.
+bool has_init_requests(JsonView spec) {
+  bool found = false;
+  for (const JsonView container : spec["initContainers"].items())
+    found |= container["resources"]["requests"].size() > 0;
+  return found;
+}
+
 }  // namespace
 
 QueueLabels read_queue_labels(JsonView pod) {
@@ -189,6 +198,7 @@ Pod read_pod(JsonView pod, Origin origin) {
              .eviction = read_eviction(true_condition(pod, "TerminationTarget")),
              .disruption = read_disruption(pod)};
   if (result.origin.only_sidecars_failed) result.phase = Pod::Phase::kSucceeded;
+  if (has_init_requests(spec)) result.init_surplus = init_surplus(read_pod_resources(spec));
   if (!result.started) result.initialized_at = last_exit(pod["status"]["initContainerStatuses"]);
   if (result.ended()) result.ended_at = last_exit(pod["status"]["containerStatuses"]);
   if (result.terminating) {

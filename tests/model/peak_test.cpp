@@ -131,6 +131,15 @@ TEST_CASE("the first real pod shows what is added to the others") {
   }
 }
 
+TEST_CASE("a sidecar that an init container hides in the first pod is still added to the others") {
+  Reserved reserved({{1, cpus(2)}, {3, cpus(2)}});
+  Template hiding{.shape = cpus(2)};
+  hiding.resources.containers = {{Container::Role::kInit, {cpus(2).requests}}, {.resources = {cpus(1).requests}}};
+  const Pod first{.shape = cpus(2), .init_surplus = {{"cpu", 500}}, .gated = true};
+  reserved.run[2].spec = std::make_shared<const Template>(hiding);
+  CHECK(total(reserved.sets(std::array{Step{&first, {2, true}}})) == Resources{{"cpu", 7500}});
+}
+
 TEST_CASE("a reservation comes to exactly its peak") {
   const auto seed = GENERATE(range(1U, 301U));
   CAPTURE(seed);

@@ -16,6 +16,17 @@ Pod pod_from_yaml(const std::string& yaml) {
   return read_from_yaml(yaml, [](JsonView object) { return read_pod(object, {}); });
 }
 
+TEST_CASE("what only an init container needs") {
+  const auto [init, surplus] = GENERATE(table<std::string, Resources>({
+      {"{}", {}},
+      {"{resources: {requests: {cpu: 500m}}}", {}},
+      {"{resources: {requests: {cpu: 3}}}", {{"cpu", 2 * kOne}}},
+      {"{resources: {requests: {cpu: 3}}, restartPolicy: Always}", {}},
+  }));
+  const std::string main = "{resources: {requests: {cpu: 1}}}";
+  CHECK(pod_from_yaml("spec: {initContainers: [" + init + "], containers: [" + main + "]}").init_surplus == surplus);
+}
+
 TEST_CASE("a pod has started once each of its containers has run") {
   const auto [status, started] = GENERATE(table<std::string, bool>({
       {"{}", false},
