@@ -152,8 +152,11 @@ def _other_priorities(case: Case, record: _Record) -> Iterator[str]:
             if (got := workload["spec"]["priority"]) != (wanted := case.priority_of(step.priority)):
                 yield f"step {step.name} was admitted at {got}, not {wanted}"
     priorities = {case.priority_of(step.priority) for step in case.run.steps}
-    # Where the steps differ, a slot may also go by the run.
-    if len(priorities) > 1:
+    if case.run.priority.workload_class:
+        # A slot queues the whole run, so the run's own class decides, whatever its steps name.
+        priorities = {case.priority_of(Priority())}
+    elif len(priorities) > 1:
+        # Where the steps differ, a slot may also go by the run.
         priorities.add(case.priority_of(Priority()))
     for slot in (each for each in record.budgets("slots") if each["spec"]["priority"] not in priorities):
         yield f"the slot was admitted at {slot['spec']['priority']}, not {' or '.join(map(str, sorted(priorities)))}"
