@@ -64,10 +64,15 @@ Resources total_requests(const PodResources& pod) {
   return running;
 }
 
-Resources init_surplus(PodResources pod) {
-  const Resources total = total_requests(pod);
-  std::erase_if(pod.containers, [](const Container& container) { return container.role == Container::Role::kInit; });
-  return excess(total, total_requests(pod));
+Resources init_surplus(const PodResources& pod) {
+  const auto is_sized_init = [](const Container& container) {
+    return container.role == Container::Role::kInit && container.resources != Requirements();
+  };
+  // Every review comes here, and few pods have such a container.
+  if (std::ranges::none_of(pod.containers, is_sized_init)) return {};
+  PodResources without = pod;
+  std::erase_if(without.containers, is_sized_init);
+  return excess(total_requests(pod), total_requests(without));
 }
 
 std::optional<Finding> find_bad_quantity(JsonView resources) {

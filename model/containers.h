@@ -51,7 +51,7 @@ PodResources read_pod_resources(JsonView spec);
 Resources total_requests(const PodResources& pod);
 
 // The part of that which only an init container needs.
-Resources init_surplus(PodResources pod);
+Resources init_surplus(const PodResources& pod);
 
 // The first entry of a `resources` field that is no quantity. The finding has no path.
 std::optional<Finding> find_bad_quantity(JsonView resources);

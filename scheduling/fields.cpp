@@ -37,9 +37,9 @@ std::optional<Eviction> read_eviction(JsonView condition) {
   return Eviction{cause, condition["message"].text()};
 }
 
-Shape read_shape(JsonView pod) {
+Shape read_shape(JsonView pod, const PodResources& resources) {
   const JsonView spec = pod["spec"];
-  return {pod_requests(spec), read_node_constraints(std::array{spec}), spec["resourceClaims"].size() > 0,
+  return {total_requests(resources), read_node_constraints(std::array{spec}), spec["resourceClaims"].size() > 0,
           has_topology_request(pod["metadata"]["annotations"])};
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/json_view.h"
+#include "model/containers.h"
 #include "model/workload.h"
 
 namespace gangway {
@@ -19,8 +20,8 @@ std::string why_not(JsonView object, std::string_view type);
 
 // From a Workload's condition Evicted, or a pod's TerminationTarget.
 std::optional<Eviction> read_eviction(JsonView condition);
-// Of a pod or a pod template.
-Shape read_shape(JsonView pod);
+// Of a pod or a pod template, whose containers have been read into `resources`.
+Shape read_shape(JsonView pod, const PodResources& resources);
 int read_int(JsonView value, int fallback);
 void read_map(JsonView map, std::map<std::string, std::string>& into);
 void read_tolerations(JsonView spec, PodAdditions& additions);

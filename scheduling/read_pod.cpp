@@ -130,14 +130,6 @@ void read_marks(JsonView object, Pod& pod) {
   pod.ended_at = parse_time(annotations[mark::kEnded].str()).value_or(Time());
 }
 
-// Most pods have none, which spares their review a second reading of the containers.
-bool has_init_requests(JsonView spec) {
-  bool found = false;
-  for (const JsonView container : spec["initContainers"].items())
-    found |= container["resources"]["requests"].size() > 0;
-  return found;
-}
-
 }  // namespace
 
 QueueLabels read_queue_labels(JsonView pod) {
@@ -182,6 +174,7 @@ std::string role_hash(JsonView spec) {
 Pod read_pod(JsonView pod, Origin origin) {
   const JsonView metadata = pod["metadata"];
   const JsonView spec = pod["spec"];
+  const PodResources resources = read_pod_resources(spec);
   Pod result{.name = metadata["name"].text(),
              .uid = metadata["uid"].text(),
              .version = metadata["resourceVersion"].text(),
@@ -189,7 +182,8 @@ Pod read_pod(JsonView pod, Origin origin) {
              .origin = std::move(origin),
              .settings = read_settings(metadata),
              .queue_labels = labels_noted_in(pod, mark::kQueuedAs),
-             .shape = read_shape(pod),
+             .shape = read_shape(pod, resources),
+             .init_surplus = init_surplus(resources),
              .priority_class_name = spec["priorityClassName"].text(),
              .phase = read_phase(pod["status"]["phase"].str()),
              .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
@@ -198,7 +192,6 @@ Pod read_pod(JsonView pod, Origin origin) {
              .eviction = read_eviction(true_condition(pod, "TerminationTarget")),
              .disruption = read_disruption(pod)};
   if (result.origin.only_sidecars_failed) result.phase = Pod::Phase::kSucceeded;
-  if (has_init_requests(spec)) result.init_surplus = init_surplus(read_pod_resources(spec));
   if (!result.started) result.initialized_at = last_exit(pod["status"]["initContainerStatuses"]);
   if (result.ended()) result.ended_at = last_exit(pod["status"]["containerStatuses"]);
   if (result.terminating) {

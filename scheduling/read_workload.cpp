@@ -10,7 +10,9 @@ namespace gangway {
 namespace {
 
 AdmittedSet read_set(JsonView set, JsonView status) {
-  AdmittedSet result{set["name"].text(), {read_shape(set["template"]), read_int(set["count"], 1)}};
+  const JsonView pod = set["template"];
+  Shape shape = read_shape(pod, read_pod_resources(pod["spec"]));
+  AdmittedSet result{set["name"].text(), {std::move(shape), read_int(set["count"], 1)}};
   for (const JsonView reclaimable : status["reclaimablePods"].items()) {
     if (reclaimable["name"].str() == result.name) result.reclaimed = read_int(reclaimable["count"], 0);
   }
