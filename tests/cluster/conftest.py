@@ -11,7 +11,6 @@ from lab import ApiError, LabError, Options, StandInCluster, Team, report
 from lab.api import UNREACHABLE
 from lab.real.local import NodeCluster
 from lab.real.named import NamedCluster
-from lab.real.support import why_no_node
 
 NAMED = os.environ.get("LAB_KUBECONFIG")
 
@@ -61,15 +60,8 @@ def clusters():
 
 
 def pytest_runtest_setup(item):
-    if not is_real(item):
-        return
-    if NAMED:
-        if item.get_closest_marker("lab_node") or options_of(item) != Options():
-            pytest.skip("it needs the lab's own node, and LAB_KUBECONFIG names another cluster")
-    elif reason := why_no_node():
-        if os.environ.get("LAB_REQUIRE_NODE"):
-            pytest.fail(f"LAB_REQUIRE_NODE is set, and no real node can run: {reason}", pytrace=False)
-        pytest.skip(f"no real node can run: {reason}")
+    if NAMED and is_real(item) and (item.get_closest_marker("lab_node") or options_of(item) != Options()):
+        pytest.skip("it needs the lab's own node, and LAB_KUBECONFIG names another cluster")
 
 
 @pytest.fixture

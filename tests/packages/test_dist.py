@@ -1,7 +1,6 @@
 """A release, tried outside the checkout as a new user would."""
 
 import json
-import os
 import shutil
 import tarfile
 
@@ -14,7 +13,6 @@ from lab.manual import script, type_in
 from lab.objects import annotations, load, name, phase
 from lab.options import KUEUE_SET_UP
 from lab.real.local import NodeCluster
-from lab.real.support import why_no_node
 from lab.sandbox import Process
 from lab.tools import output_of, program
 
@@ -74,10 +72,9 @@ def test_the_kustomize_base_is_install_yaml(dist, tmp_path):
     assert by_name(load(output_of(program("kubectl"), "kustomize", base))) == by_name(load(dist / "install.yaml"))
 
 
+@pytest.mark.lab_node
 @pytest.mark.parametrize("heading", ["With Helm", "With kubectl"])
 def test_the_install_page_leads_from_a_registry_to_a_gang(dist, registry, tmp_path, heading):
-    if reason := why_no_node():
-        (pytest.fail if os.environ.get("LAB_REQUIRE_NODE") else pytest.skip)(f"no real node can run: {reason}")
     native = output_of("dpkg", "--print-architecture").strip()
     unpacked(dist / f"gangway-{VERSION}-linux-{native}.tar.gz", tmp_path)
     shutil.copytree(dist, tmp_path / "dist")
