@@ -1,11 +1,12 @@
 """From a cluster with Kueue and Argo to a running gang, by the README's three commands, on the real node."""
 
+import re
 import time
 from collections.abc import Iterator
 from shlex import quote
 
 from lab import Options, chart
-from lab.manual import type_in
+from lab.manual import snippets, type_in
 from lab.objects import running
 from lab.options import KUEUE_SET_UP
 from lab.real.local import NodeCluster
@@ -29,12 +30,14 @@ def measure(_: float) -> Iterator[Row]:
         install_kueue()
         kueue = time.monotonic() - began
 
+        [three] = [each.text for each in snippets("README.md") if each.text.startswith("helm")]
+        # The chart that names the image which the node has.
+        install, rest = re.sub(r"dist/\S+", quote(str(chart.location())), three).split("\n", 1)
         pods = cluster.watch("pods")
         began = time.monotonic()
-        where = f"-n {chart.NAMESPACE} --create-namespace"
-        type_in(cluster, f"helm install gangway {quote(str(chart.location()))} {where} --wait")
+        type_in(cluster, install)
         installed = time.monotonic() - began
-        type_in(cluster, "gangway init | kubectl apply -f -; kubectl create -f examples/gang.yaml")
+        type_in(cluster, rest)
 
         def members() -> int:
             started = (pod for pod in pods.objects() if running(pod) or pod["status"]["phase"] == "Succeeded")

@@ -1,14 +1,16 @@
 """Reads the manual's snippets, and runs them as their reader would."""
 
 import re
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
 from .cluster import Cluster
-from .sandbox import PATH
+from .sandbox import PATH, Process
 from .tools import ROOT, LabError, gangway_binary
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+_PAGE_PORT = 8420
 _FENCE_OR_HEADING = re.compile(r"^```(\w*)\n(.*?)^```|^#+ ([^\n]*)", re.MULTILINE | re.DOTALL)
 
 
@@ -55,9 +57,26 @@ def type_in(cluster: Cluster, commands: str, folder: Path = ROOT, **env: str) ->
     return result.stdout
 
 
+def shown_for(page: str, start: str) -> tuple[str, str]:
+    """The page's one command that starts so, with its output."""
+    [pair] = [pair for each in snippets(page) for pair in each.commands() if pair[0].startswith(start)]
+    return pair
+
+
+def greeting_of_page(cluster: Cluster, command: str) -> str:
+    """Runs `gangway ui` until it serves its page, and returns what it has printed."""
+    words = [gangway_binary(), *shlex.split(command)[1:], f"--kubeconfig={cluster.kubeconfig}"]
+    server = Process(cluster.sandbox, "ui", words, lambda: cluster.sandbox.get(_PAGE_PORT, "/"))
+    try:
+        server.start()
+        return server.tail() + "\n"
+    finally:
+        server.kill()
+
+
 def _comparable(output: str) -> list[list[str]]:
     """Without the times, and the widths of columns that depend on them."""
-    untimed = re.sub(r"\b(\d+m)?\d+s\b|\b\d+m(?= +(needs|waits))", "TIME", output)
+    untimed = re.sub(r"\b(\d+[hms])+\b(?! (cpu|free))", "TIME", output)
     return [line.split() for line in untimed.splitlines()]
 
 

@@ -1,4 +1,4 @@
-"""The manual's snippets that need no cluster. tests/cluster/test_manual.py has the others."""
+"""The manual's snippets that need no cluster, and which tests have the others."""
 
 import json
 import re
@@ -18,6 +18,41 @@ EXAMPLES = [each for path in sorted(ROOT.glob("examples/*.yaml")) for each in lo
 VALUES = yaml.safe_load((ROOT / "charts/gangway/values.yaml").read_text())
 # The install page's are for Kueue.
 YAML = [each for each in snippets() if each.language == "yaml" and each.page != "install.md"]
+# The headings of the snippets that are neither YAML nor a picture, by the test that runs them.
+RUN_BY = {
+    "docs/test_snippets.py": {
+        "README.md": ["Gangway", "What it does"],
+        "commands.md": ["plan"],
+        "disruptions.md": ["Saving a checkpoint"],
+    },
+    "cluster/test_manual.py": {
+        "certificates.md": ["Gangway's own"],
+        "commands.md": ["release"],
+        "line.md": ["Ordering runs"],
+        "teams.md": ["Add a team", "Let people use the commands"],
+    },
+    "cluster/test_manual_output.py": {
+        "ci.md": ["Cancel on a new push"],
+        "commands.md": ["status", "move"],
+        "line.md": ["Where a run stands"],
+        "teams.md": ["Try it on a busy namespace first"],
+        "usage.md": ["In Argo and Tekton", "A queue", "Receipts", "The page", "Before turning Gangway on"],
+    },
+    "cluster/test_sdks.py": {"sdks.md": ["Hera", "A foreach as a gang", "A @parallel step", "Kubeflow Pipelines"]},
+    "cluster/node/test_release.py": {"operating.md": ["Uninstall"]},
+    "packages/test_dist.py": {
+        "install.md": [
+            "Set up the engine",
+            "Get a release",
+            "The command line",
+            "With Helm",
+            "With kubectl",
+            "Run a first gang",
+        ]
+    },
+}
+# One test types all of the tutorial. The other two pages give the commands that run the tests.
+NOT_LISTED = {"tutorial.md", "development.md", "resilience.md"}
 
 
 def holds(whole, part):
@@ -52,6 +87,12 @@ def test_yaml_is_chart_values_or_config_or_settings_or_part_of_an_example(snippe
         assert findings(merged(GANG, {"spec": {"templates": [main, merged(worker, given)]}})) == []
     elif not keys <= VALUES.keys():
         assert is_within(EXAMPLES, given), "the tests on the real node run the examples"
+
+
+def test_no_snippet_lacks_a_test():
+    listed = {(page, each) for pages in RUN_BY.values() for page, headings in pages.items() for each in headings}
+    texts = [each for each in snippets() if each.language not in ("yaml", "mermaid") and "█" not in each.text]
+    assert {(each.page, each.heading) for each in texts if each.page not in NOT_LISTED} == listed
 
 
 def test_the_checkpoint_script_is_the_examples():

@@ -76,7 +76,7 @@ def test_the_kustomize_base_is_install_yaml(dist, tmp_path):
 @pytest.mark.parametrize("heading", ["With Helm", "With kubectl"])
 def test_the_install_page_leads_from_a_registry_to_a_gang(dist, registry, tmp_path, heading):
     native = output_of("dpkg", "--print-architecture").strip()
-    unpacked(dist / f"gangway-{VERSION}-linux-{native}.tar.gz", tmp_path)
+    on_path = script("install.md", "The command line").replace("amd64", native)
     shutil.copytree(dist, tmp_path / "dist")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     storage = {"filesystem": {"rootdirectory": str(tmp_path / "registry")}}
@@ -91,13 +91,15 @@ def test_the_install_page_leads_from_a_registry_to_a_gang(dist, registry, tmp_pa
     with NodeCluster(options) as cluster:
 
         def run(commands):
-            return type_in(cluster, commands, tmp_path, **env)
+            return type_in(cluster, on_path + commands, tmp_path, **env)
 
         command = [program("docker-registry"), "serve", tmp_path / "registry.yaml"]
         server = Process(
             cluster.sandbox, "registry", command, lambda: cluster.sandbox.listens(int(registry.split(":")[1]))
         )
         server.start()
+        assert run("command -v gangway") == f"{tmp_path}/dist/gangway\n"
+        run(script("install.md", "Set up the engine"))
         # The fixture has run the first line.
         run(script("install.md", "Get a release").split("\n", 1)[1])
         index = json.loads(run(f"skopeo inspect --raw docker://{registry}/gangway:{VERSION}"))

@@ -38,6 +38,10 @@ class Release:
 
     def uninstall(self) -> None:
         self._helm("uninstall", NAME, "--wait", "--ignore-not-found")
+        self.wait_until_gone()
+
+    def wait_until_gone(self) -> None:
+        """Follows an uninstall, by whomever."""
         self._changes = None
         self._cluster.wait(lambda: not self.pods(), "Gangway's pods to be gone")
 

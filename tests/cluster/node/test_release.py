@@ -9,7 +9,7 @@ from flows import gang, gated, succeeds, wait_reason
 from lab import chart, configs
 from lab.manual import script, type_in
 from lab.objects import annotations, dig, holds, running, uid
-from traffic import refusal, uninterrupted_creation
+from traffic import uninterrupted_creation
 
 pytestmark = pytest.mark.real_kubelet
 
@@ -64,10 +64,8 @@ def test_the_uninstall_steps_free_what_waits_and_leave_nothing(team, cluster):
     run = team.submit(gang(2))
     team.wait_pods(2, gated)
 
-    cluster.gangway.uninstall()
-    team.wait(lambda: not refusal(team), "the API server to forget the hooks")
-    # The first line is what `uninstall` has done.
-    type_in(cluster, script("operating.md", "Uninstall").split("\n", 1)[1])
+    type_in(cluster, script("operating.md", "Uninstall"))
+    cluster.gangway.wait_until_gone()
 
     succeeds(team, run)
     kinds = {f"{each['kind']}.{each['apiVersion'].rpartition('/')[0]}".rstrip(".") for each in chart.render()}
