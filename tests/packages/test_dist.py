@@ -16,7 +16,8 @@ from lab.real.local import NodeCluster
 from lab.sandbox import Process
 from lab.tools import output_of, program
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("packages")]
+# One worker runs every test that has a real node, and every test that builds a release.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("real")]
 
 VERSION = image.version()
 EMULATORS = {"amd64": "qemu-x86_64", "arm64": "qemu-aarch64"}

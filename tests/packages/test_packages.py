@@ -14,8 +14,8 @@ from image import build
 from lab import ROOT, StandInCluster, demo
 from lab.tools import gangway_binary, output_of, program
 
-# They share the build folder.
-pytestmark = pytest.mark.xdist_group("packages")
+# They share the build folder with test_dist.py.
+pytestmark = pytest.mark.xdist_group("real")
 
 
 def only(paths):
