@@ -54,11 +54,19 @@ Duration length_of_union(std::vector<std::pair<Time, Time>> spans) {
   return length;
 }
 
+// The engine's record lags behind the pods, and one that it has not seen start must not pass for one that is gone.
+bool is_among_pods_started(const Run& run, const Pod& pod) {
+  if (run.ended) return true;
+  const NodeId id = run.find(pod.origin.path);
+  return id != kNoNode && (run[id].progress > Progress::kPending || (run[id].retried && pod.ended()));
+}
+
 // What a new leader can no longer see.
 bool has_gaps(const Snapshot& snapshot, const Payers& payers) {
   const Run& run = *snapshot.run;
-  const auto started =
-      std::ranges::count_if(snapshot.pods, [](const Pod* pod) { return !pod->gated && !pod->origin.helper; });
+  std::vector<const Pod*> started = snapshot.pods;
+  std::erase_if(started, [](const Pod* pod) { return pod->gated || pod->origin.helper; });
+  const auto left = std::ranges::count_if(started, [&](const Pod* pod) { return is_among_pods_started(run, *pod); });
   const auto has_lost_past = [&](const Pod* pod) {
     return pod->requeues > 0 || (pod->payment && payers.of(*pod) == nullptr);
   };
@@ -66,7 +74,7 @@ bool has_gaps(const Snapshot& snapshot, const Payers& payers) {
     return each->role == Workload::Role::kReservation && std::ranges::any_of(each->sets, &AdmittedSet::reclaimed);
   };
   const bool may_have_had_more = run.status_offloaded || run.has_inner_scopes() || run.ledger.pause;
-  return started < run.pods_started() || (started > 0 && may_have_had_more) || (run.ended && run.status_offloaded) ||
+  return left < run.pods_started() || (!started.empty() && may_have_had_more) || (run.ended && run.status_offloaded) ||
          !run.ledger.requeues.empty() || std::ranges::any_of(snapshot.pods, has_lost_past) ||
          std::ranges::any_of(snapshot.workloads, has_shrunk);
 }

@@ -52,6 +52,16 @@ TEST_CASE("a new leader goes by the pods that are left, and says if some are not
   CHECK(receipt_at_end(s, meter, 2min) == Receipt{{{"default", {{{"cpu", 20}}}}}, 5s, 0, is_missing});
 }
 
+TEST_CASE("a pod that its engine has not seen start does not hide one that is gone") {
+  Scenario s({.width = 2});
+  s.pod(0).enqueued().running();
+  s.node(0).progress = GENERATE(Progress::kPending, Progress::kRunning);
+  const bool is_missing = GENERATE(false, true);
+  if (is_missing) s.node(1).progress = Progress::kSucceeded;
+  Meter meter(s.snapshot(), kStart + 1min, kStart + 1min);
+  CHECK(receipt_at_end(s, meter, 2min).partial == is_missing);
+}
+
 TEST_CASE("a retried run's next receipt has both attempts, and is partial if the leader has changed meanwhile") {
   Scenario s({});
   Receipt first{{{"a", {{{"cpu", 0.25}}}}, {"b", {{{"memory", 1e15}}}}}, 3s, 1};
