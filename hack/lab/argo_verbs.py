@@ -4,10 +4,11 @@ import base64
 import copy
 import gzip
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from .api import Api, ApiError
 from .objects import NODE_ID, WORKFLOW, Json, annotations, labels, merged, name, nodes, now, phase
+from .waiting import wait_for
 
 _PREFIX = "workflows.argoproj.io/"
 _FAILED = ("Failed", "Error")
@@ -45,9 +46,7 @@ class ArgoVerbs:
             if phase(current) not in _FAILED:
                 raise ValueError(f"cannot retry a workflow in phase {phase(current)}")
             kept = _nodes_for_retry(current)
-            for pod in self._api.list("pods", current["metadata"]["namespace"], f"{WORKFLOW}={name(current)}"):
-                if annotations(pod).get(NODE_ID) not in kept:
-                    self._api.delete(pod)
+            self._delete_pods(current, kept)
             status = {"phase": None, "message": None, "startedAt": now(), "finishedAt": None}
             status_changes: Json = status | {"conditions": [{"type": "Completed", "status": "False"}]}
             if "storedWorkflowTemplateSpec" in current["status"]:
@@ -57,6 +56,17 @@ class ArgoVerbs:
             return _with_nodes(merged(current, changes), kept)
 
         return self._update(workflow, retried)
+
+    def _delete_pods(self, workflow: Json, kept: Container[str]) -> None:
+        """Waits too, since Argo fails a step whose old pod goes just while it makes a new one of the same name."""
+
+        def stale() -> list[Json]:
+            pods = self._api.list("pods", workflow["metadata"]["namespace"], f"{WORKFLOW}={name(workflow)}")
+            return [pod for pod in pods if annotations(pod).get(NODE_ID) not in kept]
+
+        for pod in stale():
+            self._api.delete(pod)
+        wait_for(lambda: not stale(), "the failed steps' pods to be gone")
 
     def resubmit(self, workflow: Json) -> Json:
         """A new run with the spec, labels and annotations that the old one has now."""

@@ -1,12 +1,14 @@
 """What a cluster is made of."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .objects import Json
 
-# What docs/install.md has an administrator add to Kueue's config.
-KUEUE_SET_UP: Json = {"featureGates": {"DisableWaitForPodsReady": True}}
+OLDER = os.environ.get("LAB_VERSIONS") == "older"
+# What docs/install.md has an administrator add to the config of Kueue 0.19.
+KUEUE_SET_UP: Json = {} if OLDER else {"featureGates": {"DisableWaitForPodsReady": True}}
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import yaml
 from flows import gang
 from lab.manual import script, snippets, type_in
 from lab.objects import gates, holds, manifest, phase
+from lab.options import OLDER
 
 KUEUE_SETTINGS = [yaml.safe_load(each.text) for each in snippets("install.md") if each.language == "yaml"]
 
@@ -16,6 +17,7 @@ KUEUE_SETTINGS = [yaml.safe_load(each.text) for each in snippets("install.md") i
     [
         pytest.param(each, marks=pytest.mark.cluster(controllers=["argo"], kueue=each), id=next(iter(each)))
         for each in KUEUE_SETTINGS
+        if not (OLDER and "featureGates" in each)
     ],
 )
 def test_a_team_is_added_and_released(cluster, _):

@@ -72,7 +72,8 @@ def test_a_cluster_queue_that_is_deleted_under_a_slot_says_so(team):
     run = team.submit(workflow(steps("main", call("a"), call("b")), pod("a", hold=True), pod("b"), admit="run"))
     first = team.wait_pods(1, running)
     team.delete(queue)
-    team.wait(lambda: "terminating" in json.dumps(team.get(queue)["status"]), "Kueue to see the deletion")
+    # Kueue 0.17 does not show that it has seen the deletion, but it takes changes to ClusterQueues in order.
+    team.queue("later")
     team.finish(first)
     wait_reason(team, run, f"ClusterQueue {name(queue)}, which is being deleted")
     team.argo.stop(run)

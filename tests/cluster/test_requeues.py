@@ -1,7 +1,5 @@
 """Every kind of step runs again after a preemption, and none that was cut short counts as succeeded."""
 
-import os
-
 import pytest
 
 from disruptions import (
@@ -17,8 +15,8 @@ from disruptions import (
 )
 from flows import call, dag, gang, group_sizes, pod, sidecar, started, steps, succeeds, template, wait_reason, workflow
 from lab.objects import annotations, ended, labels, manifest, merged, name, running, terminating, uid
+from lab.options import OLDER
 
-OLDER = os.environ.get("LAB_VERSIONS") == "older"
 ENGINES = pytest.mark.parametrize("engine", ["argo", "tekton"])
 RETRY = SAVES | {"on_eviction": "retry"}
 WORK = pod("work", **RETRY)
