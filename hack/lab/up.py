@@ -3,12 +3,13 @@
 import time
 
 from .choice import best_cluster
-from .objects import load, manifest
+from .objects import QUEUE, load, manifest
 from .options import KUEUE_SET_UP, Options
 from .script import run_script
 from .stand_in.cluster import StandInCluster
 from .tools import ROOT
 
+_ENABLED = "gangway.dev/enabled"
 _OPTIONS = Options(kueue=KUEUE_SET_UP)
 _STAND_IN = "No container runs: a pod succeeds at once, or after the seconds in its annotation lab/seconds."
 _REAL = "Containers are real. The node pulls nothing, and the one image for steps is busybox."
@@ -18,7 +19,10 @@ def main() -> None:
     chosen = best_cluster(_OPTIONS)
     print("Starting Kubernetes, Kueue, Argo Workflows, Tekton and Gangway...", flush=True)
     with chosen as cluster:
-        opt_in = {"labels": {"gangway.dev/enabled": "true"}}
+        # The lab has no more use for the namespace in which it tried the webhook, and `gangway doctor` would name it.
+        for probe in cluster.api.list("namespaces", selector=_ENABLED):
+            cluster.api.delete(probe)
+        opt_in = {"labels": {_ENABLED: "true", QUEUE: "batch"}}
         cluster.api.apply(manifest("v1", "Namespace", "default", metadata=opt_in))
         for obj in (*load(ROOT / "examples/queues.yaml"), *cluster.step_permissions("default")):
             cluster.api.apply(obj, "default")

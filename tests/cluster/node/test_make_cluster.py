@@ -1,0 +1,29 @@
+"""The cluster that `make cluster` starts, used by the commands that it prints."""
+
+import itertools
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from lab import ROOT
+from lab.tools import output_of
+
+pytestmark = [pytest.mark.lab_node, pytest.mark.slow]
+
+
+def test_the_doctor_finds_nothing_and_ctrl_c_stops_it():
+    env = os.environ | {"PYTHONPATH": str(ROOT / "hack")}
+    with subprocess.Popen([sys.executable, "-m", "lab.up"], env=env, stdout=subprocess.PIPE, text=True) as up:
+        try:
+            greeting = itertools.takewhile(lambda line: "Ctrl-C" not in line, up.stdout)
+            exports = "".join(line for line in greeting if line.lstrip().startswith("export"))
+            assert "KUBECONFIG=" in exports
+            checks = json.loads(output_of("sh", "-c", f"{exports}gangway doctor -o json"))["checks"]
+        finally:
+            up.send_signal(signal.SIGINT)
+    assert [finding for each in checks for finding in each["findings"]] == []
+    assert up.returncode == 0
