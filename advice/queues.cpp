@@ -1,5 +1,6 @@
 // What a run asks for, against what the cluster has.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -52,8 +53,7 @@ class QueueCheck {
       auto path = subject_.path_of(key, node);
       warn(exists ? "queue-stopped" : "queue-missing",
            path.ends_with(fmt::format("{}]", key_name(key))) ? path : "metadata", describe(*fault),
-           exists ? "the run waits until an administrator mends that"
-                  : fmt::format("create the LocalQueue, or name another with {}", key_name(key)));
+           exists ? "the run waits until an administrator mends that" : how_to_name_a_queue(key));
     }
     if (const auto why = queues_.never_admits(ns_, policy.queue,
                                               counted(need, subject_.surroundings.site.config.uncounted_resources),
@@ -61,6 +61,12 @@ class QueueCheck {
       warn("never-admitted", subject_.template_path(node), fmt::format("{} {}", title, describe(*why)),
            "ask for less, or use another queue");
     }
+  }
+
+  [[nodiscard]] std::string how_to_name_a_queue(Key key) const {
+    const auto names = queues_.local_names(ns_);
+    if (names.empty()) return fmt::format("create a LocalQueue, and name it with {}", key_name(key));
+    return fmt::format("set {} to one that exists: {}", key_name(key), fmt::join(names, ", "));
   }
 
   void check_scheduler(const GangOutline& gang) {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "advice/checks.h"
+#include "base/spelling.h"
 #include "model/key_scopes.h"
 #include "model/names.h"
 
@@ -16,7 +16,6 @@ namespace {
 constexpr std::array kOwnMarks{
     mark::kHeld,  mark::kLedger,   mark::kLine,  mark::kWaiting,         mark::kRun, mark::kObserved, mark::kSubmitted,
     mark::kUsage, mark::kNewcomer, mark::kMaker, mark::kTemplateSettings};
-constexpr std::size_t kMostTypos = 2;
 // Kubernetes' longest key.
 constexpr std::size_t kLongestKey = 317;
 
@@ -51,30 +50,18 @@ std::string_view example_for(Key key) {
   return "true";
 }
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t best = std::min({row[i] + 1, row[i - 1] + 1, diagonal + (letter == to[i - 1] ? 0 : 1)});
-      diagonal = std::exchange(row[i], best);
-    }
-  }
-  return row.back();
-}
-
 std::string_view after_slash(std::string_view key) { return key.substr(key.find('/') + 1); }
 
 // A key under our name is compared without its prefix, so that gangway.dev/queue-name leads to Kueue's key.
 std::string_view closest_key(std::string_view name, bool ours) {
   std::string_view closest;
   std::size_t fewest = kMostTypos + 1;
+  const bool may_be_cut_short = name.find('/') != std::string_view::npos && after_slash(name).size() > 3;
   for (std::size_t index = 0; index < kKeyCount; ++index) {
     const auto known = key_name(static_cast<Key>(index));
     const auto [written, meant] = ours ? std::pair(after_slash(name), after_slash(known)) : std::pair(name, known);
     if (written.size() > meant.size() + kMostTypos) continue;
-    const bool cut_short = ours && written.size() > 3 && meant.starts_with(written);
+    const bool cut_short = may_be_cut_short && meant.starts_with(written);
     const auto typos = std::min(edit_distance(written, meant), cut_short ? kMostTypos : kLongestKey);
     if (typos >= fewest) continue;
     fewest = typos;
@@ -94,7 +81,7 @@ void check_unknown_key(std::string_view name, const std::string& path, Findings&
   }
 }
 
-void check_value(Key key, const std::string& value, const std::string& path, const Config& config, Findings& found) {
+void check_value(Key key, std::string_view value, const std::string& path, const Config& config, Findings& found) {
   try {
     Policy scratch;
     apply(key, value, scratch);
@@ -159,9 +146,13 @@ void check_mentions(const Subject& subject, Findings& found) {
       for (const auto [name, value] : mention.metadata[map].members()) {
         if (name.size() > kLongestKey || subject.engine.has_variables(name)) continue;
         const auto path = fmt::format("{}.{}[{}]", mention.path, map, name);
-        if (const auto key = find_key(name); !key) {
+        if (value && !value.is_string()) {
+          // Argo's CRDs let this through, and its controller then crashes for every namespace.
+          found.push_back({Severity::kError, "not-a-string", path, "the engine reads only a string here",
+                           "put the value in quotes"});
+        } else if (const auto key = find_key(name); !key) {
           check_unknown_key(name, path, found);
-        } else if (const auto text = value.text(); !text.empty() && !subject.engine.has_variables(text)) {
+        } else if (const auto text = value.str(); !text.empty() && !subject.engine.has_variables(text)) {
           check_value(*key, text, path, subject.surroundings.site.config, found);
         }
       }

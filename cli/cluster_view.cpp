@@ -78,6 +78,8 @@ bool is_named(const RunRef& run, std::string_view wanted) {
          (strcasecmp(kind.c_str(), run.kind.c_str()) == 0 || strcasecmp(kind.c_str(), (run.kind + "s").c_str()) == 0);
 }
 
+std::string init_command_for(std::string_view ns) { return fmt::format("gangway init -n {} | kubectl apply -f -", ns); }
+
 bool ClusterView::knows_queues() const {
   return std::ranges::none_of(std::array{Role::kLocalQueue, Role::kClusterQueue, Role::kCohort, Role::kWorkloadPriority,
                                          Role::kWorkload, Role::kLimitRange, Role::kRuntimeClass},
@@ -86,10 +88,12 @@ bool ClusterView::knows_queues() const {
 
 bool ClusterView::knows_settings() const { return knows_config && !unreadable.contains(Role::kNamespace); }
 
-std::string ClusterView::queue_name(std::string_view ns, std::string_view local_queue) const {
-  const LocalQueue* queue = cache.queues().find_local(ns, local_queue);
-  return queue != nullptr ? queue->cluster_queue : fmt::format("{}/{}", ns, local_queue);
+std::string ClusterView::queue_name(std::string_view its_ns, std::string_view local_queue) const {
+  const LocalQueue* queue = cache.queues().find_local(its_ns, local_queue);
+  return queue != nullptr ? queue->cluster_queue : fmt::format("{}/{}", its_ns, local_queue);
 }
+
+std::string ClusterView::in_namespace() const { return ns.empty() ? "" : " in namespace " + ns; }
 
 RunKey ClusterView::find(std::string_view wanted) const {
   std::vector<RunKey> keys;
@@ -102,7 +106,8 @@ RunKey ClusterView::find(std::string_view wanted) const {
   }
   if (keys.empty()) {
     const auto why = unreadable.find(Role::kRun);
-    throw InputError(fmt::format("run \"{}\" not found{}", wanted, why == unreadable.end() ? "" : "; " + why->second));
+    throw InputError(fmt::format("run \"{}\" not found{}{}", wanted, in_namespace(),
+                                 why == unreadable.end() ? "" : "; " + why->second));
   }
   if (keys.size() > 1) throw InputError(fmt::format("\"{}\" may be {}; say which", wanted, fmt::join(names, " or ")));
   return keys.front();
@@ -127,6 +132,7 @@ std::string ClusterView::take_trouble() {
 }
 
 void view_cluster(Session& session, const Flags& flags, ClusterView& cluster) {
+  cluster.ns = session.ns();
   find_config(session, flags, cluster);
   cluster.cache.follow_queues([&cluster](const std::string& /*name*/) { ++cluster.changes; });
   if (!session.ns().empty()) get_own_namespace(session, cluster);

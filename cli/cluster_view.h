@@ -20,7 +20,12 @@ kube::Resource kueue_resource(std::string plural, bool namespaced);
 // Whether `wanted`, a name or <kind>/<name> as kubectl takes it, means this run.
 bool is_named(const RunRef& run, std::string_view wanted);
 
+// What a user types to opt a namespace in, with a queue.
+std::string init_command_for(std::string_view ns);
+
 struct ClusterView {
+  // Empty if it has all namespaces.
+  std::string ns;
   // Counts the changes that could show.
   std::uint64_t changes = 0;
   Cache cache{[this](const RunKey& /*key*/) { ++changes; }};
@@ -41,7 +46,9 @@ struct ClusterView {
   // Whether it has the administrator's settings: the config, and those on namespaces.
   [[nodiscard]] bool knows_settings() const;
   // The ClusterQueue behind a LocalQueue. Where that is not known, "<namespace>/<LocalQueue>".
-  [[nodiscard]] std::string queue_name(std::string_view ns, std::string_view local_queue) const;
+  [[nodiscard]] std::string queue_name(std::string_view its_ns, std::string_view local_queue) const;
+  // For the end of a message: " in namespace a", or nothing.
+  [[nodiscard]] std::string in_namespace() const;
   // The last trouble with a watch since this was called. Empty if there was none.
   std::string take_trouble();
   // Throws InputError unless exactly one run has that name.

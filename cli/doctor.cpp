@@ -209,6 +209,7 @@ std::vector<Diagnosis> diagnose(const Facts& facts) {
       {"permissions", "Gangway may do all that it needs to", check_permissions(facts)},
       {"dry run", "Gangway and Kueue both answer for a pod in " + counted(std::ssize(facts.probes), "namespace"),
        check_probes(facts)},
+      {"controllers", "no Deployment of Kueue or of an engine lacks a ready replica", check_controllers(facts)},
       {"kueue", "its version and config suit Gangway", check_kueue(facts)},
       {"queues", "each namespace has queues that admit", check_queues(facts)},
       {"slots", "nothing in a queue or namespace stands in their way", check_slots(facts)},

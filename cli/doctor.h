@@ -102,6 +102,7 @@ Findings check_leader(const Facts& facts);
 Findings check_permissions(const Facts& facts);
 Findings check_probes(const Facts& facts);
 Findings check_orphans(const Facts& facts);
+Findings check_controllers(const Facts& facts);
 Findings check_kueue(const Facts& facts);
 Findings check_queues(const Facts& facts);
 Findings check_slots(const Facts& facts);

@@ -1,5 +1,6 @@
 // The doctor's checks of Kueue, its queues, and Argo.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <regex.h>
 
 #include <algorithm>
@@ -104,25 +105,23 @@ void check_configuration(JsonView config, const Facts& facts, Findings& found) {
 void check_namespace(const std::string& ns, const Cache& cache, Findings& found) {
   const Queues& queues = cache.queues();
   const std::string where = "namespace " + ns;
-  const std::string prefix = ns + "/";
-  auto queue = queues.local.lower_bound(prefix);
-  const auto in_namespace = [&] { return queue != queues.local.end() && queue->first.starts_with(prefix); };
+  const auto names = queues.local_names(ns);
   Settings settings = cache.site(ns).ns.settings;
   settings.inherit(cache.config().defaults);
   const Setting* named = settings.find(Key::kQueue);
   const std::string usual = named != nullptr ? named->value.value_or("") : Policy().queue;
   const bool by_rule =
       std::ranges::any_of(cache.config().rules, [](const Rule& rule) { return rule.set.find(Key::kQueue) != nullptr; });
-  if (!in_namespace()) {
-    found.push_back(
-        {Severity::kError, "no-queue", where, "it has no LocalQueue, so its steps wait for ever", "create one"});
+  if (names.empty()) {
+    found.push_back({Severity::kError, "no-queue", where, "it has no LocalQueue, so its steps wait for ever",
+                     init_command_for(ns)});
   } else if ((named != nullptr || !by_rule) && queues.find_local(ns, usual) == nullptr) {
     found.push_back({Severity::kWarning, "queue-missing", where,
                      fmt::format("its usual queue, {}, does not exist, so a run that names no other waits", usual),
-                     "create that LocalQueue, or label the namespace with another kueue.x-k8s.io/queue-name"});
+                     fmt::format("set the namespace's label {} to one that exists: {}", key_name(Key::kQueue),
+                                 fmt::join(names, ", "))});
   }
-  for (; in_namespace(); ++queue) {
-    const std::string name = queue->first.substr(prefix.size());
+  for (const std::string& name : names) {
     if (const auto fault = queues.fault(ns, name))
       found.push_back(
           {Severity::kWarning, "queue-stopped", where, describe(*fault), "mend the ClusterQueue, or clear stopPolicy"});
@@ -225,6 +224,25 @@ Program find_program(const Objects& deployments, std::string_view image_name) {
     }
   }
   return {};
+}
+
+Findings check_controllers(const Facts& facts) {
+  if (!facts.deployments.failure.empty())
+    return {unknown("the controllers of Kueue and the engines", facts.deployments.failure)};
+  Findings found;
+  const auto check = [&](JsonView deployment, std::string_view effect) {
+    if (!deployment || deployment["status"]["readyReplicas"].integer() > 0) return;
+    found.push_back({Severity::kError, "controller-down", "Deployment " + object_key(deployment),
+                     fmt::format("no replica is ready, so {}", effect), "read its pods' events and logs"});
+  };
+  check(find_program(facts.deployments, "kueue").deployment, "nothing is admitted");
+  check(find_program(facts.deployments, "workflow-controller").deployment, "no workflow starts a step");
+  // Tekton's image is named after a hash.
+  for (const JsonView deployment : facts.deployments.items) {
+    if (deployment["metadata"]["name"].str() == "tekton-pipelines-controller")
+      check(deployment, "no pipeline starts a task");
+  }
+  return found;
 }
 
 Findings check_kueue(const Facts& facts) {

@@ -192,8 +192,11 @@ Findings check_probes(const Facts& facts) {
   if (const auto why = facts.cluster.unreadable.find(Source::Role::kNamespace); why != facts.cluster.unreadable.end())
     return {unknown("namespaces", why->second)};
   if (facts.probes.empty()) {
-    return {{Severity::kWarning, "no-namespace", "namespaces", "none has opted in, so no pod could be tried",
-             "kubectl label namespace NAME gangway.dev/enabled=true"}};
+    const std::string& ns = facts.cluster.ns;
+    return {
+        {Severity::kWarning, "no-namespace", ns.empty() ? "namespaces" : "namespace " + ns,
+         ns.empty() ? "none has opted in, so no pod could be tried" : "it has not opted in, so no pod could be tried",
+         init_command_for(ns.empty() ? "NAME" : ns)}};
   }
   Findings found;
   for (const Probe& probe : facts.probes) check_probe(probe, facts.cluster.cache.site(probe.ns).ns.mode, found);

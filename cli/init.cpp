@@ -201,7 +201,8 @@ Object opted_in_namespace(const Survey& survey, const std::string& queue, Starte
         fmt::format("Namespace {} is only observed so far. Once this is applied, its steps are queued.", survey.ns));
   if (applied && !applied["labels"][mark::kEnabled])
     starter.notes.push_back(fmt::format(
-        "Namespace {} comes from a manifest. Add these labels there, or applying that again removes them.", survey.ns));
+        "Namespace {} comes from a manifest, and applying that again opts it out. Label it there with {}=true{}.",
+        survey.ns, mark::kEnabled, queue.empty() ? "" : fmt::format(" and {}={}", key_name(Key::kQueue), queue)));
   return ns;
 }
 

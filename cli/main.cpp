@@ -11,6 +11,7 @@
 
 #include "base/json_view.h"
 #include "base/log.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
@@ -67,10 +68,15 @@ class CommandLine {
     app_.require_subcommand(0, 1);
   }
 
-  int run(const std::vector<std::string>& words) {
+  int run(std::vector<std::string> words) {
     if (!words.empty() && words.front() == "__complete") {
       for (const auto& word : completions(grammar_, std::span(words).subspan(1))) print(word + "\n");
       return 0;
+    }
+    // As with kubectl, `help status` is `status --help`.
+    if (!words.empty() && words.front() == "help") {
+      words.erase(words.begin());
+      words.emplace_back("--help");
     }
     try {
       app_.parse(std::vector(words.rbegin(), words.rend()));
@@ -78,7 +84,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       // A request for help or for the version.
       if (error.get_exit_code() == 0) return app_.exit(error);
-      complain(error.what());
+      complain(unknown_command().value_or(error.what()));
       complain("Run with --help for more information.");
       return kBadUsage;
     }
@@ -87,6 +93,16 @@ class CommandLine {
   }
 
  private:
+  // What to say if the first word that was not understood stands where a command should.
+  [[nodiscard]] std::optional<std::string> unknown_command() const {
+    const auto words = app_.remaining();
+    if (!app_.get_subcommands().empty() || words.empty() || words.front().starts_with('-')) return std::nullopt;
+    const auto typos = [&](const CLI::App* command) { return edit_distance(words.front(), command->get_name()); };
+    const CLI::App* closest = std::ranges::min(app_.get_subcommands({}), {}, typos);
+    return fmt::format("unknown command \"{}\"{}", words.front(),
+                       typos(closest) > kMostTypos ? "" : fmt::format("; did you mean {}?", closest->get_name()));
+  }
+
   // Each line of `examples` follows the program's name.
   CLI::App& add(const std::string& name, const std::string& summary, std::initializer_list<const char*> examples,
                 std::function<int(const Flags&)> command) {

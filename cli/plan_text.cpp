@@ -100,7 +100,7 @@ std::string run_as_text(const Planned& plan, const Style& style) {
   for (const auto& [scope, key] : outline.keys) {
     text += fmt::format("Holds a concurrency key for {}: {}, {} at a time, on conflict {}\n",
                         scope == kRoot ? "the run" : printable(plan.advice.run[scope].name),
-                        key.text.empty() ? "?" : '"' + printable(key.text) + '"', key.limit,
+                        key.text.empty() ? "not known before the run" : '"' + printable(key.text) + '"', key.limit,
                         conflict_name(key.on_conflict));
   }
   for (Finding finding : plan.advice.findings) {

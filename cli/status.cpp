@@ -117,6 +117,14 @@ std::optional<Wait> overdue_end_of_hold(const Snapshot& snapshot, const Plan& pl
   return Wait{wait::HoldNotEnded(), std::string(kTheRun), "", *admitted};
 }
 
+// The loop says this only of a run that it holds, to spare a write to every other.
+std::optional<Wait> wait_for_engine(const Snapshot& snapshot) {
+  const Run& run = *snapshot.run;
+  if (snapshot.site.ns.mode != Mode::kOn || run.ended || run.hold == Hold::kAuthors) return std::nullopt;
+  if (!snapshot.pods.empty() || (run.noticed && run.ready)) return std::nullopt;
+  return Wait{wait::RunNotReady{run[kRoot].awaited_lock.value_or(Lock()).name}, std::string(kTheRun), "", run.created};
+}
+
 RunStatus status_of_run(const ClusterView& cluster, const Others& others, const RunKey& key, Time now) {
   Snapshot snapshot = cluster.cache.snapshot(key);
   snapshot.keys = others.keys.standings_of(key);
@@ -132,8 +140,9 @@ RunStatus status_of_run(const ClusterView& cluster, const Others& others, const 
                    .jobs = jobs_of(cluster, run.ref),
                    .places = places_of(cluster, run, planned)};
   add_uses(cluster, snapshot, planned, status);
-  for (const Wait& wait : waits_to_show(cluster, run, std::move(planned.waits)))
-    status.waits.push_back({wait, explain(wait, snapshot.queues, run.ref.ns)});
+  auto shown = waits_to_show(cluster, run, std::move(planned.waits));
+  if (auto engine = wait_for_engine(snapshot); engine && shown.empty()) shown.push_back(std::move(*engine));
+  for (const Wait& wait : shown) status.waits.push_back({wait, explain(wait, snapshot.queues, run.ref.ns)});
   std::erase_if(status.gangs, [](const GangStatus& gang) { return gang.waiting + gang.running == 0; });
   for (const Pod* pod : snapshot.pods) {
     status.running += pod->running() && !pod->hindrance ? 1 : 0;
@@ -165,6 +174,15 @@ void follow_status(Session& session, ClusterView& cluster, const Flags& flags) {
   if (is_deleted()) complain("The run was deleted.");
 }
 
+std::string nothing_to_show(const ClusterView& cluster) {
+  const auto ended = std::ranges::count_if(cluster.cache.run_keys(), [&](const RunKey& key) {
+    const Run* run = cluster.cache.find_run(key);
+    return run != nullptr && run->ended;
+  });
+  if (ended == 0) return fmt::format("No runs found{}.", cluster.in_namespace());
+  return fmt::format("No runs are under way{}, and {} ended.", cluster.in_namespace(), counted(ended, "run"));
+}
+
 }  // namespace
 
 std::vector<RunStatus> status_of(const ClusterView& cluster, std::string_view wanted, Time now) {
@@ -189,8 +207,12 @@ int status_command(const Flags& flags) {
   view_cluster(session, flags, cluster);
   require_runs(cluster);
   view_jobs(session, flags, cluster);
-  if (!session.ns().empty() && cluster.cache.site(session.ns()).ns.mode == Mode::kOff)
-    complain(fmt::format("Namespace {} has not opted in: it has no label gangway.dev/enabled.", session.ns()));
+  const bool opted_out = !cluster.ns.empty() && cluster.cache.site(cluster.ns).ns.mode == Mode::kOff;
+  if (opted_out) {
+    complain(
+        fmt::format("Namespace {} lacks the label gangway.dev/enabled=true, so its runs are not queued. To opt in: {}",
+                    cluster.ns, init_command_for(cluster.ns)));
+  }
   if (flags.watch) {
     follow_status(session, cluster, flags);
     return 0;
@@ -202,8 +224,8 @@ int status_command(const Flags& flags) {
     print(indented(all));
   } else if (const auto view = show(cluster, flags, flags.run, wall_clock()); !view.empty() || !observed.empty()) {
     print(view + observations_as_text(observed, Style::of_stdout()).substr(view.empty() ? 1 : 0));
-  } else {
-    complain(session.ns().empty() ? "No runs found." : fmt::format("No runs found in namespace {}.", session.ns()));
+  } else if (!opted_out) {
+    complain(nothing_to_show(cluster));
   }
   return 0;
 }

@@ -102,11 +102,19 @@ class Page {
   std::pair<std::string, Time> trouble_;
 };
 
+server::Listener listen_for(Page& page, const std::string& address) {
+  try {
+    return server::Listener({.address = address, .handler = std::bind_front(&Page::route, &page)});
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}; give another address with --listen", error.what()));
+  }
+}
+
 }  // namespace
 
 int ui_command(const Flags& flags) {
   Page page(flags);
-  const server::Listener listener({.address = flags.listen, .handler = std::bind_front(&Page::route, &page)});
+  const server::Listener listener = listen_for(page, flags.listen);
   const std::string host = flags.listen.substr(0, flags.listen.rfind(':'));
   print(fmt::format("Open http://{}:{}/ in a browser. Ctrl-C stops it.\n", host.empty() ? "localhost" : host,
                     listener.port()));

@@ -195,8 +195,9 @@ Credentials find_own_credentials(const CredentialFlags& flags) {
   }
   const std::string host = environment("KUBERNETES_SERVICE_HOST");
   if (host.empty()) {
-    throw InputError(
-        "no cluster to talk to: no kubeconfig file exists at $KUBECONFIG or ~/.kube/config; try --kubeconfig");
+    const std::string named = environment("KUBECONFIG");
+    throw InputError("no cluster to talk to: no kubeconfig file exists at " +
+                     (named.empty() ? "~/.kube/config" : named + ", which $KUBECONFIG names") + "; try --kubeconfig");
   }
   // Some clusters put HTTPS_PROXY into every pod. It is meant for what lies outside, and Gangway calls nothing there.
   return read_service_account(kServiceAccountFolder, host, environment("KUBERNETES_SERVICE_PORT"));

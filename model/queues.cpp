@@ -55,6 +55,14 @@ const LocalQueue* Queues::find_local(std::string_view ns, std::string_view name)
   return found == local.end() ? nullptr : &found->second;
 }
 
+std::vector<std::string> Queues::local_names(std::string_view ns) const {
+  const std::string prefix = fmt::format("{}/", ns);
+  std::vector<std::string> names;
+  for (auto queue = local.lower_bound(prefix); queue != local.end() && queue->first.starts_with(prefix); ++queue)
+    names.push_back(queue->first.substr(prefix.size()));
+  return names;
+}
+
 const ClusterQueue* Queues::behind(std::string_view ns, std::string_view name) const {
   const LocalQueue* queue = find_local(ns, name);
   if (queue == nullptr) return nullptr;

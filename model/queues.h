@@ -136,6 +136,8 @@ struct Queues {
   bool has_lines = false;
 
   [[nodiscard]] const LocalQueue* find_local(std::string_view ns, std::string_view name) const;
+  // The names of a namespace's LocalQueues, in order.
+  [[nodiscard]] std::vector<std::string> local_names(std::string_view ns) const;
   // The ClusterQueue behind a LocalQueue.
   [[nodiscard]] const ClusterQueue* behind(std::string_view ns, std::string_view name) const;
   // The same, if it has a line.

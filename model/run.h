@@ -218,6 +218,8 @@ struct Run {
   bool foreign_hold = false;
   // The engine's switch would still hold it. In some engines that ends once the run has started.
   bool can_hold = true;
+  // The engine has written a status for it.
+  bool noticed = false;
   // The engine has taken its own locks, so ours may be taken next.
   bool ready = false;
   // The engine has once made it wait for its turn or a lock, and has not begun it since.

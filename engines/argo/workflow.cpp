@@ -106,6 +106,7 @@ Run read_with(JsonView object, Catalog& catalog, const Library& library) {
   run.pod_priority_class = globals.fill(catalog.spec("podPriorityClassName").str()).value_or("");
   run.foreign_hold = was_meant_for_koord(object);
 
+  run.noticed = !object["status"]["phase"].str().empty();
   run.ready = has_its_turn(object, catalog, status);
   run.ended = has_ended(progress_of(object["status"])) || run.deleting;
   run.ended_at = parse_time(object["status"]["finishedAt"].str()).value_or(Time());

@@ -20,6 +20,7 @@ Run start(JsonView object, const Library& library) {
   const bool held = wish.ends_with("RunPending");
   Run run = start_run(object, held, library.allowance());
   run.can_hold = !object["status"]["startTime"] && !object["status"]["retriesStatus"] && (held || wish.empty());
+  run.noticed = object["status"]["conditions"].size() > 0;
   run.ready = true;
   run.ended_at = parse_time(object["status"]["completionTime"].str()).value_or(Time());
   run.stopping = !held && !wish.empty();

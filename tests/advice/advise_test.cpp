@@ -119,6 +119,18 @@ TEST_CASE("keys and values") {
        "error bad-value" + at_worker("gangway.dev/gang"),
        {.settings = "gangway.dev/gang: yes please"},
        {}},
+      {"a switch without quotes",
+       "error not-a-string" + at_worker("gangway.dev/gang"),
+       {.settings = "gangway.dev/gang: true"},
+       {}},
+      {"a number without quotes, under any key",
+       "error not-a-string" + at_worker("team"),
+       {.settings = gang("team: 7")},
+       {.settings = gang("team: '7', empty: null")}},
+      {"a key of Kueue's that is cut short",
+       "warning unknown-key metadata.annotations[kueue.x-k8s.io/queue]",
+       {.run = "kueue.x-k8s.io/queue: main"},
+       {.run = "kueue: main, example.com/queue: main"}},
       {"a variable is no bad value",
        "error bad-value" + at_worker("gangway.dev/gang-min"),
        {.settings = gang("gangway.dev/gang-min: '{x}'")},
@@ -162,12 +174,12 @@ TEST_CASE("gangs") {
   run_cases({
       {"gang-size against the loop",
        "error gang-size-wrong" + at_worker("gangway.dev/gang-size"),
-       {.settings = gang("gangway.dev/gang-size: 3")},
-       {.main = loop("withItems: [1, 2, 3, 4], when: '{{item}} > 1'"), .settings = gang("gangway.dev/gang-size: 3")}},
+       {.settings = gang("gangway.dev/gang-size: '3'")},
+       {.main = loop("withItems: [1, 2, 3, 4], when: '{{item}} > 1'"), .settings = gang("gangway.dev/gang-size: '3'")}},
       {"gang-min above the size",
        "note gang-min-too-large" + at_worker("gangway.dev/gang-min"),
-       {.settings = gang("gangway.dev/gang-min: 5")},
-       {.settings = gang("gangway.dev/gang-min: 4")}},
+       {.settings = gang("gangway.dev/gang-min: '5'")},
+       {.settings = gang("gangway.dev/gang-min: '4'")}},
       {"steps of a reservation that disagree",
        "error members-disagree" + at_worker("kueue.x-k8s.io/queue-name"),
        {.run = "gangway.dev/admit: reserve",
@@ -231,8 +243,8 @@ TEST_CASE("limits") {
       {"the run's", "error gang-too-wide spec.parallelism", {.spec = "parallelism: 3"}, {.spec = "parallelism: 4"}},
       {"only gang-min counts",
        "error gang-too-wide spec.parallelism",
-       {.spec = "parallelism: 2", .settings = gang("gangway.dev/gang-min: 3")},
-       {.spec = "parallelism: 2", .settings = gang("gangway.dev/gang-min: 2")}},
+       {.spec = "parallelism: 2", .settings = gang("gangway.dev/gang-min: '3'")},
+       {.spec = "parallelism: 2", .settings = gang("gangway.dev/gang-min: '2'")}},
       {"a template's",
        "error gang-too-wide spec.templates[0].parallelism",
        {.main = Manifest().main + ", parallelism: 3"},
@@ -311,6 +323,11 @@ TEST_CASE("retries and timeouts") {
   });
 }
 
+TEST_CASE("the fix for a missing queue names those that exist") {
+  CHECK(advice_on({.run = "kueue.x-k8s.io/queue-name: mian"}).findings.at(0).fix ==
+        "set kueue.x-k8s.io/queue-name to one that exists: main");
+}
+
 TEST_CASE("queues") {
   run_cases({
       {"missing",
@@ -321,15 +338,15 @@ TEST_CASE("queues") {
       {"too small for a gang",
        "warning never-admitted spec.templates[1]",
        {.cpu = "3"},
-       {.settings = gang("gangway.dev/gang-min: 3"), .cpu = "3"}},
+       {.settings = gang("gangway.dev/gang-min: '3'"), .cpu = "3"}},
       {"too small with all of its cohort",
        "warning never-admitted spec.templates[1]",
        {.queue = "cohortName: child", .cpu = "1"},
        {.queue = "cohortName: child", .cpu = "2"}},
       {"too small for a declared gang",
        "warning never-admitted spec.templates[1]",
-       {.main = loop("withParam: '{{x}}'"), .settings = gang("gangway.dev/gang-size: 9")},
-       {.main = loop("withParam: '{{x}}'"), .settings = gang("gangway.dev/gang-size: 8")}},
+       {.main = loop("withParam: '{{x}}'"), .settings = gang("gangway.dev/gang-size: '9'")},
+       {.main = loop("withParam: '{{x}}'"), .settings = gang("gangway.dev/gang-size: '8'")}},
       {"too small for a reservation",
        "warning never-admitted spec",
        {.run = "gangway.dev/admit: reserve", .settings = "", .cpu = "3"},

@@ -36,6 +36,8 @@ struct Setup {
   bool validating = true;
   std::string bundle = ca(24h * 100);
   int ready = 2;
+  // The controller that has no ready replica.
+  std::string down;
   std::string lease = "holderIdentity: a, renewTime: '2029-12-31T23:59:58.000001Z'";
   std::string config_fault;
   std::vector<std::string> denied;
@@ -106,12 +108,16 @@ class World {
       if (!name.empty()) facts_.mutating.items.push_back(hooks(name, "pods.gangway.dev"));
     }
     if (s.validating) facts_.validating.items = {hooks("gangway", "validate.gangway.dev")};
+    const auto controller = [&](const std::string& name, const std::string& container) {
+      return one("{metadata: {name: " + name + "}, spec: {template: {spec: {containers: [{" + container +
+                 "}]}}}, status: {" + (s.down == name ? "" : "readyReplicas: 1") + "}}");
+    };
     facts_.deployments = {
         {one(fmt::format("{{metadata: {{labels: {{app.kubernetes.io/name: gangway}}}}, status: {{readyReplicas: {}}}}}",
                          s.ready)),
-         one("{spec: {template: {spec: {containers: [{image: '" + s.kueue_image + "', args: [" + s.kueue_args +
-             "]}]}}}}"),
-         one("{spec: {template: {spec: {containers: [{image: workflow-controller, env: [" + s.argo_env + "]}]}}}}")},
+         controller("kueue", "image: '" + s.kueue_image + "', args: [" + s.kueue_args + "]"),
+         controller("argo", "image: workflow-controller, env: [" + s.argo_env + "]"),
+         controller("tekton-pipelines-controller", "image: controller-10a3e3")},
         true,
         s.forbidden};
     facts_.kueue_config.items = {one("{data: {config.yaml: '{kind: Configuration, integrations: {frameworks: [" +
@@ -227,6 +233,9 @@ TEST_CASE("each of the doctor's findings has a cause, and a twin without it") {
       {"permissions: error permission-missing", {.denied = {"patch pods"}}},
       {"dry run: warning no-namespace", {.enabled = "false"}},
       {"dry run: error not-gated", {.step = "{spec: {}}"}},
+      {"controllers: error controller-down", {.down = "kueue"}},
+      {"controllers: error controller-down", {.down = "argo"}},
+      {"controllers: error controller-down", {.down = "tekton-pipelines-controller"}},
       {"dry run: warning not-observed",
        {.enabled = "observe", .step = "{spec: {}}"},
        {.enabled = "observe", .step = observed}},
@@ -288,7 +297,8 @@ TEST_CASE("each of the doctor's findings has a cause, and a twin without it") {
       {"argo: note unknown", {.argo_env = "{name: TRANSIENT_ERROR_PATTERN, valueFrom: {}}"}},
       {"orphans: warning orphans", {.objects = kGatedPod}, {.objects = kGatedPod + kItsRun}},
       {"orphans: warning orphans", {.objects = kWorkload}, {.objects = kWorkload + kItsRun}},
-      {"server: note unknown; kueue: note unknown; argo: note unknown", {.forbidden = "deployments is forbidden"}},
+      {"server: note unknown; controllers: note unknown; kueue: note unknown; argo: note unknown",
+       {.forbidden = "deployments is forbidden"}},
   };
   for (const Case& each : cases) {
     INFO("case " << &each - cases.data());

@@ -145,7 +145,7 @@ TEST_CASE_METHOD(Surveyed, "a namespace with queues gets only labels, and keeps 
        R"({"gangway.dev/enabled":"true","kueue.x-k8s.io/queue-name":"two"})", "go to two"},
       {"labels: {gangway.dev/enabled: observe}", R"({"gangway.dev/enabled":"true"})", "only observed"},
       {"labels: {a: '2', by-hand: x}, annotations: {" + applied + "}", R"({"a":"2","gangway.dev/enabled":"true"})",
-       "comes from a manifest"},
+       "Label it there with gangway.dev/enabled=true."},
   }));
   const Starter starter = starter_for({.ns = "a",
                                        .namespace_object = objects("{metadata: {" + metadata + "}}").at(0),

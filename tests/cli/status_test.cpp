@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/catch.h"
+#include "tests/cli/objects.h"
 
 namespace gangway::cli {
 namespace {
@@ -39,6 +40,32 @@ TEST_CASE("a run in a line shows its position and its start, or says why not") {
   CHECK_THAT(shown(Notice{{}, 1}).first, Contains("no expected start"));
   CHECK(shown(Notice{{}, 1}).second.dump() == R"({"clusterQueue":"all","expectedStart":null,"position":1})");
   CHECK(shown(Notice{{}, 1, between(0s, 60s)}).second["expectedStart"]["latest"] == "1970-01-01T00:01:00Z");
+}
+
+TEST_CASE("a run that its engine has not begun waits for that engine") {
+  const std::string workflow = "apiVersion: argoproj.io/v1alpha1, kind: Workflow, ";
+  const std::string task_run = "apiVersion: tekton.dev/v1, kind: TaskRun, ";
+  const std::string for_engine = "the run is waiting for its engine, or for one of the engine's locks";
+  const auto [run, state, reason] = GENERATE_COPY(Catch::Generators::table<std::string, std::string, std::string>({
+      {workflow + "spec: {}", "Waiting", for_engine},
+      {workflow + "spec: {}, status: {phase: Pending}", "Waiting", for_engine},
+      {workflow + "spec: {synchronization: {mutexes: [{name: m}]}}, "
+                  "status: {phase: Pending, synchronization: {mutex: {waiting: [{mutex: a/Mutex/m}]}}}",
+       "Waiting", "the run waits for its engine's lock a/Mutex/m"},
+      {workflow + "spec: {}, status: {phase: Running}", "Running", ""},
+      {workflow + "spec: {suspend: true}", "Suspended", ""},
+      {workflow + "spec: {}, status: {phase: Failed}", "Ended", ""},
+      {task_run + "spec: {}", "Waiting", for_engine},
+      {task_run + "spec: {}, status: {conditions: [{type: Succeeded, status: Unknown}]}", "Running", ""},
+  }));
+  ClusterView cluster;
+  add_yaml(cluster.cache,
+           "{apiVersion: v1, kind: Namespace, metadata: {name: a, labels: {gangway.dev/enabled: 'true'}}}\n---\n"
+           "{metadata: {name: r, namespace: a, uid: u}, " +
+               run + "}");
+  const RunStatus status = status_of(cluster, "r", Time(60s)).at(0);
+  CHECK(status.state == state);
+  CHECK((status.waits.empty() ? "" : status.waits.front().message) == reason);
 }
 
 TEST_CASE("a name cannot drive the terminal") {

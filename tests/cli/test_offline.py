@@ -65,7 +65,7 @@ def test_plan_checks_the_queues_that_it_is_given():
         b"\xef\xbb\xbf" + GANG.read_bytes().replace(b"\n", b"\r\n"),
         GANG.read_bytes().replace(b"\n", b"\r"),
         GANG.read_text().encode("utf-16"),
-        GANG.read_bytes().replace(b'"true"', b"true").replace(b'"5"', b"5"),
+        GANG.read_bytes().replace(b'"5"', b"5"),
         GANG.read_bytes().replace(b"{cpu: 1, memory: 1Gi}", b"{<<: &base {cpu: 1}, memory: 1Gi}"),
         b"---\n# nothing\n---\n" + QUEUES.read_bytes() + b"---\n" + GANG.read_bytes() + b"...\n",
         yaml.safe_dump({"apiVersion": "v1", "kind": "List", "items": [*load(QUEUES), WORKFLOW]}).encode(),
@@ -74,6 +74,11 @@ def test_plan_checks_the_queues_that_it_is_given():
 )
 def test_plan_reads_files_as_people_keep_them(text):
     assert plan("-", stdin=text) == plan("-", stdin=WORKFLOW)
+
+
+def test_a_label_without_quotes_is_an_error_since_the_engine_cannot_read_it():
+    [run] = plan("-", stdin=GANG.read_bytes().replace(b'"true"', b"true"))
+    assert [(each["code"], each["line"]) for each in run["findings"]] == [("not-a-string", 19)]
 
 
 @pytest.mark.parametrize(
@@ -351,7 +356,31 @@ def test_help_has_examples_under_the_plugins_name(tmp_path):
         assert f"Examples:\n  kubectl gangway {command}" in subprocess.check_output(
             [plugin, command, "--help"], text=True
         )
-    assert gangway("stauts")[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ("stauts", 'unknown command "stauts"; did you mean status?'),
+        ("-n a qeue -A", 'unknown command "qeue"; did you mean queue?'),
+        ("frobnicate", 'unknown command "frobnicate"'),
+        ("status a b", "The following argument was not expected: b"),
+    ],
+)
+def test_a_mistyped_command_gets_a_suggestion(typed, said):
+    code, _, error = gangway(*typed.split())
+    assert (code, error.splitlines()[0]) == (2, said)
+
+
+def test_help_is_also_a_command():
+    assert gangway("help") == gangway("--help")
+    assert gangway("help", "status") == gangway("status", "--help")
+
+
+def test_a_missing_kubeconfig_is_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
+    monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+    assert f"no kubeconfig file exists at {tmp_path}/absent" in gangway("status")[2]
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,26 @@ def wait_status(team, text, *args):
     )
 
 
+@pytest.mark.parametrize("engine", ["argo", "tekton"])
+def test_status_follows_a_run_from_before_its_engine_sees_it_to_its_end(team, engine):
+    assert team.gangway("status").stderr == f"No runs found in namespace {team.namespace}.\n"
+    team.cluster[engine].kill()
+    run = team.submit(workflow(1) if engine == "argo" else pipeline_run(task("only", HOLD)))
+    [shown] = json.loads(succeed(team.gangway("status", "-o", "json")))["runs"]
+    assert (shown["state"], [wait["reason"] for wait in shown["waits"]]) == ("Waiting", ["Engine"])
+    team.cluster[engine].start()
+    team.finish(team.wait_pods(1, running))
+    team.wait_phase(run, "Succeeded")
+    assert team.gangway("status").stderr == f"No runs are under way in namespace {team.namespace}, and 1 run ended.\n"
+
+
+def test_a_namespace_that_has_not_opted_in_is_told_how_to(make_team):
+    team = make_team(labels={"gangway.dev/enabled": "ture"})
+    cure = f"gangway init -n {team.namespace} | kubectl apply -f -"
+    assert team.gangway("status").stderr.endswith(f"{cure}\n")
+    assert f"fix: {cure}" in team.gangway("doctor", "-n", team.namespace).stdout
+
+
 def test_status_says_what_waits_and_why(team):
     team.queue("main", {"cpu": 4})
     member = member_of(team)
@@ -74,7 +94,7 @@ def test_status_says_what_waits_and_why(team):
     assert team.namespace in succeed(team.gangway("status", "-A"))
     [run] = json.loads(succeed(team.gangway("status", "workflow/second", "-o", "json")))["runs"]
     assert [(wait["reason"], wait["pods"], wait["requests"]) for wait in run["waits"]] == [("Quota", 2, {"cpu": "2"})]
-    assert team.gangway("status", "third").stderr == 'error: run "third" not found\n'
+    assert team.gangway("status", "third").stderr == f'error: run "third" not found in namespace {team.namespace}\n'
 
     assert "2 of 2 formed" in wait_status(team, "waiting for 2 cpu in queue main", f"--kubeconfig={member}")
     assert "forbidden" in team.gangway("status", "-A", f"--kubeconfig={member}").stderr

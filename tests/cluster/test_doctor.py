@@ -31,7 +31,7 @@ def wait_for_codes(team, *codes):
 
 @pytest.fixture
 def deploy(team):
-    """The controllers run as plain processes here, so these only describe them."""
+    """The controllers run as plain processes here, so these only describe them, and have no replica."""
     made = []
 
     def make(image, container=None, **spec):
@@ -62,14 +62,14 @@ def test_kueue_argo_and_queues(team, deploy):
     argos = team.apply(manifest("v1", "ConfigMap", "workflow-controller-configmap"))
     deploy("workflow-controller:v4.0.5")
     team.queue("main", {"gangway.dev/runs": 1}, queueingStrategy="StrictFIFO")
-    wait_for_codes(team, "recovery-timeout", "transient-errors", "slots-in-strict-fifo")
+    wait_for_codes(team, "controller-down", "recovery-timeout", "transient-errors", "slots-in-strict-fifo")
     assert "fix: set waitForPodsReady.recoveryTimeout: 0s" in team.gangway("doctor", "-n", team.namespace).stdout
 
     configure_kueue(timeout="8760h", recoveryTimeout="0s")
     deploy("workflow-controller:v4.0.5", {"env": [{"name": "TRANSIENT_ERROR_PATTERN", "value": "calling webhook"}]})
     team.queue("main", {"gangway.dev/runs": 1}, queueingStrategy="BestEffortFIFO")
-    wait_for_codes(team)
-    assert {each["check"] for each in diagnose(team)} == {"server"}
+    wait_for_codes(team, "controller-down")
+    assert {each["check"] for each in diagnose(team)} == {"server", "controllers"}
     # Without a Deployment, the doctor looks for that name in every namespace.
     team.delete(argos)
 
@@ -87,7 +87,9 @@ def test_settings_of_kueue_and_argo_that_gangways_config_must_repeat(team, deplo
     deploy("workflow-controller:v4.0.5", {"args": ["--configmap", "argo"], "env": [patient]})
     team.create(manifest(KUEUE, "WorkloadPriorityClass", "default", value=1))
 
-    found = wait_for_codes(team, "uncounted-resources", "executor-requests", "default-priority-class")
+    found = wait_for_codes(
+        team, "controller-down", "uncounted-resources", "executor-requests", "default-priority-class"
+    )
     assert f"[excluded.example.com/, {furnishings.RENAMED}]" in found["uncounted-resources"]["fix"]
     assert "executorRequests: {cpu: 50m}" in found["executor-requests"]["fix"]
     assert "labels-not-copied" in {each["code"] for each in diagnose(team)}

@@ -27,7 +27,9 @@ def test_what_can_never_work_is_refused(team):
     schedule = {"schedules": ["0 0 1 1 *"], "workflowSpec": TOO_WIDE["spec"]}
     task = {"steps": [{"name": "main", "image": "none", "command": ["true"]}]}
     task_run = {"apiVersion": "tekton.dev/v1", "kind": "TaskRun", "metadata": {"name": "t"}, "spec": {"taskSpec": task}}
+    unquoted = merged(RUN, {"spec": {"podMetadata": {"labels": {"gangway.dev/gang": True}}}})
     for refused, message in [
+        (unquoted, "spec.podMetadata.labels[gangway.dev/gang]: the engine reads only a string here; put the value in"),
         (TOO_WIDE, "spec.parallelism: gang train needs 5 pods at once, but parallelism is 3; raise it to 5"),
         (TOO_WIDE | {"kind": "WorkflowTemplate"}, "spec.parallelism"),
         (TOO_WIDE | {"kind": "CronWorkflow", "spec": schedule}, "spec.workflowSpec.parallelism"),
