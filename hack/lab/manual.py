@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .cluster import Cluster
+from .local import LocalCluster
 from .sandbox import PATH, Process
 from .tools import ROOT, LabError, gangway_binary
 
@@ -63,9 +64,9 @@ def shown_for(page: str, start: str) -> tuple[str, str]:
     return pair
 
 
-def greeting_of_page(cluster: Cluster, command: str) -> str:
+def greeting_of_page(cluster: LocalCluster, command: str) -> str:
     """Runs `gangway ui` until it serves its page, and returns what it has printed."""
-    words = [gangway_binary(), *shlex.split(command)[1:], f"--kubeconfig={cluster.kubeconfig}"]
+    words = [str(gangway_binary()), *shlex.split(command)[1:], f"--kubeconfig={cluster.kubeconfig}"]
     server = Process(cluster.sandbox, "ui", words, lambda: cluster.sandbox.get(_PAGE_PORT, "/"))
     try:
         server.start()
