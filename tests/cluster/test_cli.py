@@ -75,6 +75,11 @@ def test_a_namespace_that_has_not_opted_in_is_told_how_to(make_team):
     assert f"fix: {cure}" in team.gangway("doctor", "-n", team.namespace).stdout
 
 
+def test_a_port_that_is_taken_leads_to_the_flag(team):
+    refused = team.gangway("ui", f"--listen=127.0.0.1:{team.cluster.gangway.port}")
+    assert refused.stderr.endswith("Address already in use; give another address with --listen\n")
+
+
 def test_status_says_what_waits_and_why(team):
     team.queue("main", {"cpu": 4})
     member = member_of(team)
