@@ -7,7 +7,7 @@ import json
 import re
 import tempfile
 
-from flows import ROOT, call, gang, pod, steps, wait_reason, workflow
+from flows import ROOT, call, gang, pod, settings, steps, wait_reason, workflow
 from lab import chart
 from lab.objects import annotations, ended, load, name, running, terminating
 from lab.tools import gangway_binary, output_of
@@ -66,7 +66,33 @@ def rebuilding(team):
     wait_reason(team, urgent, "waiting for 2 cpu")
 
 
-SITUATIONS = [waiting, held, reserved, placed, paused, rebuilding]
+def keyed(team):
+    team.submit(workflow(pod("work", hold=True), concurrency_key="production"), "holder")
+    team.wait_pods(1, running)
+    key = settings(concurrency_key="production")
+    wait_said(team, team.submit(pipeline_run(task("work")), annotations=key), "held by run holder")
+
+
+def lined(team):
+    terms = {"gangway.dev/order": "fair", "gangway.dev/starvation-limit": "1h"}
+    team.patch(team.queue("main", {"cpu": 1}), {"metadata": {"annotations": terms}})
+    team.submit(workflow(pod("blocker", hold=True, expected_duration="1h")))
+    team.wait_pods(1, running)
+    run = team.submit(workflow(steps("main", call("work", times=3)), pod("work")))
+    team.wait(lambda: "gangway.dev/line" in annotations(team.get(run)), "its place in the line")
+
+
+def finished(team):
+    for run in [team.submit(gang(2, seconds=2)), team.submit(pipeline_run(task("work")))]:
+        team.wait(lambda run=run: "gangway.dev/usage" in annotations(team.get(run)), "its receipt")
+
+
+SITUATIONS = [waiting, held, reserved, placed, paused, rebuilding, keyed, lined, finished]
+
+
+def recorded_for(release):
+    """The first release had no keys, lines or receipts."""
+    return [each for each in SITUATIONS if (RECORDS / release / f"{each.__name__}.json").exists()]
 
 
 def see_through(team):
@@ -126,9 +152,8 @@ def plan_output(config):
 
 def cluster_output(team):
     """For a team whose runs are `waiting`."""
-    outputs = {
-        each: json.loads(team.gangway(each, "-n", team.namespace, "-o", "json").stdout) for each in ("status", "doctor")
-    }
+    commands = ("status", "doctor", "queue", "usage")
+    outputs = {each: json.loads(team.gangway(each, "-n", team.namespace, "-o", "json").stdout) for each in commands}
     checks = {f"doctor checks {each['check']}" for each in outputs["doctor"]["checks"]}
     return fields_of(outputs) | checks
 

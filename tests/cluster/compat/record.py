@@ -29,6 +29,8 @@ CONFIG = {
     "helperLimit": {"cpu": 1},
     "executorRequests": {"cpu": "100m"},
     "jobs": [{"group": "example.com", "kind": "Task", "resource": "tasks", "framework": "f"}],
+    "tektonDefaultTimeout": "1h",
+    "uncountedResources": ["example.com/"],
     "coschedulerName": "second",
     "strict": False,
 }
@@ -40,6 +42,7 @@ QUIET_SECONDS = 6
 def objects_of(team):
     shared = [team.get("namespaces", team.namespace), team.get("clusterqueues", team.scoped("main"))]
     shared += [*team.list("resourceflavors"), *team.list("workloadpriorityclasses")]
+    shared += team.api.list("leases", chart.NAMESPACE, f"gangway.dev/key-of={team.namespace}")
     everything = [*shared, *(each for kind in KINDS for each in team.list(kind))]
     return [merged(each, {"metadata": {"managedFields": None}}) for each in everything]
 

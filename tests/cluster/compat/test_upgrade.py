@@ -18,8 +18,8 @@ def test_an_upgrade_in_the_middle(release, tmp_path, monkeypatch):
     monkeypatch.setenv("GANGWAY_BIN", str(build_release(release, tmp_path)))
     monkeypatch.setenv("GANGWAY_CHART", str(tmp_path / "charts/gangway"))
     with StandInCluster(Options(replicas=2)) as cluster:
-        teams = [Team(cluster) for _ in situations.SITUATIONS]
-        for situation, team in zip(situations.SITUATIONS, teams, strict=True):
+        teams = [Team(cluster) for _ in situations.recorded_for(release)]
+        for situation, team in zip(situations.recorded_for(release), teams, strict=True):
             situation(team)
         pods_before = [len(started(team)) for team in teams]
 
