@@ -93,7 +93,7 @@ test-all: lint unit gangway sanitize older-versions unit-arm64 portable ## Run t
 	$(call for_a_node,node argo-pods tekton-pods pytorch)
 	$(PYTEST) $(TESTS)
 
-older-versions: gangway ## Run the cluster tests on Kueue 0.17 and Argo Workflows 3.7, with the stand-in kubelet
+older-versions: gangway ## Run the cluster tests on Kueue 0.17, Argo Workflows 3.7 and Tekton 1.16, with the stand-in kubelet
 	@hack/setup cluster prometheus browser older-versions
 	LAB_VERSIONS=older $(PYTEST) -m "$(STAND_IN)" $(or $(TESTS),tests/cluster)
 

@@ -18,9 +18,10 @@ _PARTS = {
     "argoexec": "argo-pods",
     **dict.fromkeys(("tekton-entrypoint", "tekton-nop", "tekton-workingdirinit"), "tekton-pods"),
     **dict.fromkeys(("containerd", "ctr", "runc", "nft", "bridge", "busybox", "kubelet", "coredns"), "node"),
-    **dict.fromkeys(("kueue-0.17", "argo-3.7"), "older-versions"),
+    **dict.fromkeys(("kueue-0.17", "argo-3.7", "tekton-1.16", "tekton-1.16-webhook"), "older-versions"),
 }
-_VERSIONS = {"": {}, "older": {"kueue": "kueue-0.17", "argo": "argo-3.7"}}
+_OLDER = {"kueue": "kueue-0.17", "argo": "argo-3.7", "tekton": "tekton-1.16", "tekton-webhook": "tekton-1.16-webhook"}
+_VERSIONS = {"": {}, "older": _OLDER}
 
 
 class LabError(Exception):
