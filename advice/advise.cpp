@@ -51,6 +51,12 @@ std::string Subject::path_of(Key key, NodeId node) const {
 
 Advice advise(JsonView object, const Engine& engine, const ApiKind& kind, const Surroundings& surroundings) {
   Advice advice{.run = engine.read_run(object, surroundings.library)};
+  if (advice.run.managed_elsewhere) {
+    advice.findings.push_back({Severity::kNote, "not-queued", "spec.managedBy",
+                               "another controller manages this run, so Gangway leaves it alone",
+                               "queue it where it will run"});
+    return advice;
+  }
   advice.run.peaks = std::make_shared<AntichainMemo>();
   advice.outline = outline_of(advice.run, surroundings.site);
   const auto mentions = engine.mentions(object);

@@ -125,6 +125,9 @@ class Outliner {
     const Entry& entry = step->second;
     part.admission = entry.admission;
     part.policy = entry.claim->policy;
+    const bool can_be_repeated = !run_[id].spec || !run_[id].spec->runs_once;
+    part.runs_again =
+        can_be_repeated && within_limit(stop_for({Cause::kDrained}, part.policy), part.policy, {}).runs_again;
     part.requests = entry.pod->shape.requests;
     part.gang = entry.gang;
     part.reserved = entry.claim->paid_by.has_value();

@@ -68,6 +68,9 @@ struct Part {
   bool reserved = false;
   bool behind_slot = false;
 
+  // After a disruption.
+  bool runs_again = false;
+
   [[nodiscard]] bool is_queued() const { return admission == Admission::kAlone || admission == Admission::kGang; }
 };
 

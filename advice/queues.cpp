@@ -47,14 +47,7 @@ class QueueCheck {
     // A template may leave the queue to its runs, and a cluster-wide one has no namespace to look in.
     if (!subject_.kind.namespaced || (!subject_.kind.is_run && policy.queue == Policy().queue)) return;
     if (!subject_.surroundings.complete && (queues_.local.empty() || queues_.cluster.empty())) return;
-    if (const auto fault = queues_.fault(ns_, policy.queue)) {
-      const bool exists = queues_.find_local(ns_, policy.queue) != nullptr;
-      // Where no field names the queue, every step would say the same.
-      auto path = subject_.path_of(key, node);
-      warn(exists ? "queue-stopped" : "queue-missing",
-           path.ends_with(fmt::format("{}]", key_name(key))) ? path : "metadata", describe(*fault),
-           exists ? "the run waits until an administrator mends that" : how_to_name_a_queue(key));
-    }
+    check_queue(node, policy, key);
     if (const auto why = queues_.never_admits(ns_, policy.queue,
                                               counted(need, subject_.surroundings.site.config.uncounted_resources),
                                               subject_.surroundings.complete)) {
@@ -63,9 +56,34 @@ class QueueCheck {
     }
   }
 
+  // A queue that is named may be about to be made or mended, so its run may wait. Any other run would wait for ever.
+  void check_queue(NodeId node, const Policy& policy, Key key) {
+    const auto report = [&](Severity severity, const char* code, std::string message, std::string fix) {
+      // Where no field names the queue, every step would say the same.
+      auto path = subject_.path_of(key, node);
+      if (!path.ends_with(fmt::format("{}]", key_name(key)))) path = "metadata";
+      found_.push_back({severity, code, std::move(path), std::move(message), std::move(fix)});
+    };
+    const auto fault = queues_.fault(ns_, policy.queue);
+    const ClusterQueue* quota = queues_.behind(ns_, policy.queue);
+    const bool is_named = policy.names_queue || key == Key::kSlotQueue;
+    if (quota != nullptr && queues_.sends_elsewhere(*quota)) {
+      report(Severity::kError, "multikueue", describe(QueueFault{QueueFault::Kind::kMultiKueue, policy.queue}),
+             "queue the run elsewhere, and name this queue only on the jobs that its steps create");
+    } else if (fault && fault->kind != QueueFault::Kind::kMissing) {
+      report(Severity::kWarning, "queue-stopped", describe(*fault), "the run waits until an administrator mends that");
+    } else if (fault && !is_named && !policy.undecided && subject_.surroundings.complete) {
+      report(Severity::kError, "queue-missing", fmt::format("no setting names a queue, and {}", describe(*fault)),
+             how_to_name_a_queue(key));
+    } else if (fault) {
+      report(Severity::kWarning, "queue-missing", describe(*fault), how_to_name_a_queue(key));
+    }
+  }
+
   [[nodiscard]] std::string how_to_name_a_queue(Key key) const {
     const auto names = queues_.local_names(ns_);
-    if (names.empty()) return fmt::format("create a LocalQueue, and name it with {}", key_name(key));
+    if (names.empty())
+      return fmt::format("create a LocalQueue, as `gangway init` does, and name it with {}", key_name(key));
     return fmt::format("set {} to one that exists: {}", key_name(key), fmt::join(names, ", "));
   }
 

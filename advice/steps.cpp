@@ -6,6 +6,16 @@
 #include "advice/checks.h"
 
 namespace gangway {
+namespace {
+
+bool author_sets(const Run& run, NodeId node, Key key) {
+  for (NodeId id = node; id != kNoNode; id = run[id].parent) {
+    if (run[id].spec && run[id].spec->settings.find(key) != nullptr) return true;
+  }
+  return run.settings.find(key) != nullptr;
+}
+
+}  // namespace
 
 void check_steps(const Subject& subject, Findings& found) {
   const Run& run = subject.run;
@@ -45,7 +55,8 @@ void check_steps(const Subject& subject, Findings& found) {
   }
   for (const Part& part : subject.outline.parts) {
     const Node& step = run[part.node];
-    if (step.spec && step.spec->runs_once && part.policy.on_eviction == OnEviction::kRetry) {
+    if (step.spec && step.spec->runs_once && part.policy.on_eviction == OnEviction::kRetry &&
+        author_sets(run, part.node, Key::kOnEviction)) {
       found.push_back({Severity::kWarning, "cannot-retry", subject.template_path(part.node),
                        fmt::format("{} would create its object twice, so a disruption of its pod fails it", step.name),
                        "give the object a fixed name, and use `action: apply`"});

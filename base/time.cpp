@@ -84,6 +84,17 @@ std::optional<Duration> parse_age(std::string_view text) {
   return hours && rest && is_number ? std::optional(*hours * 24 + *rest) : std::nullopt;
 }
 
+Duration length_of_union(std::vector<TimeSpan> spans) {
+  std::ranges::sort(spans);
+  Duration length{};
+  Time covered;
+  for (const auto& [from, to] : spans) {
+    length += std::max(Duration(0), to - std::max(from, covered));
+    covered = std::max(covered, to);
+  }
+  return length;
+}
+
 std::string format_duration(Duration duration) {
   const auto seconds = std::max(duration, 0ms) / 1s;
   const auto two = [](auto large, char large_unit, auto small, char small_unit) {

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace gangway {
 
@@ -19,6 +21,11 @@ std::optional<Time> parse_time(std::string_view text);
 std::string format_time(Time time);
 // 2026-01-02T03:04:05.000000Z: Leases and Events insist on six digits.
 std::string format_micro_time(Time time);
+
+// From the first time to the second.
+using TimeSpan = std::pair<Time, Time>;
+// The time that at least one of the spans covers.
+Duration length_of_union(std::vector<TimeSpan> spans);
 
 // Go's syntax, such as 20s, 1h30m or 1.5h.
 std::optional<Duration> parse_duration(std::string_view text);

@@ -213,6 +213,8 @@ void Cache::set_queue_object(Role role, const std::string& key, JsonView object)
     changed = put(queues_.cohorts, name, read(read_cohort));
   } else if (role == Role::kFlavor) {
     changed = put(queues_.flavors, name, read(read_flavor));
+  } else if (role == Role::kAdmissionCheck) {
+    changed = put(queues_.admission_checks, name, read(read_check_controller));
   } else if (role == Role::kRuntimeClass) {
     changed = put(queues_.runtime_classes, name,
                   read([](JsonView each) { return read_resources(each["overhead"]["podFixed"]); }));

@@ -69,6 +69,7 @@ RunKey Cache::apply_pod(JsonView object) {
   if (!origin) return "";
   RunKey key = run_key(*origin->run);
   auto pod = std::make_unique<Pod>(read_pod(object, std::move(*origin)));
+  queues_.tell_lost_capacity(pod->eviction);
   share_with_siblings(*pod, entry_of(key).pods);
   set_pod(uid, std::move(pod));
   return key;
@@ -124,7 +125,8 @@ void Cache::count_usage(const std::string& key, JsonView workload) {
 
 RunKey Cache::apply_workload(JsonView object) {
   count_usage(object_key(object), object);
-  auto workload = std::make_unique<const Workload>(read_workload(object));
+  auto workload = std::make_unique<Workload>(read_workload(object));
+  queues_.tell_lost_capacity(workload->eviction);
   RunKey run = run_of(workload.get());
   touch_owners(*workload);
   const bool is_leaving = workload->deleting && !lone_owner(workload.get()).empty() && is_ours(object);

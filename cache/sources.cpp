@@ -21,6 +21,7 @@ std::vector<Source> list_sources() {
       {Role::kClusterQueue, {kGroup, kVersion, "ClusterQueue", "clusterqueues", false}},
       {Role::kCohort, {kGroup, kVersion, "Cohort", "cohorts", false}},
       {Role::kFlavor, {kGroup, kVersion, "ResourceFlavor", "resourceflavors", false}},
+      {Role::kAdmissionCheck, {kGroup, kVersion, "AdmissionCheck", "admissionchecks", false}},
       {Role::kWorkloadPriority, {kGroup, kVersion, "WorkloadPriorityClass", "workloadpriorityclasses", false}},
       {Role::kPodPriority, {"scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", false}},
       {Role::kRuntimeClass, {"node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", false}},

@@ -18,6 +18,7 @@ struct Source {
     kClusterQueue,
     kCohort,
     kFlavor,
+    kAdmissionCheck,
     kWorkloadPriority,
     kPodPriority,
     kRuntimeClass,

@@ -97,8 +97,10 @@ Trial try_pod(Session& session, const std::string& ns, std::string_view metadata
 }
 
 void gather_probes(Session& session, Facts& facts) {
-  // The hooks go by these marks alone, so this works whichever engines are installed.
-  constexpr std::string_view kStep = R"("labels": {"workflows.argoproj.io/workflow": "gangway-doctor"},
+  // The hooks go by these marks alone, so this works whichever engines are installed. With Gangway's own label the pod
+  // gets the hook that fails closed, and so the API server's error if Gangway cannot be reached.
+  constexpr std::string_view kStep = R"("labels": {"workflows.argoproj.io/workflow": "gangway-doctor",
+    "gangway.dev/managed": "true"},
     "annotations": {"workflows.argoproj.io/node-name": "gangway-doctor"}, "ownerReferences": [{"controller": true,
     "apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "name": "gangway-doctor", "uid": "gangway-doctor"}])";
   constexpr std::string_view kPlain = R"("labels": {"kueue.x-k8s.io/queue-name": "gangway-doctor"})";
@@ -231,6 +233,8 @@ int doctor_command(const Flags& flags) {
               .cluster = cluster,
               .mutating = session.list({admission, "v1", "mutatingwebhookconfigurations", false}),
               .validating = session.list({admission, "v1", "validatingwebhookconfigurations", false}),
+              .policy_bindings = session.list({admission, "v1", "validatingadmissionpolicybindings", false},
+                                              {.labels = std::string(kInstalled)}),
               .deployments = session.list({"apps", "v1", "deployments"}),
               .limit_ranges = session.list({"", "v1", "limitranges"}, {session.ns()}),
               .resource_quotas = session.list({"", "v1", "resourcequotas"}, {session.ns()})};

@@ -29,6 +29,8 @@ struct Facts {
   const ClusterView& cluster;
   Objects mutating;
   Objects validating;
+  // The bindings of Gangway's ValidatingAdmissionPolicy.
+  Objects policy_bindings;
   Objects deployments;
   // Those that Kueue's Deployment mounts.
   Objects kueue_config;

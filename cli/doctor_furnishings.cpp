@@ -143,21 +143,6 @@ void check_uncounted(JsonView resources, const Facts& facts, Findings& found) {
   }
 }
 
-void check_default_priority(const Facts& facts, Findings& found) {
-  const Cache& cache = facts.cluster.cache;
-  const auto names_class = [&](const std::string& ns) {
-    return cache.site(ns).ns.settings.find(Key::kPriorityClass) != nullptr;
-  };
-  if (!cache.queues().workload_priorities.contains("default") ||
-      cache.config().defaults.find(Key::kPriorityClass) != nullptr ||
-      std::ranges::all_of(facts.namespaces, names_class))
-    return;
-  found.push_back({Severity::kWarning, "default-priority-class", "WorkloadPriorityClass default",
-                   "with its feature WorkloadPriorityClassDefaulting, Kueue gives this class to some steps, and not to "
-                   "the others, nor to slots and reservations",
-                   "set kueue.x-k8s.io/priority-class: default in the defaults of Gangway's config"});
-}
-
 void check_executor(const Facts& facts, Findings& found) {
   if (!serves(facts.cluster, "Workflow")) return;
   if (!facts.argo_config.failure.empty()) {
@@ -233,7 +218,6 @@ Findings check_config(const Facts& facts) {
   const JsonView kueue = kueue_configuration(facts, parser);
   if (!kueue) found.push_back(unknown("uncountedResources", "Kueue's config was not found", "see the check of Kueue"));
   check_uncounted(kueue["resources"], facts, found);
-  check_default_priority(facts, found);
   check_executor(facts, found);
   check_copied_labels(kueue, found);
   return found;

@@ -19,8 +19,8 @@ using Role = Source::Role;
 using Version = std::pair<std::int64_t, std::int64_t>;
 
 constexpr Version kOldestKueue{0, 17};
-constexpr Version kWaitsForPodsByDefault{0, 19};
-constexpr Duration kLongerThanSteps = std::chrono::days(7);
+// Gangway stops the clock after ten seconds, and a change of leader takes fifteen more.
+constexpr Duration kShortestSafeTimeout = std::chrono::minutes(1);
 
 std::optional<Version> parse_version(std::string_view tag) {
   if (tag.starts_with('v')) tag.remove_prefix(1);
@@ -31,14 +31,6 @@ std::optional<Version> parse_version(std::string_view tag) {
   return Version(*major, *minor);
 }
 
-// Kueue does not start if it is given feature gates both by its flag and in its config.
-std::string how_to_set_feature(const Program& kueue, std::string_view gate) {
-  for (const JsonView argument : kueue.container["args"].items()) {
-    if (argument.str().starts_with("--feature-gates")) return fmt::format("add {}=true to its --feature-gates", gate);
-  }
-  return fmt::format("set featureGates.{}: true", gate);
-}
-
 bool has_feature(const Program& kueue, JsonView config, std::string_view gate) {
   for (const JsonView argument : kueue.container["args"].items()) {
     if (argument.str().find(fmt::format("{}=true", gate)) != std::string_view::npos) return true;
@@ -47,36 +39,28 @@ bool has_feature(const Program& kueue, JsonView config, std::string_view gate) {
   return config["featureGates"][gate].is_true();
 }
 
-// A pod is not Ready once one of its containers has exited: a finished member, or a Tekton task after its first step.
-void check_wait_for_pods_ready(JsonView config, const Program& kueue, const Facts& facts, Findings& found) {
+// Gangway stops the clock of waitForPodsReady for work that has started, but cannot make Kueue count that as Ready.
+void check_wait_for_pods_ready(JsonView config, const Program& kueue, Findings& found) {
   const JsonView wait = config["waitForPodsReady"];
-  const bool on_by_default = parse_version(kueue.tag) >= kWaitsForPodsByDefault;
   // The older API has a switch, which is off unless set, and blocks admission unless told not to.
   const bool older_api = config["apiVersion"].str().ends_with("v1beta1");
   const bool configured = older_api ? wait["enable"].is_true() : static_cast<bool>(wait);
-  if (!(configured || on_by_default) || has_feature(kueue, config, "DisableWaitForPodsReady")) return;
+  if (!configured || has_feature(kueue, config, "DisableWaitForPodsReady")) return;
 
-  const std::string turn_off =
-      on_by_default ? how_to_set_feature(kueue, "DisableWaitForPodsReady") : "remove waitForPodsReady";
-  const JsonView in_force = configured ? wait : JsonView();
-  if (const auto recovery = in_force["recoveryTimeout"].text();
-      recovery != "0" && parse_duration(recovery) != Duration(0)) {
-    found.push_back({Severity::kError, "recovery-timeout", "Kueue's config",
-                     "with waitForPodsReady, Kueue evicts a healthy gang some time after its first member has "
-                     "finished, and a Tekton task after its first step",
-                     "set waitForPodsReady.recoveryTimeout: 0s and its timeout: 8760h, or " + turn_off});
-  } else if (parse_duration(in_force["timeout"].str()) < kLongerThanSteps) {
-    found.push_back({serves(facts.cluster, "TaskRun") ? Severity::kError : Severity::kWarning, "pods-ready-timeout",
-                     "Kueue's config",
-                     "waitForPodsReady.timeout evicts a healthy step or gang in which a container exits before all "
-                     "are Ready",
-                     "set it to 8760h and use gangway.dev/start-timeout, or " + turn_off});
+  for (const std::string_view field : {"timeout", "recoveryTimeout"}) {
+    const Duration timeout = parse_duration(wait[field].str()).value_or(Duration(0));
+    if (timeout == Duration(0) || timeout >= kShortestSafeTimeout) continue;
+    found.push_back({Severity::kWarning, "pods-ready-timeout", "Kueue's config",
+                     fmt::format("waitForPodsReady.{} can run out before Gangway has stopped its clock, and Kueue then "
+                                 "evicts a healthy gang or Tekton task",
+                                 field),
+                     "set it to 1m or more"});
   }
-  if (in_force["blockAdmission"] ? in_force["blockAdmission"].is_true() : configured && older_api) {
+  if (wait["blockAdmission"] ? wait["blockAdmission"].is_true() : older_api) {
     found.push_back({Severity::kError, "block-admission", "Kueue's config",
                      "with waitForPodsReady.blockAdmission, one finished member keeps every team's Workloads waiting "
                      "until its gang ends",
-                     "set it to false, or " + turn_off});
+                     "set it to false"});
   }
 }
 
@@ -117,7 +101,8 @@ void check_namespace(const std::string& ns, const Cache& cache, Findings& found)
                      init_command_for(ns)});
   } else if ((named != nullptr || !by_rule) && queues.find_local(ns, usual) == nullptr) {
     found.push_back({Severity::kWarning, "queue-missing", where,
-                     fmt::format("its usual queue, {}, does not exist, so a run that names no other waits", usual),
+                     fmt::format("its usual queue, {}, does not exist, so a run that names no other {}", usual,
+                                 named != nullptr ? "waits" : "is refused"),
                      fmt::format("set the namespace's label {} to one that exists: {}", key_name(Key::kQueue),
                                  fmt::join(names, ", "))});
   }
@@ -134,18 +119,12 @@ void check_namespace(const std::string& ns, const Cache& cache, Findings& found)
 }
 
 void check_multikueue(const Facts& facts, Findings& found) {
-  const auto is_multikueue = [&](const std::string& name) {
-    return std::ranges::any_of(facts.admission_checks.items, [&](JsonView check) {
-      return check["metadata"]["name"].str() == name &&
-             check["spec"]["controllerName"].str() == kueue::kMultiKueueController;
-    });
-  };
   const auto used = cluster_queues_in_use(facts);
   for (const auto& [name, queue] : facts.cluster.cache.queues().cluster) {
     if (!used.contains(name) || queue.admission_checks.empty()) continue;
     if (!facts.admission_checks.failure.empty()) {
       found.push_back(unknown("the admission checks of ClusterQueue " + name, facts.admission_checks.failure));
-    } else if (std::ranges::any_of(queue.admission_checks, is_multikueue)) {
+    } else if (facts.cluster.cache.queues().sends_elsewhere(queue)) {
       found.push_back({Severity::kWarning, "multikueue", "ClusterQueue " + name,
                        "it sends Workloads to other clusters with MultiKueue, so no step, slot or reservation in it "
                        "ever starts",
@@ -253,8 +232,7 @@ Findings check_kueue(const Facts& facts) {
   }
   if (!facts.deployments.failure.empty()) return {unknown("Kueue's version and config", facts.deployments.failure)};
   const Program kueue = find_program(facts.deployments, "kueue");
-  constexpr std::string_view kByHand =
-      "see that it is 0.17 or later, with the pod framework on and waitForPodsReady off";
+  constexpr std::string_view kByHand = "see that it is 0.17 or later, with the pod framework on and blockAdmission off";
   if (!kueue.deployment)
     return {unknown("Kueue's version and config", "no Deployment runs an image named kueue", std::string(kByHand))};
   Findings found;
@@ -267,7 +245,7 @@ Findings check_kueue(const Facts& facts) {
   }
   JsonParser parser;
   if (const JsonView config = kueue_configuration(facts, parser)) {
-    check_wait_for_pods_ready(config, kueue, facts, found);
+    check_wait_for_pods_ready(config, kueue, found);
     check_configuration(config, facts, found);
   } else {
     const auto& failure = facts.kueue_config.failure;
@@ -293,7 +271,7 @@ Findings check_queues(const Facts& facts) {
 Findings check_argo(const Facts& facts) {
   constexpr std::string_view kVariable = "TRANSIENT_ERROR_PATTERN";
   constexpr const char* kCutCall =
-      R"(Internal error occurred: failed calling webhook "pods.gangway.dev": failed to call webhook: EOF)";
+      R"(Internal error occurred: failed calling webhook "mpod.kb.io": failed to call webhook: EOF)";
   const std::string fix = fmt::format("give Argo's controller {}='failed calling webhook'", kVariable);
   if (!serves(facts.cluster, "Workflow") && !facts.cluster.unreadable.contains(Role::kRun)) return {};
   const std::string what = fmt::format("Argo's {}", kVariable);
@@ -308,8 +286,8 @@ Findings check_argo(const Facts& facts) {
   }
   if (!retried) return {unknown(what, "it comes from another object, or uses syntax that only Go reads", fix)};
   if (*retried) return {};
-  return {{Severity::kWarning, "transient-errors", "Deployment " + object_key(argo.deployment),
-           "one failed call to a webhook fails a step for good", fix}};
+  return {{Severity::kNote, "transient-errors", "Deployment " + object_key(argo.deployment),
+           "a step fails if a call to Kueue's webhook is cut short; Gangway's own never fails one", fix}};
 }
 
 }  // namespace gangway::cli

@@ -102,6 +102,13 @@ Findings check_hooks(const Facts& facts) {
     found.push_back({Severity::kError, "hooks-missing", fmt::format("{}WebhookConfiguration", kind),
                      "none has Gangway's hooks", std::string(kReinstall)});
   }
+  if (!facts.policy_bindings.failure.empty()) {
+    found.push_back(unknown("Gangway's ValidatingAdmissionPolicy", facts.policy_bindings.failure));
+  } else if (!mutating.empty() && facts.policy_bindings.items.empty()) {
+    found.push_back({Severity::kError, "policy-missing", "ValidatingAdmissionPolicyBinding",
+                     "none is Gangway's, so steps start outside the queue while Gangway is down",
+                     std::string(kReinstall)});
+  }
   if (mutating.size() > 1) {
     found.push_back({Severity::kError, "installed-twice", "MutatingWebhookConfiguration " + name_of(mutating[1]),
                      fmt::format("{} has Gangway's hooks too", name_of(mutating[0])),

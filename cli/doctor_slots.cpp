@@ -11,7 +11,6 @@
 namespace gangway::cli {
 namespace {
 
-constexpr std::string_view kProvisioningController = "kueue.x-k8s.io/provisioning-request";
 constexpr std::string_view kUseSlotQueue =
     "move the slots to a ClusterQueue of their own, and name its LocalQueue in gangway.dev/slot-queue";
 
@@ -70,7 +69,7 @@ void check_provisioning(const QueueLayout& queue, const Facts& facts, Findings& 
   for (const JsonView rule : queue.object["spec"]["admissionChecksStrategy"]["admissionChecks"].items()) {
     if (!applies_to_slots(rule, queue)) continue;
     const JsonView check = find_named(facts.admission_checks, rule["name"].str())["spec"];
-    if (check && check["controllerName"].str() != kProvisioningController) continue;
+    if (check && check["controllerName"].str() != kueue::kProvisioningController) continue;
     const auto& failure = (check ? facts.provisioning_configs : facts.admission_checks).failure;
     if (!failure.empty()) found.push_back(unknown("the admission checks of " + queue.title, failure));
     const auto name = check["parameters"]["name"].str();

@@ -25,7 +25,7 @@ std::string step_label(const Pod& pod) {
 }
 
 const char* step_state(const Pod& pod) {
-  if (!pod.stopped.empty() || (!pod.ended() && !pod.gated && (pod.eviction || pod.disruption))) return "Stopped";
+  if (pod.stop || (!pod.ended() && !pod.gated && (pod.eviction || pod.disruption))) return "Stopped";
   if (pod.ended()) return pod.phase == Pod::Phase::kSucceeded ? "Succeeded" : "Failed";
   return pod.gated ? "Waiting" : "Running";
 }
@@ -78,8 +78,8 @@ nlohmann::json one_run(const ClusterView& cluster, std::span<const RunStatus> ru
                                {"created", format_time(pod->created)},
                                {"started", time_or_null(pod->started_at)},
                                {"ended", time_or_null(pod->ended_at)},
-                               {"requeues", pod->requeues},
-                               {"message", pod->stopped}});
+                               {"requeues", pod->requeues.all},
+                               {"message", pod->stop ? stored_message(*pod->stop) : ""}});
   }
   return result;
 }

@@ -19,7 +19,10 @@ json step_as_json(const Part& part, const Run& run) {
           {"admission", kAdmissions.at(static_cast<std::size_t>(part.admission))},
           {"queue", part.is_queued() ? json(part.policy.queue) : json()},
           {"priorityClass", part.policy.priority_class},
-          {"reserved", part.reserved}};
+          {"reserved", part.reserved},
+          {"onEviction", on_eviction_name(part.policy.on_eviction)},
+          {"runsAgain", part.runs_again},
+          {"maxRequeues", or_null(part.policy.max_requeues)}};
 }
 
 json planned_as_json(const Planned& plan) {
@@ -36,12 +39,15 @@ json planned_as_json(const Planned& plan) {
     if (is_unread(part)) result["unreadSteps"].push_back(run[part.node].name);
   }
   for (const GangOutline& gang : outline.gangs) {
-    result["gangs"].push_back({{"name", run[gang.members.front()].name},
-                               {"queue", gang.policy.queue},
-                               {"size", or_null(gang.size)},
-                               {"mayBeSmaller", gang.conditional},
-                               {"together", or_null(gang.together)},
-                               {"requests", gang.together ? as_json(gang.need) : json()}});
+    result["gangs"].push_back(
+        {{"name", run[gang.members.front()].name},
+         {"queue", gang.policy.queue},
+         {"size", or_null(gang.size)},
+         {"mayBeSmaller", gang.conditional},
+         {"onMemberFailure", gang.policy.stop_on_member_failure ? "stop" : "continue"},
+         {"startTimeoutSeconds", gang.policy.start_timeout.value_or(Duration()) / std::chrono::seconds(1)},
+         {"together", or_null(gang.together)},
+         {"requests", gang.together ? as_json(gang.need) : json()}});
   }
   for (const BudgetOutline& budget : outline.budgets) {
     result["holds"].push_back({{"type", budget.is_reservation ? "reservation" : "slot"},

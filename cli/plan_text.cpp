@@ -29,6 +29,12 @@ std::string admission_words(const Part& part, const Outline& outline) {
   return part.reserved ? words + ", from the reservation" : words;
 }
 
+std::string disruption_words(const Part& part) {
+  if (!part.runs_again) return "fails";
+  if (part.gang < 0) return "runs again";
+  return part.policy.stop_on_member_failure ? "its gang runs again" : "rejoins its gang";
+}
+
 std::string queue_words(const Policy& policy) {
   return policy.priority_class.empty() ? policy.queue : fmt::format("{} ({})", policy.queue, policy.priority_class);
 }
@@ -62,7 +68,7 @@ std::string steps_table(const Advice& advice, const Style& style) {
     const Node& node = advice.run[part.node];
     std::string name = std::string(2 * static_cast<std::size_t>(part.depth - (in_top ? 1 : 0)), ' ') + node.name;
     if (is_unread(part)) {
-      rows.push_back({{name}, {"?"}, {"?"}, {"?"}, {"?"}});
+      rows.push_back({{name}, {"?"}, {"?"}, {"?"}, {"?"}, {"?"}});
       continue;
     }
     if (part.admission == Admission::kNone) {
@@ -74,9 +80,11 @@ std::string steps_table(const Advice& advice, const Style& style) {
                     {count_words(part)},
                     {part.is_queued() && !part.reserved ? queue_words(part.policy) : "-"},
                     {part.requests.empty() && !part.requests_are_open ? "-" : request_words(part)},
-                    {admission_words(part, advice.outline), part.gang < 0 ? Tone::kPlain : Tone::kGood}});
+                    {admission_words(part, advice.outline), part.gang < 0 ? Tone::kPlain : Tone::kGood},
+                    {part.admission == Admission::kUndecided ? "?" : disruption_words(part)}});
   }
-  return table(std::array<std::string_view, 5>{"STEP", "PODS", "QUEUE", "EACH", "ADMITTED"}, rows, style);
+  return table(std::array<std::string_view, 6>{"STEP", "PODS", "QUEUE", "EACH", "ADMITTED", "IF DISRUPTED"}, rows,
+               style);
 }
 
 std::string run_as_text(const Planned& plan, const Style& style) {

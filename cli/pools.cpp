@@ -66,15 +66,18 @@ std::string gpu_model(JsonView node) {
   return labels[labels[kGkeGpuModel] ? kGkeGpuModel : kGpuModel].text();
 }
 
-std::map<std::string, std::string> label_of(const std::vector<JsonView>& members, std::span<const JsonView> nodes) {
+// Kueue holds a step's selector only to the labels that a flavor has. So the flavor has each that tells its nodes from
+// the others, or it would admit steps that select other nodes by that label.
+std::map<std::string, std::string> labels_of(const std::vector<JsonView>& members, std::span<const JsonView> nodes) {
+  std::map<std::string, std::string> labels;
   for (const auto key : kPoolLabels) {
     const auto value = members.front()["metadata"]["labels"][key].text();
     const auto has_it = [&](JsonView node) { return node["metadata"]["labels"][key].str() == value; };
     if (!value.empty() && std::ranges::all_of(members, has_it) &&
         std::ranges::count_if(nodes, has_it) == std::ssize(members))
-      return {{std::string(key), value}};
+      labels.emplace(key, value);
   }
-  return {};
+  return labels;
 }
 
 }  // namespace
@@ -101,7 +104,7 @@ std::vector<Pool> pools_of(std::span<const JsonView> nodes, std::span<const Json
     add(pools[index].room, room_on(node, taken[node["metadata"]["name"].text()]));
   }
   for (std::size_t index = 0; index < pools.size(); ++index) {
-    if (!pools[index].taints.empty()) pools[index].labels = label_of(members[index], open);
+    if (pools.size() > 1 || !pools[index].taints.empty()) pools[index].labels = labels_of(members[index], open);
   }
   std::ranges::stable_sort(pools, std::greater(), [](const Pool& pool) { return pool.taints.size(); });
   return pools;

@@ -19,6 +19,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Duration kLoopOverdue = 10s;
+
 // With less to go on than the loop has, a caller takes the loop's word over its own plan.
 std::vector<Wait> waits_to_show(const ClusterView& cluster, const Run& run, std::vector<Wait> own) {
   // Who holds a key is only guessed, and a holder between two steps cannot be seen.
@@ -113,14 +115,35 @@ std::optional<Wait> overdue_end_of_hold(const Snapshot& snapshot, const Plan& pl
   if (write == nullptr || write->held != false || snapshot.run->ended) return std::nullopt;
   std::optional<Time> admitted;
   for (const Workload* workload : snapshot.workloads) admitted = std::max(admitted, workload->admitted_at);
-  if (!admitted || now < *admitted + 10s) return std::nullopt;
+  if (!admitted || now < *admitted + kLoopOverdue) return std::nullopt;
   return Wait{wait::HoldNotEnded(), std::string(kTheRun), "", *admitted};
+}
+
+// Null unless the action lets a pod go on.
+const action::Target* pod_that_awaits(const Action& each) {
+  if (const auto* enqueue = std::get_if<action::Enqueue>(&each)) return &enqueue->pod;
+  if (const auto* ungate = std::get_if<action::Ungate>(&each)) return &ungate->pod;
+  if (const auto* exempt = std::get_if<action::Exempt>(&each)) return &exempt->pod;
+  const auto* pay = std::get_if<action::Pay>(&each);
+  return pay != nullptr ? &pay->pod : nullptr;
+}
+
+// Nor can the loop say that it is down. It acts within a moment of the last change to a run's pods and Workloads.
+std::optional<Wait> overdue_start(const Snapshot& snapshot, const Plan& planned, Time now) {
+  const auto pods = static_cast<int>(std::ranges::count_if(planned.actions, pod_that_awaits));
+  Time last_change;
+  for (const Pod* pod : snapshot.pods) last_change = std::max({last_change, pod->created, pod->ended_at});
+  for (const Workload* workload : snapshot.workloads)
+    last_change = std::max(last_change, workload->admitted_at.value_or(Time()));
+  if (pods == 0 || now < last_change + kLoopOverdue) return std::nullopt;
+  return Wait{wait::ForGangway(), std::string(kTheRun), "", last_change, pods};
 }
 
 // The loop says this only of a run that it holds, to spare a write to every other.
 std::optional<Wait> wait_for_engine(const Snapshot& snapshot) {
   const Run& run = *snapshot.run;
-  if (snapshot.site.ns.mode != Mode::kOn || run.ended || run.hold == Hold::kAuthors) return std::nullopt;
+  if (snapshot.site.ns.mode != Mode::kOn || run.ended || run.managed_elsewhere || run.hold == Hold::kAuthors)
+    return std::nullopt;
   if (!snapshot.pods.empty() || (run.noticed && run.ready)) return std::nullopt;
   return Wait{wait::RunNotReady{run[kRoot].awaited_lock.value_or(Lock()).name}, std::string(kTheRun), "", run.created};
 }
@@ -134,6 +157,7 @@ RunStatus status_of_run(const ClusterView& cluster, const Others& others, const 
   const Run& run = *snapshot.run;
   Plan planned = plan(snapshot, now);
   if (auto overdue = overdue_end_of_hold(snapshot, planned, now)) planned.waits.push_back(std::move(*overdue));
+  const auto overdue_pods = cluster.knows_queues() ? overdue_start(snapshot, planned, now) : std::nullopt;
   RunStatus status{.ref = run.ref,
                    .created = run.created,
                    .gangs = std::move(planned.gangs),
@@ -141,9 +165,10 @@ RunStatus status_of_run(const ClusterView& cluster, const Others& others, const 
                    .places = places_of(cluster, run, planned)};
   add_uses(cluster, snapshot, planned, status);
   auto shown = waits_to_show(cluster, run, std::move(planned.waits));
+  if (overdue_pods && shown.empty()) shown.push_back(*overdue_pods);
   if (auto engine = wait_for_engine(snapshot); engine && shown.empty()) shown.push_back(std::move(*engine));
   for (const Wait& wait : shown) status.waits.push_back({wait, explain(wait, snapshot.queues, run.ref.ns)});
-  std::erase_if(status.gangs, [](const GangStatus& gang) { return gang.waiting + gang.running == 0; });
+  std::erase_if(status.gangs, [](const GangStatus& gang) { return gang.waiting + gang.running + gang.failed == 0; });
   for (const Pod* pod : snapshot.pods) {
     status.running += pod->running() && !pod->hindrance ? 1 : 0;
     status.waiting += pod->waiting() || pod->hindrance ? 1 : 0;

@@ -28,8 +28,11 @@ std::string pod_words(const RunStatus& run) {
 
 std::string member_words(const GangStatus& gang) {
   const std::string size = gang.size ? std::to_string(*gang.size) : "?";
-  if (gang.running > 0) return fmt::format("{} of {} running", gang.running, size);
-  return fmt::format("{} of {} formed", gang.waiting + gang.done, size);
+  const std::string failed = gang.failed > 0 ? fmt::format("{} failed", gang.failed) : "";
+  if (gang.running + gang.waiting == 0) return failed;
+  const auto others = gang.running > 0 ? fmt::format("{} of {} running", gang.running, size)
+                                       : fmt::format("{} of {} formed", gang.waiting + gang.done, size);
+  return failed.empty() ? others : fmt::format("{}, {}", others, failed);
 }
 
 Row with_wait(Row row, const ExplainedWait& explained, Time now) {
@@ -46,7 +49,9 @@ std::vector<Row> rows_of(const RunStatus& run, Time now) {
   std::vector<int> shown(run.waits.size());
   for (const GangStatus& gang : run.gangs) {
     rows.push_back({{"  " + gang.title},
-                    state_cell(gang.running > 0 ? "Running" : "Waiting"),
+                    state_cell(gang.running > 0   ? "Running"
+                               : gang.waiting > 0 ? "Waiting"
+                                                  : "Failed"),
                     {member_words(gang)},
                     {gang.queue}});
     const bool formed = gang.size && gang.waiting + gang.running + gang.done >= gang.size;
@@ -108,7 +113,8 @@ json run_as_json(const RunStatus& run) {
                                {"size", or_null(gang.size)},
                                {"waiting", gang.waiting},
                                {"running", gang.running},
-                               {"done", gang.done}});
+                               {"done", gang.done},
+                               {"failed", gang.failed}});
   }
   for (const ChildJob& job : run.jobs)
     result["jobs"].push_back({{"kind", job.kind}, {"name", job.name}, {"queue", job.queue}, {"state", job.state}});

@@ -77,7 +77,7 @@ class Translator {
 
   // A pod that was stopped early has made none.
   Write operator()(const action::CloseReport& close) const {
-    const auto path = resource_of(engine().report_kind()).object(context_.run.ns, close.instance);
+    const auto path = report_path(close.instance);
     return {std::nullopt, close.instance, {}, path, [path, &engine = engine()](JsonView report) {
               const JsonPatch patch = report ? engine.close_report(report) : JsonPatch();
               return patch.empty() ? Requests() : Requests{kube::patch(path, kube::Patch::kJson, patch.text())};
@@ -169,8 +169,15 @@ class Translator {
     return edit(expire.pod, PodEdit().spec("activeDeadlineSeconds", 1));
   }
 
-  Write operator()(const action::Stop& stop) const {
-    return then_delete(stop.pod, PodEdit().annotation(mark::kStopped, stop.message).finalizer(mark::kFinalizer, true));
+  Write operator()(const action::StopPod& stop) const {
+    using By = action::StopPod::By;
+    PodEdit changes;
+    changes.stop(stop.stop);
+    // The engine signals the pod whatever else has changed, and the mark must be there before the pod ends.
+    if (stop.by == By::kEngine) return edit({stop.pod.name, stop.pod.uid, ""}, changes);
+    changes.finalizer(mark::kFinalizer, true);
+    if (stop.by == By::kDeadline) return edit(stop.pod, changes.spec("activeDeadlineSeconds", 1));
+    return then_delete(stop.pod, changes);
   }
 
   Write operator()(const action::Remove& removal) const {
@@ -181,6 +188,15 @@ class Translator {
     const auto path = pod_path(removal.pod);
     write.requests.push_back(removal.force ? kube::remove_at_once(path, removal.pod.uid)
                                            : kube::remove(path, removal.pod.uid));
+    if (removal.report.empty()) return write;
+    write.read_first = report_path(removal.report);
+    write.from_current = [requests = write.requests, path = write.read_first, &engine = engine()](JsonView report) {
+      Requests all;
+      if (const JsonPatch patch = report ? engine.reopen_report(report) : JsonPatch(); !patch.empty())
+        all.push_back(kube::patch(path, kube::Patch::kJson, patch.text()));
+      all.insert(all.end(), requests.begin(), requests.end());
+      return all;
+    };
     return write;
   }
 
@@ -212,6 +228,9 @@ class Translator {
   }
   [[nodiscard]] std::string path_of(const action::Target& workload) const {
     return workloads().object(context_.run.ns, workload.name);
+  }
+  [[nodiscard]] std::string report_path(const std::string& instance) const {
+    return resource_of(engine().report_kind().value_or(ApiKind())).object(context_.run.ns, instance);
   }
   [[nodiscard]] std::string pod_path(const action::Target& pod) const {
     return kube::Resource{"", "v1", "pods"}.object(context_.run.ns, pod.name);

@@ -42,7 +42,7 @@ std::vector<QueuedStep> queued_steps(const Run& run, const Claim& budget, const 
 
 std::optional<Priority> budget_priority(const Run& run, const Claim& budget, const Site& site) {
   std::optional<Priority> highest;
-  if (budget.policy.priority_class.empty()) {
+  if (budget.policy.priority_class.empty() || budget.policy.priority_class == kDefaultPriorityClass) {
     for (const auto& [node, priority] : queued_steps(run, budget, site)) {
       // An exit handler may be urgent, which says nothing of the work before it.
       if (priority && !run[node].exit && (!highest || priority->value > highest->value)) highest = priority;

@@ -80,7 +80,7 @@ struct QueueEntry {
 
 // The marks that a step's pod gets as it is ungated.
 struct StartMarks {
-  int requeues = 0;
+  Requeues requeues;
   // Ours, which keeps the pod until its end has been dealt with.
   bool finalizer = false;
   // As Pod::ungated_at and Pod::round.

@@ -72,8 +72,11 @@ class ConfigReader {
   }
 
   void fields(const Field& map, const std::map<std::string_view, Reader>& known) {
+    // A value that Helm has left empty would have a rule match more than its writer meant.
+    const bool needs_values = map.pointer.starts_with("/rules/");
     members(map, [&](std::string_view name, const Field& field) {
       if (const auto reader = known.find(name); reader != known.end()) {
+        if (!field.value && needs_values) throw InputError("is empty; give it a value, or remove it");
         if (field.value) reader->second(field);
         return;
       }

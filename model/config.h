@@ -44,8 +44,8 @@ struct Config {
   Resources helper_limit{{"cpu", kOne}, {"memory", kOne << 30}};
   // What an engine's executor container adds to each step. Only the engine's own configuration knows it.
   Resources executor_requests;
-  // Tekton's default-timeout-minutes, which its webhook writes into every run. Zero for none.
-  Duration tekton_default_timeout = std::chrono::hours(1);
+  // In place of Tekton's own default-timeout-minutes. Zero for none.
+  std::optional<Duration> tekton_default_timeout;
   // Prefixes of the resources that Kueue is configured to ignore or to rename, and so needs no quota for.
   std::vector<std::string> uncounted_resources;
   // Beyond the built-in ones.

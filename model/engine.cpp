@@ -31,8 +31,21 @@ Work read_work(JsonView pod, const std::function<bool(std::string_view)>& is_wor
       unfinished = true;
     }
   }
-  if (!failures.empty()) return {Work::State::kFailed, std::ranges::min(failures)};
-  return unfinished || successes.empty() ? Work() : Work{Work::State::kSucceeded, std::ranges::max(successes)};
+  const auto count = static_cast<int>(successes.size());
+  if (!failures.empty()) return {Work::State::kFailed, count, std::ranges::min(failures)};
+  if (unfinished || successes.empty()) return {Work::State::kUnfinished, count};
+  return {Work::State::kSucceeded, count, std::ranges::max(successes)};
+}
+
+nlohmann::json without_successes(JsonView pod, const std::function<bool(std::string_view)>& is_work) {
+  auto statuses = nlohmann::json::array();
+  for (const JsonView container : pod["status"]["containerStatuses"].items()) {
+    nlohmann::json& status = statuses.emplace_back(nlohmann::json::parse(container.dump()));
+    if (!is_work(container["name"].str()) || container["state"]["terminated"]["exitCode"].integer() != 0) continue;
+    status["state"]["terminated"].merge_patch(
+        {{"exitCode", kExitTerminated}, {"reason", "Error"}, {"message", nullptr}});
+  }
+  return statuses;
 }
 
 bool has_finalizer(JsonView object, std::string_view name) {

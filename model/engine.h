@@ -91,6 +91,11 @@ class Engine {
 
   // Changes a new run so that its settings still read the same once the engine has rewritten it.
   virtual void keep_settings(JsonView /*object*/, JsonPatch& /*patch*/) const {}
+  // For an engine whose default timeout would run in the queue: moves that to mark::kDefaultTimeout in a new object. It
+  // is called both before and after the engine fills in its defaults. `configured` beats the engine's own figure.
+  [[nodiscard]] virtual JsonPatch take_over_timeout(JsonView /*object*/, std::optional<Duration> /*configured*/) const {
+    return {};
+  }
   // The value of mark::kTemplateSettings for a new run, with which it keeps the settings that it takes from other
   // objects. Empty if it takes none.
   [[nodiscard]] virtual std::string template_settings(JsonView /*object*/, const Library& /*library*/) const {
@@ -100,14 +105,19 @@ class Engine {
   // Whether the engine fails a step whose pod vanishes while the step is Running. Otherwise it makes the pod again.
   [[nodiscard]] virtual bool fails_lost_pods() const = 0;
 
-  // A merge patch for the last status of a pod that was stopped, with which the engine fails the step whatever its
-  // containers exited with. `stored` is the pod as it was before that status.
-  [[nodiscard]] virtual nlohmann::json failed_status(JsonView stored, const std::string& message, Time now) const = 0;
+  // Whether the engine stops a run's steps by a signal alone, and then takes a pod's exit for its step's result.
+  [[nodiscard]] virtual bool believes_stopped_pods() const { return false; }
+
+  // A merge patch for `written`, the last state of a pod that was stopped, with which the engine fails the step
+  // whatever its containers exited with. `stored` is the pod as it was before.
+  [[nodiscard]] virtual nlohmann::json failed_status(JsonView stored, JsonView written, const Stop& stop,
+                                                     Time now) const = 0;
 
   // For an engine that sets Origin::report_cut_short: the kind of a step's report, which is named after its instance,
-  // and the patch after which the engine expects no more of it.
-  [[nodiscard]] virtual ApiKind report_kind() const { return {}; }
+  // the patch after which the engine expects no more of it, and the one after which it waits for the next attempt's.
+  [[nodiscard]] virtual std::optional<ApiKind> report_kind() const { return std::nullopt; }
   [[nodiscard]] virtual JsonPatch close_report(JsonView /*report*/) const { return {}; }
+  [[nodiscard]] virtual JsonPatch reopen_report(JsonView /*report*/) const { return {}; }
 
   // Whether the engine may go on making a step's pod after the step's run has ended.
   [[nodiscard]] virtual bool steps_outlive_run() const { return false; }
@@ -117,8 +127,15 @@ class Engine {
   }
 };
 
+// What a process exits with if it does not handle SIGTERM, and if it gets SIGKILL.
+inline constexpr int kExitTerminated = 143;
+inline constexpr int kExitKilled = 137;
+
 // `is_work` says by its name whether a container is one of the step's own.
 Work read_work(JsonView pod, const std::function<bool(std::string_view)>& is_work);
+
+// The pod's containerStatuses, in which each of the step's own that exited with 0 has failed and has left no results.
+nlohmann::json without_successes(JsonView pod, const std::function<bool(std::string_view)>& is_work);
 
 // The owner reference with `controller: true`. Absent if there is none.
 JsonView controller_of(JsonView object);

@@ -10,76 +10,95 @@
 namespace gangway {
 namespace {
 
-struct Wording {
+enum class Blame : std::uint8_t { kQueue, kCluster, kStep };
+
+struct CauseTraits {
   std::string_view name;
+  Blame blame;
+  bool takes_pod_away;
   std::string_view opening;
 };
-constexpr std::array<Wording, kCauseCount> kWordings{{
-    {"Preempted", "Evicted by Kueue"},
-    {"NotStarted", "Did not start in time"},
-    {"Deactivated", "Deactivated in Kueue"},
-    {"TimeLimit", "Ran out of time"},
-    {"Paused", "Stopped by a pause"},
-    {"MemberFailed", "Stopped with its gang"},
-    {"NotReady", "Started, but Kueue found it not Ready"},
-    {"Drained", "Drained from its node"},
-    {"NodeLost", "Lost its node"},
-    {"EvictedByKubelet", "Evicted by the kubelet"},
-    {"PreemptedByScheduler", "Preempted by the scheduler"},
-    {"Deleted", "Deleted"},
-    {"MemberDisrupted", "Stopped with its gang after a disruption"},
+
+// In the order of Cause.
+constexpr std::array<CauseTraits, kCauseCount> kCauses{{
+    {"Preempted", Blame::kQueue, false, "Evicted by Kueue"},
+    {"NotStarted", Blame::kCluster, false, "Did not start in time"},
+    {"Deactivated", Blame::kQueue, false, "Deactivated in Kueue"},
+    {"TimeLimit", Blame::kStep, false, "Ran out of time"},
+    {"Paused", Blame::kQueue, false, "Stopped by a pause"},
+    {"MemberFailed", Blame::kStep, false, "Stopped with its gang"},
+    {"NotReady", Blame::kCluster, false, "Started, but Kueue found it not Ready"},
+    {"Drained", Blame::kCluster, true, "Drained from its node"},
+    {"NodeLost", Blame::kCluster, true, "Lost its node"},
+    {"EvictedByKubelet", Blame::kCluster, false, "Evicted by the kubelet"},
+    {"PreemptedByScheduler", Blame::kCluster, true, "Preempted by the scheduler"},
+    {"Deleted", Blame::kCluster, true, "Deleted"},
+    {"MemberDisrupted", Blame::kCluster, true, "Stopped with its gang after a disruption"},
+    {"Rejected", Blame::kCluster, false, "Turned away from its node"},
+    {"CapacityLost", Blame::kCluster, false, "Lost its provisioned capacity"},
+    {"OwnLimit", Blame::kStep, false, "Went past a limit of its own"},
+    {"RunStopped", Blame::kStep, false, "Stopped with its run"},
 }};
+constexpr std::string_view kQueueAgain = " (gangway: queue again)";
 constexpr std::string_view kCannotStart = "Cannot start: ";
 
-const Wording& wording(Cause cause) { return kWordings.at(static_cast<std::size_t>(cause)); }
+const CauseTraits& traits(Cause cause) { return kCauses.at(static_cast<std::size_t>(cause)); }
 
-bool runs_again(Cause cause, const Policy& policy) {
-  if (cause == Cause::kTimeLimit || cause == Cause::kMemberFailed || cause == Cause::kNotReady) return false;
-  return cause == Cause::kNotStarted ? may_run_again(policy) : policy.on_eviction == OnEviction::kRetry;
+std::optional<Cause> cause_with(std::string_view CauseTraits::*field, std::string_view value) {
+  const auto* found = std::ranges::find(kCauses, value, field);
+  return found == kCauses.end() ? std::nullopt : std::optional(static_cast<Cause>(found - kCauses.begin()));
 }
 
 }  // namespace
 
 Eviction given_start(Eviction eviction, bool all_started) {
   if (eviction.cause != Cause::kNotStarted || !all_started) return eviction;
-  return {Cause::kNotReady,
-          "Kueue's waitForPodsReady counts a pod as not Ready once one of its containers has exited; an administrator "
-          "must turn that off, as `gangway doctor` explains"};
+  return {Cause::kNotReady, "the timeout of Kueue's waitForPodsReady ran out before Gangway had stopped its clock"};
 }
 
-std::string_view cause_name(Cause cause) { return wording(cause).name; }
+std::string_view cause_name(Cause cause) { return traits(cause).name; }
+std::optional<Cause> find_cause(std::string_view name) { return cause_with(&CauseTraits::name, name); }
 
-bool is_loss_of_pod(Cause cause) { return cause >= Cause::kDrained && cause != Cause::kEvictedByKubelet; }
+bool is_own_doing(Cause cause) { return traits(cause).blame == Blame::kStep; }
+bool is_loss(Cause cause) { return traits(cause).blame == Blame::kCluster; }
+bool takes_pod_away(Cause cause) { return traits(cause).takes_pod_away; }
+bool deactivates(Cause cause) { return cause == Cause::kDeactivated || cause == Cause::kCapacityLost; }
 
 bool may_run_again(const Policy& policy) {
   return policy.on_eviction == OnEviction::kRetry || policy.start_timeout.has_value();
 }
 
-std::string stop_message(const Eviction& eviction, const Policy& policy) {
-  const auto message = fmt::format("{}: {}", wording(eviction.cause).opening, printable(eviction.detail, 400));
-  return runs_again(eviction.cause, policy) ? fmt::format("{} {}", message, kQueueAgain) : message;
+std::string describe(const Eviction& eviction) {
+  return fmt::format("{}: {}", traits(eviction.cause).opening, printable(eviction.detail, 400));
 }
 
-std::string refusal_message(std::string_view why) {
-  // `why` may quote another step's message, which must not have this one run again.
-  return printable(fmt::format("{}{}", kCannotStart, without_requeue(why)));
+Stop stop_for(const Eviction& eviction, const Policy& policy) {
+  const bool wants_to =
+      eviction.cause == Cause::kNotStarted ? may_run_again(policy) : policy.on_eviction == OnEviction::kRetry;
+  return {eviction.cause, describe(eviction), wants_to && !is_own_doing(eviction.cause)};
 }
 
-std::string out_of_requeues_message(std::string_view message, int max_requeues) {
-  return fmt::format("{}; not queued again, since {} is {}", without_requeue(message), key_name(Key::kMaxRequeues),
-                     max_requeues);
+Stop within_limit(Stop stop, const Policy& policy, Requeues so_far) {
+  const auto& most = policy.max_requeues;
+  const bool is_over = most ? so_far.all >= *most : is_loss(stop.cause) && so_far.losses >= kDefaultMostLosses;
+  if (!stop.runs_again || !is_over) return stop;
+  const auto why = most ? fmt::format("{} is {}", key_name(Key::kMaxRequeues), *most)
+                        : fmt::format("it has been disrupted {} times, and {} is not set", so_far.losses + 1,
+                                      key_name(Key::kMaxRequeues));
+  return {stop.cause, fmt::format("{}; not queued again, since {}", stop.message, why)};
 }
 
-std::string without_requeue(std::string_view message) {
-  return std::string(trim(message.substr(0, message.find(kQueueAgain))));
+std::string stored_message(const Stop& stop) { return stop.message + std::string(stop.runs_again ? kQueueAgain : ""); }
+
+Stop read_stop(std::string_view stored, std::string_view cause, bool runs_again) {
+  const bool has_suffix = stored.ends_with(kQueueAgain);
+  std::string message(stored.substr(0, stored.size() - (has_suffix ? kQueueAgain.size() : 0)));
+  if (const auto known = find_cause(cause)) return {*known, std::move(message), runs_again};
+  const auto opening = stored.substr(0, stored.find(':'));
+  return {cause_with(&CauseTraits::opening, opening).value_or(Cause::kPreempted), std::move(message), has_suffix};
 }
 
-bool asks_to_run_again(std::string_view message) { return message.ends_with(kQueueAgain); }
-
-Cause read_cause(std::string_view message) {
-  const auto* found = std::ranges::find(kWordings, message.substr(0, message.find(':')), &Wording::opening);
-  return found == kWordings.end() ? Cause::kPreempted : static_cast<Cause>(found - kWordings.begin());
-}
+std::string refusal_message(std::string_view why) { return printable(fmt::format("{}{}", kCannotStart, why)); }
 
 std::optional<std::string_view> read_refusal(std::string_view message) {
   return message.starts_with(kCannotStart) ? std::optional(message.substr(kCannotStart.size())) : std::nullopt;

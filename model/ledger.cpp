@@ -40,20 +40,25 @@ std::optional<Selection> read_selection(JsonView stored) {
 }
 
 GangRecord read_gang(JsonView gang) {
-  return {
-      .group = gang["group"].text(),
-      .round = read_count(gang["round"]),
-      .stopping = gang["stopping"].text(),
-      .why = gang["why"].text(),
-      .false_starts = read_count(gang["falseStarts"]),
-      .not_before = parse_time(gang["notBefore"].str()),
-      .selection = read_selection(gang["selection"]),
-      .unknown = read_unknown(gang, {"group", "round", "stopping", "why", "falseStarts", "notBefore", "selection"})};
+  return {.group = gang["group"].text(),
+          .round = read_count(gang["round"]),
+          .stopping = gang["stopping"].text(),
+          .stop = read_stop(gang["why"].str(), gang["cause"].str(), gang["again"].is_true()),
+          .false_starts = read_count(gang["falseStarts"]),
+          .not_before = parse_time(gang["notBefore"].str()),
+          .selection = read_selection(gang["selection"]),
+          .unknown = read_unknown(
+              gang, {"group", "round", "stopping", "why", "cause", "again", "falseStarts", "notBefore", "selection"})};
 }
 
 json write_gang(const GangRecord& gang) {
   json out{{"group", gang.group}, {"round", gang.round}};
-  if (!gang.stopping.empty()) out.update({{"stopping", gang.stopping}, {"why", gang.why}});
+  if (!gang.stopping.empty()) {
+    out.update({{"stopping", gang.stopping},
+                {"why", stored_message(gang.stop)},
+                {"cause", cause_name(gang.stop.cause)},
+                {"again", gang.stop.runs_again}});
+  }
   if (gang.false_starts > 0) out["falseStarts"] = gang.false_starts;
   if (gang.not_before) out["notBefore"] = format_micro_time(*gang.not_before);
   if (gang.selection) out["selection"] = {{"members", gang.selection->members}, {"round", gang.selection->round}};
@@ -64,9 +69,11 @@ json write_gang(const GangRecord& gang) {
 
 std::string requeue_key(std::string_view instance) { return fingerprint(instance).substr(0, 10); }
 
-int Ledger::requeues_of(std::string_view instance) const {
-  const auto found = requeues.empty() ? requeues.end() : requeues.find(requeue_key(instance));
-  return found == requeues.end() ? 0 : found->second;
+Requeues Ledger::requeues_of(std::string_view instance) const {
+  if (requeues.empty()) return {};
+  const std::string key = requeue_key(instance);
+  const auto count_in = [&](const auto& counts) { return counts.contains(key) ? counts.at(key) : 0; };
+  return {count_in(requeues), count_in(losses)};
 }
 
 GangRecord Ledger::record_of(const std::string& gang) const {
@@ -100,10 +107,11 @@ Ledger read_ledger(std::string_view text, std::string_view run_uid) {
     if (is_own(name)) ledger.scheduler_groups.emplace(name, scheduler.text());
   }
   for (const auto [step, count] : stored["requeues"].members()) ledger.requeues.emplace(step, read_count(count));
+  for (const auto [step, count] : stored["losses"].members()) ledger.losses.emplace(step, read_count(count));
   ledger.woken = parse_time(stored["woken"].str());
   if (const auto version = stored["version"].integer(); version > kVersion) ledger.later_version = version;
-  ledger.unknown =
-      read_unknown(stored, {"version", "run", "pause", "gangs", "clocks", "noted", "placed", "requeues", "woken"});
+  ledger.unknown = read_unknown(
+      stored, {"version", "run", "pause", "gangs", "clocks", "noted", "placed", "requeues", "losses", "woken"});
   return ledger;
 }
 
@@ -119,6 +127,7 @@ std::string write_ledger(const Ledger& ledger, std::string_view run_uid) {
   if (!ledger.noted.empty()) out["noted"] = ledger.noted;
   if (!ledger.scheduler_groups.empty()) out["placed"] = ledger.scheduler_groups;
   if (!ledger.requeues.empty()) out["requeues"] = ledger.requeues;
+  if (!ledger.losses.empty()) out["losses"] = ledger.losses;
   if (ledger.woken) out["woken"] = format_micro_time(*ledger.woken);
   return to_text(with_unknown(std::move(out), ledger.unknown));
 }

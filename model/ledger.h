@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "base/time.h"
+#include "model/eviction.h"
 
 namespace gangway {
 
@@ -40,9 +41,9 @@ struct GangRecord {
   // The current pod group, and how many there were before it.
   std::string group;
   int round = 0;
-  // An earlier group whose members must be stopped, and the message that they end with.
+  // An earlier group whose members must be stopped, and what becomes of them.
   std::string stopping;
-  std::string why;
+  Stop stop;
   // Starts that timed out, and when the next may begin.
   int false_starts = 0;
   std::optional<Time> not_before;
@@ -61,14 +62,15 @@ struct Ledger {
   std::set<std::string> noted;
   // Gang schedulers' objects to delete later: name to scheduler.
   std::map<std::string, std::string> scheduler_groups;
-  // How often each step has been queued again, by requeue_key.
+  // The two counts of Requeues, by requeue_key.
   std::map<std::string, int> requeues;
+  std::map<std::string, int> losses;
   // The last deadline at which the engine was woken.
   std::optional<Time> woken;
   // The version that was stored, if it is later than ours.
   std::optional<std::int64_t> later_version;
   UnknownFields unknown;
-  [[nodiscard]] int requeues_of(std::string_view instance) const;
+  [[nodiscard]] Requeues requeues_of(std::string_view instance) const;
   // An empty record for a gang that has none.
   [[nodiscard]] GangRecord record_of(const std::string& gang) const;
 

@@ -97,8 +97,9 @@ class MembershipFinder {
       for (const auto& tail : tails) {
         if (node == kNoNode) node = run_.find(run_[item].path + tail);
       }
-      add_member(node != kNoNode && run_.contains(item, node) ? node : item, item,
-                 fmt::format("{}({}){}", stem, index, tails.front()));
+      const bool stands_in = run_[loop].open && item == items.back();
+      const auto label = stands_in ? fmt::format("({})", index) : run_[item].path.substr(run_[loop].path.size());
+      add_member(node != kNoNode && run_.contains(item, node) ? node : item, item, stem + label + tails.front());
     };
     for (int index = 0; index < count; ++index) add_item(items[static_cast<std::size_t>(index)], index);
     if (!run_[loop].open || has_ended(run_[loop].progress) || (in_layer && !may_join_layer(items.back()))) return;

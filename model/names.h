@@ -13,6 +13,7 @@ namespace mark {
 inline constexpr std::string_view kEnabled = "gangway.dev/enabled";
 
 // On runs.
+inline constexpr std::string_view kDefaultTimeout = "gangway.dev/default-timeout";
 inline constexpr std::string_view kHeld = "gangway.dev/held";
 inline constexpr std::string_view kLedger = "gangway.dev/ledger";
 inline constexpr std::string_view kLine = "gangway.dev/line";
@@ -45,6 +46,8 @@ inline constexpr std::string_view kRequeues = "gangway.dev/requeues";
 inline constexpr std::string_view kRound = "gangway.dev/round";
 inline constexpr std::string_view kUngated = "gangway.dev/ungated";
 inline constexpr std::string_view kStopped = "gangway.dev/stopped";
+inline constexpr std::string_view kStop = "gangway.dev/stop";
+inline constexpr std::string_view kLosses = "gangway.dev/losses";
 inline constexpr std::string_view kEnded = "gangway.dev/ended";
 inline constexpr std::string_view kPaidBy = "gangway.dev/paid-by";
 inline constexpr std::string_view kObserved = "gangway.dev/observed";
@@ -64,6 +67,9 @@ inline constexpr std::string_view kResizing = "GangwayResizing";
 inline constexpr std::string_view kJobOf = "gangway.dev/job-of";
 // On such a job's Workload, while it is inactive because its run is paused.
 inline constexpr std::string_view kPaused = "gangway.dev/paused";
+
+// The chart's policy has these words in its refusal of a pod that the webhook has not seen.
+inline constexpr std::string_view kNotAnswering = "Gangway is not answering";
 
 // The slot that `admit: run` stands for.
 inline constexpr std::string_view kRunSlot = "gangway.dev/runs";

@@ -21,6 +21,8 @@ struct Work {
   enum class State : std::uint8_t { kUnfinished, kSucceeded, kFailed };
 
   State state = State::kUnfinished;
+  // How many have exited with 0.
+  int successes = 0;
   // When the first failed or the last succeeded, if the kubelet says.
   std::optional<Time> ended;
 };
@@ -43,6 +45,8 @@ struct Origin {
   bool only_sidecars_failed = false;
   // The engine's own container was killed, and so will never finish the report that it makes for the step.
   bool report_cut_short = false;
+  // A container has ended at or after the time at which the engine signals the step for its deadline.
+  bool past_deadline = false;
   Work work;
   // The engine's own finalizer, if the pod has it. It would keep a pod that is to be made again.
   std::string_view finalizer;
@@ -131,6 +135,8 @@ struct Pod {
   bool on_node = false;
   // Each of its containers has run, or an init container is running.
   bool started = false;
+  // Its containers and their sandbox are gone, and its phase does not say so yet.
+  bool killed = false;
   // Its containers have stopped, but its status does not say so, so that its engine makes it again once it is gone.
   bool end_hidden = false;
 
@@ -154,7 +160,7 @@ struct Pod {
   // As QueueEntry::index. -1 if it has none.
   int group_index = -1;
   // How often its step had been queued again when it was ungated.
-  int requeues = 0;
+  Requeues requeues;
   // Who must approve before it is admitted, from Kueue's annotation admission-gated-by.
   std::string approvers;
   // The gang scheduler's group that its spec names.
@@ -163,21 +169,22 @@ struct Pod {
   std::shared_ptr<const Payment> payment;
   // The pod group that it follows, if it is beyond its gang's core and is stopped with it.
   std::string round;
-  // Known only under a start-timeout.
+  // Up to 0.2.0 it was noted only under a start-timeout.
   std::optional<Time> ungated_at;
 
   // Kueue has marked it to be stopped.
   std::optional<Eviction> eviction;
-  // Kubernetes is stopping it. Every pod that is terminating has one.
+  // Kubernetes is stopping it or has failed it, or its deadline has passed. Every pod that is terminating has one.
   std::optional<Eviction> disruption;
-  // The message that we stopped it with.
-  std::string stopped;
-  // Null for most pods.
+  // These three are null for most pods. The first is what Gangway has decided about its stop.
+  std::shared_ptr<const Stop> stop;
   std::shared_ptr<const Hindrance> hindrance;
   std::shared_ptr<const Explanation> explanation;
 
   [[nodiscard]] bool ended() const { return phase >= Phase::kSucceeded; }
-  [[nodiscard]] bool live() const { return !ended() && !terminating; }
+  // It is being stopped in a way that keeps the pod and its logs.
+  [[nodiscard]] bool halting() const { return stop && (expiring || stop->cause == Cause::kRunStopped); }
+  [[nodiscard]] bool live() const { return !ended() && !terminating && !halting(); }
   [[nodiscard]] bool waiting() const { return live() && gated; }
   // Ungated, whether or not it has a node yet.
   [[nodiscard]] bool running() const { return live() && !gated; }

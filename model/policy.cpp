@@ -64,6 +64,8 @@ class Resolver {
     }
   }
 
+  [[nodiscard]] bool has_taken(Key key) const { return taken_[static_cast<std::size_t>(key)]; }
+
  private:
   void take(const Setting& setting) {
     const auto bit = static_cast<std::size_t>(setting.key);
@@ -97,6 +99,31 @@ void from_step(Resolver& resolver, const Template& spec, const Pod& pod, const R
     const Setting* run_wide = run.settings.find(setting.key);
     if (run_wide == nullptr || *run_wide != setting) resolver.from_author(setting);
   }
+}
+
+// The author has said that the step may fail, or that the item of the gang's loop around it may.
+bool may_fail(const Run& run, NodeId step, Gang gang) {
+  const NodeId loop = gang == Gang::kFanOut ? run.enclosing(step, Node::Kind::kLoop) : kNoNode;
+  for (NodeId id = step; loop != kNoNode && id != loop; id = run[id].parent) {
+    if (run[id].tolerated) return true;
+  }
+  return run[step].tolerated;
+}
+
+bool has_members_that_queue_singly(const Run& run, NodeId step, const Policy& policy) {
+  if (!policy.gang_min || policy.skip_rest) return false;
+  const NodeId loop = policy.gang == Gang::kFanOut ? run.enclosing(step, Node::Kind::kLoop) : kNoNode;
+  if (policy.gang_size) return policy.gang_size > policy.gang_min;
+  return loop == kNoNode || run[loop].open || std::ssize(run[loop].children) > *policy.gang_min;
+}
+
+// A gang's members are of no use alone, unless its author has said otherwise.
+void fill_in_gang_defaults(const Resolver& resolver, const Run& run, NodeId step, Policy& policy) {
+  if (policy.gang == Gang::kNone) return;
+  if (!resolver.has_taken(Key::kStartTimeout)) policy.start_timeout = kDefaultStartTimeout;
+  if (!resolver.has_taken(Key::kOnMemberFailure))
+    policy.stop_on_member_failure =
+        !may_fail(run, step, policy.gang) && !has_members_that_queue_singly(run, step, policy);
 }
 
 }  // namespace
@@ -136,6 +163,10 @@ Policy step_policy(const Run& run, NodeId node, const Pod* pod, const Site& site
   resolver.from_rules(false, matches);
   resolver.from_administrator(site.ns.settings);
   resolver.from_administrator(site.config.defaults);
+  fill_in_gang_defaults(resolver, run, node, policy);
+  // Kueue would give that class only to the pods that are enqueued as they are created.
+  if (policy.priority_class.empty() && site.queues.workload_priorities.contains(kDefaultPriorityClass))
+    policy.priority_class = kDefaultPriorityClass;
   return policy;
 }
 

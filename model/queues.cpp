@@ -1,6 +1,8 @@
 #include "model/queues.h"
 
 #include <fmt/format.h>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 
 #include <algorithm>
 
@@ -80,6 +82,25 @@ std::optional<QueueFault> Queues::fault(std::string_view ns, std::string_view na
   if (queue->stopped || quota->stopped) return QueueFault{Kind::kStopped, std::string(name)};
   if (!quota->inactive.empty()) return QueueFault{Kind::kInactive, std::string(name), quota->inactive};
   return std::nullopt;
+}
+
+bool Queues::sends_elsewhere(const ClusterQueue& queue) const {
+  return std::ranges::any_of(queue.admission_checks, [&](const std::string& name) {
+    const auto check = admission_checks.find(name);
+    return check != admission_checks.end() && check->second == CheckController::kMultiKueue;
+  });
+}
+
+// Only Kueue's message says which checks were rejected.
+void Queues::tell_lost_capacity(std::optional<Eviction>& eviction) const {
+  if (!eviction || eviction->cause != Cause::kDeactivated) return;
+  const auto list = eviction->detail.find(": ");
+  std::vector<std::string> words;
+  if (list != std::string::npos) boost::split(words, eviction->detail.substr(list), boost::is_any_of(" \",;"));
+  for (const auto& [name, controller] : admission_checks) {
+    if (controller == CheckController::kProvisioning && std::ranges::count(words, name) > 0)
+      eviction->cause = Cause::kCapacityLost;
+  }
 }
 
 std::optional<QueueFault> Queues::never_admits(std::string_view ns, std::string_view name, const Resources& need,

@@ -26,6 +26,12 @@ struct LocalQueue {
 // A ClusterQueue counts pods too, if it has quota for this.
 inline constexpr std::string_view kPods = "pods";
 
+// From Kueue 0.20, whatever names no WorkloadPriorityClass gets the one of this name, if that exists.
+inline constexpr std::string_view kDefaultPriorityClass = "default";
+
+// Who decides an admission check.
+enum class CheckController : std::uint8_t { kOther, kProvisioning, kMultiKueue };
+
 // Resources that a pod set gets from one and the same flavor.
 struct ResourceGroup {
   struct Quota {
@@ -100,6 +106,7 @@ struct QueueFault {
     kClusterQueueMissing,   // `detail` is its name
     kClusterQueueDeleting,  // the same
     kStopped,
+    kMultiKueue,
     kInactive,  // `detail` is what Kueue says
     kNoQuota,   // for these three, `detail` is the resource
     kTooSmall,
@@ -122,6 +129,7 @@ struct Queues {
   // Those that have an object. A name is enough to make one.
   ByName<Cohort> cohorts;
   ByName<Flavor> flavors;
+  ByName<CheckController> admission_checks;
   ByName<int> workload_priorities;
   ByName<int> pod_priorities;
   // Those of them that are a globalDefault.
@@ -147,6 +155,8 @@ struct Queues {
 
   // Why that LocalQueue admits nothing at all. nullopt if it works.
   [[nodiscard]] std::optional<QueueFault> fault(std::string_view ns, std::string_view name) const;
+  // Its ClusterQueue sends Workloads to other clusters, where no step, slot or reservation can ever start.
+  [[nodiscard]] bool sends_elsewhere(const ClusterQueue& queue) const;
   // Why it can never admit `need`. nullopt if it can, or if there is no such queue.
   // Unless these are `all` the queues, a cohort may have more than they show.
   [[nodiscard]] std::optional<QueueFault> never_admits(std::string_view ns, std::string_view name,
@@ -157,6 +167,10 @@ struct Queues {
                                                      std::string_view resource) const;
   // Kueue then chooses the nodes of every pod, whether or not the pod asks for that.
   [[nodiscard]] bool is_topology_aware(const ClusterQueue& queue) const;
+
+  // Kueue deactivates a Workload both for a person and for nodes that were not provisioned or were taken back. This
+  // gives the second its own cause.
+  void tell_lost_capacity(std::optional<Eviction>& eviction) const;
 
   // What Kueue would give a pod with these classes, either of which may be empty. nullopt if the WorkloadPriorityClass
   // does not exist.

@@ -28,6 +28,8 @@ Resources read_amounts(std::string_view list) {
 
 }  // namespace
 
+bool is_refusal_for_now(std::string_view message) { return message.find("exceeded quota") != std::string_view::npos; }
+
 // "... exceeded quota: cap, requested: pods=1, used: pods=4, limited: pods=4"
 std::optional<QuotaRefusal> read_quota_refusal(std::string_view message) {
   const auto quota = part_after(message, "exceeded quota: ");

@@ -19,4 +19,7 @@ struct QuotaRefusal {
 // nullopt if the message is about anything else.
 std::optional<QuotaRefusal> read_quota_refusal(std::string_view message);
 
+// Both engines try again to make a pod whose refusal has these words: a ResourceQuota's, or that of Gangway's policy.
+bool is_refusal_for_now(std::string_view message);
+
 }  // namespace gangway

@@ -21,9 +21,10 @@ bool is_certain(const Node& step) {
 }
 
 bool is_steady(const Run& run, const Node& loop) {
-  return !loop.open && !loop.children.empty() && std::ranges::all_of(loop.children, [&](NodeId item) {
-    return is_certain(run[item]) && run[item].spec->settings == run[loop.children[0]].spec->settings;
-  });
+  return !loop.open && !loop.names_items && !loop.children.empty() &&
+         std::ranges::all_of(loop.children, [&](NodeId item) {
+           return is_certain(run[item]) && run[item].spec->settings == run[loop.children[0]].spec->settings;
+         });
 }
 
 }  // namespace
@@ -82,6 +83,7 @@ void Run::seal() {
 void Run::forget_steps() {
   nodes = std::vector{Node{.kind = Node::Kind::kGraph}};
   closed = decltype(closed)();
+  step_times.clear();
   by_path_ = decltype(by_path_)();
   distinct_steps_ = decltype(distinct_steps_)();
   bytes_ = 0;

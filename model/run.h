@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -62,7 +63,7 @@ struct Template {
   std::optional<int> parallelism;
   // Time spent in the queue counts towards this.
   std::optional<Duration> timeout;
-  // Nothing gives it a timeout, so it gets its engine's default.
+  // Its author gave it no timeout of its own.
   bool default_timeout = false;
   // The engine's own locks that it takes, such as "mutex deploy".
   std::vector<std::string> locks;
@@ -118,11 +119,13 @@ struct Node {
   bool open = false;
   // A graph that may get children that the tree does not have.
   bool incomplete = false;
+  // A loop whose engine may name the items' pods, so that a pod's path need not tell its position.
+  bool names_items = false;
   // A loop of plain, like steps that are all certain to make a first pod. Set by Run::seal.
   bool steady = false;
 
   // Unique in the run and the same for every attempt. It starts with the parent's path, and an item's ends in
-  // "(<index>)". Brackets appear for no other reason.
+  // "(<index>)" or "(<name>)". Brackets appear for no other reason.
   std::string path;
   // The step's or task's name, for people.
   std::string name;
@@ -139,7 +142,7 @@ struct Node {
 
   // The engine's name for the current attempt, once it has recorded one.
   std::string instance;
-  // Why it failed. While it is pending: the API server's refusal of its pod, if that was for a ResourceQuota.
+  // Why it failed. While it is pending: the API server's refusal of its pod, if the engine will try again.
   std::string message;
   // When the engine should time it out.
   std::optional<Time> deadline;
@@ -166,6 +169,15 @@ struct RunRef {
 };
 
 inline std::shared_ptr<const RunRef> shared(RunRef run) { return std::make_shared<const RunRef>(std::move(run)); }
+
+// The times of a step in a run whose engine's default timeout Gangway keeps, in the engine's place.
+struct StepTimes {
+  // When the engine first wanted a pod for it.
+  Time wanted;
+  std::optional<Time> ended;
+  // nullopt if the step has a timeout of its author's.
+  std::optional<Duration> default_timeout;
+};
 
 // Where a step's path leads in a run.
 struct Location {
@@ -226,6 +238,10 @@ struct Run {
   bool postponed = false;
   // Told to stop. Exit handlers may still run.
   bool stopping = false;
+  // It is stopping, and its exit handlers are stopped too.
+  bool terminated = false;
+  // A controller other than its engine's runs it, perhaps on another cluster.
+  bool managed_elsewhere = false;
   bool ended = false;
   // It counts as ended, but a finalizer keeps it, and its engine may go on making pods.
   bool deleting = false;
@@ -237,6 +253,11 @@ struct Run {
   std::optional<int> parallelism;
   std::optional<Duration> timeout;
   std::optional<Time> deadline;
+  // The engine's default timeout for the whole run, if Gangway keeps it, and when the engine began the run.
+  std::optional<Duration> default_timeout;
+  std::optional<Time> begun;
+  // By Node::path. Empty unless Gangway keeps a default timeout.
+  std::map<std::string, StepTimes> step_times;
 
   // The instances that the engine is done with, whatever their pods still do.
   std::unordered_set<std::string> closed;

@@ -82,6 +82,7 @@ std::string key_text(std::string_view text) {
 std::string_view conflict_name(OnConflict on_conflict) {
   return kOnConflicts.at(static_cast<std::size_t>(on_conflict));
 }
+std::string_view on_eviction_name(OnEviction value) { return kOnEvictions.at(static_cast<std::size_t>(value)); }
 std::string_view key_name(Key key) { return kKeyNames.at(static_cast<std::size_t>(key)); }
 std::string_view placement_name(Placement placement) { return kPlacements.at(static_cast<std::size_t>(placement)); }
 
@@ -166,7 +167,7 @@ Labels read_labels(JsonView map) {
 void apply(Key key, std::string_view text, Policy& policy) {
   // clang-format off
   switch (key) {
-    case Key::kQueue:            policy.queue = value::name(text); break;
+    case Key::kQueue:            policy.queue = value::name(text); policy.names_queue = true; break;
     case Key::kPriorityClass:    policy.priority_class = value::name(text); break;
     case Key::kMaxExecTime:      policy.max_exec_seconds = value::count(text); break;
     case Key::kGang:             policy.gang = value::one_of<Gang>(text, kGangs); break;
@@ -174,7 +175,7 @@ void apply(Key key, std::string_view text, Policy& policy) {
     case Key::kGangMin:          policy.gang_min = value::count(text); break;
     case Key::kGangRest:         policy.skip_rest = value::one_of<bool>(text, kGangRests); break;
     case Key::kOnMemberFailure:  policy.stop_on_member_failure = value::one_of<bool>(text, kOnFailures); break;
-    case Key::kStartTimeout:     policy.start_timeout = value::duration(text); break;
+    case Key::kStartTimeout:     policy.start_timeout = value::duration_or_none(text); break;
     case Key::kPlacement:        policy.placement = value::one_of<Placement>(text, kPlacements); break;
     case Key::kOnEviction:       policy.on_eviction = value::one_of<OnEviction>(text, kOnEvictions); break;
     case Key::kMaxRequeues:      policy.max_requeues = value::count(text, 0); break;

@@ -102,21 +102,30 @@ enum class Admit : std::uint8_t { kStep, kRun, kReserve };
 enum class OnConflict : std::uint8_t { kQueue, kReplace, kCancel, kSkip };
 
 std::string_view placement_name(Placement placement);
+std::string_view on_eviction_name(OnEviction value);
 std::string_view conflict_name(OnConflict on_conflict);
+
+// Kueue's own default for waitForPodsReady.
+inline constexpr Duration kDefaultStartTimeout = std::chrono::minutes(30);
+// Without `max-requeues`, a step runs again this often after stops that neither its queue nor a pause has caused.
+inline constexpr int kDefaultMostLosses = 5;
 
 // What the settings come to for one step, template or run.
 struct Policy {
   std::string queue = "default";
+  // Some setting names the queue.
+  bool names_queue = false;
   std::string priority_class;
   std::optional<int> max_exec_seconds;
   Gang gang = Gang::kNone;
   std::optional<int> gang_size;
   std::optional<int> gang_min;
   bool skip_rest = false;
+  // step_policy fills in these two where no setting does, since their defaults depend on the step.
   bool stop_on_member_failure = false;
   std::optional<Duration> start_timeout;
   Placement placement = Placement::kNone;
-  OnEviction on_eviction = OnEviction::kFail;
+  OnEviction on_eviction = OnEviction::kRetry;
   std::optional<int> max_requeues;
   bool skip = false;
   std::optional<Duration> expected_duration;

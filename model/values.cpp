@@ -43,6 +43,11 @@ Duration duration(std::string_view text) {
   return parsed;
 }
 
+std::optional<Duration> duration_or_none(std::string_view text) {
+  const bool is_zero = text == "0" || parse_duration(text) == Duration(0);
+  return is_zero ? std::nullopt : std::optional(duration(text));
+}
+
 Resources resources(std::string_view text) {
   const auto documents = read_yaml(text);
   JsonParser parser;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +23,8 @@ Choice one_of(std::string_view text, std::span<const std::string_view> choices) 
 std::string name(std::string_view text);
 int count(std::string_view text, int least = 1, int most = INT32_MAX);
 Duration duration(std::string_view text);
+// nullopt for zero, which turns the setting off.
+std::optional<Duration> duration_or_none(std::string_view text);
 Resources resources(std::string_view text);
 
 }  // namespace gangway::value

@@ -88,6 +88,10 @@ struct Workload {
   bool finished = false;
   bool reserved = false;
   bool pods_ready = false;
+  // Kueue has chosen the nodes of its pods.
+  bool placed = false;
+  // Since when Kueue's waitForPodsReady has found it not Ready. nullopt if it is Ready, or that feature is off.
+  std::optional<Time> not_ready_since;
   std::optional<Time> admitted_at;
   std::optional<Eviction> eviction;
   // Kueue's own word for the eviction, which a requeue must repeat.
@@ -145,6 +149,9 @@ enum class StatusChange : std::uint8_t {
   kFinish,
   // Keeps Kueue's waitForPodsReady from evicting a Workload that has no pods of its own.
   kPodsReady,
+  // Stops the clock of waitForPodsReady for pods that have started and are not Ready, and starts it anew.
+  kStopReadyClock,
+  kStartReadyClock,
   // Gives back the quota of an evicted Workload, and has it queue again with its age.
   kRequeue,
   // Gives back the quota of a reservation that must grow, and keeps it out of the queue while its pod sets are changed.

@@ -161,10 +161,18 @@ struct Fail {
   std::string message;
 };
 
-// Deletes a pod that was ungated, and keeps it until its engine has read the message or its step is queued again.
-struct Stop {
+// Marks a pod that was ungated as stopped, and keeps it until its engine has read its end or its step is queued again.
+struct StopPod {
+  enum class By : std::uint8_t {
+    kDeletion,
+    // Its activeDeadlineSeconds, which keeps the pod and its logs.
+    kDeadline,
+    // Its engine signals it, so only the mark is written.
+    kEngine,
+  };
   Target pod;
-  std::string message;
+  Stop stop;
+  By by = By::kDeletion;
 };
 
 // Has the kubelet end a pod by its activeDeadlineSeconds. Deleting it would lose its logs.
@@ -178,6 +186,8 @@ struct Remove {
   // It has a node, whose kubelet will not confirm the deletion.
   bool force = false;
   std::string_view engine_finalizer;
+  // The report to reopen first, so that no later step reads this attempt's outputs. Empty if there is none.
+  std::string report;
 };
 
 // Removes the finalizers and gates that are left on a pod that will not run any more.
@@ -202,11 +212,11 @@ struct Explain {
 namespace gangway {
 
 // In the order in which they are done.
-using Action =
-    std::variant<action::WriteRun, action::EnsurePodGroup, action::RecordEvent, action::Resume, action::CloseReport,
-                 action::DeletePodGroup, action::CreateWorkload, action::DeleteWorkload, action::ChangeStatus,
-                 action::Activate, action::SetPriority, action::UpdateWorkload, action::Reclaim, action::ChangeJob,
-                 action::Enqueue, action::Relabel, action::Ungate, action::Exempt, action::Pay, action::Skip,
-                 action::Fail, action::Stop, action::Expire, action::Remove, action::RemoveFinalizers, action::Explain>;
+using Action = std::variant<action::WriteRun, action::EnsurePodGroup, action::RecordEvent, action::Resume,
+                            action::CloseReport, action::DeletePodGroup, action::CreateWorkload, action::DeleteWorkload,
+                            action::ChangeStatus, action::Activate, action::SetPriority, action::UpdateWorkload,
+                            action::Reclaim, action::ChangeJob, action::Enqueue, action::Relabel, action::Ungate,
+                            action::Exempt, action::Pay, action::Skip, action::Fail, action::StopPod, action::Expire,
+                            action::Remove, action::RemoveFinalizers, action::Explain>;
 
 }  // namespace gangway

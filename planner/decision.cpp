@@ -35,10 +35,15 @@ Decision& Decision::operator+=(Wait wait) {
 
 void Decision::wake_at(Time time) { wake = std::min(wake.value_or(time), time); }
 
-Action recreate(const Pod& pod) { return action::Remove{target(pod), pod.on_node, pod.origin.finalizer}; }
+action::Remove recreate(const Pod& pod) { return {target(pod), pod.on_node, pod.origin.finalizer}; }
 
-Action stop(const Pod& pod, const std::string& message) {
-  return pod.gated ? recreate(pod) : action::Stop{target(pod), message};
+Action stop(const Pod& pod, const Stop& why) {
+  using By = action::StopPod::By;
+  if (pod.gated) return recreate(pod);
+  if (why.cause == Cause::kRunStopped) return action::StopPod{target(pod), why, By::kEngine};
+  // The cause of a gang's failure may be in the log of any member.
+  return action::StopPod{target(pod), why,
+                         why.cause == Cause::kMemberFailed && pod.started ? By::kDeadline : By::kDeletion};
 }
 
 Decision refuse(std::span<const Step> steps, std::string_view why) {
@@ -53,7 +58,7 @@ Decision refuse(std::span<const Step> steps, std::string_view why) {
 
 Action eviction_event(std::string_view subject, const Eviction& eviction, std::string key) {
   return action::RecordEvent{std::string(cause_name(eviction.cause)),
-                             fmt::format("{}: {}", subject, stop_message(eviction, {})), true, std::move(key), true};
+                             fmt::format("{}: {}", subject, describe(eviction)), true, std::move(key), true};
 }
 
 Wait wait_of(const View& view, const Claim& claim, Why why, const Pods& pods) {

@@ -25,8 +25,8 @@ struct LedgerEdit {
   std::map<ClaimId, GangRecord> gangs;
   // The name of each PodGroup to remember, and of its scheduler. nullopt removes the entry.
   std::map<std::string, std::optional<std::string>> scheduler_groups;
-  // As Ledger::requeues.
-  std::map<std::string, int> requeues;
+  // By requeue_key.
+  std::map<std::string, Requeues> requeues;
   std::optional<Time> woken;
 };
 
@@ -53,7 +53,7 @@ struct Decision {
   std::vector<InLine> in_line;
   // Whether to hold the run by its engine's own switch. If unset, the switch is not changed.
   std::optional<bool> held;
-  // A concurrency key ends the run.
+  // A concurrency key or a time limit ends the run.
   bool stop = false;
   // When to plan again if nothing changes.
   std::optional<Time> wake;
@@ -70,9 +70,9 @@ action::Target target(const Object& object) {
   return {object.name, object.uid, object.version};
 }
 
-Action recreate(const Pod& pod);
+action::Remove recreate(const Pod& pod);
 // Ends a live pod. One that is still gated needs no message, since it loses nothing by being recreated.
-Action stop(const Pod& pod, const std::string& message);
+Action stop(const Pod& pod, const Stop& why);
 // Fails the steps of those pods that wait, because they can never start.
 Decision refuse(std::span<const Step> steps, std::string_view why);
 // With a `key`, the Event is stored once however often it is asked for.

@@ -1,8 +1,12 @@
-// What is stored of the status of a pod that is being stopped. The webhook decides this in each such write, so that an
-// engine never sees the exit code of a step that was cut short.
+// How an attempt at a step has ended. The webhook decides this in each write of a pod's status that may follow a stop,
+// so that an engine never sees the exit code of a step that was cut short. There are two rules:
+//
+// - A step has succeeded only if its work ended by itself before any stop began, whoever began that stop.
+// - A pod that fails, though none of its containers has failed by itself, was disrupted. scheduling/disruption.h reads
+//   that, and knows the exceptions.
 #pragma once
 
-#include <string>
+#include <optional>
 
 #include "model/pod.h"
 
@@ -20,8 +24,8 @@ struct Ending {
   };
 
   Kind kind = Kind::kAsWritten;
-  // For kHidden and kFailed: why it was stopped.
-  std::string message;
+  // For kHidden and kFailed.
+  std::optional<Stop> stop;
 };
 
 struct StatusWrite {
@@ -33,11 +37,15 @@ struct StatusWrite {
   bool can_run_again = false;
   // It has started, and all of its group with it.
   bool all_started = false;
+  // Its engine will never look at the pod again.
+  bool engine_is_done = false;
+  // Its run has ended or is gone.
+  bool run_is_over = false;
 };
 
 Ending decide_ending(const StatusWrite& write);
 
-// The stop_message of a pod that Gangway, Kueue or Kubernetes has stopped. Empty for any other pod.
-std::string why_stopped(const Pod& pod, const Policy& policy, bool all_started);
+// What becomes of a pod that Gangway, Kueue or Kubernetes has stopped. nullopt for any other pod.
+std::optional<Stop> stop_of(const Pod& pod, const Policy& policy, bool all_started);
 
 }  // namespace gangway

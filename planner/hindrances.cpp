@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/names.h"
 #include "model/resource_quota.h"
 
 namespace gangway::planner {
@@ -10,16 +11,9 @@ namespace {
 // Pulling an image or attaching a volume takes a while, and the pod shows neither.
 constexpr Duration kUsualStart = std::chrono::minutes(1);
 
-Time ungated_at(const View& view, const Pod& pod) {
-  if (pod.ungated_at) return *pod.ungated_at;
-  if (pod.payment) return pod.payment->since;
-  const Workload* workload = pod.enqueued ? view.workload_of(pod) : nullptr;
-  return std::max(pod.created, workload != nullptr ? workload->admitted_at.value_or(Time()) : Time());
-}
-
 Decision explain_pod(const View& view, const Claim& claim, const Pod& pod) {
   Decision decision;
-  const Time since = std::max(ungated_at(view, pod), pod.initialized_at);
+  const Time since = std::max(view.ungated_at(pod), pod.initialized_at);
   Wait wait{wait::NotStarted{pod.on_node}, claim.title, pod.enqueued ? pod.queue_labels.queue : claim.policy.queue,
             since, 1};
   if (pod.hindrance) {
@@ -35,12 +29,13 @@ Decision explain_pod(const View& view, const Claim& claim, const Pod& pod) {
 Decision explain_refusals(const View& view) {
   Decision decision;
   for (const Node& node : view.run.nodes) {
-    auto refusal = has_ended(node.progress) ? std::nullopt : read_quota_refusal(node.message);
-    if (!refusal) continue;
+    if (has_ended(node.progress) || !is_refusal_for_now(node.message)) continue;
     // The engine's message can be older than the pod.
     const auto [first, last] = view.by_path.equal_range(node.path);
-    if (std::none_of(first, last, [](const auto& entry) { return entry.second->live(); }))
-      decision += Wait{wait::ForResourceQuota{std::move(*refusal)}, "step " + node.name, "", view.run.created};
+    if (std::any_of(first, last, [](const auto& entry) { return entry.second->live(); })) continue;
+    const auto wait_for = [&](Why why) { decision += Wait{std::move(why), "step " + node.name, "", view.run.created}; };
+    if (auto refusal = read_quota_refusal(node.message)) wait_for(wait::ForResourceQuota{std::move(*refusal)});
+    if (node.message.find(mark::kNotAnswering) != std::string::npos) wait_for(wait::RefusedInOutage());
   }
   return decision;
 }

@@ -39,19 +39,8 @@ class Payers {
 // An engine that stops its run, or clears up after it, deletes pods too.
 bool is_lost(const Run* run, const Pod& pod) {
   if (pod.gated || !pod.managed || run == nullptr) return false;
-  if (!pod.stopped.empty()) return true;
+  if (pod.stop) return pod.stop->cause != Cause::kRunStopped;
   return (pod.eviction || pod.disruption) && !pod.ended() && !run->stopping && !run->ended;
-}
-
-Duration length_of_union(std::vector<std::pair<Time, Time>> spans) {
-  std::ranges::sort(spans);
-  Duration length{};
-  Time covered;
-  for (const auto& [from, to] : spans) {
-    length += std::max(Duration(0), to - std::max(from, covered));
-    covered = std::max(covered, to);
-  }
-  return length;
 }
 
 // The engine's record lags behind the pods, and one that it has not seen start must not pass for one that is gone.
@@ -68,7 +57,7 @@ bool has_gaps(const Snapshot& snapshot, const Payers& payers) {
   std::erase_if(started, [](const Pod* pod) { return pod->gated || pod->origin.helper; });
   const auto left = std::ranges::count_if(started, [&](const Pod* pod) { return is_among_pods_started(run, *pod); });
   const auto has_lost_past = [&](const Pod* pod) {
-    return pod->requeues > 0 || (pod->payment && payers.of(*pod) == nullptr);
+    return pod->requeues.all > 0 || (pod->payment && payers.of(*pod) == nullptr);
   };
   const auto has_shrunk = [](const Workload* each) {
     return each->role == Workload::Role::kReservation && std::ranges::any_of(each->sets, &AdmittedSet::reclaimed);
@@ -109,7 +98,7 @@ void Meter::catch_up(const Snapshot& snapshot, Time now) {
   for (const Pod* pod : snapshot.pods) {
     const auto start = payers.start_of(*pod);
     if (start || pod->waiting()) waits.emplace_back(pod->created, start.value_or(now));
-    receipt_.requeues += pod->requeues;
+    receipt_.requeues += pod->requeues.all;
     if (!start || pod->payment) continue;
     Cost cost;
     add(cost.held, pod->shape.requests, (pod->ended() ? pod->ended_at : now) - *start);

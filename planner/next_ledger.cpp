@@ -18,7 +18,8 @@ constexpr std::size_t kTimeBytes = 30;
 std::size_t record_size(const std::string& gang, const GangRecord& record) {
   std::size_t size = stored_size(gang) + stored_size(record.group) + sizeof(R"({"group":"round":1234567890})");
   if (!record.stopping.empty())
-    size += stored_size(record.stopping) + stored_size(record.why) + sizeof(R"("stopping":"why":)");
+    size += stored_size(record.stopping) + stored_size(stored_message(record.stop)) +
+            stored_size(cause_name(record.stop.cause)) + sizeof(R"("stopping":"why":"cause":"again":false,)");
   if (record.not_before) size += kTimeBytes + sizeof(R"("notBefore":"falseStarts":1234567890,)");
   if (record.selection)
     size += record.selection->members.size() * sizeof("99999") +
@@ -45,7 +46,7 @@ GangRecord trimmed(const View& view, GangRecord record) {
   const Pods& pods = view.group(record.stopping);
   if (std::ranges::any_of(pods, &Pod::live) || std::ranges::any_of(view.followers(record.stopping), &Pod::live))
     return record;
-  record.why.clear();
+  record.stop = {};
   const Workload* workload = view.workload(record.stopping);
   if (pods.empty() && (workload == nullptr || !workload->open())) record.stopping.clear();
   return record;
@@ -91,15 +92,19 @@ std::set<ClaimId> edit_gangs(const View& view, const std::map<ClaimId, GangRecor
 }
 
 // A count for which there is no room is not kept, and its step runs again all the same.
-void edit_requeues(const View& view, const std::map<std::string, int>& edits, std::map<std::string, int>& counts) {
-  constexpr std::size_t kMostCounts = kLedgerRoom.requeues / sizeof(R"("0123456789":999)");
-  // A run that is retried is the same object, and starts from zero.
-  if (view.run.ended) counts.clear();
-  if (edits.empty()) return;
-  for (const auto& instance : view.run.closed) counts.erase(requeue_key(instance));
-  for (const auto& [step, count] : edits) {
-    if (counts.size() < kMostCounts || counts.contains(step)) counts[step] = count;
-  }
+void edit_requeues(const View& view, const std::map<std::string, Requeues>& edits, Ledger& ledger) {
+  const auto edit = [&](std::map<std::string, int>& counts, int Requeues::*count, std::size_t room) {
+    // A run that is retried is the same object, and starts from zero.
+    if (view.run.ended) counts.clear();
+    if (edits.empty()) return;
+    for (const auto& instance : view.run.closed) counts.erase(requeue_key(instance));
+    for (const auto& [step, requeues] : edits) {
+      const bool has_room = counts.size() < room / sizeof(R"("0123456789":999)") || counts.contains(step);
+      if (has_room && requeues.*count > 0) counts[step] = requeues.*count;
+    }
+  };
+  edit(ledger.requeues, &Requeues::all, kLedgerRoom.requeues);
+  edit(ledger.losses, &Requeues::losses, kLedgerRoom.losses);
 }
 
 // Keeps those of `wanted` that are stored already, and as many others as there is room for.
@@ -135,7 +140,7 @@ NextLedger next_ledger(const View& view, const LedgerEdit& edit) {
   ledger.scheduler_groups =
       within_room(std::move(ledger.scheduler_groups), stored.scheduler_groups, kLedgerRoom.scheduler_groups);
   ledger.woken = std::max(ledger.woken, edit.woken);
-  edit_requeues(view, edit.requeues, ledger.requeues);
+  edit_requeues(view, edit.requeues, ledger);
 
   const std::set<ClaimId> left_out = edit_gangs(view, edit.gangs, ledger.gangs);
   for (const Claim& claim : view.claims) {

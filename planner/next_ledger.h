@@ -16,6 +16,7 @@ struct LedgerRoom {
   std::size_t scheduler_groups = 16 << 10;
   std::size_t clocks = 16 << 10;
   std::size_t requeues = 24 << 10;
+  std::size_t losses = 12 << 10;
 };
 inline constexpr LedgerRoom kLedgerRoom;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "planner/next_ledger.h"
+#include "planner/timeouts.h"
 
 namespace gangway::planner {
 namespace {
@@ -16,8 +17,8 @@ struct Trace {
 
 // Engines delete their own pods too, so a plain deletion is not worth an Event.
 bool is_disrupted_by_cluster(const Pod& pod) {
-  return pod.disruption && pod.disruption->cause != Cause::kDeleted && pod.on_node &&
-         pod.origin.work.state != Work::State::kSucceeded;
+  return pod.disruption && pod.disruption->cause != Cause::kDeleted && !is_own_doing(pod.disruption->cause) &&
+         pod.on_node && pod.origin.work.state != Work::State::kSucceeded;
 }
 
 // One entry for each eviction, however many pods and Workloads show it. The keys are those of Ledger::noted.
@@ -122,10 +123,23 @@ Decision stop_running_steps(const View& view, const Pause& pause, bool is_makers
     if (is_launcher(claim) || (is_makers && claim.policy.on_eviction != OnEviction::kRetry)) continue;
     for (const auto& [pod, at] : steps_of(claim)) {
       if (pod->running() && !pod->origin.helper)
-        decision += stop(*pod, stop_message({Cause::kPaused, pause.reason}, claim.policy));
+        decision += stop(*pod, stop_for({Cause::kPaused, pause.reason}, claim.policy));
     }
   }
   return decision;
+}
+
+// Null if every step that a pause would stop can run again.
+const Claim* find_step_that_would_be_lost(const View& view) {
+  for (const Claim& claim : view.claims) {
+    if (is_launcher(claim)) continue;
+    for (const auto& [pod, at] : steps_of(claim)) {
+      if (!pod->running() || pod->origin.helper) continue;
+      if (!within_limit(stop_for({Cause::kPaused}, claim.policy), claim.policy, pod->requeues).runs_again)
+        return &claim;
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -147,8 +161,12 @@ Pausing decide_pause(const View& view) {
   std::optional<Pause> pause = stored.pause;
   if (!pause && !evictions.deactivation.empty()) pause = Pause{evictions.deactivation, view.now};
   // A pause stops the clocks, so a resumed run has its whole time again.
-  Clocks clocks = pause ? Clocks() : read_clocks(view);
-  if (!clocks.time_is_up.empty()) pause = Pause{.reason = clocks.time_is_up, .since = view.now, .stops_steps = true};
+  Clocks clocks = pause || view.winding_down ? Clocks() : read_clocks(view);
+  if (const Claim* lost = clocks.time_is_up.empty() ? nullptr : find_step_that_would_be_lost(view)) {
+    decision += end_run_out_of_time(fmt::format("{}, and {} cannot run again", clocks.time_is_up, lost->title));
+  } else if (!clocks.time_is_up.empty()) {
+    pause = Pause{.reason = clocks.time_is_up, .since = view.now, .stops_steps = true};
+  }
 
   decision += std::move(evictions.events);
   decision += std::move(clocks.decision);

@@ -14,11 +14,14 @@
 #include "planner/moves.h"
 #include "planner/next_ledger.h"
 #include "planner/pause.h"
+#include "planner/readiness.h"
 #include "planner/report.h"
 #include "planner/requeue.h"
 #include "planner/rounds.h"
+#include "planner/run_stop.h"
 #include "planner/standings.h"
 #include "planner/sweep.h"
+#include "planner/timeouts.h"
 #include "planner/ungate.h"
 #include "status/annotation.h"
 
@@ -30,6 +33,7 @@ namespace {
 Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   const View view(snapshot, run, now);
   Decision all = remove_abandoned_pods(view);
+  all += mark_steps_of_stopped_run(view);
 
   Pausing pausing = decide_pause(view);
   const Obstacles obstacles(view, pausing.in_force);
@@ -53,6 +57,8 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   all += ungate(view, from_queues.grants);
   all += ungate(view, from_budgets.grants);
 
+  all += keep_started_work_alive(view);
+  all += enforce_default_timeouts(view);
   all += requeue_disrupted_steps(view);
   all += remove_unused_scheduler_groups(view);
   all += watch_deadlines(view, !all.waits.empty());
@@ -90,7 +96,7 @@ bool concerns_gangway(const Snapshot& snapshot, const Run& run) {
   const Ledger& ledger = run.ledger;
   const bool has_more_to_clear =
       ledger.pause || !ledger.clocks.empty() || !ledger.requeues.empty() || !ledger.scheduler_groups.empty();
-  return run.ended ? has_more_to_clear : snapshot.site.ns.mode == Mode::kOn;
+  return run.ended || run.managed_elsewhere ? has_more_to_clear : snapshot.site.ns.mode == Mode::kOn;
 }
 
 }  // namespace

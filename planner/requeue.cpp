@@ -12,15 +12,13 @@ namespace {
 // The run may say Pending only because its engine has yet to write that the step ran.
 constexpr Duration kEngineLag = std::chrono::seconds(2);
 
-Decision count_requeue(const View& view, const Claim& claim, const Pod& pod, const std::string& message) {
+Decision count_requeue(const View& view, const Claim& claim, const Pod& pod, const Stop& stop) {
   Decision decision;
-  const int number = pod.requeues + 1;
-  if (view.run.ledger.requeues_of(pod.origin.instance) >= number) return decision;
-  decision.ledger.requeues.emplace(requeue_key(pod.origin.instance), number);
-  const auto note =
-      fmt::format("{}: requeue {} of pod {}: {}", claim.title, number, pod.name, without_requeue(message));
-  return decision +=
-         action::RecordEvent{.reason = "Requeued", .note = note, .key = pod.uid, .requeue = read_cause(message)};
+  const Requeues counts{pod.requeues.all + 1, pod.requeues.losses + (is_loss(stop.cause) ? 1 : 0)};
+  if (view.run.ledger.requeues_of(pod.origin.instance).all >= counts.all) return decision;
+  decision.ledger.requeues.emplace(requeue_key(pod.origin.instance), counts);
+  const auto note = fmt::format("{}: requeue {} of pod {}: {}", claim.title, counts.all, pod.name, stop.message);
+  return decision += action::RecordEvent{.reason = "Requeued", .note = note, .key = pod.uid, .requeue = stop.cause};
 }
 
 // When the pod can vanish without failing its step. nullopt while its engine still has the step as Running.
@@ -39,22 +37,24 @@ Decision requeue_hidden(const View& view, const Claim& claim, const Step& step) 
   const auto due = safe_to_remove_at(view, step);
   if (due && view.now < *due) decision.wake_at(*due);
   if (!due || view.now < *due) return decision;
-  decision += count_requeue(view, claim, pod, why_stopped(pod, claim.policy, false));
-  return decision += recreate(pod);
+  decision += count_requeue(view, claim, pod, stop_of(pod, claim.policy, false).value_or(Stop()));
+  action::Remove removal = recreate(pod);
+  if (pod.origin.engine->report_kind()) removal.report = pod.origin.instance;
+  return decision += std::move(removal);
 }
 
 // No kubelet writes an end for it. The sweep removes its finalizers, unless it is failed here.
-Decision requeue_unscheduled(const View& view, const Claim& claim, const Pod& pod) {
-  const std::string message = why_stopped(pod, claim.policy, false);
-  const auto& most = claim.policy.max_requeues;
+Decision requeue_unscheduled(const View& view, const Claim& claim, const Pod& pod, Stop stop) {
   Decision decision;
   // If it ran again, it would have a new time limit.
-  if (read_cause(message) == Cause::kTimeLimit) return decision += action::Fail{target(pod), message};
+  if (stop.cause == Cause::kTimeLimit) return decision += action::Fail{target(pod), stop.message};
   // One that is still gated has had no start to lose.
-  if (pod.gated) return decision;
-  if (most && pod.requeues >= *most)
-    return decision += action::Fail{target(pod), out_of_requeues_message(message, *most)};
-  return count_requeue(view, claim, pod, message);
+  if (pod.gated || stop.cause == Cause::kRunStopped) return decision;
+  // It has done no work yet, so its engine makes it again under any setting.
+  stop.runs_again = true;
+  stop = within_limit(std::move(stop), claim.policy, pod.requeues);
+  if (!stop.runs_again) return decision += action::Fail{target(pod), stop.message};
+  return count_requeue(view, claim, pod, stop);
 }
 
 }  // namespace
@@ -64,10 +64,10 @@ Decision requeue_disrupted_steps(const View& view) {
   for (const Claim& claim : view.claims) {
     for (const Step& step : steps_of(claim)) {
       const Pod& pod = *step.pod;
-      const bool stopped_unscheduled =
-          pod.terminating && !pod.ended() && !pod.on_node && (pod.eviction || !pod.stopped.empty());
       if (pod.end_hidden) decision += requeue_hidden(view, claim, step);
-      if (stopped_unscheduled && !is_read(view.run, pod)) decision += requeue_unscheduled(view, claim, pod);
+      const bool stopped_unscheduled = pod.terminating && !pod.ended() && !pod.on_node && (pod.eviction || pod.stop);
+      if (stopped_unscheduled && !is_read(view.run, pod))
+        decision += requeue_unscheduled(view, claim, pod, stop_of(pod, claim.policy, false).value_or(Stop()));
     }
   }
   return decision;

@@ -10,14 +10,11 @@
 namespace gangway::planner {
 namespace {
 
-// For a false start that Kueue's waitForPodsReady found, where the gang has no start-timeout to go by.
-constexpr Duration kDefaultDelay = std::chrono::seconds(10);
 constexpr Duration kLongestDelay = std::chrono::hours(1);
 
 // It doubles with each false start.
-Duration delay_after(int earlier_false_starts, const Policy& policy) {
-  const Duration first = std::min(policy.start_timeout.value_or(kDefaultDelay), kLongestDelay);
-  return std::min(kLongestDelay, first * (1 << std::min(earlier_false_starts, 12)));
+Duration delay_after(int earlier_false_starts, Duration first) {
+  return std::min(kLongestDelay, std::min(first, kLongestDelay) * (1 << std::min(earlier_false_starts, 12)));
 }
 
 // The ungated members that a start-timeout is about.
@@ -45,21 +42,32 @@ std::optional<Eviction> find_evicted_follower(const Claim& claim, const Group& g
 }
 
 Eviction loss_of_member(const Pod& pod) {
-  const std::string why = without_requeue(why_stopped(pod, {}, false));
+  const auto stop = stop_of(pod, {}, false);
   // One that has ended with no mark of ours was deleted only afterwards, or was evicted by its kubelet.
-  const bool was_cut_short = pod.ended() ? !pod.stopped.empty() || (pod.disruption && !pod.terminating)
+  const bool was_cut_short = pod.ended() ? pod.stop || (pod.disruption && !pod.terminating)
                                          : pod.origin.work.state == Work::State::kUnfinished;
-  if (!was_cut_short || read_cause(why) == Cause::kTimeLimit)
+  if (!stop || !was_cut_short || is_own_doing(stop->cause))
     return {Cause::kMemberFailed, fmt::format("pod {} failed", pod.name)};
-  return {Cause::kMemberDisrupted, fmt::format("pod {}: {}", pod.name, why)};
+  // What the queue or a pause did to one member must not count as a loss for the others.
+  if (!is_loss(stop->cause)) return {stop->cause, fmt::format("with pod {} of its gang", pod.name)};
+  return {Cause::kMemberDisrupted, fmt::format("pod {}: {}", pod.name, stop->message)};
+}
+
+// Kueue would send every replacement to the same node, and only a new Workload is placed anew.
+bool is_stuck_to_bad_node(const Pod& pod, const Group& group) {
+  return pod.end_hidden && pod.stop && pod.stop->cause == Cause::kRejected && group.workload != nullptr &&
+         group.workload->placed;
 }
 
 std::optional<Eviction> find_failed_member(const View& view, const Claim& claim, const Group& group) {
   const bool some_are_left =
       !group.waiting.empty() || !group.running.empty() || std::ranges::any_of(group.followers, &Pod::live);
-  if (!claim.policy.stop_on_member_failure || view.winding_down || !some_are_left) return std::nullopt;
+  if (view.winding_down || !some_are_left) return std::nullopt;
   for (const auto& [pod, at] : steps_of(claim)) {
-    if (!pod->on_node || pod->present() || (pod->group != group.name && pod->round != group.name)) continue;
+    if (pod->present() || (pod->group != group.name && pod->round != group.name)) continue;
+    if (is_stuck_to_bad_node(*pod, group)) return loss_of_member(*pod);
+    // In a layer, the author may allow some members to fail and not others.
+    if (!pod->on_node || !step_policy(view.run, at.node, pod, view.snapshot.site).stop_on_member_failure) continue;
     // A daemon that its engine has shut down counts as a success, whatever its exit code.
     if (view.run[at.node].progress == Progress::kSucceeded) continue;
     // It was deleted after its work had succeeded, so it may yet end well.
@@ -70,7 +78,7 @@ std::optional<Eviction> find_failed_member(const View& view, const Claim& claim,
 }
 
 std::optional<Eviction> find_false_start(const View& view, const Claim& claim, const Group& group) {
-  const auto deadline = start_deadline(claim, group);
+  const auto deadline = start_deadline(view, claim, group);
   if (!deadline || view.now < *deadline) return std::nullopt;
   const Pods members = starting_together(claim, group);
   const auto scheduled = std::ranges::count_if(members, &Pod::on_node);
@@ -121,18 +129,13 @@ bool must_leave_queue(const Obstacles& obstacles, const Claim& claim, const Grou
 
 }  // namespace
 
-std::optional<Time> start_deadline(const Claim& claim, const Group& group) {
+std::optional<Time> start_deadline(const View& view, const Claim& claim, const Group& group) {
   if (!claim.policy.start_timeout) return std::nullopt;
   const Pods members = starting_together(claim, group);
   if (std::ranges::all_of(members, &Pod::started)) return std::nullopt;
-  const Time admitted = group.workload != nullptr ? group.workload->admitted_at.value_or(Time()) : Time();
   Time since;
-  // The time starts anew for a retry that joins later. A pod that an earlier release ungated does not say when.
-  for (const Pod* pod : members) {
-    const Time ungated =
-        pod->ungated_at.value_or(pod->payment ? pod->payment->since : std::max(admitted, pod->created));
-    since = std::max({since, ungated, pod->initialized_at});
-  }
+  // The time starts anew for a retry that joins later.
+  for (const Pod* pod : members) since = std::max({since, view.ungated_at(*pod), pod->initialized_at});
   // Those times are rounded down to a second.
   return since + std::chrono::seconds(1) + *claim.policy.start_timeout;
 }
@@ -144,7 +147,8 @@ std::optional<Rebuild> find_cause_to_rebuild(const View& view, const Obstacles& 
     return Rebuild{given_start(*eviction, !group.all.empty() && view.all_started(*group.all.front()))};
   if (const auto eviction = find_evicted_follower(claim, group)) return Rebuild{*eviction};
   if (const auto failure = find_failed_member(view, claim, group)) return Rebuild{*failure, true};
-  if (const auto false_start = find_false_start(view, claim, group)) return Rebuild{*false_start, true};
+  if (const auto false_start = find_false_start(view, claim, group))
+    return Rebuild{*false_start, true, claim.policy.start_timeout.value_or(Duration())};
   if (must_leave_queue(obstacles, claim, group) || is_recalled(view, claim, group) || is_spent(gang) ||
       is_left_behind(group))
     return regroup("its gang is forming again");
@@ -155,9 +159,9 @@ Decision retire(const View& view, const Claim& claim, const Group& group, const 
   GangRecord record = view.run.ledger.record_of(claim.id);
   record.group = view.name_for(fmt::format("{} round {}", claim.id, ++record.round));
   record.stopping = group.name;
-  record.why = stop_message(cause.eviction, claim.policy);
+  record.stop = stop_for(cause.eviction, claim.policy);
   if (cause.eviction.cause == Cause::kNotStarted)
-    record.not_before = view.now + delay_after(record.false_starts++, claim.policy);
+    record.not_before = view.now + delay_after(record.false_starts++, cause.first_delay);
   Decision decision;
   decision.ledger.gangs.emplace(claim.id, std::move(record));
   if (cause.needs_event) decision += eviction_event(claim.title, cause.eviction, group.name);
@@ -169,7 +173,10 @@ Decision stop_retired_groups(const View& view, const Ledger& ledger) {
   for (const auto& [gang, record] : ledger.gangs) {
     for (const Pods* pods : {&view.group(record.stopping), &view.followers(record.stopping)}) {
       for (const Pod* pod : *pods) {
-        if (pod->live()) decision += stop(*pod, record.why);
+        // A deadline would fail a member that has done its work, and is only saving its outputs.
+        const bool is_finishing =
+            record.stop.cause == Cause::kMemberFailed && pod->origin.work.state != Work::State::kUnfinished;
+        if (pod->live() && !is_finishing) decision += stop(*pod, record.stop);
       }
     }
   }

@@ -17,6 +17,8 @@ struct Rebuild {
   Eviction eviction;
   // Gangway itself has found it, and reports it. The pause stage reports Kueue's evictions.
   bool needs_event = false;
+  // For a false start: how long the gang waits after its first.
+  Duration first_delay = std::chrono::seconds(10);
 };
 
 // The gang needs another pod group, though nothing has evicted it. Members that run are treated as if Kueue had.
@@ -27,7 +29,7 @@ inline Rebuild regroup(std::string why) { return {{Cause::kPreempted, std::move(
 std::optional<Rebuild> find_cause_to_rebuild(const View& view, const Obstacles& obstacles, const GangState& gang);
 
 // When the gang's start-timeout runs out. nullopt if it has none, or no ungated member is yet to start.
-std::optional<Time> start_deadline(const Claim& claim, const Group& group);
+std::optional<Time> start_deadline(const View& view, const Claim& claim, const Group& group);
 
 // Only edits the ledger. The members are stopped by stop_retired_groups, once the ledger has the edit.
 Decision retire(const View& view, const Claim& claim, const Group& group, const Rebuild& cause);

@@ -16,7 +16,7 @@ bool may_be_paused(const Run& run) { return run.ledger.pause || !run.maker.empty
 
 bool is_certain(const Run& run, const Pod& pod, const Claim& claim, const Site& site) {
   if (!claim.policy.problem.empty()) return false;
-  const bool is_first = pod.origin.first_attempt && run.ledger.requeues_of(pod.origin.instance) == 0;
+  const bool is_first = pod.origin.first_attempt && run.ledger.requeues_of(pod.origin.instance).all == 0;
   return pod.origin.helper || (is_first && !may_be_paused(run) && !may_have_budgets(run, site));
 }
 
@@ -59,9 +59,7 @@ StartMarks start_marks(const Run& run, const Pod& pod, const Policy& policy, Tim
   // gang is stopped, or before an engine that makes lost pods again has read that it failed.
   const bool must_be_kept =
       may_run_again(policy) || policy.stop_on_member_failure || !pod.origin.engine->fails_lost_pods();
-  return {.requeues = run.ledger.requeues_of(pod.origin.instance),
-          .finalizer = must_be_kept,
-          .ungated_at = policy.start_timeout ? std::optional(now) : std::nullopt};
+  return {.requeues = run.ledger.requeues_of(pod.origin.instance), .finalizer = must_be_kept, .ungated_at = now};
 }
 
 }  // namespace gangway

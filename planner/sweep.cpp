@@ -17,7 +17,7 @@ constexpr Duration kKubeletOverdue = std::chrono::seconds(30);
 // When a deleted pod that has ended counts as read, in a run that cannot show it.
 std::optional<Time> taken_as_read_at(const View& view, const Pod& pod) {
   if (!view.run.status_offloaded || !pod.terminating || !pod.ended()) return std::nullopt;
-  const bool was_stopped = !pod.stopped.empty() || pod.eviction;
+  const bool was_stopped = pod.stop || pod.eviction;
   return (was_stopped ? std::max(pod.ended_at, pod.deleted_at) : pod.ended_at) + kEnginePasses;
 }
 
@@ -77,7 +77,7 @@ std::set<std::string_view> groups_without_workload(const View& view) {
 Decision sweep_live_pod(const View& view, const Pod& pod) {
   Decision decision;
   // Stopping takes two writes, and the second may have been lost.
-  if (!pod.stopped.empty()) return decision += stop(pod, pod.stopped);
+  if (pod.stop) return decision += stop(pod, *pod.stop);
   // A pod that was orphaned names no run, so after a restart nothing would come back for it.
   if (view.snapshot.gone && pod.finalizer && pod.on_node)
     return decision += action::RemoveFinalizers{.pod = target(pod), .our_finalizer = true};
@@ -88,18 +88,18 @@ Decision sweep_live_pod(const View& view, const Pod& pod) {
   return decision;
 }
 
-// Kubernetes leaves a deleted pod to its kubelet, even one that has gone with its node.
+// Kubernetes leaves a deleted pod to its kubelet, even one that has gone with its node. Whoever deleted the pod last
+// has named the cause, so only the kubelet's silence tells.
 Decision sweep_pod_of_lost_node(const View& view, const Pod& pod) {
   Decision decision;
   if (!pod.terminating || !pod.on_node || !pod.disruption || pod.end_hidden) return decision;
   // Forcing a deletion is how people get rid of such a pod. It then needs only an end, and no further deletion.
   const bool was_forced = pod.kill_at == pod.deleted_at;
-  const bool waits_for_lost_kubelet = was_forced ? !pod.ended() : pod.disruption->cause == Cause::kNodeLost;
-  if (!waits_for_lost_kubelet) return decision;
+  if (was_forced && pod.ended()) return decision;
   if (const Time overdue = pod.kill_at + kKubeletOverdue; view.now < overdue) {
     decision.wake_at(overdue);
   } else if (!pod.ended()) {
-    decision += action::Fail{target(pod), stop_message(*pod.disruption, {})};
+    decision += action::Fail{target(pod), describe(*pod.disruption)};
   } else if (is_done_with(view, pod)) {
     decision += action::Remove{target(pod), true, pod.origin.finalizer};
   }
@@ -138,7 +138,8 @@ Decision remove_abandoned_pods(const View& view) {
   for (const Pod* pod : view.abandoned) {
     // An engine that still works on the step would make a deleted pod again and again.
     const bool step_goes_on = view.run.deleting || (view.run.ended && pod->origin.engine->steps_outlive_run());
-    decision += step_goes_on ? action::Fail{target(*pod), refusal_message("its run has ended")} : recreate(*pod);
+    decision +=
+        step_goes_on ? Action(action::Fail{target(*pod), refusal_message("its run has ended")}) : recreate(*pod);
   }
   return decision;
 }
@@ -169,9 +170,9 @@ Decision sweep(const View& view, const Ledger& ledger) {
     if (pod->live()) {
       decision += sweep_live_pod(view, *pod);
     } else {
-      const bool was_failed_by_us = pod->terminating && pod->ended() && !pod->end_hidden && !pod->stopped.empty();
-      if (was_failed_by_us && pod->origin.report_cut_short && !view.run.ended)
-        decision += action::CloseReport{pod->origin.instance};
+      const bool was_failed_by_us = pod->ended() && !pod->end_hidden && pod->stop;
+      const bool may_be_open = pod->origin.report_cut_short && (pod->terminating || !pod->origin.read);
+      if (was_failed_by_us && may_be_open && !view.run.ended) decision += action::CloseReport{pod->origin.instance};
       decision += sweep_pod_of_lost_node(view, *pod);
       decision += remove_finalizers(view, *pod, forgotten.contains(pod->group));
     }

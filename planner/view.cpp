@@ -142,6 +142,13 @@ bool View::all_started(const Pod& pod) const {
   return std::ranges::count_if(group(pod.group), &Pod::started) >= pod.group_size;
 }
 
+Time View::ungated_at(const Pod& pod) const {
+  if (pod.ungated_at) return *pod.ungated_at;
+  if (pod.payment) return pod.payment->since;
+  const Workload* own = pod.enqueued ? workload_of(pod) : nullptr;
+  return std::max(pod.created, own != nullptr ? own->admitted_at.value_or(Time()) : Time());
+}
+
 bool View::is_admitted(const ClaimId& budget) const {
   const Workload* held = workload(budget);
   return held != nullptr && held->admitted() && !is_outgrown(budget);

@@ -47,6 +47,9 @@ class View {
   // Whether the pod has started, and all of its group with it.
   [[nodiscard]] bool all_started(const Pod& pod) const;
 
+  // For a pod that an earlier release has ungated, this is the earliest that it can have been.
+  [[nodiscard]] Time ungated_at(const Pod& pod) const;
+
   [[nodiscard]] const Claim& budget(const ClaimId& id) const { return *budgets_by_id_.at(id); }
   // The run now asks for more slots than the budget's Workload has.
   [[nodiscard]] bool is_outgrown(const ClaimId& budget) const { return outgrown_.contains(budget); }

@@ -31,6 +31,8 @@ std::optional<Eviction> read_eviction(JsonView condition) {
     cause = Cause::kDeactivated;
   } else if (mentions("NoMatchingWorkload")) {
     return Eviction{cause, "its Workload no longer matches it, as after an in-place resize"};
+  } else if (mentions("NodeFailures")) {
+    cause = Cause::kNodeLost;
   } else if (mentions("PodsReadyTimeout")) {
     return Eviction{Cause::kNotStarted, "the timeout of Kueue's waitForPodsReady ran out"};
   }

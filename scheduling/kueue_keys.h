@@ -9,7 +9,10 @@ inline constexpr std::string_view kGroup = "kueue.x-k8s.io";
 inline constexpr std::string_view kVersion = "v1beta2";
 // The schemas of its kinds, which anyone who may use the cluster may read.
 inline constexpr std::string_view kSchemasPath = "/openapi/v3/apis/kueue.x-k8s.io/v1beta2";
+// The reason of PodsReady=False with which waitForPodsReady counts from that condition's own time.
+inline constexpr std::string_view kWaitForRecovery = "WaitForRecovery";
 inline constexpr std::string_view kMultiKueueController = "kueue.x-k8s.io/multikueue";
+inline constexpr std::string_view kProvisioningController = "kueue.x-k8s.io/provisioning-request";
 
 inline constexpr std::string_view kGate = "kueue.x-k8s.io/admission";
 inline constexpr std::string_view kTopologyGate = "kueue.x-k8s.io/topology";

@@ -14,10 +14,10 @@ using nlohmann::json;
 namespace {
 
 // What only Gangway may put on a pod, and what an author may put there only to make a pod group of their own.
-constexpr std::array kOwnMarks{
-    mark::kExempt,   mark::kRank,           mark::kSize,     mark::kStopped,          mark::kEnded,
-    mark::kPaidBy,   mark::kRequeues,       mark::kRound,    mark::kUngated,          mark::kEnqueued,
-    mark::kQueuedAs, kueue::kFastAdmission, kueue::kServing, kueue::kPrebuiltWorkload};
+constexpr std::array kOwnMarks{mark::kExempt,  mark::kRank,           mark::kSize,     mark::kStopped,
+                               mark::kEnded,   mark::kPaidBy,         mark::kRequeues, mark::kRound,
+                               mark::kUngated, mark::kEnqueued,       mark::kQueuedAs, mark::kStop,
+                               mark::kLosses,  kueue::kFastAdmission, kueue::kServing, kueue::kPrebuiltWorkload};
 constexpr std::array kGroupMarks{kueue::kGroupName,  kueue::kGroupCount,     kueue::kRetriable,
                                  kueue::kGroupIndex, kueue::kGroupIndexFrom, kueue::kIndexOffset};
 
@@ -111,7 +111,13 @@ PodEdit& PodEdit::start(const StartMarks& marks) {
   if (marks.ungated_at) annotation(mark::kUngated, format_time(*marks.ungated_at));
   if (!marks.round.empty()) annotation(mark::kRound, marks.round);
   rank(marks.rank);
-  return annotation(mark::kRequeues, std::to_string(marks.requeues));
+  if (marks.requeues.losses > 0) annotation(mark::kLosses, std::to_string(marks.requeues.losses));
+  return annotation(mark::kRequeues, std::to_string(marks.requeues.all));
+}
+
+PodEdit& PodEdit::stop(const Stop& stop) {
+  const json record{{"cause", cause_name(stop.cause)}, {"again", stop.runs_again}};
+  return annotation(mark::kStopped, stored_message(stop)).annotation(mark::kStop, to_text(record));
 }
 
 PodEdit& PodEdit::ungate() {

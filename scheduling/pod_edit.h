@@ -32,6 +32,7 @@ class PodEdit {
   // `tolerations` are those that the pod has, as JSON.
   PodEdit& add(const PodAdditions& additions, std::string_view tolerations);
   PodEdit& start(const StartMarks& marks);
+  PodEdit& stop(const Stop& stop);
   // Removes our gate.
   PodEdit& ungate();
   // Removes Kueue's gates too.

@@ -23,6 +23,7 @@ ClusterQueue read_cluster_queue(JsonView queue);
 Cohort read_cohort(JsonView cohort);
 // From the document at kueue::kSchemasPath.
 std::optional<std::size_t> read_most_pod_sets(JsonView schemas);
+CheckController read_check_controller(JsonView check);
 Flavor read_flavor(JsonView object);
 
 // The same for pod specs that Kueue may count as one pod set.

@@ -4,6 +4,7 @@
 #include "model/containers.h"
 #include "model/engine.h"
 #include "model/names.h"
+#include "scheduling/disruption.h"
 #include "scheduling/fields.h"
 #include "scheduling/hindrance.h"
 #include "scheduling/kueue_keys.h"
@@ -12,20 +13,6 @@
 
 namespace gangway {
 namespace {
-
-// A condition that no deletion has followed is stale, unless it is one that comes with the pod's last status.
-std::optional<Eviction> read_disruption(JsonView pod) {
-  const JsonView condition = true_condition(pod, "DisruptionTarget");
-  const auto reason = condition["reason"].str();
-  const auto message = condition["message"].text();
-  if (reason == "TerminationByKubelet") return Eviction{Cause::kEvictedByKubelet, message};
-  if (reason == "DeletionByPodGC") return Eviction{Cause::kNodeLost, message};
-  if (!pod["metadata"]["deletionTimestamp"]) return std::nullopt;
-  if (reason == "DeletionByTaintManager") return Eviction{Cause::kNodeLost, message};
-  if (reason == "PreemptionByScheduler") return Eviction{Cause::kPreemptedByScheduler, message};
-  if (reason == "EvictionByEvictionAPI") return Eviction{Cause::kDrained, pod["spec"]["nodeName"].text()};
-  return Eviction{Cause::kDeleted, "before its work had ended"};
-}
 
 Time last_exit(JsonView containers) {
   Time last;
@@ -60,6 +47,14 @@ std::shared_ptr<const Payment> read_payment(std::string_view text) {
   return std::make_shared<const Payment>(Payment{stored["workload"].text(), stored["podSet"].text(),
                                                  parse_time(stored["since"].str()).value_or(Time()),
                                                  stored["group"].text()});
+}
+
+std::shared_ptr<const Stop> read_stop_marks(JsonView annotations) {
+  if (!annotations[mark::kStopped]) return nullptr;
+  JsonParser parser;
+  const JsonView stored = parser.try_parse(annotations[mark::kStop].str());
+  return std::make_shared<const Stop>(
+      read_stop(annotations[mark::kStopped].str(), stored["cause"].str(), stored["again"].is_true()));
 }
 
 // Without those that we add, which the webhook's rules never saw, and which would be a seventh of a cached pod.
@@ -119,10 +114,11 @@ void read_marks(JsonView object, Pod& pod) {
   pod.scheduler_group = scheduler_group_of(object);
   pod.payment = read_payment(annotations[mark::kPaidBy].str());
   if (pod.payment) pod.group = pod.payment->group;
-  pod.stopped = annotations[mark::kStopped].text();
+  pod.stop = read_stop_marks(annotations);
   pod.round = annotations[mark::kRound].text();
   pod.ungated_at = parse_time(annotations[mark::kUngated].str());
-  pod.requeues = std::clamp(read_int(annotations[mark::kRequeues], 0), 0, 1 << 30);
+  const auto count = [&](std::string_view key) { return std::clamp(read_int(annotations[key], 0), 0, 1 << 30); };
+  pod.requeues = {count(mark::kRequeues), count(mark::kLosses)};
   pod.end_hidden = !pod.ended() && annotations[mark::kEnded];
   if (!pod.end_hidden) return;
   pod.phase = Pod::Phase::kFailed;
@@ -192,6 +188,9 @@ Pod read_pod(JsonView pod, Origin origin) {
              .eviction = read_eviction(true_condition(pod, "TerminationTarget")),
              .disruption = read_disruption(pod)};
   if (result.origin.only_sidecars_failed) result.phase = Pod::Phase::kSucceeded;
+  if (result.origin.past_deadline && !result.disruption)
+    result.disruption = Eviction{Cause::kOwnLimit, "its deadline has passed"};
+  result.killed = result.phase == Pod::Phase::kRunning && condition_with(pod, "PodReadyToStartContainers", "False");
   if (!result.started) result.initialized_at = last_exit(pod["status"]["initContainerStatuses"]);
   if (result.ended()) result.ended_at = last_exit(pod["status"]["containerStatuses"]);
   if (result.terminating) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "scheduling/fields.h"
+#include "scheduling/kueue_keys.h"
 #include "scheduling/read.h"
 
 namespace gangway {
@@ -79,6 +80,12 @@ std::optional<std::size_t> read_most_pod_sets(JsonView schemas) {
   const JsonView workload = schemas["components"]["schemas"]["io.x-k8s.kueue.v1beta2.Workload"];
   const auto most = workload.at_pointer("/properties/spec/properties/podSets/maxItems").integer();
   return most > 0 ? std::optional(static_cast<std::size_t>(most.value_or(0))) : std::nullopt;
+}
+
+CheckController read_check_controller(JsonView check) {
+  const auto name = check["spec"]["controllerName"].str();
+  if (name == kueue::kMultiKueueController) return CheckController::kMultiKueue;
+  return name == kueue::kProvisioningController ? CheckController::kProvisioning : CheckController::kOther;
 }
 
 Flavor read_flavor(JsonView object) {

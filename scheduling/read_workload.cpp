@@ -150,6 +150,12 @@ Workload read_workload(JsonView workload) {
                   .approvers = metadata["annotations"][kueue::kAdmissionGatedBy].text(),
                   .job = read_steps_job(workload)};
   read_last_attempt(workload, result);
+  result.placed = static_cast<bool>(workload.at_pointer("/status/admission/podSetAssignments/0/topologyAssignment"));
+  if (const JsonView not_ready = condition_with(workload, "PodsReady", "False"); not_ready && result.admitted_at) {
+    // Until the pods have been Ready once, Kueue counts from the admission.
+    const bool recovers = not_ready["reason"].str() == kueue::kWaitForRecovery;
+    result.not_ready_since = recovers ? parse_time(not_ready["lastTransitionTime"].str()) : result.admitted_at;
+  }
   if (auto admission = read_admission(workload)) result.held = std::move(admission->amounts);
   result.priority_class = spec["priorityClassRef"]["name"].text();
   result.has_pod_priority_class = spec["priorityClassRef"]["kind"].str() == "PriorityClass";

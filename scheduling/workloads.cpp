@@ -61,14 +61,15 @@ class Conditions {
     if (const JsonView list = workload["status"]["conditions"]) list_ = json::parse(list.dump());
   }
 
-  void set(std::string_view type, bool status, std::string_view reason, std::string_view message) {
+  void set(std::string_view type, bool status, std::string_view reason, std::string_view message,
+           Duration from_now = {}) {
     auto found = std::find_if(list_.begin(), list_.end(), [&](const json& each) { return each["type"] == type; });
     if (found == list_.end()) found = list_.insert(list_.end(), json());
     *found = {{"type", type},
               {"status", status ? "True" : "False"},
               {"reason", reason},
               {"message", message},
-              {"lastTransitionTime", format_time(now_)},
+              {"lastTransitionTime", format_time(now_ + from_now)},
               {"observedGeneration", workload_["metadata"]["generation"].integer().value_or(1)}};
   }
 
@@ -118,6 +119,16 @@ std::string status_patch(JsonView current, StatusChange change, Time now) {
     case StatusChange::kPodsReady:
       if (!workload.admitted()) return "";
       conditions.set("PodsReady", true, "Started", "Gangway starts the steps as their turn comes");
+      break;
+    // Kueue rewrites this condition only if its status or reason is wrong, and would put True back at once.
+    case StatusChange::kStopReadyClock:
+      if (!workload.admitted() || !workload.not_ready_since) return "";
+      conditions.set("PodsReady", false, kueue::kWaitForRecovery,
+                     "All its containers have started, so Gangway has stopped this clock", std::chrono::years(10));
+      break;
+    case StatusChange::kStartReadyClock:
+      if (!workload.admitted() || workload.not_ready_since <= now) return "";
+      conditions.set("PodsReady", false, kueue::kWaitForRecovery, "Some of its containers have yet to start");
       break;
     case StatusChange::kRequeue:
       if (!workload.eviction || !workload.reserved) return "";

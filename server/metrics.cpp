@@ -74,14 +74,14 @@ struct Metrics::Families {
   Gauge& keys =
       gauge("gangway_keys_in_use", "Concurrency keys that are held or awaited. From the leader only.").Add({});
   Gauge& leader = gauge("gangway_leader", "1 while this replica leads.").Add({});
-  std::array<HookSeries, 2> hooks;
+  std::array<HookSeries, kHookNames.size()> hooks;
 };
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {
   // A counter that appears with its first event has no increase for that event.
-  for (const Hook hook : {Hook::kMutate, Hook::kValidate}) {
-    const std::string name = hook == Hook::kMutate ? "mutate" : "validate";
-    HookSeries& series = families_->hooks.at(static_cast<std::size_t>(hook));
+  for (std::size_t hook = 0; hook < kHookNames.size(); ++hook) {
+    const std::string name(kHookNames.at(hook));
+    HookSeries& series = families_->hooks.at(hook);
     for (const char* result : {"allowed", "patched", "denied", "malformed", "error"}) {
       series.results[result] = &families_->reviews.Add({{"hook", name}, {"result", result}});
     }

@@ -1,19 +1,22 @@
 #include "server/routes.h"
 
+#include <algorithm>
+
 #include "webhooks/review.h"
 
 namespace gangway::server {
 
 std::variant<HttpResponse, Later> ReviewRoutes::route(const HttpRequest& request) {
-  if (request.path != "/mutate" && request.path != "/validate")
-    return HttpResponse{.status = 404, .body = "the paths are /mutate and /validate\n"};
+  const std::string_view path = request.path;
+  const auto* name = path.starts_with('/') ? std::ranges::find(kHookNames, path.substr(1)) : kHookNames.end();
+  if (name == kHookNames.end())
+    return HttpResponse{.status = 404, .body = "the paths are /mutate, /validate and /timeouts\n"};
   if (request.method != "POST")
     return HttpResponse{.status = 405, .body = "an AdmissionReview must be sent with POST\n"};
   if (!request.content_type.starts_with("application/json"))
     return HttpResponse{.status = 415, .body = "Content-Type must be application/json\n"};
 
-  const Call call{request, request.path == "/mutate" ? Hook::kMutate : Hook::kValidate,
-                  std::chrono::steady_clock::now()};
+  const Call call{request, static_cast<Hook>(name - kHookNames.begin()), std::chrono::steady_clock::now()};
   auto outcome = take(Desk::kPods, call);
   if (auto* response = std::get_if<HttpResponse>(&outcome)) return std::move(*response);
   return [this, call, ns = std::get<Referral>(outcome).ns](Reply reply) {

@@ -11,13 +11,14 @@
 
 namespace gangway {
 
-// A gang that has pods waiting or running.
+// A gang that has pods waiting or running, or has lost a member.
 struct GangStatus {
   std::string title;
   std::string queue;
   int waiting = 0;
   int running = 0;
   int done = 0;
+  int failed = 0;
   // nullopt until it is known.
   std::optional<int> size;
 };

@@ -85,6 +85,10 @@ struct NotStarted {
 struct ForResourceQuota {
   QuotaRefusal refusal;
 };
+// The chart's policy has refused its pod, which the webhook had not seen.
+struct RefusedInOutage {};
+// The loop is long overdue with a write that would let it go on.
+struct ForGangway {};
 struct ForLock {
   std::string lock;
   // Who has it, if that is known to wait for a slot or for quota.
@@ -161,14 +165,15 @@ struct AsWritten {
 
 }  // namespace wait
 
-using Why = std::variant<wait::Paused, wait::ForQuota, wait::Unfit, wait::NoWorkload, wait::StillGatedByKueue,
-                         wait::Hindered, wait::NotStarted, wait::ForResourceQuota, wait::ForLock, wait::ParallelismFull,
-                         wait::ForAdmissionChecks, wait::ForApproval, wait::QueueCannotAdmit,
-                         wait::PriorityClassMissing, wait::JobSuspended, wait::JobDeactivated, wait::ForVictims,
-                         wait::RunEnding, wait::HoldNotEnded, wait::RunNotReady, wait::StepNotRecorded,
-                         wait::MembersNotRecorded, wait::SchedulerMissing, wait::SizeUnknown, wait::ForMembers,
-                         wait::ForFirstMembers, wait::ForSelection, wait::Backoff, wait::ForRoomInLedger, wait::ForTurn,
-                         wait::BudgetOutgrown, wait::BudgetEvicted, wait::ForRoom, wait::ForKey, wait::AsWritten>;
+using Why =
+    std::variant<wait::Paused, wait::ForQuota, wait::Unfit, wait::NoWorkload, wait::StillGatedByKueue, wait::Hindered,
+                 wait::NotStarted, wait::ForResourceQuota, wait::RefusedInOutage, wait::ForGangway, wait::ForLock,
+                 wait::ParallelismFull, wait::ForAdmissionChecks, wait::ForApproval, wait::QueueCannotAdmit,
+                 wait::PriorityClassMissing, wait::JobSuspended, wait::JobDeactivated, wait::ForVictims,
+                 wait::RunEnding, wait::HoldNotEnded, wait::RunNotReady, wait::StepNotRecorded,
+                 wait::MembersNotRecorded, wait::SchedulerMissing, wait::SizeUnknown, wait::ForMembers,
+                 wait::ForFirstMembers, wait::ForSelection, wait::Backoff, wait::ForRoomInLedger, wait::ForTurn,
+                 wait::BudgetOutgrown, wait::BudgetEvicted, wait::ForRoom, wait::ForKey, wait::AsWritten>;
 
 struct Wait {
   Why why;

@@ -75,6 +75,15 @@ struct Words {
             fmt::format("its pod cannot be created: ResourceQuota {} allows {}, and gated pods count too",
                         why.refusal.quota, describe(why.refusal.limited))};
   }
+  Wording operator()(const wait::RefusedInOutage& /*why*/) const {
+    return {Reason::kBlocked,
+            "its pod was refused while Gangway was not answering, and is made within a minute of Gangway's return"};
+  }
+  Wording operator()(const wait::ForGangway& /*why*/) const {
+    return {
+        Reason::kBlocked,
+        "waits for Gangway, which is down or whose write is refused; see `gangway doctor` and the Event WriteFailed"};
+  }
   Wording operator()(const wait::ForLock& why) const {
     const auto text = "waits for its engine's lock " + why.lock;
     if (why.holder.empty()) return {Reason::kEngine, text};
@@ -211,6 +220,9 @@ std::string describe(const QueueFault& fault) {
           fault.queue, fault.detail);
     case Kind::kStopped:
       return fmt::format("queue {} is stopped", fault.queue);
+    case Kind::kMultiKueue:
+      return fmt::format("queue {} sends its work to other clusters with MultiKueue, where no step can start",
+                         fault.queue);
     case Kind::kInactive:
       return fmt::format("queue {} is not active: {}", fault.queue, fault.detail);
     case Kind::kNoQuota:

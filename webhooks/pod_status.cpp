@@ -32,7 +32,7 @@ json status_for(const Ending& ending, const Request& request, const Engine& engi
     case Ending::Kind::kSucceeded:
       return {{"phase", "Succeeded"}};
     case Ending::Kind::kFailed:
-      return engine.failed_status(request.old_object, ending.message, request.now);
+      return engine.failed_status(request.old_object, request.object, ending.stop.value_or(Stop()), request.now);
     case Ending::Kind::kHidden:
       break;
   }
@@ -44,11 +44,12 @@ json status_for(const Ending& ending, const Request& request, const Engine& engi
 }  // namespace
 
 Verdict review_status(const Request& request, const Cache& cache) {
-  const auto pod = read_engines_pod(request, request.object);
+  auto pod = read_engines_pod(request, request.object);
   const auto stored = read_engines_pod(request, request.old_object);
   if (!pod || !stored || !pod->managed) return {};
   if (!pod->on_node && request.object["status"]["reason"].str() == mark::kEndedByUs) return {};
 
+  cache.queues().tell_lost_capacity(pod->eviction);
   const Engine& engine = *pod->origin.engine;
   const Run* run = run_of(*pod, cache);
   const std::optional<Claim> claim =
@@ -58,17 +59,20 @@ Verdict review_status(const Request& request, const Cache& cache) {
   const bool can_run_again = claim && !pod->origin.helper && !(spec && spec->runs_once);
   const bool all_started =
       pod->group.empty() ? stored->started : cache.count_group(request.ns, pod->group).started >= pod->group_size;
-  const Ending ending = decide_ending({*stored, *pod, policy, can_run_again, all_started});
+  const bool engine_is_done =
+      run == nullptr || (engine.believes_stopped_pods() ? pod->origin.read : is_read(*run, *pod));
+  const Ending ending =
+      decide_ending({*stored, *pod, policy, can_run_again, all_started, engine_is_done, run == nullptr});
 
   PodEdit edit;
   if (pod->eviction && !pod->terminating) {
     // Kueue marks the pod just before it deletes it. That is the last moment at which a finalizer can be added.
     if (!stored->eviction && !pod->origin.read) edit.finalizer(mark::kFinalizer, true);
     // Whether its peers had started cannot be told any more by the time that this pod has stopped.
-    if (pod->live() && pod->eviction->cause == Cause::kNotStarted)
-      edit.annotation(mark::kStopped, why_stopped(*pod, policy, all_started));
+    if (pod->live() && !pod->stop && pod->eviction->cause == Cause::kNotStarted)
+      edit.stop(stop_for(given_start(*pod->eviction, all_started), policy));
   }
-  if (!ending.message.empty()) edit.annotation(mark::kStopped, ending.message);
+  if (ending.stop) edit.stop(*ending.stop);
   if (ending.kind == Ending::Kind::kHidden) edit.annotation(mark::kEnded, format_micro_time(request.now));
 
   Verdict verdict{edit.as_json_patch(request.object)};

@@ -103,7 +103,7 @@ Verdict admit_pod(const Request& request, const Cache& cache, const std::optiona
     own.priority_class = read_queue_labels(request.object).priority_class;
   edit.adopt(request.object, pod->in_authors_group).made_with(own);
   if (nodes) send_to_nodes(edit, request.object["spec"], *nodes);
-  edit.start({.requeues = run != nullptr ? run->ledger.requeues_of(pod->origin.instance) : 0});
+  edit.start({.requeues = run != nullptr ? run->ledger.requeues_of(pod->origin.instance) : Requeues()});
   const bool certain = claim && is_certain(*run, *pod, *claim, site);
   if (const auto* exempt = certain ? std::get_if<Exempt>(&claim->demand) : nullptr) {
     // A step can pass itself off as a helper, and only the loop can count them.

@@ -60,6 +60,7 @@ Verdict judge_pod(const Request& request, const Cache& cache, const std::optiona
 
 Verdict judge_run(Hook hook, const Request& request, const EngineKind& kind, const CacheReader& reader) {
   if (reader.briefly([&](const Cache& cache) { return cache.site(request.ns).ns.mode == Mode::kOff; })) return {};
+  if (hook == Hook::kTimeouts) return webhooks::take_over_timeout(request, *kind.engine, reader);
   if (hook == Hook::kValidate) return webhooks::validate(request, kind, reader);
   if (!kind.api.is_run || kind.engine->part_of(request.object)) return {};
   return request.operation == "CREATE" ? webhooks::admit_run(request, *kind.engine, reader)
@@ -86,13 +87,13 @@ std::optional<Verdict> judge(Desk desk, Hook hook, const Request& request, bool 
   const CacheReader reader(cache, desk == Desk::kLargeRuns ? RunSize::kAny : RunSize::kSmall);
   try {
     if (kind == "Pod" && api_version == "v1") {
-      if (hook == Hook::kValidate) return Verdict();
+      if (hook != Hook::kMutate) return Verdict();
       if (!creates || !webhooks::is_assistant(request.object)) return judge_pod(request, cache, {});
       if (desk == Desk::kPods) return std::nullopt;
       return judge_pod(request, cache, webhooks::nodes_for_assistant(request, reader));
     }
     const auto known = find_kind(api_version, kind);
-    if (!known) return creates ? judge_creation(hook, request, cache) : Verdict();
+    if (!known) return creates && hook != Hook::kTimeouts ? judge_creation(hook, request, cache) : Verdict();
     if (desk < (is_small ? Desk::kSmallRuns : Desk::kLargeRuns)) return std::nullopt;
     return judge_run(hook, request, *known, reader);
   } catch (const LargeRun&) {

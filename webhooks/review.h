@@ -2,6 +2,7 @@
 // special care.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,7 +12,9 @@
 
 namespace gangway {
 
-enum class Hook : std::uint8_t { kMutate, kValidate };
+enum class Hook : std::uint8_t { kMutate, kValidate, kTimeouts };
+// By Hook. Each is served at "/<name>".
+inline constexpr std::array<std::string_view, 3> kHookNames{"mutate", "validate", "timeouts"};
 
 struct Answer {
   // 200 with an AdmissionReview, or 400 with the cause as plain text.

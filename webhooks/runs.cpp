@@ -56,8 +56,8 @@ Verdict admit_run(const Request& request, const Engine& engine, const CacheReade
   run.ref.ns = request.ns;
   run.maker = maker_mark(request, reader, site);
   const Budgets budgets = budgets_of(run, site, reader);
-  const bool has_key = has_run_key(run, budgets);
-  const bool must_wait = (has_key || holds_whole_run(budgets)) && !run.ended && !run.stopping;
+  const bool has_key = !run.managed_elsewhere && has_run_key(run, budgets);
+  const bool must_wait = (has_key || holds_whole_run(budgets)) && !run.ended && !run.stopping && !run.managed_elsewhere;
   json changes = must_wait && (run.hold != Hold::kAuthors || run.foreign_hold) ? hold(run, engine) : json::object();
   // A resubmitted run comes with a copy of its original's annotations.
   for (const auto key : {mark::kLedger, mark::kLine, mark::kUsage, mark::kWaiting})
@@ -71,6 +71,11 @@ Verdict admit_run(const Request& request, const Engine& engine, const CacheReade
   verdict.patch.merge(request.object, changes);
   engine.keep_settings(request.object, verdict.patch);
   return verdict;
+}
+
+Verdict take_over_timeout(const Request& request, const Engine& engine, const CacheReader& reader) {
+  const auto configured = reader.briefly([](const Cache& cache) { return cache.config().tekton_default_timeout; });
+  return {request.operation == "CREATE" ? engine.take_over_timeout(request.object, configured) : JsonPatch()};
 }
 
 Verdict keep_hold(const Request& request, const Engine& engine, const CacheReader& reader) {

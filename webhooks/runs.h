@@ -12,4 +12,7 @@ Verdict admit_run(const Request& request, const Engine& engine, const CacheReade
 // it from making pods. Also UPDATE that puts an old copy of our annotations back or names a maker, which is undone.
 Verdict keep_hold(const Request& request, const Engine& engine, const CacheReader& reader);
 
+// For a new run or task whose author wrote no timeout.
+Verdict take_over_timeout(const Request& request, const Engine& engine, const CacheReader& reader);
+
 }  // namespace gangway::webhooks

@@ -21,6 +21,7 @@ constexpr std::string_view kGroup = "argoproj.io";
 constexpr std::string_view kWorkflowLabel = "workflows.argoproj.io/workflow";
 // With ARGO_POD_STATUS_CAPTURE_FINALIZER. Argo would remove it only minutes after the pod's last change.
 constexpr std::string_view kStatusFinalizer = "workflows.argoproj.io/status";
+constexpr std::string_view kReportIsComplete = "workflows.argoproj.io/report-outputs-completed";
 constexpr std::array<std::string_view, 1> kPodSelectors{kWorkflowLabel};
 constexpr std::array<ApiKind, 4> kKinds{
     {{kGroup, "v1alpha1", "Workflow", "workflows", true, true},
@@ -128,17 +129,26 @@ class Argo final : public Engine {
 
   [[nodiscard]] bool fails_lost_pods() const override { return true; }
 
-  [[nodiscard]] nlohmann::json failed_status(JsonView stored, const std::string& message, Time now) const override {
-    return argo::failed_status(stored, message, now);
+  [[nodiscard]] bool believes_stopped_pods() const override { return true; }
+
+  [[nodiscard]] nlohmann::json failed_status(JsonView stored, JsonView written, const Stop& stop,
+                                             Time now) const override {
+    return argo::failed_status(stored, written, stop, now);
   }
 
-  [[nodiscard]] ApiKind report_kind() const override {
-    return {kGroup, "v1alpha1", "WorkflowTaskResult", "workflowtaskresults"};
+  [[nodiscard]] std::optional<ApiKind> report_kind() const override {
+    return ApiKind{kGroup, "v1alpha1", "WorkflowTaskResult", "workflowtaskresults"};
   }
 
   [[nodiscard]] JsonPatch close_report(JsonView report) const override {
     JsonPatch patch;
-    patch.merge(report, {{"metadata", {{"labels", {{"workflows.argoproj.io/report-outputs-completed", "true"}}}}}});
+    patch.merge(report, {{"metadata", {{"labels", {{kReportIsComplete, "true"}}}}}});
+    return patch;
+  }
+
+  [[nodiscard]] JsonPatch reopen_report(JsonView report) const override {
+    JsonPatch patch;
+    patch.merge(report, {{"metadata", {{"labels", {{kReportIsComplete, "false"}}}}}, {"outputs", nullptr}});
     return patch;
   }
 

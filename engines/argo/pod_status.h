@@ -13,6 +13,6 @@ namespace gangway::argo {
 void read_ending(JsonView pod, Origin& origin);
 
 // As Engine::failed_status.
-nlohmann::json failed_status(JsonView stored, const std::string& message, Time now);
+nlohmann::json failed_status(JsonView stored, JsonView written, const Stop& stop, Time now);
 
 }  // namespace gangway::argo

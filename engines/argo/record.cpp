@@ -42,7 +42,7 @@ Record read_record(const Status& status, const std::string& key, Node& node) {
   node.instance = record.attempt["id"].text();
   if (const auto message = record.attempt["message"].str();
       node.progress == Progress::kFailed ||
-      (progress_of(record.attempt) == Progress::kPending && read_quota_refusal(message)))
+      (progress_of(record.attempt) == Progress::kPending && is_refusal_for_now(message)))
     node.message = message;
   node.awaited_lock = awaited_lock(outer) ? awaited_lock(outer) : awaited_lock(record.attempt);
   node.held_locks = status.locks_held_by(outer["id"].str());

@@ -115,7 +115,8 @@ Run read_with(JsonView object, Catalog& catalog, const Library& library) {
   run.postponed = object["status"]["phase"].str() == "Pending" && !object["status"]["startedAt"];
   // With any other value Argo goes on making pods.
   const auto shutdown = catalog.own_spec()["shutdown"].str();
-  run.stopping = shutdown == "Stop" || shutdown == "Terminate";
+  run.terminated = shutdown == "Terminate";
+  run.stopping = shutdown == "Stop" || run.terminated;
   run.status_offloaded = status.status_offloaded();
   if (const auto limit = catalog.spec("parallelism").integer(); limit > 0)
     run.parallelism = std::min<std::int64_t>(*limit, INT32_MAX);

@@ -16,8 +16,7 @@ namespace gangway::tekton {
 namespace {
 
 constexpr const char* kPipelineTimeoutFix =
-    "set timeouts.pipeline, timeouts.tasks and timeouts.finally to 0 and use gangway.dev/max-run-time, or allow for "
-    "the queue";
+    "remove it, since the default does not run in the queue, or set it to 0 and use gangway.dev/max-run-time";
 
 void check_timeouts(JsonView object, const Run& run, const Site& site, std::vector<Finding>& found) {
   const JsonView spec = object["spec"];
@@ -25,10 +24,11 @@ void check_timeouts(JsonView object, const Run& run, const Site& site, std::vect
   const auto check = [&](JsonView value, std::string path) {
     const auto timeout = read_timeout(value);
     if (!timeout) return;
-    // Tekton writes its default into every run, so that alone must not have `strict` refuse one.
+    // A run that is made from an earlier one can have Tekton's default, which must not have `strict` refuse it.
     found.push_back(
-        {timeout == site.config.tekton_default_timeout ? Severity::kNote : Severity::kWarning, "timeout-in-queue",
-         std::move(path),
+        {timeout == site.config.tekton_default_timeout.value_or(std::chrono::hours(1)) ? Severity::kNote
+                                                                                       : Severity::kWarning,
+         "timeout-in-queue", std::move(path),
          fmt::format("the timeout of {} also runs while {}", format_duration(*timeout),
                      lone ? "the task waits" : "tasks wait"),
          lone ? "set it to 0 and use gangway.dev/max-run-time, or allow for the queue" : kPipelineTimeoutFix});
@@ -36,19 +36,6 @@ void check_timeouts(JsonView object, const Run& run, const Site& site, std::vect
   for (const auto [name, value] : spec["timeouts"].members()) check(value, fmt::format("spec.timeouts.{}", name));
   // A TaskRun that reserves is held until it can start, and its clock with it.
   if (!lone || !scope_policy(run, kRoot, site).reserves()) check(spec["timeout"], "spec.timeout");
-}
-
-// An author who lifts the pipeline's timeout would not expect each task to keep the default.
-void check_default_timeout(JsonView timeouts, const Node& step, const Site& site, std::vector<Finding>& found) {
-  const Duration fallback = site.config.tekton_default_timeout;
-  const auto whole = read_timeout(timeouts["pipeline"]);
-  if (!step.spec->default_timeout || fallback == Duration(0) || !timeouts["pipeline"] || (whole && whole <= fallback))
-    return;
-  const char* list = step.exit ? "finally" : "tasks";
-  found.push_back({Severity::kWarning, "timeout-in-queue", fmt::format("spec.timeouts.{}", list),
-                   fmt::format("each {}task still gets Tekton's default timeout of {}, which also runs while it waits",
-                               step.exit ? "finally " : "", format_duration(fallback)),
-                   whole ? kPipelineTimeoutFix : fmt::format("set timeouts.{} to 0 too", list)});
 }
 
 // Resources that are set for the whole task replace those of its steps, and a device cannot be divided among them.
@@ -122,7 +109,6 @@ std::vector<Finding> advise(JsonView object, const Run& run, const Site& site) {
                        describe(node.spec->shape.requests)),
            fix_for_sum(*node.spec));
     }
-    check_default_timeout(object["spec"]["timeouts"], node, site, found);
   }
   if (queued) check_timeouts(object, run, site, found);
   if (gangs && has_claimed_volume(object)) {

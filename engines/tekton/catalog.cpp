@@ -64,7 +64,7 @@ std::map<std::string, TaskRuns> Catalog::load_task_runs() {
   std::map<std::string, TaskRuns> by_task;
   for (const JsonView task_run : parsers_.emplace_back().try_parse(all + "]").items()) {
     const auto task = task_run["metadata"]["labels"][label::kPipelineTask].text();
-    by_task[task][matrix_index(task_run["metadata"]["name"].str(), run_.name, task)] = task_run;
+    by_task[task][matrix_item(task_run["metadata"]["name"].str(), run_.name, task)] = task_run;
   }
   return by_task;
 }

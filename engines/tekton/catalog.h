@@ -9,14 +9,15 @@
 #include <vector>
 
 #include "base/json_view.h"
+#include "engines/tekton/names.h"
 #include "engines/tekton/variables.h"
 #include "model/engine.h"
 #include "model/template_settings.h"
 
 namespace gangway::tekton {
 
-// A pipeline task's TaskRuns by their matrix index. One without an index comes first.
-using TaskRuns = std::map<std::optional<int>, JsonView>;
+// A pipeline task's TaskRuns by their item. That of a task without a matrix comes first.
+using TaskRuns = std::map<Item, JsonView>;
 
 // A Pipeline or Task that a run refers to.
 struct Referenced {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 
 #include <algorithm>
 #include <set>
@@ -18,6 +20,12 @@ namespace {
 std::set<std::string> dependencies(JsonView task) {
   std::set<std::string> names;
   for (const JsonView name : task["runAfter"].items()) names.insert(name.text());
+  // Each is "tasks.<task>.outputs.<artifact>".
+  for (const JsonView input : task["artifacts"]["inputs"].items()) {
+    std::vector<std::string> parts;
+    boost::split(parts, input["from"].text(), boost::is_any_of("."));
+    if (parts.size() == 4 && parts[0] == "tasks" && parts[2] == "outputs") names.insert(parts[1]);
+  }
   for (const JsonView user :
        {task["params"], task["matrix"], task["when"], task["taskSpec"]["steps"], task["taskSpec"]["sidecars"]}) {
     for (auto& name : producers_in(user.text())) names.insert(std::move(name));
@@ -57,12 +65,6 @@ bool uses_claimed_volume(JsonView task, JsonView run) {
   return false;
 }
 
-// Whether the run passes a timeout down to these tasks: their own, or what the other tasks leave of the pipeline's.
-bool passes_timeout_down(JsonView timeouts, bool exit) {
-  return timeouts[exit ? "finally" : "tasks"] ||
-         (read_timeout(timeouts["pipeline"]) && read_timeout(timeouts[exit ? "tasks" : "finally"]));
-}
-
 Progress loop_progress(const Run& run, const Node& loop) {
   const auto any = [&](const auto& holds) {
     return std::ranges::any_of(loop.children, [&](NodeId id) { return holds(run[id].progress); });
@@ -76,16 +78,20 @@ Progress loop_progress(const Run& run, const Node& loop) {
 // What the status and the TaskRuns say about one task.
 struct Trace {
   TaskRuns task_runs;
-  // The indexes of its childReferences, which are written only once all of its TaskRuns have been made.
-  std::set<std::optional<int>> referenced;
+  // The items of its childReferences, which are written only once all of its TaskRuns have been made.
+  std::set<Item> referenced;
   bool skipped = false;
 
   [[nodiscard]] bool started() const { return !task_runs.empty() || !referenced.empty(); }
-  [[nodiscard]] bool is_single() const { return task_runs.contains(std::nullopt) || referenced.contains(std::nullopt); }
+  [[nodiscard]] bool has(const Item& item) const { return task_runs.contains(item) || referenced.contains(item); }
   [[nodiscard]] std::int64_t items_seen() const {
-    const auto last = std::max(task_runs.empty() ? std::nullopt : task_runs.rbegin()->first,
-                               referenced.empty() ? std::nullopt : *referenced.rbegin());
-    return last.value_or(-1) + 1;
+    std::int64_t seen = 0;
+    const auto note = [&](const Item& item) {
+      if (const auto* index = std::get_if<int>(&item)) seen = std::max<std::int64_t>(seen, *index + 1);
+    };
+    for (const auto& entry : task_runs) note(entry.first);
+    std::ranges::for_each(referenced, note);
+    return seen;
   }
 };
 
@@ -118,8 +124,8 @@ class Expander {
     if (!pipeline_.run) return;
     for (auto& [task, task_runs] : catalog_.load_task_runs()) {
       // A matrix's results are gathered into arrays by rules of Tekton's own, so only a single TaskRun's are read.
-      const auto& [index, first] = *task_runs.begin();
-      if (!index && has_ended(progress_of(first))) {
+      const auto& [item, first] = *task_runs.begin();
+      if (item == Item() && has_ended(progress_of(first))) {
         for (const JsonView result : first["status"]["results"].items()) {
           variables_.set(fmt::format("tasks.{}.results.{}", task, result["name"].str()), result["value"], Variables());
         }
@@ -130,7 +136,7 @@ class Expander {
     }
     for (const JsonView child : status_["childReferences"].items()) {
       const auto task = child["pipelineTaskName"].text();
-      traces_[task].referenced.insert(matrix_index(child["name"].str(), run_.ref.name, task));
+      traces_[task].referenced.insert(matrix_item(child["name"].str(), run_.ref.name, task));
     }
     for (const JsonView skipped : status_["skippedTasks"].items()) traces_[skipped["name"].text()].skipped = true;
   }
@@ -150,35 +156,49 @@ class Expander {
       return run_.add(kRoot, std::move(node));
     }
 
-    const TaskUse use = find_task(task, exit, trace, pointer);
+    const TaskUse use = find_task(task, trace, pointer);
     const Variables params = task_params(task, use.body);
     const Matrix matrix(task["matrix"], variables_);
     TaskReader reader(use);
-    const auto add_step = [&](NodeId parent, Node step, std::optional<int> index) {
+    const auto add_step = [&](NodeId parent, Node step, int index, const Item& item) {
       Variables own(&params);
-      matrix.define(step.stand_in ? std::nullopt : std::optional(index.value_or(0)), own);
+      matrix.define(step.stand_in ? std::nullopt : std::optional(index), own);
       step.kind = Node::Kind::kStep;
       step.spec = reader.read(own);
-      if (!step.stand_in) read_progress(trace, index, step);
+      if (!step.stand_in) read_progress(trace, item, step);
       return run_.add(parent, std::move(step));
     };
     // Tekton gives a single combination no index, so its pod could not be told from that of a plain task.
-    if (trace.is_single() || (matrix.size() == 1 && !trace.started())) return add_step(kRoot, node, std::nullopt);
+    if (trace.has(Item()) || (matrix.size() == 1 && !trace.started())) return add_step(kRoot, node, 0, Item());
 
     // `when` holds for all items or for none, so one item's pod makes the others certain.
     Node item = node;
     item.conditional = false;
-    const auto [count, open] = extent(matrix, trace);
+    const std::vector<Item> named = named_items(name, matrix, trace);
+    const auto [count, open] = named.empty() ? extent(matrix, trace) : std::pair(static_cast<int>(named.size()), false);
+    node.names_items = !matrix.entry_names().empty();
     node.kind = Node::Kind::kLoop;
     node.open = open;
     const NodeId loop = run_.add(kRoot, std::move(node));
     for (int index = 0; index < count + (open ? 1 : 0); ++index) {
       item.stand_in = index == count;
-      item.path = item.stand_in ? task_path(name) + "(*)" : task_path(name, index);
-      add_step(loop, item, index);
+      const Item which = named.empty() ? Item(index) : named[static_cast<std::size_t>(index)];
+      item.path = item.stand_in ? task_path(name) + "(*)" : task_path(name, which);
+      add_step(loop, item, index, which);
     }
     run_[loop].progress = loop_progress(run_, run_[loop]);
     return loop;
+  }
+
+  // Empty unless a TaskRun shows that this Tekton names them after the entries of `include`.
+  [[nodiscard]] std::vector<Item> named_items(const std::string& task, const Matrix& matrix, const Trace& trace) const {
+    std::vector<Item> items;
+    for (const std::string& entry : matrix.entry_names()) items.push_back(included_item(run_.ref.name, task, entry));
+    const auto proves_it = [&](const Item& item) {
+      const auto* index = std::get_if<int>(&item);
+      return trace.has(item) && (index == nullptr || *index >= std::ssize(items) || items.size() == 1);
+    };
+    return std::ranges::any_of(items, proves_it) ? items : std::vector<Item>();
   }
 
   // How many items are known, and whether there may be more.
@@ -194,7 +214,7 @@ class Expander {
     return {static_cast<int>(count), !matrix.size() && !all_referenced};
   }
 
-  TaskUse find_task(JsonView task, bool exit, const Trace& trace, const std::string& pointer) {
+  TaskUse find_task(JsonView task, const Trace& trace, const std::string& pointer) {
     TaskUse use{.name = task["name"].text(),
                 .body = task["taskSpec"],
                 .pod_template = shared_pod_template(pipeline_.run),
@@ -204,7 +224,7 @@ class Expander {
     if (const auto found = overrides_.find(use.name); found != overrides_.end()) use.overrides = found->second;
     const JsonView timeout = (use.overrides["timeout"] ? use.overrides : task)["timeout"];
     use.timeout = read_timeout(timeout);
-    use.default_timeout = !timeout && !passes_timeout_down(pipeline_.run["spec"]["timeouts"], exit);
+    use.default_timeout = !timeout;
     use.metadata = {use.overrides["metadata"], task["taskSpec"]["metadata"]};
     use.propagated = {use.overrides["metadata"], task["taskSpec"]["metadata"], pipeline_.run["metadata"],
                       pipeline_.metadata};
@@ -242,10 +262,10 @@ class Expander {
     return params;
   }
 
-  void read_progress(const Trace& trace, std::optional<int> index, Node& step) {
-    if (const auto found = trace.task_runs.find(index); found != trace.task_runs.end()) {
+  void read_progress(const Trace& trace, const Item& item, Node& step) {
+    if (const auto found = trace.task_runs.find(item); found != trace.task_runs.end()) {
       read_record(found->second, step, run_);
-    } else if (trace.referenced.contains(index)) {
+    } else if (trace.referenced.contains(item)) {
       step.progress = Progress::kPending;
     }
     const JsonView timeouts = pipeline_.run["spec"]["timeouts"];
@@ -283,8 +303,8 @@ class Expander {
     static const auto unknown =
         std::make_shared<const Template>(Template{.open_keys = true, .requests_are_open = true});
     for (const auto& [task, trace] : traces_) {
-      for (const auto& [index, task_run] : trace.task_runs) {
-        Node node{.kind = Node::Kind::kStep, .path = task_path(task, index), .name = task, .spec = unknown};
+      for (const auto& [item, task_run] : trace.task_runs) {
+        Node node{.kind = Node::Kind::kStep, .path = task_path(task, item), .name = task, .spec = unknown};
         if (run_.find(node.path) != kNoNode) continue;
         read_record(task_run, node, run_);
         run_.add(kRoot, std::move(node));

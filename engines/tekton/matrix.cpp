@@ -1,6 +1,7 @@
 #include "engines/tekton/matrix.h"
 
 #include <algorithm>
+#include <set>
 
 namespace gangway::tekton {
 namespace {
@@ -24,6 +25,10 @@ Matrix::Matrix(JsonView matrix, const Variables& variables) {
   }
   if (params_.empty()) {
     extra_ = include_;
+    for (const JsonView entry : matrix["include"].items())
+      entry_names_.push_back(variables.fill(entry["name"].str()).value_or(""));
+    const std::set<std::string> distinct(entry_names_.begin(), entry_names_.end());
+    if (distinct.size() < entry_names_.size() || distinct.contains("")) entry_names_.clear();
     size_ = std::max<std::int64_t>(std::ssize(include_), 1);
     return;
   }

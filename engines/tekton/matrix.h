@@ -18,6 +18,8 @@ class Matrix {
 
   // nullopt while it hangs on a value that is not known. A task without a matrix has one.
   [[nodiscard]] std::optional<std::int64_t> size() const;
+  // The name of each entry, if the matrix has only `include` and all its entries have different names. Otherwise none.
+  [[nodiscard]] const std::vector<std::string>& entry_names() const { return entry_names_; }
   // Sets the parameters of one combination. Without an index, or a size, they are declared as not known.
   void define(std::optional<int> index, Variables& variables) const;
 
@@ -34,6 +36,7 @@ class Matrix {
   std::vector<Entry> include_;
   // The entries of `include` that are combinations of their own.
   std::vector<Entry> extra_;
+  std::vector<std::string> entry_names_;
   std::int64_t product_ = 0;
   std::optional<std::int64_t> size_;
 };

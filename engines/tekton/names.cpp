@@ -12,6 +12,7 @@ namespace gangway::tekton {
 namespace {
 
 constexpr std::size_t kLongestName = 63;
+constexpr std::size_t kMostIndexDigits = 6;
 constexpr std::size_t kBesideHash = kLongestName - 32;
 
 std::string md5(std::string_view text) {
@@ -38,16 +39,31 @@ std::string pod_name(std::string_view task_run, std::size_t attempt) {
   return child_name(task_run, attempt == 0 ? "-pod" : fmt::format("-pod-retry{}", attempt));
 }
 
-std::optional<int> matrix_index(std::string_view task_run, std::string_view pipeline_run, std::string_view task) {
+Item matrix_item(std::string_view task_run, std::string_view pipeline_run, std::string_view task) {
   // A task's own name may end in a number, so the name without an index is ruled out first.
-  if (task_run == child_name(pipeline_run, fmt::format("-{}", task))) return std::nullopt;
-  const auto index = parse_integer(task_run.substr(task_run.rfind('-') + 1)).value_or(-1);
-  if (index < 0 || index >= INT32_MAX) return std::nullopt;
-  return static_cast<int>(index);
+  const std::string plain = child_name(pipeline_run, fmt::format("-{}", task));
+  if (task_run == plain) return {};
+  // So may the name of an entry, so the index must give the TaskRun's whole name back.
+  const auto dash = task_run.rfind('-');
+  const auto index = parse_integer(task_run.substr(dash + 1)).value_or(-1);
+  // Where a hash would push the index out, Tekton cuts the plain name short enough for the largest index.
+  const bool is_cut_short =
+      task_run.size() > kLongestName - kMostIndexDigits && plain.starts_with(task_run.substr(0, dash));
+  if (index >= 0 && index < INT32_MAX &&
+      (is_cut_short || task_run == child_name(pipeline_run, fmt::format("-{}-{}", task, index))))
+    return static_cast<int>(index);
+  return std::string(task_run);
 }
 
-std::string task_path(std::string_view task, std::optional<int> index) {
-  return index ? fmt::format("/{}({})", task, *index) : fmt::format("/{}", task);
+Item included_item(std::string_view pipeline_run, std::string_view task, std::string_view entry) {
+  const auto name = child_name(child_name(pipeline_run, fmt::format("-{}", task)), fmt::format("-{}", entry));
+  return matrix_item(name, pipeline_run, task);
+}
+
+std::string task_path(std::string_view task, const Item& item) {
+  if (const auto* index = std::get_if<int>(&item)) return fmt::format("/{}({})", task, *index);
+  if (const auto* name = std::get_if<std::string>(&item)) return fmt::format("/{}({})", task, *name);
+  return fmt::format("/{}", task);
 }
 
 }  // namespace gangway::tekton

@@ -4,6 +4,8 @@
 
 #include "base/json_patch.h"
 #include "engines/tekton/names.h"
+#include "engines/tekton/timeouts.h"
+#include "model/names.h"
 #include "model/resource_quota.h"
 
 namespace gangway::tekton {
@@ -20,7 +22,7 @@ JsonView outcome_of(JsonView run) {
 
 // Other messages change often, and say nothing that the pod does not.
 bool has_telling_message(JsonView task_run) {
-  return progress_of(task_run) == Progress::kFailed || read_quota_refusal(outcome_of(task_run)["message"].str());
+  return progress_of(task_run) == Progress::kFailed || is_refused(task_run);
 }
 
 void keep(JsonView from, std::initializer_list<const char*> fields, json& into) {
@@ -47,15 +49,16 @@ std::string trim_part(JsonView task_run) {
   const JsonView metadata = task_run["metadata"];
   const JsonView status = task_run["status"];
   json part;
-  keep(metadata, {"name"}, part["metadata"]);
+  keep(metadata, {"name", "creationTimestamp"}, part["metadata"]);
   for (const char* map : {"labels", "annotations"}) {
     for (const auto [key, value] : metadata[map].members()) {
-      if (find_key(key) || key == label::kPipelineTask || key.starts_with("kueue.x-k8s.io/podset-"))
+      if (find_key(key) || key == label::kPipelineTask || key == mark::kDefaultTimeout ||
+          key.starts_with("kueue.x-k8s.io/podset-"))
         part["metadata"][map][std::string(key)] = value.text();
     }
   }
   keep(task_run["spec"], {"timeout"}, part["spec"]);
-  keep(status, {"startTime", "results"}, part["status"]);
+  keep(status, {"startTime", "completionTime", "results"}, part["status"]);
   keep(outcome_of(task_run), {"type", "status", "reason"}, part["status"]["conditions"][0]);
   if (has_telling_message(task_run)) keep(outcome_of(task_run), {"message"}, part["status"]["conditions"][0]);
   part["status"]["retriesStatus"] = json::array_t(status["retriesStatus"].size());
@@ -70,6 +73,8 @@ Progress progress_of(JsonView run) {
   if (outcome["status"].str() == "False") return Progress::kFailed;
   return outcome["reason"].str() == "Running" ? Progress::kRunning : Progress::kPending;
 }
+
+bool is_refused(JsonView task_run) { return is_refusal_for_now(outcome_of(task_run)["message"].str()); }
 
 std::optional<Duration> read_timeout(JsonView timeout) {
   const auto duration = parse_duration(timeout.str());
@@ -92,6 +97,11 @@ void read_record(JsonView task_run, Node& node, Run& run) {
   node.instance = pod_name(name, retries);
   node.deadline = deadline_of(status["startTime"], task_run["spec"]["timeout"]);
   if (has_telling_message(task_run)) node.message = outcome_of(task_run)["message"].text();
+  if (const auto timeout = kept_timeout(task_run); timeout || run.default_timeout) {
+    run.step_times[node.path] = {parse_time(task_run["metadata"]["creationTimestamp"].str()).value_or(Time()),
+                                 has_ended(node.progress) ? parse_time(status["completionTime"].str()) : std::nullopt,
+                                 node.spec->default_timeout ? timeout : std::nullopt};
+  }
   for (std::size_t attempt = 0; attempt < retries; ++attempt) run.closed.insert(pod_name(name, attempt));
   if (has_ended(node.progress)) run.closed.insert(node.instance);
 }

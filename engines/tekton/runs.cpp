@@ -10,6 +10,7 @@
 #include "engines/tekton/names.h"
 #include "engines/tekton/record.h"
 #include "engines/tekton/task.h"
+#include "engines/tekton/timeouts.h"
 
 namespace gangway::tekton {
 namespace {
@@ -19,7 +20,9 @@ Run start(JsonView object, const Library& library) {
   const auto wish = object["spec"]["status"].str();
   const bool held = wish.ends_with("RunPending");
   Run run = start_run(object, held, library.allowance());
-  run.can_hold = !object["status"]["startTime"] && !object["status"]["retriesStatus"] && (held || wish.empty());
+  run.managed_elsewhere = is_managed_elsewhere(object);
+  run.can_hold = !run.managed_elsewhere && !object["status"]["startTime"] && !object["status"]["retriesStatus"] &&
+                 (held || wish.empty());
   run.noticed = object["status"]["conditions"].size() > 0;
   run.ready = true;
   run.ended_at = parse_time(object["status"]["completionTime"].str()).value_or(Time());
@@ -136,6 +139,8 @@ void read_pipeline_run(JsonView object, Catalog& catalog, Run& run) {
   run.pod_priority_class = variables.fill(shared_pod_template(pipeline.run)["priorityClassName"].str()).value_or("");
   run.timeout = read_timeout(spec["timeouts"]["pipeline"]);
   run.deadline = deadline_of(object["status"]["startTime"], spec["timeouts"]["pipeline"]);
+  run.default_timeout = kept_timeout(pipeline.run);
+  run.begun = parse_time(object["status"]["startTime"].str());
   try {
     expand(pipeline, catalog, variables, run);
   } catch (const InputError& error) {
@@ -165,6 +170,7 @@ void read_task_run(JsonView object, Catalog& catalog, Run& run) {
               .propagated = {object["metadata"], stored ? JsonView() : origin.object["metadata"]},
               .overrides = spec};
   if (stored) use.body = stored;
+  use.default_timeout = true;
   use.final = task_run["metadata"]["creationTimestamp"] && use.body;
   const Variables variables = run_variables(task_run, use.body, "taskRun");
   run.settings = read_own_settings(object, origin, catalog, reader_with(variables, use.final));
@@ -175,7 +181,8 @@ void read_task_run(JsonView object, Catalog& catalog, Run& run) {
 
   Node node{.kind = Node::Kind::kStep, .path = task_path(""), .name = use.name};
   node.spec = lift_scope(*TaskReader(use).read(variables), run);
-  if (!run.can_hold) read_record(object, node, run);
+  // Tekton takes the start time back while a pod is refused.
+  if (!run.can_hold || is_refused(object)) read_record(object, node, run);
   run.add(kRoot, std::move(node));
   run.seal();
 }

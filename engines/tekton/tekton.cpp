@@ -9,6 +9,7 @@
 #include "engines/tekton/names.h"
 #include "engines/tekton/record.h"
 #include "engines/tekton/runs.h"
+#include "engines/tekton/timeouts.h"
 #include "engines/tekton/variables.h"
 #include "model/names.h"
 
@@ -49,6 +50,8 @@ std::optional<Origin> assistant_origin(JsonView pod) {
   return Origin{.run = shared(labelled_run(pod)), .helper = true, .engine = &engine()};
 }
 
+bool is_step(std::string_view container) { return container.starts_with("step-"); }
+
 void mention_each(JsonView list, const std::string& path, std::string_view below, std::vector<Mention>& mentions) {
   int index = 0;
   for (const JsonView entry : list.items()) {
@@ -79,10 +82,10 @@ class Tekton final : public Engine {
     if (is_labelled_as_part(labels)) {
       const auto task = labels[label::kPipelineTask].str();
       origin.run = shared(labelled_run(pod));
-      origin.path = task_path(task, matrix_index(task_run, origin.run->name, task));
+      origin.path = task_path(task, matrix_item(task_run, origin.run->name, task));
       origin.exit = labels[label::kMemberOf].str() == "finally";
     }
-    origin.work = read_work(pod, [](std::string_view container) { return container.starts_with("step-"); });
+    origin.work = read_work(pod, is_step);
     origin.only_sidecars_failed = pod["status"]["phase"].str() == "Failed" && pod["status"]["reason"].str().empty() &&
                                   origin.work.state == Work::State::kSucceeded;
     return origin;
@@ -115,6 +118,10 @@ class Tekton final : public Engine {
     return part_of(object) ? "" : tekton::template_settings(object, library);
   }
 
+  [[nodiscard]] JsonPatch take_over_timeout(JsonView object, std::optional<Duration> configured) const override {
+    return tekton::take_over_timeout(object, configured);
+  }
+
   [[nodiscard]] std::vector<Mention> mentions(JsonView object) const override {
     std::vector<Mention> found{{"metadata", object["metadata"]}};
     const JsonView spec = object["spec"];
@@ -136,15 +143,19 @@ class Tekton final : public Engine {
 
   [[nodiscard]] bool fails_lost_pods() const override { return false; }
 
-  [[nodiscard]] nlohmann::json failed_status(JsonView stored, const std::string& message, Time /*now*/) const override {
+  [[nodiscard]] nlohmann::json failed_status(JsonView stored, JsonView written, const Stop& stop,
+                                             Time /*now*/) const override {
     // Tekton shows a pod's message only for an eviction.
-    nlohmann::json status{{"phase", "Failed"}, {"reason", "Evicted"}, {"message", message}};
+    nlohmann::json status{{"phase", "Failed"}, {"reason", "Evicted"}, {"message", stop.message}};
     // The kubelet gives no times for the end of a container that never started. Tekton would copy that end into the
     // TaskRun, whose schema refuses it, and so would never record the failure.
     const JsonView containers = stored["status"]["containerStatuses"];
     bool all_started = containers.size() > 0;
     for (const JsonView container : containers.items()) all_started &= !container["state"]["waiting"];
-    if (!all_started) status["containerStatuses"] = nlohmann::json::parse(containers ? containers.dump() : "[]");
+    for (const JsonView container : written["status"]["containerStatuses"].items())
+      all_started &= container["state"]["terminated"]["reason"].str() != "ContainerStatusUnknown";
+    status["containerStatuses"] = all_started ? without_successes(written, is_step)
+                                              : nlohmann::json::parse(containers ? containers.dump() : "[]");
     return status;
   }
 

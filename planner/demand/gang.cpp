@@ -153,7 +153,16 @@ struct DemandInPhase {
   }
 };
 
-GangStatus status_of(const GangState& gang) {
+// The members whose last pod has failed, and that their engine will not run again.
+int count_failed(const View& view, const Claim& claim) {
+  std::set<NodeId> failed;
+  for (const auto& [pod, at] : steps_of(claim)) {
+    if (view.run[at.node].progress == Progress::kFailed) failed.insert(at.node);
+  }
+  return static_cast<int>(failed.size());
+}
+
+GangStatus status_of(const View& view, const GangState& gang) {
   const auto& members = gang.membership.members;
   const auto is_running = [](const Step& step) { return step.pod->running() && !step.pod->hindrance; };
   const auto is_hindered = [](const Step& step) { return step.pod->hindrance != nullptr; };
@@ -162,7 +171,8 @@ GangStatus status_of(const GangState& gang) {
       .queue = gang.claim.policy.queue,
       .waiting = static_cast<int>(std::ssize(gang.waiting) + std::ranges::count_if(steps_of(gang.claim), is_hindered)),
       .running = static_cast<int>(std::ranges::count_if(steps_of(gang.claim), is_running)),
-      .done = static_cast<int>(std::ranges::count(members, Member::State::kDone, &Member::state))};
+      .done = static_cast<int>(std::ranges::count(members, Member::State::kDone, &Member::state)),
+      .failed = count_failed(view, gang.claim)};
   if (gang.membership.complete)
     status.size = gang.selection != nullptr ? members.size() : gang.claim.policy.gang_size.value_or(members.size());
   return status;
@@ -173,7 +183,7 @@ GangStatus status_of(const GangState& gang) {
 Demand demand_of_gang(const View& view, const Obstacles& obstacles, const Claim& claim) {
   const GangState gang(view, claim);
   Demand demand = std::visit(DemandInPhase{view, obstacles, gang}, phase_of(view, obstacles, gang));
-  if (!gang.live || view.run.ended) return demand;
+  if (view.run.ended || (!gang.live && count_failed(view, claim) == 0)) return demand;
   for (const auto& [pod, at] : gang.skipped) {
     if (gang.membership.current) {
       demand.decision += action::Skip{target(*pod)};
@@ -181,8 +191,8 @@ Demand demand_of_gang(const View& view, const Obstacles& obstacles, const Claim&
       demand.decision += wait_of(view, claim, wait::MembersNotRecorded(), {pod});
     }
   }
-  demand.gangs.push_back(status_of(gang));
-  if (const auto deadline = start_deadline(claim, gang.group); deadline && view.now < *deadline)
+  demand.gangs.push_back(status_of(view, gang));
+  if (const auto deadline = start_deadline(view, claim, gang.group); deadline && view.now < *deadline)
     demand.decision.wake_at(*deadline);
   return demand;
 }

@@ -11,7 +11,7 @@ bool needs_new_pod(const Obstacles& obstacles, const Claim& claim, const Pod& po
   if (pod.origin.helper) return false;
   if (obstacles.must_leave_queue(claim) || cannot_move(claim, pod, workload)) return true;
   if (workload == nullptr) return false;
-  const bool deactivated = workload->eviction && workload->eviction->cause == Cause::kDeactivated;
+  const bool deactivated = workload->eviction && deactivates(workload->eviction->cause);
   return deactivated || (!workload->open() && !pod.in_authors_group);
 }
 

@@ -135,7 +135,7 @@ bool is_borrowed(const View& view, const Workload& workload) {
 Decision stop_users(const BudgetState& budget, const Eviction& eviction) {
   Decision decision;
   for (const auto& [step, owner] : budget.users) {
-    if (step.pod->running()) decision += stop(*step.pod, stop_message(eviction, owner->policy));
+    if (step.pod->running()) decision += stop(*step.pod, stop_for(eviction, owner->policy));
   }
   return decision;
 }
@@ -158,7 +158,7 @@ Decision give_back_evicted(const View& view, const BudgetState& budget, const Ev
   if (budget.in_use() || is_borrowed(view, workload))
     return decision += wait_for_budget(view, budget, wait::BudgetEvicted{budget.is_slot()});
   // A protected one must not queue again with the priority that it was given once admitted.
-  if (!budget.wanted || eviction.cause == Cause::kDeactivated || workload.priority == kProtectedPriority)
+  if (!budget.wanted || deactivates(eviction.cause) || workload.priority == kProtectedPriority)
     return decision += action::DeleteWorkload{target(workload)};
   return decision += action::ChangeStatus{target(workload), StatusChange::kRequeue};
 }
@@ -176,8 +176,8 @@ Funded plan_budget(const View& view, const BudgetState& budget) {
   if (workload != nullptr && workload->eviction && workload->reserved)
     return {give_back_evicted(view, budget, *workload->eviction)};
 
-  const bool dead = workload != nullptr &&
-                    (!workload->open() || (workload->eviction && workload->eviction->cause == Cause::kDeactivated));
+  const bool dead =
+      workload != nullptr && (!workload->open() || (workload->eviction && deactivates(workload->eviction->cause)));
   const bool outgrown = view.is_outgrown(budget.claim.id);
   // It is given back while the budget before it is not admitted, or two runs could each hold what the other needs.
   const bool out_of_order = view.lacks_budget(budget.claim);
@@ -200,6 +200,22 @@ Funded plan_budget(const View& view, const BudgetState& budget) {
   return {turn.decision += keep_up_to_date(view, budget)};
 }
 
+// Kueue stops the pods of a step whose Workload is deleted, since their quota is free again. So must Gangway.
+Decision stop_unpaid_steps(const View& view) {
+  Decision decision;
+  for (const Claim& claim : view.claims) {
+    for (const auto& [pod, at] : steps_of(claim)) {
+      if (!pod->payment || !pod->running() || view.run.ended) continue;
+      const auto has_paid = [&, pod = pod](const Workload* each) { return each->uid == pod->payment->workload_uid; };
+      if (std::ranges::any_of(view.snapshot.workloads, has_paid)) continue;
+      const Eviction eviction{Cause::kPreempted, "the Workload of its reservation was deleted"};
+      decision += stop(*pod, stop_for(eviction, claim.policy));
+      decision += eviction_event(claim.title, eviction, pod->payment->workload_uid);
+    }
+  }
+  return decision;
+}
+
 // The Workload's scope is gone: the run has ended, or its settings have changed.
 Decision drop_leftover(const View& view, const Workload& workload) {
   Decision decision;
@@ -212,7 +228,7 @@ Decision drop_leftover(const View& view, const Workload& workload) {
     // While the run continues, only pods that occupy quota keep this Workload. Once it has ended, enqueued ones do too.
     in_use |= view.run.ended ? may_use_budget(*pod) : pod->occupying();
     if (workload.eviction && pod->managed && pod->running())
-      decision += stop(*pod, stop_message(*workload.eviction, {}));
+      decision += stop(*pod, stop_for(*workload.eviction, claim_for(view.run, *pod, view.snapshot.site).policy));
   }
   if ((!in_use || !workload.reserved) && !workload.deleting) decision += action::DeleteWorkload{target(workload)};
   return decision;
@@ -248,6 +264,7 @@ Funded fund_from_budgets(const View& view, const Obstacles& obstacles, const Dem
 
   Funded all{std::move(use.decision)};
   all.decision += enforce_time_limits(view);
+  all.decision += stop_unpaid_steps(view);
   for (const Claim& claim : view.budgets.claims) {
     const BudgetState budget{claim,
                              view.workload(claim.id),

@@ -35,6 +35,10 @@ Why why_not_admitted(const View& view, const Wait& wait, const InQueue& asked) {
   const Queues& queues = view.snapshot.queues;
   const std::string& ns = view.run.ref.ns;
   const Workload* workload = asked.workload;
+  // A job that a step has created can run on another cluster. It has no claim.
+  if (const ClusterQueue* quota = queues.behind(ns, wait.queue);
+      asked.claim != nullptr && quota != nullptr && queues.sends_elsewhere(*quota))
+    return wait::QueueCannotAdmit{{QueueFault::Kind::kMultiKueue, wait.queue}};
   if (workload != nullptr && workload->reserved && !workload->pending_checks.empty())
     return wait::ForAdmissionChecks{workload->pending_checks};
   if (auto fault = queues.fault(ns, wait.queue)) return wait::QueueCannotAdmit{std::move(*fault)};

@@ -64,8 +64,7 @@ Decision enforce_time_limit(const View& view, const Claim& claim, const Pod& pod
     return decision;
   }
   const Eviction eviction{Cause::kTimeLimit, "exceeding the maximum execution time"};
-  const auto message = stop_message(eviction, claim.policy);
-  decision += stop(pod, message);
+  decision += stop(pod, stop_for(eviction, claim.policy));
   return decision += eviction_event(claim.title, eviction, claim.id);
 }
 

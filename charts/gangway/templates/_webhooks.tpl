@@ -12,7 +12,8 @@ annotations:
 What every hook has. It takes:
   root, name, path
   mode      the value of gangway.dev/enabled on the namespaces that it is for. In "observe" no hook may refuse.
-  optional  whether the API server goes on without an answer
+  optional  whether the hook only saves time or adds detail. The API server soon goes on without an answer.
+  guarded   whether the API server goes on without an answer, because something else then keeps the promises
 */}}
 {{- define "gangway.hook" -}}
 {{- $values := .root.Values -}}
@@ -21,7 +22,7 @@ What every hook has. It takes:
 name: {{ .name }}{{ if $observing }}.observe{{ end }}.gangway.dev
 admissionReviewVersions: [v1]
 sideEffects: None
-failurePolicy: {{ if $optional }}Ignore{{ else }}Fail{{ end }}
+failurePolicy: {{ if or $optional .guarded }}Ignore{{ else }}Fail{{ end }}
 timeoutSeconds: {{ if $optional }}{{ $values.webhooks.optionalTimeoutSeconds }}{{ else }}{{ $values.webhooks.timeoutSeconds }}{{ end }}
 clientConfig:
   service:
@@ -31,10 +32,27 @@ clientConfig:
   {{- if eq $values.certificates.source "secret" }}
   caBundle: {{ $values.certificates.caBundle | quote }}
   {{- end }}
+{{ include "gangway.namespaceSelector" . }}
+{{- end -}}
+
+{{/* It takes root and mode. */}}
+{{- define "gangway.namespaceSelector" -}}
 namespaceSelector:
   matchExpressions:
     - {key: gangway.dev/enabled, operator: In, values: [{{ .mode | quote }}]}
     - {key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ .root.Release.Namespace | quote }}]}
+{{- end -}}
+
+{{- define "gangway.isEnginesPod" -}}
+- name: made-by-an-engine
+  expression: >-
+    object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.apiVersion.startsWith('argoproj.io/') && o.kind == 'WorkflowArtifactGCTask' ||
+      o.?controller.orValue(false) && (
+        o.apiVersion.startsWith('argoproj.io/') && o.kind == 'Workflow' ||
+        o.apiVersion.startsWith('tekton.dev/') && o.kind == 'TaskRun')) ||
+    object.metadata.?labels[?'app.kubernetes.io/component'].orValue('') == 'affinity-assistant' &&
+    'tekton.dev/pipelineRun' in object.metadata.labels
 {{- end -}}
 
 {{/* The rules for Argo's and Tekton's runs. It takes the operation. */}}

@@ -4,23 +4,24 @@ metadata:
   name: {{ include "gangway.mutatingName" . }}
   {{- include "gangway.configurationMetadata" . | nindent 2 }}
 webhooks:
-{{- range $mode := list "true" "observe" }}
+  # A new pod has this label only if its author has forged it to get past the policy. That must not work in an outage.
+  - {{- include "gangway.hook" (dict "root" $ "path" "/mutate" "mode" "true" "name" "marked-pods") | nindent 4 }}
+    objectSelector:
+      matchExpressions: [{key: gangway.dev/managed, operator: Exists}]
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    matchConditions:
+      {{- include "gangway.isEnginesPod" $ | nindent 6 }}
+{{ range $mode := list "true" "observe" }}
 {{- $hook := dict "root" $ "path" "/mutate" "mode" $mode }}
-  # Gates a step and hands it to Kueue, and keeps an engine's helper pods out of the queue.
-  - {{- include "gangway.hook" (merge (dict "name" "pods") $hook) | nindent 4 }}
+  # Gates a step and hands it to Kueue, and keeps an engine's helper pods out of the queue. An engine would fail a step
+  # for a failed call, so the policy in outage-policy.yaml refuses the pod in this hook's place.
+  - {{- include "gangway.hook" (merge (dict "name" "pods" "guarded" true) $hook) | nindent 4 }}
     reinvocationPolicy: IfNeeded
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
     matchConditions:
-      - name: made-by-an-engine
-        expression: >-
-          object.metadata.?ownerReferences.orValue([]).exists(o,
-            o.apiVersion.startsWith('argoproj.io/') && o.kind == 'WorkflowArtifactGCTask' ||
-            o.?controller.orValue(false) && (
-              o.apiVersion.startsWith('argoproj.io/') && o.kind == 'Workflow' ||
-              o.apiVersion.startsWith('tekton.dev/') && o.kind == 'TaskRun')) ||
-          object.metadata.?labels[?'app.kubernetes.io/component'].orValue('') == 'affinity-assistant' &&
-          'tekton.dev/pipelineRun' in object.metadata.labels
+      {{- include "gangway.isEnginesPod" $ | nindent 6 }}
 
   # Holds a run that must be admitted as a whole.
   - {{- include "gangway.hook" (merge (dict "name" "runs") $hook) | nindent 4 }}
@@ -43,6 +44,18 @@ webhooks:
           has(object.metadata.annotations) && 'scheduling.x-k8s.io/suspend' in object.metadata.annotations
 {{ end }}
 {{- $optional := dict "root" $ "path" "/mutate" "mode" "true" "optional" true }}
+  # Takes over Tekton's default timeout, which would run in the queue. The first call notes that none was written, and
+  # the second, after Tekton's own webhook, turns off what that has filled in.
+  - {{- include "gangway.hook" (dict "root" $ "path" "/timeouts" "mode" "true" "name" "timeouts" "guarded" true) | nindent 4 }}
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {operations: [CREATE], apiGroups: [tekton.dev], apiVersions: [v1], resources: [pipelineruns, taskruns]}
+    matchConditions:
+      - name: no-timeout-was-written
+        expression: >-
+          !object.?spec.?timeout.hasValue() && !object.?spec.?timeouts.?pipeline.hasValue() ||
+          object.metadata.?annotations[?'gangway.dev/default-timeout'].orValue('') == 'unset on ' + request.kind.kind
+
   # Removes our gate in the write in which Kueue removes its own, which saves a second write to each pod. It also
   # keeps a waiting pod in the queue of its run.
   - {{- include "gangway.hook" (merge (dict "name" "lift") $optional) | nindent 4 }}
@@ -79,21 +92,38 @@ webhooks:
     rules:
       - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods/status]}
     matchConditions:
-      # The pod is being stopped. If its end is stored already, the write would undo what we made of that end. If not,
-      # the write ends the pod or one more of its containers.
-      - name: ends-a-disrupted-pod-or-changes-its-end
-        expression: >-
-          (has(object.metadata.deletionTimestamp) || object.?status.?conditions.orValue([]).exists(c,
-            c.type == 'DisruptionTarget' && c.?reason.orValue('') in ['TerminationByKubelet', 'DeletionByPodGC'])) &&
-          (oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed'] ||
-           oldObject.metadata.?annotations[?'gangway.dev/ended'].hasValue()
+      # These follow planner/ending.h, and are written so that a pod which ends by itself causes no call.
+      #
+      # If the pod's end is stored already, the write would undo what we made of that end. If not, the write ends the
+      # pod or one more of its containers.
+      - name: ends-something-or-changes-our-end
+        expression: |-
+          oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed'] ||
+          oldObject.metadata.?annotations[?'gangway.dev/ended'].hasValue()
             ? oldObject.metadata.?annotations.orValue({}).exists(key, key in ['gangway.dev/stopped', 'gangway.dev/ended']) &&
               ['phase', 'reason', 'message', 'containerStatuses', 'initContainerStatuses'].exists(field,
                 object.status[?field] != oldObject.status[?field])
-            : object.?status.?phase.orValue('') in ['Succeeded', 'Failed'] ||
-              ['containerStatuses', 'initContainerStatuses'].exists(field,
-                object.status[?field].orValue([]).filter(c, c.?state.?terminated.hasValue()).size() >
-                oldObject.status[?field].orValue([]).filter(c, c.?state.?terminated.hasValue()).size()))
+            : (object.?status.?phase.orValue('') in ['Succeeded', 'Failed'] ||
+               ['containerStatuses', 'initContainerStatuses'].exists(field,
+                 object.status[?field].orValue([]).filter(c, c.?state.?terminated.hasValue()).size() >
+                 oldObject.status[?field].orValue([]).filter(c, c.?state.?terminated.hasValue()).size())) && (
+              // A stop has begun: by a deletion, by Gangway or the engine, by Kubernetes, or by the kubelet's kill.
+              has(object.metadata.deletionTimestamp) ||
+              object.metadata.?annotations[?'gangway.dev/stopped'].hasValue() ||
+              object.status.?conditions.orValue([]).exists(c,
+                c.type == 'DisruptionTarget' && c.status == 'True' ||
+                c.type == 'PodReadyToStartContainers' && c.status == 'False' && object.status.phase == 'Running') ||
+              // Or Argo's deadline has passed.
+              object.spec.containers[0].?env.orValue([]).exists(e,
+                e.name == 'ARGO_DEADLINE' && e.?value.orValue('') > '1' &&
+                object.status.?containerStatuses.orValue([]).exists(c,
+                  type(c.?state.?terminated.?finishedAt.orValue(null)) == string && c.state.terminated.finishedAt >= e.value)) ||
+              // Or the pod has failed, and not by a container's own exit.
+              object.status.phase == 'Failed' && object.status.?reason.orValue('') != 'Gangway' && (
+                has(object.status.reason) ||
+                !['containerStatuses', 'initContainerStatuses'].exists(field, object.status[?field].orValue([]).exists(c,
+                  c.?state.?terminated.?exitCode.orValue(0) != 0 &&
+                  !c.state.terminated.?reason.orValue('').endsWith('Unknown')))))
   # Keeps a run that waits in a queue from being resumed past it, and Tekton from writing back an old copy of our notes.
   - {{- include "gangway.hook" (merge (dict "name" "resume") $optional) | nindent 4 }}
     rules:

@@ -41,7 +41,7 @@ rules:
     verbs: [list, watch]
   # What a queue can admit, where its flavors run, and what its priorities are worth.
   - apiGroups: [kueue.x-k8s.io]
-    resources: [localqueues, clusterqueues, cohorts, resourceflavors, workloadpriorityclasses]
+    resources: [localqueues, clusterqueues, cohorts, resourceflavors, admissionchecks, workloadpriorityclasses]
     verbs: [list, watch]
   # To hand steps to Kueue, remove our gate, and stop a gang.
   - apiGroups: [""]
@@ -59,7 +59,7 @@ rules:
   - apiGroups: [tekton.dev]
     resources: [pipelineruns, taskruns]
     verbs: [get, list, watch, patch]
-  # To mark as complete the outputs of a step that was killed, so that Argo keeps the reason why.
+  # To mark as complete the outputs of a step that was killed, and to clear those of a step that runs again.
   - apiGroups: [argoproj.io]
     resources: [workflowtaskresults]
     verbs: [get, patch]

@@ -45,7 +45,7 @@ metadata:
     {{- include "gangway.labels" . | nindent 4 }}
 rules:
   - apiGroups: [kueue.x-k8s.io]
-    resources: [clusterqueues, cohorts, resourceflavors, workloadpriorityclasses]
+    resources: [clusterqueues, cohorts, resourceflavors, admissionchecks, workloadpriorityclasses]
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [namespaces]
