@@ -1,4 +1,4 @@
-# Two workers that save their progress on SIGTERM, and go on from there after a preemption or a drain.
+# Two workers that save their progress on SIGTERM, and go on from there after a preemption, a drain or `argo retry`.
 # The queue is in queues.yaml. The cluster needs storage that several nodes can mount.
 apiVersion: argoproj.io/v1alpha1
 kind: Workflow
@@ -8,6 +8,8 @@ metadata:
     kueue.x-k8s.io/queue-name: batch
 spec:
   entrypoint: main
+  arguments:
+    parameters: [{name: epochs, value: "20"}]
   volumeClaimTemplates:
     - metadata: {name: checkpoints}
       spec:
@@ -20,13 +22,12 @@ spec:
         - - name: train
             template: worker
             withSequence: {count: "2"}
+        - - name: publish
+            template: publish
     - name: worker
       metadata:
         labels:
           gangway.dev/gang: "true"
-          gangway.dev/on-eviction: retry # A disrupted worker runs again.
-          gangway.dev/on-member-failure: stop # The other starts again with it.
-          gangway.dev/max-requeues: "10"
       podSpecPatch: '{"terminationGracePeriodSeconds": 60}' # The time that saving may take.
       container:
         image: busybox
@@ -35,13 +36,14 @@ spec:
           - -c
           - |
             epoch=$(cat /checkpoints/$RANK 2>/dev/null || echo 0)
-            trap 'echo $epoch >/checkpoints/$RANK; exit 0' TERM
+            trap 'echo $epoch >/checkpoints/$RANK; exit 143' TERM
             echo "working from epoch $epoch, after $REQUEUES requeues"
-            while [ $epoch -lt 20 ]; do
+            while [ $epoch -lt {{workflow.parameters.epochs}} ]; do
               sleep 1
               epoch=$((epoch + 1))
               echo "epoch $epoch"
             done
+            echo $epoch >/checkpoints/$RANK
         env:
           - name: RANK
             valueFrom: {fieldRef: {fieldPath: "metadata.annotations['gangway.dev/rank']"}}
@@ -51,3 +53,11 @@ spec:
           - {name: checkpoints, mountPath: /checkpoints}
         resources:
           requests: {cpu: 1}
+    - name: publish
+      container:
+        image: busybox
+        command: [sh, -c, 'echo published after epochs $(cat /checkpoints/0 /checkpoints/1)']
+        volumeMounts:
+          - {name: checkpoints, mountPath: /checkpoints}
+        resources:
+          requests: {cpu: 100m}

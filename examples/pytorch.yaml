@@ -64,7 +64,6 @@ spec:
       metadata:
         labels:
           gangway.dev/gang: "true"
-          gangway.dev/on-member-failure: stop # The others would wait for it for ever.
       retryStrategy: {limit: 2}
       podSpecPatch: '{"hostname": "worker-{{inputs.parameters.index}}", "subdomain": "{{workflow.name}}"}'
       container:

@@ -3,8 +3,6 @@ kind: Workflow
 metadata:
   name: long
   namespace: tutorial
-  labels:
-    gangway.dev/on-eviction: retry
 spec:
   workflowTemplateRef: {name: train}
   arguments:

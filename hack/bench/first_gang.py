@@ -8,7 +8,6 @@ from shlex import quote
 from lab import Options, chart
 from lab.manual import snippets, type_in
 from lab.objects import running
-from lab.options import KUEUE_SET_UP
 from lab.real.local import NodeCluster
 from lab.real.support import why_no_node
 from lab.tools import set_up
@@ -23,7 +22,7 @@ def measure(_: float) -> Iterator[Row]:
         print(f"  left out, since no real node can run: {reason}")
         return
     set_up("node", "argo-pods")
-    options = Options(controllers=["argo"], replicas=0, kueue=KUEUE_SET_UP)
+    options = Options(controllers=["argo"], replicas=0)
     with NodeCluster(options, with_kueue=False) as cluster:
         install_kueue = cluster.prepare_kueue()
         began = time.monotonic()

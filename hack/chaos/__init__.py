@@ -2,9 +2,5 @@
 
 from lab import Json
 
-# Fields of lab.Options. Argo is set up as the manual advises, to try again when a call to a webhook fails.
-CLUSTER: Json = {
-    "replicas": 2,
-    "args": {"gangway": ["--ca-settle=8s"]},
-    "env": {"argo": {"TRANSIENT_ERROR_PATTERN": "failed calling webhook"}},
-}
+# Fields of lab.Options.
+CLUSTER: Json = {"replicas": 2, "args": {"gangway": ["--ca-settle=8s"]}}

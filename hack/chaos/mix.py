@@ -131,7 +131,7 @@ SHAPES: dict[str, Callable[[int, Json], Json]] = {
     "narrowing": _narrowing,
     "place": lambda size, marks: _staged(size, marks, keep_place="true"),
     "retry": lambda size, marks: gang(size, marks | _FAILS_ONCE, retryStrategy=_RETRIES),
-    "stop": lambda size, marks: gang(size, marks | _ours(on_member_failure="stop"), retryStrategy=_RETRIES),
+    "rejoin": lambda size, marks: gang(size, marks | _ours(on_member_failure="continue"), retryStrategy=_RETRIES),
     "fail": lambda size, marks: gang(size, marks | {"lab/exit": "1"}),
     "tekton": _matrix,
     "tekton-retry": lambda size, marks: _pipeline(_task("work", _member(size) | marks | _FAILS_ONCE, size, retries=2)),
@@ -146,7 +146,7 @@ def runs(random: Random) -> Iterator[Json]:
     while True:
         for shape in random.sample(list(SHAPES), len(SHAPES)):
             number += 1
-            marks = {"lab/seconds": str(random.randint(1, 5))} | _ours(on_eviction=random.choice(["fail", "retry"]))
+            marks = {"lab/seconds": str(random.randint(1, 5))} | random.choice([{}, {}, _ours(on_eviction="fail")])
             # Some save their work on SIGTERM and exit with 0, and some take their time.
             marks |= {"lab/on-term": random.choice(["0", "143"]), "lab/grace": random.choice(["0", "0", "3"])}
             yield merged(SHAPES[shape](random.randint(2, 3), marks), {"metadata": {"name": f"{shape}-{number}"}})

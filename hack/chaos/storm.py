@@ -20,7 +20,7 @@ from .recorder import Recorder
 # Runs under way at once. Together they want about twice the quota.
 _AT_ONCE = 14
 # How often each fault strikes in a hundred runs. Each strikes at least once.
-_RATES = {
+RATES = {
     "kill the leader": 3,
     "restart Kueue": 1.5,
     "restart the API server": 1,
@@ -30,6 +30,10 @@ _RATES = {
     "delete a run": 6,
     "drain a node": 4,
     "lose a node": 2,
+    "have a kubelet evict a pod": 6,
+    "have a kubelet reject a pod": 6,
+    "stop a running run": 4,
+    "terminate a running run": 4,
     "change a waiting run's queue": 6,
     "change a waiting run's priority": 6,
 }
@@ -68,7 +72,7 @@ class Storm:
 
     def run(self, count: int) -> Outcome:
         random = Random(self._seed)
-        faults = [fault for fault, rate in _RATES.items() for _ in range(max(1, round(rate * count / 100)))]
+        faults = [fault for fault, rate in RATES.items() for _ in range(max(1, round(rate * count / 100)))]
         # None comes before there is a queue of runs to hurt.
         schedule = [(random.randint(min(count, _AT_ONCE) // 2, count), fault) for fault in faults]
         struck: Counter[str] = Counter()
@@ -118,6 +122,10 @@ class Storm:
             return name(run)
         if fault in ("drain a node", "lose a node"):
             return self._take_node(lost=fault == "lose a node")
+        if fault in ("have a kubelet evict a pod", "have a kubelet reject a pod"):
+            return self._have_kubelet_act(evicts="evict" in fault)
+        if fault in ("stop a running run", "terminate a running run"):
+            return self._stop_run(at_once="terminate" in fault)
         if fault == "change a waiting run's queue":
             return self._relabel(QUEUE, QUEUES[1])
         if fault == "change a waiting run's priority":
@@ -131,26 +139,49 @@ class Storm:
         self._team.node(next(self._node_names), like["status"]["capacity"], own, like["spec"]["taints"])
 
     def _relabel(self, key: str, value: str) -> str:
-        found = self._await(self._waiting_runs)
-        if not found:
+        victim = self._choose(self._waiting_runs)
+        return self._patch(victim, {"metadata": {"labels": {key: value}}}) if victim else ""
+
+    def _stop_run(self, at_once: bool) -> str:
+        victim = self._choose(
+            lambda: [run for run in self.recorder.unfinished() if name(run) in self._runs_of(running)]
+        )
+        if not victim:
             return ""
-        victim = self._victims.choice(sorted(found, key=name))
+        if victim["kind"] == "Workflow":
+            return self._patch(victim, {"spec": {"shutdown": "Terminate" if at_once else "Stop"}})
+        return self._patch(victim, {"spec": {"status": "Cancelled" if at_once else "CancelledRunFinally"}})
+
+    def _have_kubelet_act(self, evicts: bool) -> str:
+        victim = self._choose(lambda: self._pods(running))
+        if not victim:
+            return ""
+        if evicts:
+            self._team.evict_on_node(victim)
+            return name(victim)
+        self._cluster.kubelet.reject_next(victim["spec"]["nodeName"])
+        return f"the next on {victim['spec']['nodeName']}"
+
+    def _patch(self, victim: Json, patch: Json) -> str:
         try:
-            self._team.patch(victim, {"metadata": {"labels": {key: value}}})
+            self._team.patch(victim, patch)
         except ApiError as error:
-            # An earlier fault may have deleted it.
-            if error.status != 404:
+            # An earlier fault may have deleted it, and Tekton refuses a change to a run that has just ended.
+            if error.status != 404 and "is complete" not in error.message:
                 raise
             return ""
         return name(victim)
 
     def _waiting_runs(self) -> list[Json]:
         """Those that are held, or have a gated pod."""
-        marks = ("workflows.argoproj.io/workflow", "tekton.dev/pipelineRun")
-        gated = {labels(pod).get(mark) for pod in self._pods(gates) for mark in marks}
+        gated = self._runs_of(gates)
         return [
             run for run in self.recorder.unfinished() if name(run) in gated or "gangway.dev/held" in annotations(run)
         ]
+
+    def _runs_of(self, where: Callable[[Json], object]) -> set[str | None]:
+        marks = ("workflows.argoproj.io/workflow", "tekton.dev/pipelineRun")
+        return {labels(pod).get(mark) for pod in self._pods(where) for mark in marks}
 
     def _take_node(self, lost: bool) -> str:
         """Another takes its place."""
@@ -195,11 +226,14 @@ class Storm:
             lambda: [found] if (found := candidates()) or not self.recorder.unfinished() else None, "a victim"
         )[0]
 
-    def _delete(self, candidates: Callable[[], list[Json]]) -> str:
+    def _choose(self, candidates: Callable[[], list[Json]]) -> Json | None:
         found = self._await(candidates)
-        if not found:
+        return self._victims.choice(sorted(found, key=name)) if found else None
+
+    def _delete(self, candidates: Callable[[], list[Json]]) -> str:
+        victim = self._choose(candidates)
+        if not victim:
             return ""
-        victim = self._victims.choice(sorted(found, key=name))
         self._team.delete(victim)
         return name(victim)
 

@@ -121,6 +121,10 @@ class Cluster(ABC):
         """Ends the pod's work as soon as it runs."""
 
     @abstractmethod
+    def evict_on_node(self, pod: Json) -> None:
+        """Has the kubelet stop the pod for its node's sake. On a real node, the pod must hold the last free GPU."""
+
+    @abstractmethod
     def without_argo(self) -> AbstractContextManager[None]:
         """Argo's controller is stopped within the block."""
 

@@ -9,12 +9,7 @@ from .objects import Json, load, merged, name
 from .options import Options
 
 KUEUE_CONFIG_MAP, KUEUE_CONFIG_FILE = "kueue-manager-config", "controller_manager_config.yaml"
-ARGO_ENV = {
-    "LEADER_ELECTION_DISABLE": "true",
-    "DEFAULT_REQUEUE_TIME": "1s",
-    # As docs/install.md advises.
-    "TRANSIENT_ERROR_PATTERN": "failed calling webhook",
-}
+ARGO_ENV = {"LEADER_ELECTION_DISABLE": "true", "DEFAULT_REQUEUE_TIME": "1s"}
 _FRAMEWORKS = {
     "training-operator": ["kubeflow.org/tfjob", "kubeflow.org/pytorchjob"],
     "mpi-operator": ["kubeflow.org/mpijob"],

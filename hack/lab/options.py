@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from .objects import Json
 
 OLDER = os.environ.get("LAB_VERSIONS") == "older"
-# What docs/install.md has an administrator add to the config of Kueue 0.19.
-KUEUE_SET_UP: Json = {} if OLDER else {"featureGates": {"DisableWaitForPodsReady": True}}
 
 
 @dataclass(frozen=True)

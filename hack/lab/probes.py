@@ -14,7 +14,8 @@ def make_probe_namespace(api: Api, namespace: str) -> Json:
 
 def gangway_answers(api: Api, namespace: str) -> bool:
     owner = {"apiVersion": "tekton.dev/v1", "kind": "TaskRun", "name": "probe", "uid": "probe", "controller": True}
-    metadata = {"ownerReferences": [owner]}
+    # With that label it gets the hook that fails closed.
+    metadata = {"ownerReferences": [owner], "labels": {"gangway.dev/managed": "true"}}
     pod = manifest("v1", "Pod", "probe", namespace, metadata=metadata, spec={"containers": [_CONTAINER]})
     try:
         api.create(pod, dry_run=True)

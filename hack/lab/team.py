@@ -174,6 +174,9 @@ class Team(Generic[C_co]):
         path = self.api.resource("pods").path(self.namespace, name(pod))
         self.api.request("POST", f"{path}/eviction", manifest("policy/v1", "Eviction", name(pod), self.namespace))
 
+    def evict_on_node(self, pod: Json) -> None:
+        self.cluster.evict_on_node(pod)
+
     def disrupt(self, pod: Json, reason: str, **status: Any) -> None:
         """Writes the condition that Kubernetes' own controllers write before they take a pod away."""
         target = {"type": "DisruptionTarget", "status": "True", "reason": reason, "message": "by the lab"}

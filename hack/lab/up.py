@@ -4,19 +4,18 @@ import time
 
 from .choice import best_cluster
 from .objects import QUEUE, load, manifest
-from .options import KUEUE_SET_UP, Options
+from .options import Options
 from .script import run_script
 from .stand_in.cluster import StandInCluster
 from .tools import ROOT
 
 _ENABLED = "gangway.dev/enabled"
-_OPTIONS = Options(kueue=KUEUE_SET_UP)
 _STAND_IN = "No container runs: a pod succeeds at once, or after the seconds in its annotation lab/seconds."
 _REAL = "Containers are real. The node pulls nothing, and the one image for steps is busybox."
 
 
 def main() -> None:
-    chosen = best_cluster(_OPTIONS)
+    chosen = best_cluster(Options())
     print("Starting Kubernetes, Kueue, Argo Workflows, Tekton and Gangway...", flush=True)
     with chosen as cluster:
         # The lab has no more use for the namespace in which it tried the webhook, and `gangway doctor` would name it.

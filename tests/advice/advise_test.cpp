@@ -25,13 +25,17 @@ struct Manifest {
   std::string cpu = "8";
   std::optional<std::size_t> pod_sets = 8;
   bool in_plan = false;
+  std::string usual_queue = "main";
 };
 
 std::string then(const std::string& text) { return text.empty() ? "" : ", " + text; }
 
 Advice advice_on(const Manifest& m) {
   const auto cluster = fmt::format(R"(
-{{apiVersion: v1, kind: Namespace, metadata: {{name: a, labels: {{kueue.x-k8s.io/queue-name: main}}}}}}
+{{apiVersion: v1, kind: Namespace, metadata: {{name: a, labels: {{kueue.x-k8s.io/queue-name: '{}'}}}}}}
+---
+{{apiVersion: kueue.x-k8s.io/v1beta2, kind: AdmissionCheck, metadata: {{name: elsewhere}},
+  spec: {{controllerName: kueue.x-k8s.io/multikueue}}}}
 ---
 {{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {{name: main, namespace: a}}, spec: {{clusterQueue: q}}}}
 ---
@@ -51,7 +55,7 @@ Advice advice_on(const Manifest& m) {
     {{name: narrow, parallelism: 3, inputs: {{parameters: [{{name: count}}]}},
       metadata: {{labels: {{gangway.dev/gang: 'true'}}}},
       steps: [[{{name: s, template: shared, withSequence: {{count: '{{{{inputs.parameters.count}}}}'}}}}]]}}]}}}})",
-                                   m.cpu, then(m.queue));
+                                   m.usual_queue, m.cpu, then(m.queue));
   Cache cache;
   cache.configure(parse_config(m.config, "config"));
   cache.set_schedulers({{Placement::kVolcano, "v1beta1"}});
@@ -304,6 +308,9 @@ TEST_CASE("retries and timeouts") {
        "warning cannot-retry spec.templates[2]",
        {.run = "gangway.dev/on-eviction: retry", .main = calling, .others = "{name: call, resource: {action: create}}"},
        {.run = "gangway.dev/on-eviction: retry", .main = calling, .others = "{name: call, resource: {action: apply}}"}},
+      {"the same, where only the default would have it run again",
+       "",
+       {.main = calling, .others = "{name: call, resource: {action: create}}"}},
       {"a step's timeout",
        "warning timeout-in-queue spec.templates[1]",
        {.worker = "timeout: 5m"},
@@ -328,8 +335,54 @@ TEST_CASE("the fix for a missing queue names those that exist") {
         "set kueue.x-k8s.io/queue-name to one that exists: main");
 }
 
+TEST_CASE("what a step does when it is disrupted, and when a peer fails") {
+  struct Row {
+    Manifest manifest;
+    bool runs_again;
+    bool stops_with_peer;
+    std::optional<Duration> start_timeout;
+  };
+  constexpr Duration kUsual = std::chrono::minutes(30);
+  const Row row = GENERATE_COPY(values<Row>({
+      {{}, true, true, kUsual},
+      {{.settings = ""}, true, false},
+      {{.settings = gang("gangway.dev/on-eviction: fail")}, false, true, kUsual},
+      {{.settings = gang("gangway.dev/max-requeues: '0'")}, false, true, kUsual},
+      {{.settings = gang("gangway.dev/start-timeout: '0'")}, true, true},
+      {{.main = loop("withItems: [1, 2], continueOn: {failed: true}")}, true, false, kUsual},
+      {{.main = loop("withItems: [1, 2], continueOn: {failed: true}"),
+        .settings = gang("gangway.dev/on-member-failure: stop")},
+       true,
+       true,
+       kUsual},
+      {{.settings = gang("gangway.dev/gang-min: '2'")}, true, false, kUsual},
+      {{.settings = gang("gangway.dev/gang-min: '4'")}, true, true, kUsual},
+      {{.settings = gang("gangway.dev/gang-min: '2', gangway.dev/gang-rest: skip")}, true, true, kUsual},
+      {{.config = "defaults: {gangway.dev/on-eviction: fail, gangway.dev/on-member-failure: continue, "
+                  "gangway.dev/start-timeout: '0'}"},
+       false,
+       false},
+  }));
+  CAPTURE(row.manifest.main, row.manifest.settings, row.manifest.config);
+  const Part part = advice_on(row.manifest).outline.parts.at(1);
+  CHECK(part.runs_again == row.runs_again);
+  CHECK(part.policy.stop_on_member_failure == row.stops_with_peer);
+  CHECK(part.policy.start_timeout == row.start_timeout);
+}
+
 TEST_CASE("queues") {
+  const auto checked_by = [](const std::string& check) {
+    return "admissionChecksStrategy: {admissionChecks: [{name: " + check + "}]}";
+  };
   run_cases({
+      {"not named anywhere",
+       "error queue-missing metadata",
+       {.usual_queue = ""},
+       {.config = "defaults: {kueue.x-k8s.io/queue-name: main}", .usual_queue = ""}},
+      {"of MultiKueue",
+       "error multikueue metadata",
+       {.queue = checked_by("elsewhere")},
+       {.queue = checked_by("other")}},
       {"missing",
        "warning queue-missing metadata.annotations[kueue.x-k8s.io/queue-name]",
        {.run = "kueue.x-k8s.io/queue-name: other"},

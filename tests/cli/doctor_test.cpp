@@ -34,6 +34,7 @@ struct Setup {
   std::string mutating = "0-gangway";
   std::string second_mutating;
   bool validating = true;
+  bool policy = true;
   std::string bundle = ca(24h * 100);
   int ready = 2;
   // The controller that has no ready replica.
@@ -108,6 +109,7 @@ class World {
       if (!name.empty()) facts_.mutating.items.push_back(hooks(name, "pods.gangway.dev"));
     }
     if (s.validating) facts_.validating.items = {hooks("gangway", "validate.gangway.dev")};
+    if (s.policy) facts_.policy_bindings.items = {one("{metadata: {name: gangway}}")};
     const auto controller = [&](const std::string& name, const std::string& container) {
       return one("{metadata: {name: " + name + "}, spec: {template: {spec: {containers: [{" + container +
                  "}]}}}, status: {" + (s.down == name ? "" : "readyReplicas: 1") + "}}");
@@ -122,8 +124,12 @@ class World {
         s.forbidden};
     facts_.kueue_config.items = {one("{data: {config.yaml: '{kind: Configuration, integrations: {frameworks: [" +
                                      s.frameworks + "], " + s.integrations + "}, " + s.kueue_config + "}'}}")};
-    facts_.admission_checks.items = {
-        one("{metadata: {name: c}, spec: {parameters: {name: p}, controllerName: " + s.check_controller + "}}")};
+    const std::string check =
+        "{apiVersion: kueue.x-k8s.io/v1beta2, kind: AdmissionCheck, metadata: {name: c}, spec: {parameters: {name: p}, "
+        "controllerName: " +
+        s.check_controller + "}}";
+    add(check);
+    facts_.admission_checks.items = {one(check)};
     facts_.served_jobs = {{"batch", "Job", "jobs", "batch/job"}};
     facts_.account = "system/gangway";
     if (!s.lease.empty()) facts_.lease.items = {one("{spec: {" + s.lease + "}}")};
@@ -215,6 +221,7 @@ TEST_CASE("each of the doctor's findings has a cause, and a twin without it") {
   const std::vector<Case> cases{
       {"hooks: error hooks-missing", {.mutating = ""}},
       {"hooks: error hooks-missing", {.validating = false}},
+      {"hooks: error policy-missing", {.policy = false}},
       {"hooks: error installed-twice", {.second_mutating = "0-other"}},
       {"hooks: warning hooks-out-of-order", {.mutating = "z-gangway"}, {.mutating = "gangway"}},
       {"certificates: error ca-missing; certificates: error ca-missing", {.bundle = ""}},
@@ -248,20 +255,17 @@ TEST_CASE("each of the doctor's findings has a cause, and a twin without it") {
       {"kueue: error kueue-too-old", {.kueue_image = "kueue:v0.16.9"}, {.kueue_image = "kueue:v0.18.0"}},
       {"kueue: note unknown", {.kueue_image = "kueue:main"}},
       {"kueue: note unknown", {.kueue_image = "kueueviz:v0.17.0"}},
-      {"kueue: error recovery-timeout",
-       {.kueue_config = "waitForPodsReady: {timeout: 8760h}"},
-       {.kueue_config = "waitForPodsReady: {timeout: 8760h, recoveryTimeout: 0s}"}},
-      {"kueue: error recovery-timeout",
-       {.kueue_image = kNewKueue},
-       {.kueue_image = kNewKueue, .kueue_config = "featureGates: {DisableWaitForPodsReady: true}"}},
-      {"kueue: error recovery-timeout",
-       {.kueue_image = kNewKueue, .kueue_args = "'--feature-gates=DisableWaitForPodsReady=false'"},
-       {.kueue_image = kNewKueue, .kueue_args = "'--feature-gates=A=false,DisableWaitForPodsReady=true'"}},
-      {"kueue: error pods-ready-timeout",
-       {.kueue_image = kNewKueue, .kueue_config = "waitForPodsReady: {recoveryTimeout: 0s}"},
-       {.kueue_image = kNewKueue, .kueue_config = "waitForPodsReady: {" + kHarmless + "}"}},
       {"kueue: warning pods-ready-timeout",
-       {.tekton_served = false, .kueue_config = "waitForPodsReady: {timeout: 1h, recoveryTimeout: 0s}"}},
+       {.kueue_image = kNewKueue, .kueue_config = "waitForPodsReady: {timeout: 30s}"},
+       {.kueue_image = kNewKueue}},
+      {"kueue: warning pods-ready-timeout",
+       {.kueue_config = "waitForPodsReady: {timeout: 1m, recoveryTimeout: 30s}"},
+       {.kueue_config = "waitForPodsReady: {timeout: 1m, recoveryTimeout: 0s}"}},
+      {"kueue: warning pods-ready-timeout",
+       {.kueue_args = "'--feature-gates=DisableWaitForPodsReady=false'",
+        .kueue_config = "waitForPodsReady: {timeout: 5s}"},
+       {.kueue_args = "'--feature-gates=A=false,DisableWaitForPodsReady=true'",
+        .kueue_config = "waitForPodsReady: {timeout: 5s}"}},
       {"kueue: error block-admission",
        {.kueue_config = "waitForPodsReady: {blockAdmission: true, " + kHarmless + "}"},
        {.kueue_config = "waitForPodsReady: {blockAdmission: false, " + kHarmless + "}"}},
@@ -290,8 +294,8 @@ TEST_CASE("each of the doctor's findings has a cause, and a twin without it") {
       {"queues: warning multikueue",
        {.queue_spec = kChecked},
        {.queue_spec = kChecked, .check_controller = "kueue.x-k8s.io/provisioning-request"}},
-      {"argo: warning transient-errors", {.argo_env = ""}},
-      {"argo: warning transient-errors",
+      {"argo: note transient-errors", {.argo_env = ""}},
+      {"argo: note transient-errors",
        {.argo_env = "{name: TRANSIENT_ERROR_PATTERN, value: timeout}"},
        {.argo_env = "{name: TRANSIENT_ERROR_PATTERN, value: '(?i)WEBHOOK'}"}},
       {"argo: note unknown", {.argo_env = "{name: TRANSIENT_ERROR_PATTERN, valueFrom: {}}"}},
@@ -325,8 +329,6 @@ TEST_CASE("the doctor names each furnishing that needs a setting, with the setti
   const std::string refused = counted + "; resource quotas: warning quota-refuses-engine";
   const std::string executor = "executor: '{resources: {requests: {cpu: 100m}, limits: {memory: 64Mi}}}'";
   const std::string knows_executor = "executorRequests: {cpu: 100m, memory: 64Mi}";
-  const std::string default_class =
-      "{apiVersion: kueue.x-k8s.io/v1beta2, kind: WorkloadPriorityClass, metadata: {name: default}, value: 5}";
   const auto checked_on = [](const std::string& flavor) {
     return "admissionChecksStrategy: {admissionChecks: [{name: c, onFlavors: [" + flavor + "]}]}";
   };
@@ -431,10 +433,6 @@ TEST_CASE("the doctor names each furnishing that needs a setting, with the setti
        "uncountedResources",
        {.kueue_config = "resources: {quotaCheckStrategy: IgnoreUndeclared}"},
        {.kueue_config = "resources: {quotaCheckStrategy: IgnoreUndeclared}", .config = "uncountedResources: [memory]"}},
-      {"config: warning default-priority-class",
-       "kueue.x-k8s.io/priority-class: default",
-       {.objects = default_class},
-       {.objects = default_class, .config = "defaults: {kueue.x-k8s.io/priority-class: default}"}},
       {"config: warning executor-requests",
        knows_executor,
        {.argo_config = executor},

@@ -1,10 +1,13 @@
 """Runs of either engine whose steps exit with 0 on SIGTERM, and readers for what becomes of them."""
 
 from flows import call, messages, pod, settings, steps, workflow
-from lab.objects import annotations, dig, manifest, name, nodes, running, terminating, uid
+from lab.objects import annotations, condition, dig, manifest, name, nodes, now, running, terminating, uid
 from pipelines import outcome, pipeline_run, task
 
 SAVES = {"hold": True, "on_term": 0}
+# Settings for a gang whose members go on without one that is disrupted, while that one fails or runs again.
+FAILS_ALONE = {"on_eviction": "fail", "on_member_failure": "continue"}
+REJOINS = {"on_member_failure": "continue"}
 
 
 def savers(engine, count=2, selector=None, **values):
@@ -68,3 +71,19 @@ def failures(team, run):
 def assert_no_retry_used(team, run):
     assert not failures(team, run)
     assert not any(dig(each, "status", "retriesStatus") for each in team.list("taskruns"))
+
+
+def wait_refused(team, run):
+    """Waits until `gangway status` says that a pod of the run was refused in an outage."""
+    team.wait(
+        lambda: "while Gangway was not answering" in team.gangway("status", name(run)).stdout, "a pod to be refused"
+    )
+
+
+def wait_clock_stopped(team, count):
+    """Waits until Kueue's waitForPodsReady can no longer run out for `count` Workloads."""
+
+    def is_stopped(workload):
+        return condition(workload, "PodsReady").get("lastTransitionTime", "") > now()
+
+    team.wait(lambda: len(team.workloads(is_stopped)) == count, "Kueue's clock to be stopped")

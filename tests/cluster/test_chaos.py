@@ -6,7 +6,7 @@ from chaos import CLUSTER, mix
 from chaos.key_storm import KeyStorm
 from chaos.recorder import Recorder
 from chaos.rollout import roll_during_creations
-from chaos.storm import Storm
+from chaos.storm import RATES, Storm
 from lab.objects import admitted, finalizers, gates, name, nodes, running, terminating
 
 pytestmark = pytest.mark.cluster(**CLUSTER)
@@ -90,7 +90,7 @@ def test_every_shape_of_run_survives_every_fault(team, order):
     outcome = storm.run(len(mix.SHAPES))
     storm.recorder.close()
     assert list(map(str, outcome.verdict.findings)) == []
-    assert len(outcome.faults) == 11
+    assert outcome.faults.keys() == RATES.keys()
     assert outcome.endings["Succeeded"] > 0
     assert outcome.verdict.counts["gang starts"] > 0
 

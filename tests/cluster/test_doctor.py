@@ -85,11 +85,8 @@ def test_settings_of_kueue_and_argo_that_gangways_config_must_repeat(team, deplo
     team.apply(manifest("v1", "ConfigMap", "argo", data={"executor": "resources:\n  requests: {cpu: 50m}"}))
     patient = {"name": "TRANSIENT_ERROR_PATTERN", "value": "calling webhook"}
     deploy("workflow-controller:v4.0.5", {"args": ["--configmap", "argo"], "env": [patient]})
-    team.create(manifest(KUEUE, "WorkloadPriorityClass", "default", value=1))
 
-    found = wait_for_codes(
-        team, "controller-down", "uncounted-resources", "executor-requests", "default-priority-class"
-    )
+    found = wait_for_codes(team, "controller-down", "uncounted-resources", "executor-requests")
     assert f"[excluded.example.com/, {furnishings.RENAMED}]" in found["uncounted-resources"]["fix"]
     assert "executorRequests: {cpu: 50m}" in found["executor-requests"]["fix"]
     assert "labels-not-copied" in {each["code"] for each in diagnose(team)}

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from disruptions import (
+    FAILS_ALONE,
+    REJOINS,
     SAVES,
     assert_no_retry_used,
     failures,
@@ -44,7 +46,7 @@ def start(team, flow, count=2):
 @ENGINES
 @pytest.mark.parametrize("way", WAYS)
 def test_a_disrupted_member_joins_its_running_gang_again(team, engine, way):
-    run, (peer, member) = start(team, savers(engine, gang=True, on_eviction="retry"))
+    run, (peer, member) = start(team, savers(engine, gang=True, **REJOINS))
     disrupt, cause = WAYS[way]
     disrupt(team, member)
     [again] = wait_replaced(team, run, 1, [peer, member])
@@ -57,7 +59,7 @@ def test_a_disrupted_member_joins_its_running_gang_again(team, engine, way):
 
 @ENGINES
 def test_a_drained_member_that_may_not_run_again_fails_and_goes_while_its_peer_runs(team, engine):
-    run, (peer, member) = start(team, savers(engine, gang=True))
+    run, (peer, member) = start(team, savers(engine, gang=True, **FAILS_ALONE))
     team.evict(member)
     wait_gone(team, [member])
     team.finish(peer)
@@ -68,7 +70,7 @@ def test_a_drained_member_that_may_not_run_again_fails_and_goes_while_its_peer_r
 
 
 def test_a_drained_tekton_task_on_its_own_fails_and_is_not_made_again(team):
-    run = team.submit(savers("tekton", 1))
+    run = team.submit(savers("tekton", 1, on_eviction="fail"))
     team.evict(team.wait_pods(1, running)[0])
     team.wait_phase(run, "Failed")
     assert ["Drained from its node" in each for each in failures(team, run)] == [True]
@@ -77,7 +79,7 @@ def test_a_drained_tekton_task_on_its_own_fails_and_is_not_made_again(team):
 
 def test_a_tekton_task_that_is_drained_before_its_containers_start_fails(team):
     team.cluster.kubelet.stop()
-    run = team.submit(savers("tekton", 1))
+    run = team.submit(savers("tekton", 1, on_eviction="fail"))
     team.evict(team.wait_pods(1, lambda each: each["spec"].get("nodeName"))[0])
     team.cluster.kubelet.start()
     team.wait_phase(run, "Failed")
@@ -86,7 +88,7 @@ def test_a_tekton_task_that_is_drained_before_its_containers_start_fails(team):
 
 
 def test_a_drained_argo_step_on_its_own_is_never_stored_as_succeeded(team):
-    run = team.submit(savers("argo", 1))
+    run = team.submit(savers("argo", 1, on_eviction="fail"))
     [only] = team.wait_pods(1, running)
     team.evict(only)
     wait_gone(team, [only])
@@ -99,7 +101,7 @@ def test_a_drained_argo_step_on_its_own_is_never_stored_as_succeeded(team):
 @pytest.mark.parametrize("others", ["continue", "stop"])
 def test_a_drained_member_ends_in_error_for_its_authors_retry(team, others):
     on_error = {"retryStrategy": {"limit": 1, "retryPolicy": "OnError"}}
-    run, members = start(team, gang(2, fields=on_error, on_member_failure=others, **SAVES))
+    run, members = start(team, gang(2, fields=on_error, on_eviction="fail", on_member_failure=others, **SAVES))
     team.evict(members[1])
     stopped = members if others == "stop" else members[1:]
     team.finish(wait_replaced(team, run, 2, stopped))
@@ -108,8 +110,8 @@ def test_a_drained_member_ends_in_error_for_its_authors_retry(team, others):
 
 
 @ENGINES
-def test_with_stop_one_members_disruption_restarts_the_gang(team, engine):
-    run, members = start(team, savers(engine, gang=True, on_eviction="retry", on_member_failure="stop"))
+def test_one_members_disruption_restarts_the_gang(team, engine):
+    run, members = start(team, savers(engine, gang=True))
     team.evict(members[0])
     team.finish(wait_replaced(team, run, 2, members))
     succeeds(team, run)
@@ -127,7 +129,7 @@ def test_a_member_that_has_succeeded_does_not_hold_up_a_drain(team):
 
 
 def test_a_member_runs_again_beside_its_peer_after_one_that_succeeded_was_drained(team):
-    run, (peer, done, member) = start(team, savers("argo", 3, gang=True, on_eviction="retry"), 3)
+    run, (peer, done, member) = start(team, savers("argo", 3, gang=True, **REJOINS), 3)
     team.finish(done)
     team.evict(done)
     wait_gone(team, [done])
@@ -156,7 +158,7 @@ def lose_a_node(team, engine, **values):
     pool = {"pool": team.namespace}
     for node in ("first", "second"):
         team.node(node, {"cpu": 1}, pool)
-    run, (peer, member) = start(team, savers(engine, selector=pool, gang=True, **values))
+    run, (peer, member) = start(team, savers(engine, selector=pool, gang=True, **REJOINS, **values))
     lost = team.get("nodes", member["spec"]["nodeName"])
     team.cluster.kubelet.silence(name(lost))
     team.patch(lost, {"spec": {"unschedulable": True}})
@@ -167,7 +169,7 @@ def lose_a_node(team, engine, **values):
 @ENGINES
 @pytest.mark.parametrize("reason", ["DeletionByPodGC", "TerminationByKubelet"])
 def test_a_member_whose_end_comes_with_its_disruption_runs_again(team, engine, reason):
-    run, peer, member = lose_a_node(team, engine, on_eviction="retry")
+    run, peer, member = lose_a_node(team, engine)
     team.disrupt(member, reason, phase="Failed")
     team.finish([peer, *wait_replaced(team, run, 1, [peer, member])])
     succeeds(team, run)
@@ -177,7 +179,7 @@ def test_a_member_whose_end_comes_with_its_disruption_runs_again(team, engine, r
 @pytest.mark.slow
 @ENGINES
 def test_a_member_whose_node_is_deleted_runs_again(team, engine):
-    run, peer, member = lose_a_node(team, engine, on_eviction="retry")
+    run, peer, member = lose_a_node(team, engine)
     team.delete(team.get("nodes", member["spec"]["nodeName"]))
     team.finish([peer, *wait_replaced(team, run, 1, [peer, member])])
     succeeds(team, run)
@@ -189,6 +191,8 @@ def test_a_member_on_an_unreachable_node_is_given_up_after_its_grace_period(team
     run, _, member = lose_a_node(team, "argo", on_eviction=on_eviction)
     team.disrupt(member, "DeletionByTaintManager")
     team.delete(member, gracePeriodSeconds=1)
+    # A drain of that node writes its own reason over the first.
+    team.evict(member)
     wait_gone(team, [member])
     team.finish(wait_replaced(team, run, 2 if on_eviction == "retry" else 1, [member]))
     team.wait_phase(run, "Succeeded" if on_eviction == "retry" else "Failed")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from disruptions import FAILS_ALONE, REJOINS, wait_replaced
 from flows import (
     GROUP,
     by_rank,
@@ -61,7 +62,7 @@ def test_out_of_time(team, state, clock):
 @pytest.mark.parametrize("pod_gc", [None, "OnPodCompletion"])
 def test_a_failure_frees_the_quota_and_keeps_the_pods(team, pod_gc):
     spec = {"podGC": {"strategy": pod_gc, "deleteDelayDuration": "0s"}} if pod_gc else None
-    run, members = begin(team, "running", gang(3, hold=True, spec=spec))
+    run, members = begin(team, "running", gang(3, hold=True, spec=spec, **REJOINS))
     team.finish(members[0], 1)
     team.finish(members[1:])
     team.wait_phase(run, "Failed")
@@ -74,7 +75,13 @@ def test_pod_gc_of_a_member_while_the_others_run(team):
     run, members = begin(
         team,
         "running",
-        gang(3, hold=True, fields=RETRY, spec={"podGC": {"strategy": "OnPodCompletion", "deleteDelayDuration": "0s"}}),
+        gang(
+            3,
+            hold=True,
+            fields=RETRY,
+            **REJOINS,
+            spec={"podGC": {"strategy": "OnPodCompletion", "deleteDelayDuration": "0s"}},
+        ),
     )
     team.finish(members[0])
     team.finish(members[1], 1)
@@ -88,7 +95,7 @@ def test_pod_gc_of_a_member_while_the_others_run(team):
 @pytest.mark.parametrize("backoff", [None, {"duration": "2s"}])
 def test_one_retry_joins_its_running_gang(team, backoff):
     strategy = {"retryStrategy": {"limit": 2} | ({"backoff": backoff} if backoff else {})}
-    run, members = begin(team, "running", gang(3, hold=True, fields=strategy))
+    run, members = begin(team, "running", gang(3, hold=True, fields=strategy, **REJOINS))
     team.finish(members[1], 1)
     again = by_rank(team.wait_pods(3, running))
     assert uid(again[1]) != uid(members[1])
@@ -108,17 +115,14 @@ def test_a_retry_of_the_template_around_is_a_whole_gang(team):
     run = team.submit(workflow(steps("main", call("work", times=3), fields=RETRY), pod("work", gang=True, hold=True)))
     first = by_rank(team.wait_pods(3, running))
     team.finish(first[0], 1)
-    team.finish(first[1:])
-    team.finish(team.wait_pods(3, running))
+    team.finish(wait_replaced(team, run, 3, first))
     succeeds(team, run)
     assert group_sizes(team) == [3, 3]
 
 
 @pytest.mark.parametrize("retries", [False, True])
-def test_stop_on_member_failure(team, retries):
-    run, members = begin(
-        team, "running", gang(3, hold=True, on_member_failure="stop", fields=RETRY if retries else None)
-    )
+def test_a_members_failure_stops_the_others(team, retries):
+    run, members = begin(team, "running", gang(3, hold=True, fields=RETRY if retries else None))
     team.finish(members[0], 1)
     if not retries:
         fails(team, run, f"Stopped with its gang: pod {name(members[0])} failed")
@@ -128,8 +132,16 @@ def test_stop_on_member_failure(team, retries):
     assert group_sizes(team) == [3, 3]
 
 
+def test_status_counts_a_member_that_its_gang_has_lost(team):
+    run, members = begin(team, "running", gang(3, hold=True, **REJOINS))
+    team.finish(members[0], 1)
+    team.wait(lambda: "2 of 3 running, 1 failed" in team.gangway("status", name(run)).stdout, "status to say so")
+    team.finish(members[1:])
+    team.wait_phase(run, "Failed")
+
+
 def test_a_member_that_succeeds_beside_its_sidecar_does_not_stop_its_gang(team):
-    run, members = begin(team, "running", gang(3, fields=sidecar(), hold=True, on_member_failure="stop"))
+    run, members = begin(team, "running", gang(3, fields=sidecar(), hold=True))
     team.finish(members[0])
     team.wait(lambda: "Succeeded" in [each["phase"] for each in nodes(team.get(run)).values()], "Argo to read that")
     team.finish(members[1:])
@@ -160,7 +172,7 @@ def test_survivors_of_a_failing_run_are_not_released(team):
 
 @pytest.mark.parametrize("failures", [1, 3])
 def test_argo_retry_then_resubmit(team, failures):
-    run, members = begin(team, "running", gang(3, hold=True))
+    run, members = begin(team, "running", gang(3, hold=True, **REJOINS))
     for each in members:
         team.finish(each, 1 if rank(each) >= 3 - failures else 0)
     team.wait_phase(run, "Failed")
@@ -188,7 +200,7 @@ def test_a_member_deleted_while_it_waits_comes_back(team):
 @pytest.mark.parametrize("retries", [False, True])
 def test_a_member_deleted_while_it_runs(team, retries):
     strategy = {"retryStrategy": {"limit": 2, "retryPolicy": "Always"}}
-    run, members = begin(team, "running", gang(3, hold=True, fields=strategy if retries else None))
+    run, members = begin(team, "running", gang(3, hold=True, fields=strategy if retries else None, **FAILS_ALONE))
     team.delete(members[1])
     left = 3 if retries else 2
     team.finish(team.wait_pods(left, lambda each: running(each) and uid(each) != uid(members[1])))

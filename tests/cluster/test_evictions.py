@@ -5,11 +5,14 @@ from datetime import datetime
 
 import pytest
 
+import disruptions
+from disruptions import wait_clock_stopped, wait_replaced
 from flows import (
     call,
     fails,
     gang,
     group_sizes,
+    messages,
     pod,
     sidecar,
     started,
@@ -20,9 +23,7 @@ from flows import (
     workflow,
 )
 from lab.objects import annotations, condition, dig, merged, running, uid
-from pipelines import outcome, pipeline_run, task
-
-NOT_READY = "Started, but Kueue found it not Ready: Kueue's waitForPodsReady"
+from pipelines import pipeline_run, task
 
 
 def victim(shape, **values):
@@ -38,7 +39,7 @@ def preempt(team):
 @pytest.mark.parametrize("shape", ["gang", "steps"])
 def test_a_preempted_step_fails_with_the_reason(team, shape):
     team.queue("main", {"cpu": 2}, preemption=True)
-    run = team.submit(victim(shape, hold=True))
+    run = team.submit(victim(shape, hold=True, on_eviction="fail"))
     team.wait_pods(2, running)
     urgent = preempt(team)
     team.finish(team.wait_pods(1, running, urgent))
@@ -49,7 +50,7 @@ def test_a_preempted_step_fails_with_the_reason(team, shape):
 @pytest.mark.parametrize("shape", ["gang", "steps"])
 def test_a_preempted_step_runs_again(team, shape):
     team.queue("main", {"cpu": 2}, preemption=True)
-    run = team.submit(victim(shape, hold=True, on_eviction="retry"))
+    run = team.submit(victim(shape, hold=True))
     first = team.wait_pods(2, running)
     urgent = team.wait_pods(1, running, preempt(team))
     wait_reason(team, run, "in queue main")
@@ -143,40 +144,43 @@ def test_false_starts_count_towards_max_requeues(team):
     assert group_sizes(team) == [2, 2]
 
 
-@pytest.mark.cluster(kueue={"waitForPodsReady": {"timeout": "8s"}})
-class TestWaitForPodsReady:
-    def test_a_gang_fails_with_the_reason(self, team):
-        fails(team, crowded(team), "Did not start in time: the timeout of Kueue's waitForPodsReady ran out")
+def wait_past_the_timeout(team):
+    """A Workload that never gets Ready, and that began later than the others, shows when their time would be up."""
+    never = team.submit(workflow(merged(pod("work", cpu=0, max_requeues=0), {"container": {"image": "missing"}})))
+    team.wait_phase(never, "Failed")
+    assert "Did not start in time" in messages(team, never)[0]
 
-    def test_a_gang_queues_again(self, team):
-        run = crowded(team, on_eviction="retry")
-        wait_event(team, run, "NotStarted")
+
+@pytest.mark.cluster(kueue={"waitForPodsReady": {"timeout": "25s"}})
+class TestWaitForPodsReady:
+    def test_a_gang_that_does_not_start_gives_its_quota_back_and_queues_again(self, team):
+        run = crowded(team)
+        assert "the timeout of Kueue's waitForPodsReady ran out" in wait_event(team, run, "NotStarted")
         team.node("second", {"cpu": 2}, {"pool": team.namespace})
         succeeds(team, run)
-        assert set(group_sizes(team)) == {3}
+        assert group_sizes(team) == [3, 3]
 
-    def test_a_step_whose_image_is_missing_did_not_start_though_argos_own_container_did(self, team):
-        run = team.submit(workflow(merged(pod("work"), {"container": {"image": "missing"}})))
-        fails(team, run, "Did not start in time")
+    def test_work_that_has_started_lives_and_can_still_be_preempted(self, team):
+        team.queue("main", {"cpu": 6}, preemption=True)
+        early = {"lab/seconds.step-first": "0", "lab/hold.step-second": "true"}
+        runs = [
+            # These three are Ready at first, and then no longer.
+            team.submit(gang(3, fields=sidecar(), hold=True), "finisher"),
+            # This task's first step exits before Kueue has seen it Ready.
+            team.submit(pipeline_run(task("work", early, steps=["first", "second"]))),
+            team.submit(workflow(pod("work", hold=True), admit="reserve")),
+        ]
+        team.wait_pods(5, running)
+        team.finish(team.pods(runs[0])[0])
+        first = team.wait_pods(4, running)
+        wait_clock_stopped(team, 2)
+        wait_past_the_timeout(team)
+        assert set(map(uid, team.pods(where=running))) >= set(map(uid, first))
+        assert not any(team.events(run, "Requeued") for run in runs)
 
-    def test_a_gang_with_a_finished_member_is_told_why_and_not_queued_again(self, team):
-        run = team.submit(gang(3, fields=sidecar(), hold=True, on_eviction="retry"))
-        team.finish(team.wait_pods(3, running)[0])
-        fails(team, run, NOT_READY)
-        assert NOT_READY in wait_event(team, run, "NotReady")
-        assert group_sizes(team) == [3]
-
-    def test_a_tekton_task_past_its_first_step_is_told_why_and_not_queued_again(self, team):
-        settings = {"lab/hold.step-second": "true", "gangway.dev/on-eviction": "retry"}
-        team.wait_phase(team.submit(pipeline_run(task("work", settings, steps=["first", "second"]))), "Failed")
-        assert NOT_READY in outcome(team.list("taskruns")[0])["message"]
-        assert len(started(team)) == 1
-        team.assert_clean()
-
-    def test_a_reservation_is_ready_without_pods(self, team):
-        run = team.submit(workflow(pod("work", seconds=10), admit="reserve"))
-        succeeds(team, run)
-        assert len(started(team)) == 1
+        disruptions.preempt(team, 6)
+        team.finish(wait_replaced(team, None, 4, first))
+        succeeds(team, *runs)
 
 
 def test_a_reason_is_written_once(team):

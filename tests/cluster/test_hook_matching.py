@@ -142,6 +142,21 @@ def test_gangways_own_namespace_cannot_opt_in(team, register):
     assert not hook.is_called_by(lambda: team.api.create(STEP, chart.NAMESPACE, dry_run=True))
 
 
+def test_marked_pods_hook_sees_only_an_engines_pod_that_comes_with_our_label(register):
+    hook = register("marked-pods")
+    assert hook.sees_create(merged(STEP, {"metadata": {"labels": MANAGED}}))
+    assert not hook.sees_create(STEP)
+    assert not hook.sees_create(pod(labels=MANAGED))
+
+
+def test_timeouts_hook_sees_only_runs_that_have_none(register):
+    hook = register("timeouts")
+    assert hook.sees_create(PIPELINE_RUN)
+    assert hook.sees_create(task_run(**owned_by(TEKTON, "PipelineRun")))
+    assert not hook.sees_create(merged(PIPELINE_RUN, {"spec": {"timeouts": {"pipeline": "1h"}}}))
+    assert not hook.sees_create(merged(task_run(), {"spec": {"timeout": "0"}}))
+
+
 def test_lift_hook_sees_our_pods_only_until_kueue_has_let_them_go(team, register):
     queued, let_go = {"kueue.x-k8s.io/managed": "true"}, {"kueue.x-k8s.io/podset": "main"}
     lifted = merged(gated(OURS), {"metadata": {"labels": let_go}})
@@ -184,23 +199,40 @@ def test_status_hook_sees_only_kueues_evictions(team, register):
     assert not hook.sees_patch(unmanaged, with_condition("TerminationTarget"), "status")
 
 
+def exited_at(time, code=0):
+    end = {"exitCode": code, "finishedAt": time}
+    return {"status": {"containerStatuses": [{"name": "main", "state": {"terminated": end}}]}}
+
+
 def test_ends_hook_sees_only_the_end_of_a_disrupted_pod(team, register):
     kept = {"labels": MANAGED, "finalizers": ["example.com/keep"]}
     plain, deleted, done = (team.create(pod(each, [OTHER], **kept)) for each in ("plain", "deleted", "done"))
     hidden = team.create(pod("hidden", [OTHER], annotations={"gangway.dev/ended": "true"}, **kept))
+    marked = team.create(pod("marked", [OTHER], labels=MANAGED, annotations={"gangway.dev/stopped": "why"}))
+    deadline = {"env": [{"name": "ARGO_DEADLINE", "value": "2030-01-01T00:00:00Z"}]}
+    timed = pod("timed", [OTHER], labels=MANAGED)
+    timed = team.create(merged(timed, {"spec": {"containers": [POD_SPEC["containers"][0] | deadline]}}))
     failed = {"status": {"phase": "Failed"}}
+    killed = {"status": {"phase": "Running", "conditions": [{"type": "PodReadyToStartContainers", "status": "False"}]}}
     team.patch(done, failed, "status")
     hook = register("ends")
     for each in (deleted, done, hidden):
         team.delete(each)
-    exited = {"status": {"containerStatuses": [{"name": "main", "state": {"terminated": {"exitCode": 0}}}]}}
+    exited = exited_at(None)
     assert hook.sees_patch(deleted, failed, "status")
     assert hook.sees_patch(deleted, exited, "status")
     assert hook.sees_patch(hidden, {"status": {"message": "other"}}, "status")
     assert hook.sees_patch(plain, with_condition("DisruptionTarget", "TerminationByKubelet", phase="Failed"), "status")
 
-    assert not hook.sees_patch(plain, failed, "status")
-    assert not hook.sees_patch(plain, exited, "status")
+    assert hook.sees_patch(marked, exited, "status")
+    assert hook.sees_patch(plain, merged(failed, {"status": {"reason": "OutOfcpu"}}), "status")
+    assert hook.sees_patch(plain, merged(exited, killed), "status")
+    assert hook.sees_patch(timed, exited_at("2030-01-01T00:00:00Z"), "status")
+
+    crashed = merged(exited_at("2030-01-01T00:00:00Z", code=1), failed)
+    for own_end in (exited, crashed, merged(exited, {"status": {"phase": "Succeeded"}})):
+        assert not hook.sees_patch(plain, own_end, "status")
+    assert not hook.sees_patch(timed, exited_at("2029-12-31T23:59:59Z"), "status")
     assert not hook.sees_patch(done, {"status": {"message": "other"}}, "status")
     for each in (plain, deleted, hidden):
         assert not hook.sees_patch(each, with_condition("TerminationTarget"), "status")

@@ -6,7 +6,6 @@ import pytest
 
 from lab import ROOT
 from lab.objects import QUEUE, labels, load, manifest, name, phase
-from lab.options import KUEUE_SET_UP
 from lab.tools import gangway_binary
 
 GPU = "nvidia.com/gpu"
@@ -33,7 +32,7 @@ def run_gang(cluster, namespace, **changes):
 
 
 @pytest.mark.disposable
-@pytest.mark.cluster(controllers=["argo"], kueue=KUEUE_SET_UP)
+@pytest.mark.cluster(controllers=["argo"])
 def test_a_new_cluster_gets_queues_for_its_nodes_and_only_once(cluster):
     taint = {"key": GPU, "value": "present", "effect": "NoSchedule"}
     cluster.add_node("gpus", {"cpu": "7900m", "memory": "64Gi", GPU: 8}, POOL, [taint])

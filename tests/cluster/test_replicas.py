@@ -50,7 +50,7 @@ def test_no_step_is_refused_while_both_replicas_are_rolled(cluster, team):
 
 def test_steps_are_refused_while_no_replica_runs(cluster, team):
     cluster.gangway.kill()
-    assert "gangway.dev" in refusal(team)
+    assert "Gangway is not answering" in refusal(team)
 
 
 def test_watches_and_the_lease_outlive_the_api_server(cluster, team):

@@ -18,8 +18,7 @@ from lab.objects import annotations, ended, labels, manifest, merged, name, runn
 from lab.options import OLDER
 
 ENGINES = pytest.mark.parametrize("engine", ["argo", "tekton"])
-RETRY = SAVES | {"on_eviction": "retry"}
-WORK = pod("work", **RETRY)
+WORK = pod("work", **SAVES)
 CONTAINER = WORK["container"]
 REWRITTEN = 'lastRetry.message contains "(gangway: queue again)" || lastRetry.message == "pod deleted"'
 MAIN = steps("main", call("work"))
@@ -45,7 +44,7 @@ def from_schedule(team):
 
 
 def of_body(body, **spec):
-    return lambda team: team.submit(workflow(MAIN, template("work", body, **RETRY), spec=spec))
+    return lambda team: team.submit(workflow(MAIN, template("work", body, **SAVES), spec=spec))
 
 
 KINDS = {
@@ -106,7 +105,7 @@ def test_every_kind_of_step_runs_again(team, kind):
 def test_a_daemon_runs_again(team, graph):
     calls = call("serve"), call("use") if graph == "steps" else call("use", depends="serve")
     main = (steps if graph == "steps" else dag)("main", *calls)
-    run = team.submit(workflow(main, pod("serve", fields={"daemon": True}, **RETRY), pod("use", hold=True)))
+    run = team.submit(workflow(main, pod("serve", fields={"daemon": True}, **SAVES), pod("use", hold=True)))
     user, daemon = sorted(team.wait_pods(2, running), key=lambda each: "-serve-" in name(each))
     team.evict(daemon)
     [again] = wait_replaced(team, run, 1, [daemon, user])
@@ -119,7 +118,7 @@ def test_a_daemon_runs_again(team, graph):
 @pytest.mark.parametrize("is_gang", [True, False], ids=["gang", "steps"])
 def test_a_preempted_step_that_exits_with_0_has_failed(team, engine, is_gang):
     team.queue("main", {"cpu": 2}, preemption=True)
-    run = team.submit(savers(engine, gang=is_gang))
+    run = team.submit(savers(engine, gang=is_gang, on_eviction="fail"))
     team.wait_pods(2, running)
     preempt(team, 2)
     team.wait_phase(run, "Failed")
@@ -129,7 +128,7 @@ def test_a_preempted_step_that_exits_with_0_has_failed(team, engine, is_gang):
 
 @ENGINES
 def test_a_step_out_of_time_that_exits_with_0_has_failed(team, engine):
-    run = team.submit(savers(engine, max_exec=2, on_eviction="retry"))
+    run = team.submit(savers(engine, max_exec=2))
     team.wait_phase(run, "Failed")
     assert ["Ran out of time" in each for each in failures(team, run)] == [True, True]
     team.assert_clean()
@@ -137,7 +136,7 @@ def test_a_step_out_of_time_that_exits_with_0_has_failed(team, engine):
 
 def test_work_that_had_ended_before_the_stop_keeps_its_success(team):
     slow_sidecar = merged(
-        pod("work", fields=sidecar(), **RETRY),
+        pod("work", fields=sidecar(), **SAVES),
         {"metadata": {"annotations": {"lab/grace.helper": "4", "lab/on-term.helper": "143"}}},
     )
     run = team.submit(workflow(slow_sidecar))
@@ -156,7 +155,7 @@ def test_work_that_had_ended_before_the_stop_keeps_its_success(team):
 def test_max_requeues(team, engine):
     team.queue("main", {"cpu": 2}, preemption=True)
     before = team.cluster.gangway.metric("gangway_requeues_total", cause="Preempted")
-    run = team.submit(savers(engine, gang=True, on_eviction="retry", max_requeues=1))
+    run = team.submit(savers(engine, gang=True, max_requeues=1))
     first = team.wait_pods(2, running)
     preempt(team, 2)
     assert list(map(requeues, wait_replaced(team, run, 2, first))) == [1, 1]
@@ -174,7 +173,7 @@ def test_max_requeues(team, engine):
 @pytest.mark.parametrize("is_gang", [True, False], ids=["gang", "steps"])
 def test_a_preemptor_waits_for_the_pods_that_it_displaced(team, is_gang):
     team.queue("main", {"cpu": 2}, preemption=True)
-    run = team.submit(savers("argo", gang=is_gang, grace=25, on_eviction="retry"))
+    run = team.submit(savers("argo", gang=is_gang, grace=25))
     first = team.wait_pods(2, running)
     urgent = team.submit(workflow(pod("urgent", cpu=2), priority=team.priority("high", 100)))
     wait_reason(team, urgent, "in queue main" if is_gang else "waits for the pods that it preempted to stop")
@@ -190,7 +189,7 @@ def test_a_preemptor_waits_for_the_pods_that_it_displaced(team, is_gang):
 @ENGINES
 def test_a_gang_that_is_preempted_while_gangway_is_down_runs_again(team, engine):
     team.queue("main", {"cpu": 2}, preemption=True)
-    run = team.submit(savers(engine, gang=True, on_eviction="retry"))
+    run = team.submit(savers(engine, gang=True))
     first = team.wait_pods(2, running)
     wait_seen_running(team, run, 2)
     team.cluster.gangway.kill()
@@ -210,7 +209,7 @@ def test_a_gang_that_is_preempted_while_gangway_is_down_runs_again(team, engine)
 
 
 def test_release_removes_a_pod_whose_end_is_hidden(team):
-    run = team.submit(gang(1, **RETRY))
+    run = team.submit(gang(1, **SAVES))
     [first] = team.wait_pods(1, running)
     wait_seen_running(team, run, 1)
     with team.cluster.without_argo():
@@ -230,7 +229,7 @@ def test_release_removes_a_pod_whose_end_is_hidden(team):
 class TestArgosOwnWaysWithPods:
     def test_its_finalizer_does_not_keep_a_pod_from_being_made_again(self, team):
         team.queue("main", {"cpu": 0})
-        run = team.submit(gang(2, **RETRY))
+        run = team.submit(gang(2, **SAVES))
         team.wait(team.workloads, "the gang to queue")
         assert team.gangway("pause", name(run)).returncode == 0
         team.wait_pods(0)

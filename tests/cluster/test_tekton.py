@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from disruptions import wait_replaced
 from lab import ApiError
 from lab.history import requested, usage
 from lab.objects import QUEUE, admitted, controller, gates, labels, name, now, released, running, uid
@@ -198,4 +199,23 @@ def test_a_task_run_that_a_custom_task_makes_is_queued(team):
     team.wait_phase(team.create(task_run() | {"metadata": metadata}))
     assert [size(each) for each in team.history.order("workloads", admitted)] == [1]
     team.delete(run)
+    team.assert_clean()
+
+
+def test_a_matrix_of_named_entries_is_one_gang(team):
+    """From Tekton 1.19 their TaskRuns have these names in place of an index."""
+    entries = ["chief", "python-3", "evaluator"]
+    work = task("work", GANG | HOLD, over=1)
+    work["matrix"] = {"include": [{"name": each, "params": [{"name": "item", "value": each}]} for each in entries]}
+    team.queue("main", {"cpu": 2})
+    run = team.submit(pipeline_run(work))
+    wait_said(team, run, "3 cpu")
+    team.queue("main", {"cpu": 3})
+    first = team.wait_pods(3, running)
+    team.evict(first[0])
+    again = wait_replaced(team, run, 3, first)
+    assert sorted(map(rank, again)) == [(index, 3) for index in range(3)]
+    team.finish(again)
+    team.wait_phase(run)
+    assert admitted_sizes(team) == [3, 3]
     team.assert_clean()

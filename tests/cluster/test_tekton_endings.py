@@ -76,15 +76,16 @@ def test_a_graceful_stop_is_no_way_past_a_slot(team):
     team.assert_clean()
 
 
-def test_a_timeout_that_runs_out_in_the_queue_says_so(team):
+def test_an_authors_timeout_that_runs_out_in_the_queue_says_so(team):
     team.queue("main", {"cpu": 0})
-    by_task = team.submit(pipeline_run(task("gang", GANG, over=2)))
-    whole, lone = team.submit(pipeline_run(task("single"))), team.submit(task_run())
+    by_task = team.submit(pipeline_run(task("gang", GANG, over=2, timeout="1h")))
+    whole = team.submit(pipeline_run(task("single"), timeouts={"pipeline": "1h"}))
+    lone = team.submit(task_run(timeout="1h"))
     team.wait(lambda: len(team.pods(where=gates)) == len(list(filter(started, team.list("taskruns")))) == 4, "4 tasks")
 
     # Tekton deletes the pods on the second, and a loaded machine would make that a race.
     team.cluster["tekton"].kill()
-    # Its webhook gives each a timeout of an hour, and lets no timeout change once the run has started.
+    # Its webhook lets no timeout change once the run has started.
     long_ago = (datetime.now(UTC) - timedelta(hours=1)).strftime("%Y-%m-%dT%H:%M:%SZ")
     for each in (whole, lone, *team.list("taskruns", f"tekton.dev/pipelineRun={name(by_task)}")):
         team.patch(each, {"status": {"startTime": long_ago}}, "status")
@@ -93,6 +94,35 @@ def test_a_timeout_that_runs_out_in_the_queue_says_so(team):
     team.cluster["tekton"].start()
     for run in (by_task, whole, lone):
         team.wait_phase(run, "Failed")
+    team.assert_clean()
+
+
+def test_the_default_timeout_is_tektons_own_figure_on_gangways_clock(team):
+    run = team.submit(pipeline_run(task("work", HOLD)))
+    team.wait_pods(1, running)
+    [part] = team.list("taskruns")
+    assert (run["spec"]["timeouts"]["pipeline"], part["spec"]["timeout"]) == ("0s", "0s")
+    assert [annotations(each)["gangway.dev/default-timeout"] for each in (run, part)] == ["3600s", "3600s"]
+    team.finish(team.pods())
+    team.wait_phase(run)
+
+
+def test_the_default_timeout_does_not_run_in_the_queue_and_ends_a_task_that_hangs(team):
+    team.cluster.gangway.configure({"tektonDefaultTimeout": "15s"})
+    team.queue("shut", {"cpu": 0})
+    waiting = [team.submit(each, labels={QUEUE: "shut"}) for each in (pipeline_run(task("work")), task_run())]
+    team.wait_pods(2, gates)
+    # These two begin later, so the time of the others would be up before theirs.
+    lone = team.submit(task_run(), annotations=HOLD)
+    whole = team.submit(pipeline_run(task("work", HOLD | {"lab/on-term": "0"}, retries=9), last=[task("tidy")]))
+    assert "default timeout of 15s has run out" in outcome(team.wait_phase(lone, "Failed"))["message"]
+    team.wait_phase(whole, "Failed")
+    assert team.events(whole, "TimedOut")
+    assert [task_of(pod) for pod in team.pods(whole) if phase(pod) == "Succeeded"] == ["tidy"]
+
+    team.queue("shut")
+    for run in waiting:
+        team.wait_phase(run)
     team.assert_clean()
 
 
@@ -122,7 +152,8 @@ def preempt(team, count):
 
 def test_a_preempted_task_fails_with_the_reason(team):
     team.queue("main", {"cpu": 3}, preemption=True)
-    run = team.submit(pipeline_run(task("gang", GANG | HOLD, over=2), task("single", HOLD)))
+    run = pipeline_run(task("gang", GANG | HOLD, over=2), task("single", HOLD))
+    run = team.submit(run, annotations={"gangway.dev/on-eviction": "fail"})
     team.wait_pods(3, running)
     team.finish(team.pods(preempt(team, 3)))
     team.wait_phase(run, "Failed")
@@ -132,10 +163,10 @@ def test_a_preempted_task_fails_with_the_reason(team):
     team.assert_clean()
 
 
-def test_on_eviction_retry_runs_a_task_again_without_using_its_retries(team):
+def test_a_preempted_task_runs_again_without_using_its_retries(team):
     team.queue("main", {"cpu": 3}, preemption=True)
     run = pipeline_run(task("gang", GANG | HOLD, over=2, retries=1), task("single", HOLD))
-    run = team.submit(run, annotations={"gangway.dev/on-eviction": "retry"})
+    run = team.submit(run)
     first = team.wait_pods(3, running)
     urgent = preempt(team, 3)
     team.wait_pods(3, gates, run)
@@ -151,7 +182,7 @@ def test_on_eviction_retry_runs_a_task_again_without_using_its_retries(team):
 
 
 def test_a_task_past_its_max_exec_time_fails_and_is_not_queued_again(team):
-    settings = HOLD | {"kueue.x-k8s.io/max-exec-time-seconds": "3", "gangway.dev/on-eviction": "retry"}
+    settings = HOLD | {"kueue.x-k8s.io/max-exec-time-seconds": "3"}
     run = team.wait_phase(team.submit(task_run(), annotations=settings), "Failed")
     assert outcome(run)["message"].startswith("Ran out of time")
     assert len(team.history.objects("pods")) == 1
@@ -176,7 +207,7 @@ def test_a_gang_that_does_not_start_in_time_queues_again(team):
 
 def test_pause_now_gives_the_quota_back_and_resume_runs_the_tasks_again(team):
     run = pipeline_run(task("done"), task("gang", GANG | HOLD, over=2, runAfter=["done"]))
-    run = team.submit(run, annotations={"gangway.dev/on-eviction": "retry"})
+    run = team.submit(run)
     team.wait_pods(2, lambda pod: running(pod) and task_of(pod) == "gang")
     assert team.gangway("pause", name(run), "--now").returncode == 0
     team.wait_pods(2, gates)
@@ -190,7 +221,7 @@ def test_pause_now_gives_the_quota_back_and_resume_runs_the_tasks_again(team):
 
 
 def test_max_run_time_pauses_a_run_and_tektons_old_copy_of_the_ledger_does_not_undo_that(team):
-    settings = HOLD | {"gangway.dev/max-run-time": "1s", "gangway.dev/on-eviction": "retry"}
+    settings = HOLD | {"gangway.dev/max-run-time": "1s"}
     run = team.submit(task_run(), annotations=settings)
     wait_said(team, run, "max-run-time")
     team.wait_pods(1, gates)

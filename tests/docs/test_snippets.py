@@ -16,8 +16,7 @@ from lab.tools import gangway_binary, output_of
 EXAMPLES = [each for path in sorted(ROOT.glob("examples/*.yaml")) for each in load(path)]
 [GANG] = load(ROOT / "examples/gang.yaml")
 VALUES = yaml.safe_load((ROOT / "charts/gangway/values.yaml").read_text())
-# The install page's are for Kueue.
-YAML = [each for each in snippets() if each.language == "yaml" and each.page != "install.md"]
+YAML = [each for each in snippets() if each.language == "yaml"]
 # The headings of the snippets that are neither YAML nor a picture, by the test that runs them.
 RUN_BY = {
     "docs/test_snippets.py": {
@@ -42,7 +41,6 @@ RUN_BY = {
     "cluster/node/test_release.py": {"operating.md": ["Uninstall"]},
     "packages/test_dist.py": {
         "install.md": [
-            "Set up the engine",
             "Get a release",
             "The command line",
             "With Helm",

@@ -41,7 +41,8 @@ void check_names(std::string_view input) {
   require(retried.path == "/[0].work(7)" && !retried.first_attempt, "an item's text does not change its step");
 
   require(tekton::pod_name(input, 1).size() <= 63, "a Tekton pod's name fits");
-  require(tekton::matrix_index(input, "run", "task").value_or(0) >= 0, "a matrix index is not negative");
+  const tekton::Item which = tekton::matrix_item(input, "run", "task");
+  require(!std::holds_alternative<int>(which) || std::get<int>(which) >= 0, "a matrix index is not negative");
   if (!is_dns_subdomain(input)) return;
   const std::string made = object_name(input, "uid", "purpose");
   require(made.size() <= 63 && is_dns_subdomain(made), "a run's objects have valid names");
@@ -107,7 +108,7 @@ void check_settings(std::string_view input) {
 Seeds settings_seeds() {
   const std::string group = object_name("run", "uid", "gang");
   const Ledger ledger{.pause = Pause{"by hand", Time(), true},
-                      .gangs = {{group, {group, 1, group, "preempted", 2, Time()}}},
+                      .gangs = {{group, {group, 1, group, {Cause::kPreempted, "preempted", true}, 2, Time()}}},
                       .clocks = {{"/", Time()}},
                       .noted = {"pod"},
                       .scheduler_groups = {{group, "volcano"}},

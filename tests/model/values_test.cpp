@@ -135,6 +135,14 @@ strict: 3
             ->value == "true");
 }
 
+TEST_CASE("a rule with an empty value is an error, and never matches everything") {
+  const std::string field = GENERATE("namespace", "from", "template", "requests", "labels", "exit");
+  CHECK_THROWS_WITH(parse_config("rules: [{match: {" + field + ": }, set: {gangway.dev/skip: 'true'}}]", "f"),
+                    Contains("rules[0].match." + field + ": is empty"));
+  CHECK_THROWS_WITH(parse_config("rules: [{match: {" + field + ": ''}, set: {gangway.dev/skip: 'true'}}]", "f"),
+                    Contains("rules[0].match." + field));
+}
+
 TEST_CASE("a ledger of version 1 is read whole, and only for its own run") {
   const auto group = object_name("wf", "uid", "second");
   const std::string stored =
@@ -142,15 +150,17 @@ TEST_CASE("a ledger of version 1 is read whole, and only for its own run") {
       R"(","notBefore":"1970-01-01T00:00:02.500000Z","round":1,"stopping":"first","why":"w"}},"noted":["n"],)"
       R"("pause":{"now":true,"reason":"r","since":"1970-01-01T00:00:03.000000Z"},"placed":{")" +
       group + R"(":"volcano"},"run":"uid","version":1,"woken":"1970-01-01T00:00:04.000000Z"})";
-  const Ledger ledger{Pause{"r", Time(3s), true},
-                      {{"first", {group, 1, "first", "w", 2, Time(2500ms)}}},
-                      {{"run", Time(1s)}},
-                      {"n"},
-                      {{group, "volcano"}},
-                      {},
-                      Time(4s)};
+  const Ledger ledger{.pause = Pause{"r", Time(3s), true},
+                      .gangs = {{"first", {group, 1, "first", {Cause::kPreempted, "w"}, 2, Time(2500ms)}}},
+                      .clocks = {{"run", Time(1s)}},
+                      .noted = {"n"},
+                      .scheduler_groups = {{group, "volcano"}},
+                      .woken = Time(4s)};
   CHECK(read_ledger(stored, "uid") == ledger);
-  CHECK(write_ledger(ledger, "uid") == stored);
+  // It is written as it was, with the cause of the stop beside its message.
+  std::string written = stored;
+  written.insert(written.find(R"("falseStarts")"), R"("again":false,"cause":"Preempted",)");
+  CHECK(write_ledger(ledger, "uid") == written);
   CHECK(read_ledger(stored, "resubmitted") == Ledger());
   CHECK(read_ledger("{broken", "uid") == Ledger());
   CHECK(read_ledger(R"({"run":"uid","gangs":{"a":{"group":"another-runs"}},"placed":{"theirs":"volcano"}})", "uid") ==

@@ -11,7 +11,6 @@ import image
 from lab import ROOT, Options
 from lab.manual import script, type_in
 from lab.objects import annotations, load, name, phase
-from lab.options import KUEUE_SET_UP
 from lab.real.local import NodeCluster
 from lab.sandbox import Process
 from lab.tools import output_of, program
@@ -88,7 +87,7 @@ def test_the_install_page_leads_from_a_registry_to_a_gang(dist, registry, tmp_pa
     (settings / "registries.conf").write_text(f'[[registry]]\nlocation = "{registry}"\ninsecure = true\n')
     env = {"REGISTRY": registry, "HOME": str(tmp_path)}
 
-    options = Options(controllers=["argo"], replicas=0, kueue=KUEUE_SET_UP)
+    options = Options(controllers=["argo"], replicas=0)
     with NodeCluster(options) as cluster:
 
         def run(commands):
@@ -100,7 +99,6 @@ def test_the_install_page_leads_from_a_registry_to_a_gang(dist, registry, tmp_pa
         )
         server.start()
         assert run("command -v gangway") == f"{tmp_path}/dist/gangway\n"
-        run(script("install.md", "Set up the engine"))
         # The fixture has run the first line.
         run(script("install.md", "Get a release").split("\n", 1)[1])
         index = json.loads(run(f"skopeo inspect --raw docker://{registry}/gangway:{VERSION}"))
@@ -114,5 +112,5 @@ def test_the_install_page_leads_from_a_registry_to_a_gang(dist, registry, tmp_pa
             f"{registry}/gangway"
         }
         checks = json.loads(run("gangway doctor -o json"))["checks"]
-        assert [finding for each in checks for finding in each["findings"]] == []
+        assert [finding["severity"] for each in checks for finding in each["findings"]] == ["note"]
         server.kill()

@@ -14,8 +14,8 @@ std::string rank_text(const std::optional<Rank>& rank) {
 }
 
 std::string marks_text(const StartMarks& marks) {
-  return rank_text(marks.rank) + (marks.requeues > 0 ? fmt::format(", requeue {}", marks.requeues) : "") +
-         (marks.finalizer ? ", with our finalizer" : "");
+  return rank_text(marks.rank) + (marks.requeues.all > 0 ? fmt::format(", requeue {}", marks.requeues.all) : "") +
+         (marks.finalizer ? "" : ", without our finalizer");
 }
 
 std::string priority_text(const Priority& priority) {
@@ -34,14 +34,17 @@ Lines describe_ledger(const Ledger& before, const Ledger& after) {
       continue;
     }
     if (before.gangs.contains(gang) && before.gangs.at(gang) == record) continue;
-    lines.push_back(
-        fmt::format("note that {} is {}{}{}", gang, record.group,
-                    record.stopping.empty() ? "" : fmt::format("; stop {}: {}", record.stopping, record.why),
-                    record.not_before ? fmt::format("; false start {}", record.false_starts) : ""));
+    lines.push_back(fmt::format(
+        "note that {} is {}{}{}", gang, record.group,
+        record.stopping.empty() ? "" : fmt::format("; stop {}: {}", record.stopping, stored_message(record.stop)),
+        record.not_before ? fmt::format("; false start {}", record.false_starts) : ""));
   }
   if (after.clocks != before.clocks) lines.push_back(after.clocks.empty() ? "stop the clocks" : "start a clock");
   for (const auto& count : after.requeues) {
     if (std::ranges::count(before.requeues, count) == 0) lines.push_back(fmt::format("count requeue {}", count.second));
+  }
+  for (const auto& count : after.losses) {
+    if (std::ranges::count(before.losses, count) == 0) lines.push_back(fmt::format("count loss {}", count.second));
   }
   if (after.woken != before.woken) lines.emplace_back("wake the engine");
   return lines;
@@ -77,6 +80,8 @@ struct Describer {
   Lines operator()(const action::ChangeStatus& change) const {
     const std::map<StatusChange, std::string> verbs{{StatusChange::kFinish, "finish "},
                                                     {StatusChange::kPodsReady, "mark ready "},
+                                                    {StatusChange::kStopReadyClock, "stop Kueue's clock of "},
+                                                    {StatusChange::kStartReadyClock, "start Kueue's clock of "},
                                                     {StatusChange::kRequeue, "requeue "},
                                                     {StatusChange::kWithdraw, "withdraw "},
                                                     {StatusChange::kReturn, "return "}};
@@ -122,7 +127,11 @@ struct Describer {
   Lines operator()(const action::Exempt& exempt) const { return {"exempt " + exempt.pod.name}; }
   Lines operator()(const action::Pay& pay) const { return {"pay for " + pay.pod.name + marks_text(pay.marks)}; }
   Lines operator()(const action::Fail& fail) const { return {fmt::format("fail {}: {}", fail.pod.name, fail.message)}; }
-  Lines operator()(const action::Stop& stop) const { return {fmt::format("stop {}: {}", stop.pod.name, stop.message)}; }
+  Lines operator()(const action::StopPod& stop) const {
+    constexpr std::array kVerbs{"stop", "stop and keep", "mark"};
+    return {fmt::format("{} {}: {}", kVerbs.at(static_cast<std::size_t>(stop.by)), stop.pod.name,
+                        stored_message(stop.stop))};
+  }
   Lines operator()(const action::Skip& skip) const { return {"skip " + skip.pod.name}; }
   Lines operator()(const action::Expire& expire) const { return {"expire " + expire.pod.name}; }
   Lines operator()(const action::Remove& removal) const {

@@ -13,7 +13,8 @@ using State = Work::State;
 
 constexpr Time kDeleted{std::chrono::hours(1)};
 
-// Unless a case says otherwise: a step with `retry` is drained, and exits with 0 on SIGTERM.
+// tests/webhooks/endings_test.cpp has every way to stop a pod. These are the cases that hang on more than the pod.
+// Unless one says otherwise, a step with default settings is drained, and exits with 0 on SIGTERM.
 struct Stopping {
   Pod stored{.deleted_at = kDeleted,
              .kill_at = kDeleted + std::chrono::seconds(30),
@@ -24,15 +25,18 @@ struct Stopping {
   Pod written = [this] {
     Pod pod = stored;
     pod.phase = Phase::kSucceeded;
-    pod.origin.work = {State::kSucceeded, kDeleted};
+    pod.origin.work = {State::kSucceeded, 1, kDeleted};
     return pod;
   }();
-  Policy policy{.on_eviction = OnEviction::kRetry};
+  Policy policy;
   bool can_run_again = true;
+  bool engine_is_done = false;
+  bool run_is_over = false;
 
-  void evict_by_kubelet() {
-    stored.terminating = written.terminating = false;
-    written.disruption = Eviction{Cause::kEvictedByKubelet, "low on memory"};
+  void store_as_failed() {
+    stored.phase = Phase::kFailed;
+    stored.terminating = false;
+    stored.stop = std::make_shared<const Stop>();
   }
 };
 
@@ -44,68 +48,54 @@ TEST_CASE("the end of a pod that is being stopped") {
     std::string message;
   };
   const std::string drained = "Drained from its node: node";
-  const std::string again = drained + " (gangway: queue again)";
   const std::vector<Case> cases{
-      {"is hidden", [](Stopping&) {}, Kind::kHidden, again},
-      {"whatever the exit code", [](Stopping& s) { s.written.phase = Phase::kFailed; }, Kind::kHidden, again},
+      {"is hidden", [](Stopping&) {}, Kind::kHidden, drained},
       {"shows no container's end before the last", [](Stopping& s) { s.written.phase = Phase::kRunning; },
        Kind::kUnchanged},
-      {"is a failure without retry", [](Stopping& s) { s.policy = {}; }, Kind::kFailed, drained},
       {"is a failure where the step cannot run again", [](Stopping& s) { s.can_run_again = false; }, Kind::kFailed,
        drained},
-      {"is hidden up to max-requeues", [](Stopping& s) { s.policy.max_requeues = 1; }, Kind::kHidden, again},
-      {"is a failure past them", [](Stopping& s) { s.policy.max_requeues = s.written.requeues = 1; }, Kind::kFailed,
+      {"is hidden up to max-requeues", [](Stopping& s) { s.policy.max_requeues = 1; }, Kind::kHidden, drained},
+      {"is a failure past them", [](Stopping& s) { s.policy.max_requeues = s.written.requeues.all = 1; }, Kind::kFailed,
        drained + "; not queued again, since gangway.dev/max-requeues is 1"},
-      {"is a failure after a time limit",
+      {"is hidden after any number of preemptions",
+       [](Stopping& s) { s.written.requeues = {.all = 1000, .losses = 4}; }, Kind::kHidden, drained},
+      {"is a failure after five losses", [](Stopping& s) { s.written.requeues = {.all = 5, .losses = 5}; },
+       Kind::kFailed,
+       drained + "; not queued again, since it has been disrupted 6 times, and gangway.dev/max-requeues is not set"},
+      {"is hidden after those if the queue caused it",
        [](Stopping& s) {
-         s.written.eviction = Eviction{Cause::kTimeLimit, "why"};
+         s.written.requeues = {.all = 5, .losses = 5};
+         s.written.eviction = Eviction{Cause::kPreempted, "why"};
        },
-       Kind::kFailed, "Ran out of time: why"},
-      {"has the message that we stopped it with", [](Stopping& s) { s.written.stopped = "Stopped with its gang: why"; },
-       Kind::kFailed, "Stopped with its gang: why"},
-      {"is a success that was stored before the stop",
-       [](Stopping& s) { s.stored.origin.work.state = State::kSucceeded; }, Kind::kSucceeded},
-      {"is a success that the kubelet reports late",
-       [](Stopping& s) { s.written.origin.work.ended = kDeleted - std::chrono::seconds(2); }, Kind::kSucceeded},
-      {"is hidden if only the clocks could say so",
-       [](Stopping& s) { s.written.origin.work.ended = kDeleted - std::chrono::seconds(1); }, Kind::kHidden, again},
+       Kind::kHidden, "Evicted by Kueue: why"},
       {"is hidden if a forced deletion has moved the time of the stop",
        [](Stopping& s) { s.written.kill_at = s.written.deleted_at = kDeleted + std::chrono::seconds(10); },
-       Kind::kHidden, again},
+       Kind::kHidden, drained},
       {"is hidden if the stop cut short the saving of outputs",
        [](Stopping& s) {
          s.stored.origin.work.state = State::kSucceeded;
          s.written.phase = Phase::kFailed;
        },
-       Kind::kHidden, again},
-      {"is the step's own failure if that came first",
-       [](Stopping& s) { s.stored.origin.work.state = s.written.origin.work.state = State::kFailed; },
-       Kind::kAsWritten},
-      {"is hidden after the kubelet's eviction, which is told last",
-       [](Stopping& s) {
-         s.evict_by_kubelet();
-         s.stored.origin.work.state = State::kSucceeded;
-       },
-       Kind::kHidden, "Evicted by the kubelet: low on memory (gangway: queue again)"},
-      {"keeps the kubelet's own failure",
-       [](Stopping& s) {
-         s.evict_by_kubelet();
-         s.policy = {};
-         s.written.phase = Phase::kFailed;
-       },
-       Kind::kAsWritten},
+       Kind::kHidden, drained},
       {"stays hidden when the kubelet writes again",
        [](Stopping& s) {
          s.stored.phase = Phase::kFailed;
          s.stored.end_hidden = true;
        },
        Kind::kUnchanged},
-      {"stays a failure too",
+      {"stays a failure too", [](Stopping& s) { s.store_as_failed(); }, Kind::kUnchanged},
+      {"also once its engine has read it, while Kueue would count a success",
        [](Stopping& s) {
-         s.stored.phase = Phase::kFailed;
-         s.stored.stopped = "why";
+         s.store_as_failed();
+         s.engine_is_done = true;
        },
        Kind::kUnchanged},
+      {"is the kubelet's own once its run is over",
+       [](Stopping& s) {
+         s.store_as_failed();
+         s.engine_is_done = s.run_is_over = true;
+       },
+       Kind::kAsWritten},
       {"is not stored for a pod that had no node", [](Stopping& s) { s.written.on_node = false; }, Kind::kUnchanged},
       {"is its own until it is deleted", [](Stopping& s) { s.written.disruption.reset(); }, Kind::kAsWritten},
       {"is its own for a helper", [](Stopping& s) { s.written.origin.helper = true; }, Kind::kAsWritten},
@@ -114,9 +104,10 @@ TEST_CASE("the end of a pod that is being stopped") {
     CAPTURE(each.name);
     Stopping s;
     each.change(s);
-    const Ending ending = decide_ending({s.stored, s.written, s.policy, s.can_run_again});
+    const Ending ending =
+        decide_ending({s.stored, s.written, s.policy, s.can_run_again, false, s.engine_is_done, s.run_is_over});
     CHECK(ending.kind == each.kind);
-    CHECK(ending.message == each.message);
+    CHECK(ending.stop.value_or(Stop()).message == each.message);
   }
 }
 

@@ -145,7 +145,7 @@ TEST_CASE("a run that another has started") {
       {"stops one that can",
        {.work = {{Key::kOnEviction, "retry"}}},
        makers_pause,
-       {"stop work-0: " + stop_message({Cause::kPaused, "why"}, {.on_eviction = OnEviction::kRetry}), kIsPaused}},
+       {"stop work-0: " + stored_message(stop_for({Cause::kPaused, "why"}, {})), kIsPaused}},
   });
 }
 

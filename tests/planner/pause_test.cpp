@@ -17,7 +17,7 @@ TEST_CASE("a pause") {
        },
        {"hold the run", paused}},
       {"stops them if it is for now",
-       {.work = {{Key::kOnEviction, "retry"}}},
+       {},
        [](Scenario& s) {
          s.run.ledger.pause = Pause{"why", Time(), true};
          s.pod().enqueued().running();
@@ -57,6 +57,17 @@ TEST_CASE("a pause") {
        [](Scenario& s) { s.run.ledger.clocks["run"] = s.now - std::chrono::minutes(1); },
        {"pause now: it reached its max-run-time of 1m", "stop the clocks", "hold the run",
         "the run (0 gated): paused: it reached its max-run-time of 1m; continue it with `gangway resume`"}},
+      {"does not follow it where that would lose a step, and the run fails instead",
+       {.run = timed.run, .work = {{Key::kOnEviction, "fail"}}},
+       [](Scenario& s) {
+         s.pod().enqueued().running();
+         s.run.ledger.clocks["run"] = s.now - std::chrono::minutes(1);
+       },
+       {"stop the clocks", "end the run", "event TimedOut"}},
+      {"does not follow nodes that were taken back",
+       {},
+       [](Scenario& s) { s.workload_of(s.pod().enqueued()).evicted(Cause::kCapacityLost); },
+       {"event CapacityLost", "recreate work-0"}},
       {"ends with its run",
        {},
        [](Scenario& s) {

@@ -12,10 +12,9 @@ void hidden_and_seen(Scenario& s) {
 }
 
 void stopped_without_a_node(Scenario& s, int requeues) {
-  auto pod = s.pod().ungated().terminating();
-  pod->stopped = stop_message({Cause::kNotStarted, "why"}, {.on_eviction = OnEviction::kRetry});
+  auto pod = s.pod().ungated().terminating().stopped(Cause::kNotStarted);
   pod->finalizer = true;
-  pod->requeues = requeues;
+  pod->requeues.all = requeues;
 }
 
 TEST_CASE("a disrupted step") {

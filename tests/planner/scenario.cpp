@@ -73,11 +73,15 @@ PodBuilder& PodBuilder::failed_for_now() {
 }
 
 PodBuilder& PodBuilder::hidden(Cause cause) {
-  running().terminating(cause);
-  pod_.stopped = stop_message({cause, "why"}, {.on_eviction = OnEviction::kRetry});
+  running().terminating(cause).stopped(cause);
   pod_.phase = Pod::Phase::kFailed;
   pod_.end_hidden = pod_.finalizer = true;
   pod_.ended_at = Scenario::kCreated;
+  return *this;
+}
+
+PodBuilder& PodBuilder::stopped(Cause cause) {
+  pod_.stop = std::make_shared<const Stop>(stop_for({cause, "why"}, {}));
   return *this;
 }
 

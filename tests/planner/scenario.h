@@ -37,6 +37,8 @@ class PodBuilder {
   PodBuilder& ended(Progress progress);
   // The pod has failed, and its engine will make another.
   PodBuilder& failed_for_now();
+  // It has Gangway's mark of a stop, with the default settings.
+  PodBuilder& stopped(Cause cause);
   // Deleted at kCreated, with 30 seconds' grace.
   PodBuilder& terminating(Cause cause = Cause::kDeleted);
   // It was disrupted while it ran, and the hook has hidden its end. Its engine has not seen that yet.

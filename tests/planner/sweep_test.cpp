@@ -160,13 +160,13 @@ TEST_CASE("the sweep") {
        [](Scenario& s) {
          auto pod = s.pod().running().terminating();
          pod->phase = Pod::Phase::kFailed;
-         pod->stopped = "why";
+         pod.stopped(Cause::kTimeLimit);
          pod->origin.report_cut_short = true;
        },
        {"close the report of work-0"}},
       {"completes a stop that was cut short",
        {},
-       [](Scenario& s) { s.pod().running()->stopped = "why"; },
+       [](Scenario& s) { s.pod().running().stopped(Cause::kTimeLimit); },
        {"stop work-0: why"}},
       {"deletes a PodGroup that no live pod names",
        gang,

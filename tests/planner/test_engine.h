@@ -1,5 +1,4 @@
-// An engine for runs that a test builds by hand. The planner asks an engine only the two questions that come first
-// here.
+// An engine for runs that a test builds by hand. The planner asks an engine only the questions that come first here.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -14,6 +13,7 @@ class TestEngine final : public Engine {
 
   [[nodiscard]] bool steps_outlive_run() const override { return has_own_steps_; }
   [[nodiscard]] bool fails_lost_pods() const override { return !has_own_steps_; }
+  [[nodiscard]] bool believes_stopped_pods() const override { return !has_own_steps_; }
 
   [[nodiscard]] std::span<const ApiKind> kinds() const override { return {}; }
   [[nodiscard]] std::span<const std::string_view> pod_selectors() const override { return {}; }
@@ -23,7 +23,7 @@ class TestEngine final : public Engine {
   [[nodiscard]] bool has_variables(std::string_view /*text*/) const override { return false; }
   [[nodiscard]] nlohmann::json hold_patch(std::string_view /*kind*/, bool /*held*/) const override { return {}; }
   [[nodiscard]] nlohmann::json stop_patch(std::string_view /*kind*/) const override { return {}; }
-  [[nodiscard]] nlohmann::json failed_status(JsonView /*stored*/, const std::string& /*message*/,
+  [[nodiscard]] nlohmann::json failed_status(JsonView /*stored*/, JsonView /*written*/, const Stop& /*stop*/,
                                              Time /*now*/) const override {
     return {};
   }

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..behaviour import EXIT_FILE
 from ..cluster import Cluster
-from ..objects import Json, dig, load, name
+from ..objects import Json, dig, load, manifest, name, uid
 from ..tools import ROOT, LabError
 from .release import Release
 
@@ -24,6 +24,17 @@ class RealCluster(Cluster):
         write = ("sh", "-c", f"echo told && echo {exit_code} >{EXIT_FILE}")
         command = ("exec", f"--namespace={namespace}", name(pod), f"--container={container}", "--", *write)
         self.wait(lambda: "told" in self.kubectl(*command).stdout, f"{name(pod)} to run, so that it can be finished")
+
+    def evict_on_node(self, pod: Json) -> None:
+        """A critical pod that needs a GPU makes the kubelet evict one that holds some."""
+        container = {"name": "main", "image": "busybox", "command": ["true"]}
+        spec = {
+            "nodeName": pod["spec"]["nodeName"],
+            "priorityClassName": "system-node-critical",
+            "restartPolicy": "Never",
+        }
+        spec["containers"] = [container | {"resources": {"limits": {"nvidia.com/gpu": 1}}}]
+        self.api.create(manifest("v1", "Pod", f"critical-{uid(pod)}", spec=spec), pod["metadata"]["namespace"])
 
     def wait_until_working(self, pod: Json, container: str) -> None:
         """A container counts as running a moment before its `behaviour.command` handles SIGTERM."""

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from ..api import Api
+from ..api import Api, ApiError
 from ..objects import ENDED, NODE_ID, WORKFLOW, Json, annotations, controller, dig, ended, labels, load, manifest, nodes
 from .pod_status import outputs
 
@@ -20,7 +20,12 @@ def template(pod: Json) -> Json:
     return {}
 
 
-def report_outputs(api: Api, pod: Json) -> None:
+def open_report(api: Api, pod: Json) -> None:
+    """Until the report is complete, Argo goes on reading the pod, and may overwrite a failure that it has recorded."""
+    _write_report(api, pod, complete=False)
+
+
+def close_report(api: Api, pod: Json, succeeded: bool, is_open: bool) -> None:
     """Argo holds a step until every output that it declares has come, so those not given are empty."""
     declared = template(pod).get("outputs", {})
     values = {each["name"]: dig(each, "valueFrom", "default", default="") for each in declared.get("parameters", [])}
@@ -30,16 +35,23 @@ def report_outputs(api: Api, pod: Json) -> None:
         "artifacts": declared.get("artifacts"),
         "result": annotations(pod).get("lab/result"),
     }
-    if NODE_ID not in annotations(pod) or all(value is None for value in report.values()):
-        return
-    metadata = {
-        "labels": {WORKFLOW: labels(pod)[WORKFLOW], "workflows.argoproj.io/report-outputs-completed": "true"},
-        "ownerReferences": [{key: controller(pod)[key] for key in ("apiVersion", "kind", "name", "uid")}],
-    }
+    if succeeded and any(value is not None for value in report.values()):
+        _write_report(api, pod, complete=True, outputs=report)
+    elif is_open:
+        _write_report(api, pod, complete=True)
+
+
+def _write_report(api: Api, pod: Json, complete: bool, **fields: Json) -> None:
+    marks = {WORKFLOW: labels(pod)[WORKFLOW], "workflows.argoproj.io/report-outputs-completed": str(complete).lower()}
+    owner = {key: controller(pod)[key] for key in ("apiVersion", "kind", "name", "uid")}
     name, namespace = annotations(pod)[NODE_ID], pod["metadata"]["namespace"]
-    api.apply(
-        manifest("argoproj.io/v1alpha1", "WorkflowTaskResult", name, namespace, metadata=metadata, outputs=report)
-    )
+    metadata = {"labels": marks, "ownerReferences": [owner]}
+    try:
+        api.apply(manifest("argoproj.io/v1alpha1", "WorkflowTaskResult", name, namespace, metadata=metadata, **fields))
+    except ApiError as error:
+        # The namespace is being deleted, or is gone.
+        if error.status not in (403, 404):
+            raise
 
 
 def would_kill(workflow: Json, pod: Json) -> bool:

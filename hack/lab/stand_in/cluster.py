@@ -59,6 +59,9 @@ class StandInCluster(LocalCluster):
     def finish(self, pod: Json, exit_code: int) -> None:
         self.kubelet.finish(pod, exit_code)
 
+    def evict_on_node(self, pod: Json) -> None:
+        self.kubelet.evict(pod)
+
     @contextlib.contextmanager
     def without_argo(self) -> Iterator[None]:
         self["argo"].kill()

@@ -27,7 +27,7 @@ _SERVICE_PORT, _FIRST_PORT, _FIRST_METRICS_PORT = 8443, 8500, 8600
 _PROBE_PERIOD = 0.2
 _PROBE_NAMESPACE = "lab-probe"
 # What the API server acts on, and the config that the commands read. The rest of the chart is about running pods.
-_REGISTRATION = re.compile(r"ConfigMap|ServiceAccount|(Cluster)?Role(Binding)?|\w+WebhookConfiguration")
+_REGISTRATION = re.compile(r"ConfigMap|ServiceAccount|(Cluster)?Role(Binding)?|\w+WebhookConfiguration|Validating\w+")
 _SANITIZER_REPORT = re.compile(r"^.*(\w+Sanitizer|: runtime error: |terminate called).*$", re.MULTILINE)
 
 

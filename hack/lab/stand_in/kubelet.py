@@ -17,12 +17,12 @@ from datetime import datetime
 from pathlib import Path
 
 from ..api import UNREACHABLE, Api, ApiError, kind_of
-from ..objects import Json, annotations, controller, ended, labels, manifest, name, now, terminating, uid
+from ..objects import NODE_ID, Json, annotations, controller, ended, labels, manifest, name, now, terminating, uid
 from ..tools import LabError
 from ..watch import Watch
 from . import argo_executor, containers, pod_status
 from .containers import MISSING, NEVER, Exit, Life
-from .pod_status import CREATING, DEADLINE_EXCEEDED, Failure
+from .pod_status import CREATING, DEADLINE_EXCEEDED, MAKES_ROOM, Failure
 
 _BIG_NODE = {"cpu": "100000", "memory": "1000Ti", "ephemeral-storage": "1000Ti", "nvidia.com/gpu": "10000"}
 _RETRY_SECONDS = 0.5
@@ -42,6 +42,8 @@ class _Run:
     failure: Failure | None = None
     # What a `resource` step has created.
     resource: Json | None = None
+    # The pod, while Argo's executor in it has a report open.
+    reporting: Json | None = None
     over: bool = False
 
 
@@ -56,6 +58,9 @@ class Kubelet:
         # By pod, the containers that have been reported as unable to start.
         self._blocked: dict[str, list[str]] = {}
         self._finishes: dict[str, int] = {}
+        self._evicted: set[str] = set()
+        # By node, the reason for which it rejects each of its next pods.
+        self._rejections: defaultdict[str, list[str]] = defaultdict(list)
         self._silent_nodes: set[str] = set()
         # The UIDs of the pods whose work it has stopped before its end.
         self.cut_short: set[str] = set()
@@ -98,6 +103,15 @@ class Kubelet:
         """Ends the pod as soon as it runs, whatever its annotations say."""
         self._finishes[uid(pod)] = exit_code
         self._wake(uid(pod))
+
+    def evict(self, pod: Json) -> None:
+        """Stops the pod for its node's sake. The API server hears of that only once every container has exited."""
+        self._evicted.add(uid(pod))
+        self._wake(uid(pod))
+
+    def reject_next(self, node: str, reason: str = "OutOfcpu") -> None:
+        """The next pod that reaches the node fails before any container is made."""
+        self._rejections[node].append(reason)
 
     def silence(self, node: str) -> None:
         """The node's kubelet is gone for good: its pods neither start nor end, and it confirms no deletion."""
@@ -179,6 +193,10 @@ class Kubelet:
                 self._write(pod, pod_status.blocked(pod, dict.fromkeys(self._blocked[key], CREATING)))
                 del self._blocked[key]
             self._write(pod, pod_status.never_started(pod))
+        elif rejections := self._rejections.get(pod["spec"]["nodeName"]):
+            self._write(pod, pod_status.rejected(rejections[0]))
+            rejections.pop(0)
+            self._runs[key] = _Run(Life({}, 0, 0), "", "", ("", ""), {}, over=True)
         elif key in self._blocked and _is_past_deadline(pod):
             self._write(pod, pod_status.never_started(pod, DEADLINE_EXCEEDED))
         elif failures := self._cannot_be_made(pod):
@@ -206,8 +224,13 @@ class Kubelet:
         if not all(map(containers.cannot_start, pod["spec"]["containers"])):
             self._write(pod, pod_status.running(pod, started_at, address, {}))
         template = argo_executor.template(pod)
+        # Nothing can stop work that ends at once, and a report would only double the writes of a large test.
+        lasts = any(key.startswith(("lab/hold", "lab/seconds", "lab/needs")) for key in annotations(pod))
+        if reports := lasts and NODE_ID in annotations(pod):
+            argo_executor.open_report(self._api, pod)
         life = Life(containers.roles_of(pod, template), time.monotonic(), self._count_attempt(pod))
         run = self._runs[uid(pod)] = _Run(life, started_at, address, _peers_of(pod, template), template)
+        run.reporting = pod if reports else None
         self._dependents[controller(pod).get("uid", "")].add(uid(pod))
         peers = self._peers[run.peers]
         peers.add(uid(pod))
@@ -246,10 +269,15 @@ class Kubelet:
         work = [(life.exited | due).get(container) for container in life.working()]
         if due.keys() & life.working() and all(work):
             self._peers[run.peers].discard(uid(pod))
-            if controller(pod).get("kind") == "Workflow" and not any(each and each.code for each in work):
-                argo_executor.report_outputs(self._api, pod)
+            if NODE_ID in annotations(pod):
+                succeeded = not any(each and each.code for each in work)
+                argo_executor.close_report(self._api, pod, succeeded, run.reporting is not None)
+                run.reporting = None
         reported = run.reported | {container: (each.code, now()) for container, each in due.items()}
-        self._write(pod, pod_status.running(pod, run.started_at, run.address, reported))
+        # A kubelet that kills a pod by itself reports nothing until it has also removed the sandbox.
+        is_killing = run.failure in (MAKES_ROOM, DEADLINE_EXCEEDED)
+        if not is_killing or len(reported) == len(life.roles):
+            self._write(pod, pod_status.running(pod, run.started_at, run.address, reported, has_sandbox=not is_killing))
         run.reported = reported
         life.exited |= due
         self._wake(uid(pod))
@@ -259,6 +287,10 @@ class Kubelet:
         life, moment = run.life, time.monotonic()
         grace = pod["metadata"].get("deletionGracePeriodSeconds", pod["spec"]["terminationGracePeriodSeconds"])
         if terminating(pod) or self._is_killed_by_argo(pod):
+            life.stop(moment, grace)
+        if uid(pod) in self._evicted and not run.failure and len(life.exited) < len(life.roles):
+            self._write(pod, pod_status.running(pod, run.started_at, run.address, run.reported, given_up=True))
+            run.failure = MAKES_ROOM
             life.stop(moment, grace)
         if (limit := pod["spec"].get("activeDeadlineSeconds")) and len(life.exited) < len(life.roles):
             if life.started + limit > moment:
@@ -304,6 +336,15 @@ class Kubelet:
     def _forget(self, key: str) -> None:
         self._finishes.pop(key, None)
         self._blocked.pop(key, None)
+        self._evicted.discard(key)
+        # The containers of a pod whose deletion was forced still get their signal.
+        if (
+            (run := self._runs.get(key))
+            and run.reporting
+            and run.reporting["spec"]["nodeName"] not in self._silent_nodes
+        ):
+            self.cut_short.add(key)
+            argo_executor.close_report(self._api, run.reporting, succeeded=False, is_open=True)
         if run := self._runs.pop(key, None):
             self._peers[run.peers].discard(key)
 

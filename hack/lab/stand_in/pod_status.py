@@ -14,10 +14,13 @@ class Failure:
 
     reason: str
     message: str
+    # The kubelet did it for the node's sake, and says so with the condition DisruptionTarget.
+    disrupts: bool = False
 
 
 CREATING = Failure("ContainerCreating", "")
 DEADLINE_EXCEEDED = Failure("DeadlineExceeded", "Pod was active on the node longer than the specified deadline")
+MAKES_ROOM = Failure("Preempting", "Preempted in order to admit critical pod", disrupts=True)
 
 
 def blocked(pod: Json, failures: Mapping[str, Failure]) -> Json:
@@ -39,7 +42,12 @@ def blocked(pod: Json, failures: Mapping[str, Failure]) -> Json:
 
 
 def running(
-    pod: Json, started_at: str, address: str, exits: Mapping[str, tuple[int, str]], given_up: bool = False
+    pod: Json,
+    started_at: str,
+    address: str,
+    exits: Mapping[str, tuple[int, str]],
+    given_up: bool = False,
+    has_sandbox: bool = True,
 ) -> Json:
     """`exits` has the code and the time of each container that has exited. One is enough to make the pod not Ready."""
     none_ran = [code for code, _ in exits.values()] == [START_ERROR] * len(pod["spec"]["containers"])
@@ -58,7 +66,7 @@ def running(
         "startTime": started_at,
         "hostIP": "127.0.0.1",
         "podIP": address,
-        "conditions": _conditions(pod, "ContainersNotReady" if exits or given_up else None),
+        "conditions": _conditions(pod, "ContainersNotReady" if exits or given_up else None, has_sandbox),
         "initContainerStatuses": [status(each, True) for each in pod["spec"].get("initContainers", [])],
         "containerStatuses": [status(each, False) for each in pod["spec"]["containers"]],
     }
@@ -67,7 +75,10 @@ def running(
 def finished(pod: Json, last: Json, failure: Failure | None = None) -> Json:
     """What follows the status `last`, in which every container has exited. Init containers do not count."""
     failed = failure or any(each["state"]["terminated"]["exitCode"] for each in last["containerStatuses"])
-    conditions = _conditions(pod, "PodFailed" if failed else "PodCompleted")
+    conditions = _conditions(pod, "PodFailed" if failed else "PodCompleted", has_sandbox=False)
+    if failure and failure.disrupts:
+        target = {"type": "DisruptionTarget", "status": "True", "reason": "TerminationByKubelet"}
+        conditions.append(target | {"message": failure.message})
     why = {"reason": failure.reason, "message": failure.message} if failure else {}
     return last | {"phase": "Failed" if failed else "Succeeded", "conditions": conditions} | why
 
@@ -78,6 +89,11 @@ def never_started(pod: Json, failure: Failure | None = None) -> Json:
     return finished(
         pod, {"containerStatuses": [_container(each, unknown) for each in pod["spec"]["containers"]]}, failure
     )
+
+
+def rejected(reason: str) -> Json:
+    """The only status of a pod that the kubelet does not admit to its node."""
+    return {"phase": "Failed", "reason": reason, "message": f"Pod was rejected: {reason}", "startTime": now()}
 
 
 def outputs(pod: Json) -> dict[str, str]:
@@ -93,7 +109,7 @@ def _tekton_results(pod: Json, started_at: str) -> str:
     return json.dumps([*entries, {"key": "StartedAt", "value": started_at.replace("Z", ".000Z"), "type": 3}])
 
 
-def _conditions(pod: Json, not_ready_because: str | None) -> list[Json]:
+def _conditions(pod: Json, not_ready_because: str | None, has_sandbox: bool = True) -> list[Json]:
     before = {each["type"]: each for each in dig(pod, "status", "conditions", default=[])}
 
     def condition(kind: str, reason: str | None) -> Json:
@@ -102,6 +118,7 @@ def _conditions(pod: Json, not_ready_because: str | None) -> list[Json]:
         return {"type": kind, "status": status, "reason": reason, "lastTransitionTime": since}
 
     return [
+        condition("PodReadyToStartContainers", None if has_sandbox else ""),
         condition("Initialized", None),
         *(condition(each, not_ready_because) for each in ("ContainersReady", "Ready")),
     ]

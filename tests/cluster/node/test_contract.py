@@ -12,9 +12,10 @@ import pytest
 
 import flows
 import pipelines
+from disruptions import wait_seen_running
 from lab import Options, Team
 from lab.behaviour import command
-from lab.objects import dig, ended, holds, manifest, terminating
+from lab.objects import condition, dig, ended, holds, manifest, merged, name, phase, terminating
 from lab.real.cluster import RealCluster
 
 pytestmark = pytest.mark.real_kubelet
@@ -37,6 +38,9 @@ def state(pod):
         return "running" if "running" in found else "starting" if reason in STARTING else reason
 
     marks = [kind for kind in ("Ready", "DisruptionTarget") if holds(pod, kind)] + ["deleted"] * terminating(pod)
+    # Gangway goes by this to tell a kill from an exit, until the phase has ended.
+    if phase(pod) == "Running" and condition(pod, "PodReadyToStartContainers").get("status") == "False":
+        marks += ["sandbox-gone"] * (not terminating(pod))
     containers = [each["name"] for each in pod["spec"]["containers"] if each["name"] != "wait"]
     return " ".join([pod["status"]["phase"], *marks, *(f"{each}={of_container(each)}" for each in containers)])
 
@@ -53,12 +57,15 @@ def plain_pod(settings, containers=("main",), grace=30, **main):
 class Case:
     manifest: dict
     milestones: list
-    # The verb of Team to apply to the pod, once it has reached the first milestone. "wait" ends the case there.
+    # The verb of Team to apply to the pod, or of `argo` to its run, once it has reached the first milestone. "wait" ends
+    # the case there.
     then: str = ""
     arguments: list = field(default_factory=list)
 
 
 HELD = {"hold": "true"}
+SAVES = HELD | {"on-term": 0}
+SAVER = flows.workflow(flows.pod("work", cpu=0, hold=True, on_term=0))
 RUNS = "Running Ready main=running"
 STOPPING = "Running Ready deleted main=running"
 CASES = {
@@ -69,7 +76,7 @@ CASES = {
         ["Failed main=0 helper=143"],
     ),
     "143 on SIGTERM": Case(plain_pod(HELD), [RUNS, STOPPING, "Failed deleted main=143"], "delete"),
-    "0 on SIGTERM": Case(plain_pod(HELD | {"on-term": 0}), [RUNS, STOPPING, "Succeeded deleted main=0"], "delete"),
+    "0 on SIGTERM": Case(plain_pod(SAVES), [RUNS, STOPPING, "Succeeded deleted main=0"], "delete"),
     "a slow stop": Case(plain_pod(HELD | {"grace": 3, "on-term": 7}), [RUNS, "Failed deleted main=7"], "delete"),
     "a stop that is too slow": Case(
         plain_pod(HELD | {"grace": 600}, grace=3), [RUNS, STOPPING, "Failed deleted main=137"], "delete"
@@ -108,6 +115,14 @@ CASES = {
         [RUNS, "Running Ready DisruptionTarget deleted main=running", "Failed DisruptionTarget deleted main=143"],
         "evict",
     ),
+    "the kubelet's own eviction": Case(
+        plain_pod(SAVES, resources={"limits": {"nvidia.com/gpu": 8}}),
+        [RUNS, "Running sandbox-gone main=0", "Failed DisruptionTarget main=0"],
+        "evict_on_node",
+    ),
+    "argo stop": Case(SAVER, [RUNS, "Succeeded main=0"], "stop"),
+    "argo terminate": Case(SAVER, [RUNS, "Succeeded main=0"], "terminate"),
+    "Argo's deadline": Case(merged(SAVER, {"spec": {"activeDeadlineSeconds": 20}}), [RUNS, "Succeeded main=0"]),
 }
 
 
@@ -117,7 +132,7 @@ def play(team, case):
     def states():
         return [each for each, _ in itertools.groupby(state(x.object) for x in team.history.changes("pods"))]
 
-    team.submit(case.manifest)
+    submitted = team.submit(case.manifest)
     if case.then:
         team.wait(lambda: case.milestones[0] in states(), f"the state {case.milestones[0]!r}")
         if case.then == "wait":
@@ -125,7 +140,11 @@ def play(team, case):
         [pod] = team.pods()
         if case.milestones[0] == RUNS and isinstance(team.cluster, RealCluster):
             team.cluster.wait_until_working(pod, "main")
-        getattr(team, case.then)(pod, *case.arguments)
+        if case.then in ("stop", "terminate"):
+            wait_seen_running(team, submitted, 1)
+            getattr(team.argo, case.then)(submitted)
+        else:
+            getattr(team, case.then)(pod, *case.arguments)
     team.wait(lambda: team.history.order("pods", ended), "the pod to end")
     if case.then in ("delete", "evict"):
         team.wait_pods(0)
@@ -137,14 +156,38 @@ def is_subsequence(some, whole):
     return all(each in rest for each in some)
 
 
-@pytest.mark.parametrize("case", CASES.values(), ids=CASES.keys())
-def test_the_stand_in_reports_what_a_real_kubelet_does(make_team, clusters, case):
-    teams = make_team(labels=NOT_OPTED_IN), Team(clusters.get(Options()), labels=NOT_OPTED_IN)
-    try:
-        with ThreadPoolExecutor(2) as pool:
-            real, stand_in = pool.map(lambda team: play(team, case), teams)
-    finally:
-        teams[1].close()
+@pytest.fixture
+def teams(make_team, clusters):
+    """On the real kubelet, and on the stand-in."""
+    stand_in = Team(clusters.get(Options()), labels=NOT_OPTED_IN)
+    yield make_team(labels=NOT_OPTED_IN), stand_in
+    stand_in.close()
+
+
+@pytest.mark.lab_node
+def test_a_rejected_pod_has_the_same_status_on_both(teams):
+    def status_after_rejection(team):
+        node = name(team.list("nodes")[0])
+        if not isinstance(team.cluster, RealCluster):
+            team.cluster.kubelet.reject_next(node)
+        pod = team.create(merged(plain_pod({}, resources={"requests": {"cpu": 1000}}), {"spec": {"nodeName": node}}))
+        status = team.wait_phase(pod, "Failed")["status"]
+        return state(team.get(pod)), status["reason"], status["message"].partition(":")[0]
+
+    real, stand_in = map(status_after_rejection, teams)
+    assert real == stand_in == ("Failed main=starting", "OutOfcpu", "Pod was rejected")
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(case, id=title, marks=[pytest.mark.lab_node] * (case.then == "evict_on_node"))
+        for title, case in CASES.items()
+    ],
+)
+def test_the_stand_in_reports_what_a_real_kubelet_does(teams, case):
+    with ThreadPoolExecutor(2) as pool:
+        real, stand_in = pool.map(lambda team: play(team, case), teams)
     assert is_subsequence(case.milestones, real), real
     assert is_subsequence(real, stand_in), f"real: {real}\nstand-in: {stand_in}"
     assert real[-1] == stand_in[-1] == case.milestones[-1]

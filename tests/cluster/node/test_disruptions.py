@@ -3,6 +3,7 @@
 import pytest
 
 from disruptions import (
+    FAILS_ALONE,
     SAVES,
     assert_no_retry_used,
     failures,
@@ -53,9 +54,7 @@ def survive(team, run):
 def test_a_gang_from_a_template_survives_and_the_next_step_reads_its_last_outputs(team):
     team.queue("main", {"cpu": 2}, preemption=True)
     outputs = {"parameters": [{"name": "attempt", "valueFrom": {"path": "/tmp/attempt"}}]}
-    worker = pod(
-        "work", fields={"retryStrategy": {"limit": 0}, "outputs": outputs}, gang=True, on_eviction="retry", **SAVES
-    )
+    worker = pod("work", fields={"retryStrategy": {"limit": 0}, "outputs": outputs}, gang=True, **SAVES)
     field = {"fieldRef": {"fieldPath": "metadata.annotations['gangway.dev/requeues']"}}
     worker["container"]["env"] = [{"name": "REQUEUES", "valueFrom": field}]
     worker["container"]["command"][-1] = "echo $REQUEUES >/tmp/attempt; " + worker["container"]["command"][-1]
@@ -71,12 +70,12 @@ def test_a_gang_from_a_template_survives_and_the_next_step_reads_its_last_output
 
 def test_a_tekton_matrix_survives(team):
     team.queue("main", {"cpu": 2}, preemption=True)
-    survive(team, team.submit(savers("tekton", gang=True, on_eviction="retry")))
+    survive(team, team.submit(savers("tekton", gang=True)))
 
 
 @pytest.mark.parametrize("engine", ["argo", "tekton"])
 def test_a_drain_returns_while_a_peer_runs_and_fails_its_member(team, engine):
-    run = team.submit(savers(engine, gang=True))
+    run = team.submit(savers(engine, gang=True, **FAILS_ALONE))
     peer, member = working(team, run)
     wait_seen_running(team, run, 2)
     drain(team, [member])
@@ -88,7 +87,7 @@ def test_a_drain_returns_while_a_peer_runs_and_fails_its_member(team, engine):
 
 def test_a_gang_that_is_preempted_while_every_replica_is_down_runs_again(team):
     team.queue("main", {"cpu": 2}, preemption=True)
-    run = team.submit(savers("argo", gang=True, on_eviction="retry"))
+    run = team.submit(savers("argo", gang=True))
     first = working(team, run)
     wait_seen_running(team, run, 2)
 
@@ -110,7 +109,7 @@ def test_a_gang_that_is_preempted_while_every_replica_is_down_runs_again(team):
 def test_a_time_limit_stays_the_reason_though_argos_own_container_is_killed(team):
     outputs = {"parameters": [{"name": "loss", "valueFrom": {"path": "/tmp/loss"}}]}
     fields = {"outputs": outputs, "podSpecPatch": '{"terminationGracePeriodSeconds": 3}'}
-    worker = pod("work", fields=fields, gang=True, max_exec=12, on_eviction="retry", **SAVES)
+    worker = pod("work", fields=fields, gang=True, max_exec=12, **SAVES)
     # Argo's container never gets to the end of this file.
     stall = "mkdir -p /var/run/argo/outputs/parameters/tmp; mkfifo /var/run/argo/outputs/parameters/tmp/loss; "
     worker["container"]["command"][-1] = stall + worker["container"]["command"][-1]

@@ -1,11 +1,9 @@
 """Every example runs as it is, with no permission but those that the examples grant."""
 
-import re
-
 import pytest
 
 from flows import ROOT, started, succeeds, wait_event
-from lab.objects import QUEUE, condition, load, manifest, merged, name, released, running
+from lab.objects import QUEUE, condition, load, merged, name, released, running
 from lab.real import images
 
 pytestmark = pytest.mark.real_kubelet
@@ -89,34 +87,6 @@ def test_three_tasks_of_a_matrix_run_at_once(team):
     run_example(team, "ci-matrix")
     assert len(started(team)) == 5
     assert team.history.peak("pods", released) == 3
-
-
-@pytest.mark.lab_node
-def test_drained_workers_go_on_from_their_checkpoints(team, cluster):
-    def log_of(pod):
-        lines = cluster.kubectl("logs", "-n", team.namespace, name(pod), "-c", "main").stdout.splitlines()
-        # Argo's executor writes to the same log.
-        return [line for line in lines if not line.startswith("time=")]
-
-    # The node's /run is its own.
-    storage = {
-        "capacity": {"storage": "1Mi"},
-        "accessModes": ["ReadWriteMany"],
-        "hostPath": {"path": "/run/checkpoints"},
-    }
-    team.create(manifest("v1", "PersistentVolume", team.scoped("checkpoints"), spec=storage))
-    team.create(EXAMPLES / "queues.yaml")
-    run = team.submit(EXAMPLES / "checkpoint.yaml")
-    first = team.wait_pods(2, running)
-    team.wait(lambda: all("epoch 1" in log_of(each) for each in first), "some progress")
-    team.evict(first[0])
-    succeeds(team, run)
-    logs = [log_of(each) for each in team.pods(run)]
-    assert len(logs) == 2
-    for opening, *epochs in logs:
-        saved = int(re.fullmatch(r"working from epoch (\d+), after 1 requeues", opening)[1])
-        assert saved > 0
-        assert epochs == [f"epoch {each}" for each in range(saved + 1, 21)]
 
 
 @pytest.mark.slow

@@ -30,7 +30,7 @@ def test_six_gangs_that_wait_for_each_other_over_the_network_all_finish(cluster)
 
 def test_a_preempted_gang_stops_before_its_preemptor_starts_and_then_runs_again(team):
     team.queue("main", {"cpu": 2}, preemption=True)
-    run = team.submit(gang(2, hold=True, grace=3, on_eviction="retry"))
+    run = team.submit(gang(2, hold=True, grace=3))
     first = working(team, run, 2)
     urgent = team.submit(workflow(pod("urgent", cpu=2), priority=team.priority("high", 100)))
     team.wait_phase(urgent)
@@ -46,7 +46,7 @@ def test_a_preempted_gang_stops_before_its_preemptor_starts_and_then_runs_again(
 
 
 def test_a_paused_run_holds_nothing_and_goes_on_when_it_is_resumed(team):
-    run = team.submit(gang(2, hold=True, on_eviction="retry"))
+    run = team.submit(gang(2, hold=True))
     working(team, run, 2)
     assert team.gangway("pause", "--now", name(run)).returncode == 0
     wait_reason(team, run, "paused")

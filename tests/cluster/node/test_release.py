@@ -3,22 +3,14 @@
 import json
 
 import pytest
-import yaml
 
 from flows import gang, gated, succeeds, wait_reason
-from lab import chart, configs
+from lab import chart
 from lab.manual import script, type_in
-from lab.objects import annotations, dig, holds, running, uid
+from lab.objects import annotations, dig, holds, load, phase, running, uid
 from traffic import uninterrupted_creation
 
 pytestmark = pytest.mark.real_kubelet
-
-
-def doctors_findings(team):
-    result = team.gangway("doctor", "-n", team.namespace, "-o", "json")
-    return {
-        each["code"]: each["severity"] for check in json.loads(result.stdout)["checks"] for each in check["findings"]
-    }
 
 
 def test_two_replicas_run_from_the_image(cluster):
@@ -28,16 +20,21 @@ def test_two_replicas_run_from_the_image(cluster):
 
 
 @pytest.mark.lab_node
-def test_the_doctor_finds_nothing_but_the_setting_that_the_install_steps_give(team):
-    assert doctors_findings(team) == {"recovery-timeout": "error"}
-    config_map = team.api.get("configmaps", configs.KUEUE_CONFIG_MAP, "kueue-system")
-    config = yaml.safe_load(config_map["data"][configs.KUEUE_CONFIG_FILE])
-    config["featureGates"] = {"DisableWaitForPodsReady": True}
-    team.patch(config_map, {"data": {configs.KUEUE_CONFIG_FILE: yaml.safe_dump(config)}})
+def test_the_readmes_commands_run_a_gang_and_the_doctor_finds_no_fault(cluster):
+    """The chart is installed already, and no ClusterQueue exists yet."""
+    cluster.wait(lambda: not cluster.api.list("clusterqueues"), "the queues of earlier tests to be gone")
+    made = [each for each in load(type_in(cluster, "gangway init")) if each["kind"] != "Namespace"]
     try:
-        assert doctors_findings(team) == {}
+        type_in(cluster, script("install.md", "Run a first gang"))
+        cluster.wait(lambda: list(map(phase, cluster.api.list("workflows", "default"))) == ["Succeeded"], "the gang")
+        assert [annotations(each)["gangway.dev/size"] for each in cluster.api.list("pods", "default")] == ["5"] * 5
+        checks = json.loads(type_in(cluster, "gangway doctor -n default -o json"))["checks"]
+        findings = {each["code"]: each["severity"] for check in checks for each in check["findings"]}
+        assert findings == {"transient-errors": "note"}
     finally:
-        team.patch(config_map, {"data": config_map["data"]})
+        type_in(cluster, "kubectl delete workflows --all; kubectl label namespace default gangway.dev/enabled-")
+        for each in made:
+            cluster.api.delete(each)
 
 
 def test_an_upgrade_under_load_refuses_no_pod_and_disturbs_no_run(team, cluster):

@@ -56,7 +56,8 @@ TEST_CASE("a pod that we have failed has not succeeded, whatever it exited with"
   const Cause cause = GENERATE(Cause::kPreempted, Cause::kDrained);
   json pod = pod_with({{"wait", 0}, {"main", 0}});
   const json stored = pod_with({{"wait", kRuns}, {"main", kRuns}});
-  pod["status"].merge_patch(failed_status(JsonParser().parse(stored.dump()), stop_message({cause, "why"}, {}), Time()));
+  pod["status"].merge_patch(failed_status(JsonParser().parse(stored.dump()), JsonParser().parse(pod.dump()),
+                                          stop_for({cause, "why"}, {}), Time()));
   CHECK_FALSE(ending_of(pod).only_sidecars_failed);
   CHECK(pod["status"].contains("message") == (cause == Cause::kPreempted));
 }

@@ -51,11 +51,9 @@ TEST_CASE("timeouts are held against the cluster's default") {
     std::string findings;
   };
   const Row row = GENERATE(values<Row>({
-      {"timeouts: {pipeline: '0'}", "", "warning spec.timeouts.tasks;warning spec.timeouts.finally;"},
-      {"timeouts: {pipeline: '0', tasks: '0'}", "", "warning spec.timeouts.finally;"},
-      {"timeouts: {pipeline: '0', tasks: '0', finally: '0'}", "", ""},
-      {"timeouts: {pipeline: '0', finally: '0'}, taskRunSpecs: [{pipelineTaskName: a, timeout: '0'}]", "", ""},
-      {"timeouts: {pipeline: '0'}", "tektonDefaultTimeout: 0", ""},
+      {"timeouts: {}", "", ""},
+      {"timeouts: {pipeline: '0'}", "", ""},
+      {"timeouts: {pipeline: '0', tasks: 2h}", "", "warning spec.timeouts.tasks;"},
       {"timeouts: {pipeline: 2h0m0s}", "tektonDefaultTimeout: 120m", "note spec.timeouts.pipeline;"},
       {"timeouts: {pipeline: 1h0m0s}", "tektonDefaultTimeout: 120m", "warning spec.timeouts.pipeline;"},
   }));

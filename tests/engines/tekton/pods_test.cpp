@@ -34,6 +34,11 @@ TEST_CASE("a number at the end of a task's name is no index") {
   CHECK(step("run", "stage-1", "run-stage-1-1").path == "/stage-1(1)");
 }
 
+TEST_CASE("an item that is named after an entry of `include` has that name, even one that ends in a number") {
+  CHECK(step("run", "train", "run-train-chief").path == "/train(run-train-chief)");
+  CHECK(step("run", "train", "run-train-python-3").path == "/train(run-train-python-3)");
+}
+
 // The hashes are md5sum's. tests/cluster/test_tekton.py has Tekton itself shorten names.
 TEST_CASE("shortened names keep their meaning") {
   const std::string run(60, 'r');

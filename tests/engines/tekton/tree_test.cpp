@@ -42,6 +42,25 @@ TEST_CASE("a matrix has as many items as Tekton makes TaskRuns") {
   CHECK(at(run, fmt::format("/work({})", size - 1)).spec == at(run, "/work(0)").spec);
 }
 
+TEST_CASE("a matrix of named entries has the same items however its Tekton names their TaskRuns") {
+  const auto [task_run, first, second] = GENERATE(table<std::string, std::string, std::string>({
+      {"run-work-0", "/work(0)", "/work(1)"},
+      {"run-work-chief", "/work(run-work-chief)", "/work(run-work-gpu-1)"},
+  }));
+  Shelf shelf;
+  shelf.put_part("work", task_run, kRunning);
+  const Run run = with_matrix("{include: [{name: chief, params: []}, {name: gpu-1, params: []}]}", shelf);
+  CHECK(at(run, "/work").children == std::vector{run.find(first), run.find(second)});
+  CHECK(at(run, first).progress == Progress::kRunning);
+}
+
+TEST_CASE("a task comes after the one whose artifact it takes") {
+  const Run run = Shelf().tasks(
+      "{name: build, taskSpec: {}}, "
+      "{name: sign, taskSpec: {}, artifacts: {inputs: [{name: image, from: tasks.build.outputs.image}]}}");
+  CHECK(at(run, "/sign").after == std::vector{run.find("/build")});
+}
+
 TEST_CASE("one combination is a plain step, and none is skipped") {
   CHECK(at(with_matrix("{params: [{name: a, value: [k]}]}"), "/work").kind == Node::Kind::kStep);
   CHECK(at(with_matrix("{params: [{name: a, value: []}, {name: b, value: [k, l]}]}"), "/work").progress ==

@@ -37,6 +37,20 @@ TEST_CASE("a budget's priority") {
        {.run = one_slot, .work = {{Key::kPriorityClass, "high"}}, .edit_work = urgent},
        with_classes,
        {"create <slot> for 1 gangway.dev/runs at priority 10 of high", slot}},
+      {"is the WorkloadPriorityClass `default` where nothing names one",
+       {.run = kReserve},
+       [](Scenario& s) {
+         hold(s);
+         s.queues.workload_priorities["default"] = 5;
+       },
+       {"create <reservation> for 1 cpu at priority 5 of default", reservation}},
+      {"is still its steps' for a slot beside that class",
+       {.run = one_slot, .work = {{Key::kPriorityClass, "high"}}},
+       [](Scenario& s) {
+         hold(s);
+         s.queues.workload_priorities["default"] = 5;
+       },
+       {"create <slot> for 1 gangway.dev/runs at priority 10 of high", slot}},
       {"is raised while a protected step is under it",
        {.run = one_slot, .work = protect},
        [](Scenario& s) {

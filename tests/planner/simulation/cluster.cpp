@@ -145,7 +145,7 @@ void move_kubelet(World& world) {
     pod.on_node = pod.started = true;
     pod.phase = Pod::Phase::kRunning;
     world.save(pod);
-  } else if (pod.terminating) {
+  } else if (pod.terminating || pod.expiring) {
     world.cut_short.insert(pod.uid);
     // Half of all steps save their work on SIGTERM, and exit with 0.
     report_end(world, pod, world.dice.one_in(2) ? Pod::Phase::kSucceeded : Pod::Phase::kFailed);

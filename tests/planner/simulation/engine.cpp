@@ -21,8 +21,8 @@ class Author {
     maybe(run_.settings, 2, Key::kAdmit, {"run", "reserve"});
     maybe(run_.settings, 5, Key::kSlots, {"{door: 1}", "{gate: 1}"});
     maybe(run_.settings, 4, Key::kKeepPlace, {"true"});
-    maybe(run_.settings, 2, Key::kOnEviction, {"retry", "retry", "protect"});
-    maybe(run_.settings, 3, Key::kOnMemberFailure, {"stop"});
+    maybe(run_.settings, 2, Key::kOnEviction, {"fail", "fail", "protect"});
+    maybe(run_.settings, 3, Key::kOnMemberFailure, {"stop", "continue", "continue"});
     maybe(run_.settings, 4, Key::kMaxRequeues, {"0", "1"});
     maybe(run_.settings, 4, Key::kStartTimeout, {"20s"});
     if (dice_.one_in(5)) run_.parallelism = 2 + dice_.below(3);
@@ -183,7 +183,7 @@ class Pass {
     if (pod->phase == Pod::Phase::kRunning) set(id, Progress::kRunning);
     if (pod->phase == Pod::Phase::kSucceeded) end(id, Progress::kSucceeded, "");
     // The simulation keeps a pod's status message where a real pod has the message that it was stopped with.
-    if (pod->phase == Pod::Phase::kFailed) end(id, Progress::kFailed, pod->stopped);
+    if (pod->phase == Pod::Phase::kFailed) end(id, Progress::kFailed, pod->stop ? pod->stop->message : "");
   }
 
   void end(NodeId id, Progress progress, const std::string& message) {

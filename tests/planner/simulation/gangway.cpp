@@ -142,13 +142,17 @@ class Writer {
   bool operator()(const action::Fail& fail) const {
     return on_pod(fail.pod, [&](Pod& pod) {
       pod.phase = Pod::Phase::kFailed;
-      pod.stopped = fail.message;
+      pod.stop = std::make_shared<const Stop>(Stop{Cause::kTimeLimit, fail.message});
     });
   }
 
-  bool operator()(const action::Stop& stop) const {
-    return on_pod(stop.pod, [&](Pod& pod) {
-      pod.stopped = stop.message;
+  bool operator()(const action::StopPod& stop) const {
+    using By = action::StopPod::By;
+    return on_pod({stop.pod.name, stop.pod.uid, stop.by == By::kEngine ? "" : stop.pod.version}, [&](Pod& pod) {
+      pod.stop = std::make_shared<const Stop>(stop.stop);
+      pod.expiring = stop.by == By::kDeadline;
+      pod.finalizer |= pod.expiring;
+      if (stop.by != By::kDeletion) return;
       pod.finalizer = pod.terminating = true;
       pod.disruption = Eviction{Cause::kDeleted, "by Gangway"};
       pod.kill_at = pod.deleted_at + std::chrono::hours(1);
@@ -257,7 +261,7 @@ void report_end(World& world, Pod& pod, Pod::Phase phase) {
   } else {
     pod.phase = ending.kind == Ending::Kind::kSucceeded ? Pod::Phase::kSucceeded : Pod::Phase::kFailed;
     pod.end_hidden = ending.kind == Ending::Kind::kHidden;
-    pod.stopped = ending.message;
+    if (ending.stop) pod.stop = std::make_shared<const Stop>(*ending.stop);
   }
   pod.ended_at = world.now;
   if (pod.end_hidden) world.hidden.insert(pod.uid);

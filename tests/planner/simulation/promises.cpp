@@ -13,7 +13,7 @@ namespace {
 bool has_exited(const Pod& pod) { return pod.phase == Pod::Phase::kSucceeded || pod.phase == Pod::Phase::kFailed; }
 bool is_gated(const Pod& pod) { return pod.gated && !pod.terminating && !has_exited(pod); }
 // The scheduler may start it, and nobody has told it to stop.
-bool may_run(const Pod& pod) { return !pod.gated && !pod.terminating && !has_exited(pod); }
+bool may_run(const Pod& pod) { return !pod.gated && !pod.terminating && !pod.expiring && !has_exited(pod); }
 bool has_containers(const Pod& pod) { return pod.on_node && !has_exited(pod); }
 
 // Every pod of the simulation asks for one CPU.
