@@ -125,9 +125,7 @@ class Outliner {
     const Entry& entry = step->second;
     part.admission = entry.admission;
     part.policy = entry.claim->policy;
-    const bool can_be_repeated = !run_[id].spec || !run_[id].spec->runs_once;
-    part.runs_again =
-        can_be_repeated && within_limit(stop_for({Cause::kDrained}, part.policy), part.policy, {}).runs_again;
+    part.runs_again = would_run_again(run_, {entry.pod, {id}}, part.policy, Cause::kDrained);
     part.requests = entry.pod->shape.requests;
     part.gang = entry.gang;
     part.reserved = entry.claim->paid_by.has_value();

@@ -13,9 +13,18 @@ namespace gangway {
 namespace {
 
 // What Gangway writes itself, and resubmission copies.
-constexpr std::array kOwnMarks{
-    mark::kHeld,  mark::kLedger,   mark::kLine,  mark::kWaiting,         mark::kRun, mark::kObserved, mark::kSubmitted,
-    mark::kUsage, mark::kNewcomer, mark::kMaker, mark::kTemplateSettings};
+constexpr std::array kOwnMarks{mark::kHeld,
+                               mark::kLedger,
+                               mark::kLine,
+                               mark::kWaiting,
+                               mark::kRun,
+                               mark::kObserved,
+                               mark::kSubmitted,
+                               mark::kUsage,
+                               mark::kNewcomer,
+                               mark::kMaker,
+                               mark::kTemplateSettings,
+                               mark::kDefaultTimeout};
 // Kubernetes' longest key.
 constexpr std::size_t kLongestKey = 317;
 

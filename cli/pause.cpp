@@ -34,9 +34,7 @@ std::string pause_run(Session& session, const Flags& flags, const Snapshot& snap
   const RunRef& run = snapshot.run->ref;
   require_opted_in(snapshot.site, run.ns);
   if (const auto step = flags.now && !flags.force ? step_without_retry(snapshot) : std::nullopt) {
-    throw InputError(fmt::format(
-        "--now would fail {}, which does not have gangway.dev/on-eviction: retry; let it finish, or add --force",
-        *step));
+    throw InputError(fmt::format("--now would fail {}, which cannot run again; let it finish, or add --force", *step));
   }
   const bool changed = change_ledger(session, run, [&](Ledger& ledger) {
     if (!ledger.pause) ledger.pause = Pause{"someone ran `gangway pause`", wall_clock()};
@@ -130,7 +128,8 @@ std::optional<std::string> step_without_retry(const Snapshot& snapshot) {
     if (!pod->live() || !pod->managed || pod->origin.helper) continue;
     const Claim claim = claim_for(*snapshot.run, *pod, snapshot.site);
     // A step that only waits for its job goes on waiting, and the job is stopped in its place.
-    if (!planner::is_launcher(claim) && claim.policy.on_eviction != OnEviction::kRetry) return claim.title;
+    if (planner::is_launcher(claim)) continue;
+    if (!would_run_again(*snapshot.run, steps_of(claim).front(), claim.policy, Cause::kPaused)) return claim.title;
   }
   return std::nullopt;
 }

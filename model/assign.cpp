@@ -206,4 +206,9 @@ std::vector<Pod> expected_pods(const Run& run, const Site& site) {
   return pods;
 }
 
+bool would_run_again(const Run& run, const Step& step, const Policy& policy, Cause cause) {
+  const auto& spec = run[step.at.node].spec;
+  return !(spec && spec->runs_once) && within_limit(stop_for({cause}, policy), policy, step.pod->requeues).runs_again;
+}
+
 }  // namespace gangway

@@ -33,4 +33,7 @@ NodeId gang_anchor(const Run& run, NodeId step, Gang gang);
 // The pods that the run's steps are expected to make, so that claims can be worked out ahead. An open loop gives one.
 std::vector<Pod> expected_pods(const Run& run, const Site& site);
 
+// Whether the step would be queued again, and not fail, if it were stopped now for that cause.
+bool would_run_again(const Run& run, const Step& step, const Policy& policy, Cause cause);
+
 }  // namespace gangway

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/assign.h"
 #include "planner/next_ledger.h"
 #include "planner/timeouts.h"
 
@@ -120,8 +121,9 @@ Clocks read_clocks(const View& view) {
 Decision stop_running_steps(const View& view, const Pause& pause, bool is_makers) {
   Decision decision;
   for (const Claim& claim : view.claims) {
-    if (is_launcher(claim) || (is_makers && claim.policy.on_eviction != OnEviction::kRetry)) continue;
+    if (is_launcher(claim)) continue;
     for (const auto& [pod, at] : steps_of(claim)) {
+      if (is_makers && !would_run_again(view.run, {pod, at}, claim.policy, Cause::kPaused)) continue;
       if (pod->running() && !pod->origin.helper)
         decision += stop(*pod, stop_for({Cause::kPaused, pause.reason}, claim.policy));
     }
@@ -135,8 +137,7 @@ const Claim* find_step_that_would_be_lost(const View& view) {
     if (is_launcher(claim)) continue;
     for (const auto& [pod, at] : steps_of(claim)) {
       if (!pod->running() || pod->origin.helper) continue;
-      if (!within_limit(stop_for({Cause::kPaused}, claim.policy), claim.policy, pod->requeues).runs_again)
-        return &claim;
+      if (!would_run_again(view.run, {pod, at}, claim.policy, Cause::kPaused)) return &claim;
     }
   }
   return nullptr;

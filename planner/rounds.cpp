@@ -68,6 +68,8 @@ std::optional<Eviction> find_failed_member(const View& view, const Claim& claim,
     if (is_stuck_to_bad_node(*pod, group)) return loss_of_member(*pod);
     // In a layer, the author may allow some members to fail and not others.
     if (!pod->on_node || !step_policy(view.run, at.node, pod, view.snapshot.site).stop_on_member_failure) continue;
+    // Its engine is making the pod again, and does not count this as a failure.
+    if (view.run.replaced.contains(pod->uid)) continue;
     // A daemon that its engine has shut down counts as a success, whatever its exit code.
     if (view.run[at.node].progress == Progress::kSucceeded) continue;
     // It was deleted after its work had succeeded, so it may yet end well.

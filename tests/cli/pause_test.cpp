@@ -16,9 +16,13 @@ TEST_CASE("--now needs a retry only for the steps that it stops") {
     std::string refused_for;
   };
   const std::vector<Case> cases{
-      {"a step", "container: {}", "", "step one"},
-      {"a step that runs again", "container: {}, metadata: {labels: {gangway.dev/on-eviction: retry}}", "", ""},
-      {"a step that is not queued", "container: {}, metadata: {labels: {gangway.dev/skip: 'true'}}", "", "step one"},
+      {"a step", "container: {}", "", ""},
+      {"a step that may not run again", "container: {}, metadata: {labels: {gangway.dev/on-eviction: fail}}", "",
+       "step one"},
+      {"a step with no requeue left", "container: {}, metadata: {labels: {gangway.dev/max-requeues: '0'}}", "",
+       "step one"},
+      {"a step that is not queued",
+       "container: {}, metadata: {labels: {gangway.dev/skip: 'true', gangway.dev/on-eviction: fail}}", "", "step one"},
       {"a launcher", "resource: {action: create}", "", ""},
       {"a launcher past helperLimit", "resource: {action: create}", "cpu: 2", "step one"},
   };

@@ -16,7 +16,7 @@ TEST_CASE("gangs with one title each get their own reason") {
                       .waiting = 8,
                       .waits = {{{wait::ForQuota(), "gang t", "q", Time(), 5}, "quota"},
                                 {{wait::ForMembers(), "gang t", "q", Time(5s), 3}, "members"}},
-                      .gangs = {{"gang t", "q", 3, 0, 0, 5}, {"gang t", "q", 5, 0, 0, 5}}};
+                      .gangs = {{"gang t", "q", 3, 0, 0, 0, 5}, {"gang t", "q", 5, 0, 0, 0, 5}}};
   CHECK(status_as_text({&run, 1}, false, Time(65s), {}) ==
         "NAME       STATE     PODS            QUEUE   WAITED   REASON\n"
         "sweep      Waiting   8 waiting\n"

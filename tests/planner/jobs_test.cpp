@@ -133,7 +133,7 @@ TEST_CASE("a run that another has started") {
          s.family.recalled = {&loan};
          s.pod().enqueued().running();
        },
-       {"stop work-0: Evicted by Kueue: by Kueue"}},
+       {"stop work-0: Evicted by Kueue: by Kueue (gangway: queue again)"}},
       {"and that slot waits for it",
        one_slot,
        [](Scenario& s) {
@@ -141,9 +141,12 @@ TEST_CASE("a run that another has started") {
          s.family.borrowed = {s.slot().admitted().evicted()->uid};
        },
        {"event Preempted", "slot for the run (0 gated): was evicted, and waits for its steps to stop"}},
-      {"pauses with its maker, and lets a step finish that cannot run again", {}, makers_pause, {kIsPaused}},
+      {"pauses with its maker, and lets a step finish that cannot run again",
+       {.work = {{Key::kOnEviction, "fail"}}},
+       makers_pause,
+       {kIsPaused}},
       {"stops one that can",
-       {.work = {{Key::kOnEviction, "retry"}}},
+       {},
        makers_pause,
        {"stop work-0: " + stored_message(stop_for({Cause::kPaused, "why"}, {})), kIsPaused}},
   });

@@ -61,7 +61,7 @@ TEST_CASE("an enqueued pod follows its run") {
        },
        {"move work-0 to other", "move work-1 to other", gang}},
       {"unless it returns to a gang that runs in the old queue",
-       {.run = elsewhere, .work = in_gang, .width = 2},
+       {.run = elsewhere, .work = {{Key::kGang, "true"}, {Key::kOnMemberFailure, "continue"}}, .width = 2},
        [](Scenario& s) {
          auto members = s.enqueued_gang(2);
          members[0].running();

@@ -19,7 +19,8 @@ void stopped_without_a_node(Scenario& s, int requeues) {
 
 TEST_CASE("a disrupted step") {
   const RunSpec retry{.work = {{Key::kOnEviction, "retry"}, {Key::kMaxRequeues, "2"}}};
-  const std::vector<std::string> requeued{"count requeue 1", "event Requeued for Deleted", "force out work-0"};
+  const std::vector<std::string> requeued{"count requeue 1", "count loss 1", "event Requeued for Deleted",
+                                          "force out work-0"};
   check_cases({
       {"keeps its pod while its engine has it as Running",
        retry,
@@ -72,11 +73,11 @@ TEST_CASE("a disrupted step") {
          s.workload_of(s.pod().enqueued().admitted()).admitted();
          s.run.ledger.requeues[requeue_key("work-0")] = 2;
        },
-       {"ungate work-0, requeue 2, with our finalizer"}},
+       {"ungate work-0, requeue 2"}},
       {"counts a false start",
        retry,
        [](Scenario& s) { stopped_without_a_node(s, 1); },
-       {"count requeue 2", "event Requeued for NotStarted", "free work-0 of our finalizer"}},
+       {"count requeue 2", "count loss 1", "event Requeued for NotStarted", "free work-0 of our finalizer"}},
       {"fails at the false start that is one too many",
        retry,
        [](Scenario& s) { stopped_without_a_node(s, 2); },

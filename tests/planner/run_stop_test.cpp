@@ -15,6 +15,7 @@ TEST_CASE("a step of a run that is told to stop") {
   const std::string marked = "mark work-0: Stopped with its run: it was told to stop before this step's work had ended";
   check_cases({
       {"is marked", {}, [](Scenario& s) { step_of_stopped_run(s); }, {marked}},
+      {"once it has a node", {}, [](Scenario& s) { step_of_stopped_run(s)->on_node = false; }, {}},
       {"only once", {}, [](Scenario& s) { step_of_stopped_run(s).stopped(Cause::kRunStopped); }, {}},
       {"keeps a success that came first",
        {},

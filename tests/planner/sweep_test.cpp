@@ -167,7 +167,7 @@ TEST_CASE("the sweep") {
       {"completes a stop that was cut short",
        {},
        [](Scenario& s) { s.pod().running().stopped(Cause::kTimeLimit); },
-       {"stop work-0: why"}},
+       {"stop work-0: Ran out of time: why"}},
       {"deletes a PodGroup that no live pod names",
        gang,
        [](Scenario& s) {

@@ -25,8 +25,8 @@ TEST_CASE("an engine's default timeout") {
   check_cases({
       {"does not run in the queue",
        {},
-       [](Scenario& s) { timed_step(s, 100h); },
-       {"step work (1 gated): waiting for Kueue to look at it"}},
+       [](Scenario& s) { s.workload_of(timed_step(s, 100h)); },
+       {"step work (1 gated): waiting for 1 cpu in queue default"}},
       {"has its whole length after a wait", {}, [](Scenario& s) { start_after(s, 5h, 6h); }, {}},
       {"ends a step that hangs", {}, [](Scenario& s) { start_after(s, 5h, 6h + 1s); }, {"event TimeLimit", stopped}},
       {"ends the run too",

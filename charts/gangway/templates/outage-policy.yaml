@@ -1,4 +1,8 @@
-{{- $helperLimit := .Values.config.helperLimit | default (dict "cpu" 1 "memory" "1Gi") -}}
+{{- /* The values of a map in CEL must all be of one type. */ -}}
+{{- $helperLimit := dict -}}
+{{- range $name, $amount := .Values.config.helperLimit | default (dict "cpu" 1 "memory" "1Gi") -}}
+{{- $_ := set $helperLimit $name (toString $amount) -}}
+{{- end -}}
 # Refuses an engine's pod that the hook has not seen. Argo and Tekton both try again, for as long as it takes, after a
 # 403 that has the words "exceeded quota". Any other refusal fails the step.
 apiVersion: admissionregistration.k8s.io/v1
@@ -33,14 +37,14 @@ spec:
         (object.spec.containers + object.spec.?initContainers.orValue([]) + [dyn(object.spec)]).map(c,
           dyn(c).?resources.?requests.orValue({}))
     - name: helperLimit
-      expression: {{ printf "dyn(%s)" (toJson $helperLimit) | quote }}
+      expression: {{ toJson $helperLimit | quote }}
   validations:
     # Argo does not try again for its agent's pod. The hook would not have queued a helper that is this small either.
     - expression: >-
         variables.isArgosHelper && !has(object.spec.resourceClaims) &&
         variables.requests.all(each, each.all(name, name in variables.helperLimit &&
           variables.requests.map(r, quantity(string(r[?name].orValue('0'))).asApproximateFloat()).sum() <=
-          quantity(string(variables.helperLimit[name])).asApproximateFloat()))
+          quantity(variables.helperLimit[name]).asApproximateFloat()))
       reason: Forbidden
       message: >-
         Gangway is not answering, so this pod cannot be queued yet. Its engine will try again, as it does after an

@@ -76,7 +76,8 @@ TEST_CASE("an elastic gang") {
          admit_all_but_one(s);
          select(s, {0, 1, 2});
        },
-       {"note that <gang> is <round 1>; stop <gang>: Evicted by Kueue: its gang has lost a member's quota",
+       {"note that <gang> is <round 1>; stop <gang>: Evicted by Kueue: its gang has lost a member's quota (gangway: "
+        "queue again)",
         "recreate work-0", "recreate work-1", "recreate work-2"}},
       {"is one pod group in a later round",
        elastic,

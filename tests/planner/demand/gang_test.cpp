@@ -5,6 +5,8 @@
 namespace gangway::testing {
 namespace {
 
+const SettingList kContinue{{Key::kOnMemberFailure, "continue"}};
+
 // A gang of two, with more settings on its template.
 RunSpec pair(SettingList more = {}, int width = 2) {
   more.emplace_back(Key::kGang, "true");
@@ -43,7 +45,7 @@ TEST_CASE("a gang that is forming") {
        },
        {"gang work (1 gated): its engine has not recorded its members yet"}},
       {"waits for a member that is still stopping",
-       pair(),
+       pair(kContinue),
        [](Scenario& s) {
          auto members = s.enqueued_gang(2);
          members[0].running();
@@ -92,7 +94,7 @@ TEST_CASE("a gang that is ready") {
        {"enqueue work-0 in <gang> of 1, rank 0 of 2",
         "gang work (1 gated): the rest follow once its first 1 have started"}},
       {"takes a retry into the group that runs",
-       pair(),
+       pair(kContinue),
        [](Scenario& s) {
          auto members = s.enqueued_gang(2);
          members[0].running();
@@ -102,7 +104,7 @@ TEST_CASE("a gang that is ready") {
        },
        {"enqueue work-1-retry in <gang> of 2, rank 1 of 2"}},
       {"takes one after Kueue has reclaimed the quota of a member that succeeded",
-       pair({}, 3),
+       pair(kContinue, 3),
        [](Scenario& s) {
          auto members = s.enqueued_gang(3);
          members[0].ended(Progress::kSucceeded);
@@ -195,7 +197,7 @@ TEST_CASE("a gang that is running") {
        },
        {}},
       {"keeps its round while a member is made again beside one that runs",
-       pair({{Key::kOnEviction, "retry"}}),
+       pair(kContinue),
        [](Scenario& s) {
          auto members = s.enqueued_gang(2);
          members[0].running();
@@ -265,7 +267,7 @@ TEST_CASE("a gang that is rebuilding") {
         "event Preempted", "stop work-0: Evicted by Kueue: by Kueue (gangway: queue again)",
         "stop work-1: Evicted by Kueue: by Kueue (gangway: queue again)"}},
       {"after a member's failure",
-       pair({{Key::kOnMemberFailure, "stop"}}),
+       pair(),
        [](Scenario& s) {
          auto members = s.enqueued_gang(2);
          members[0].running();
@@ -273,7 +275,7 @@ TEST_CASE("a gang that is rebuilding") {
          s.group_workload(2).admitted();
        },
        {"note that <gang> is <round 1>; stop <gang>: Stopped with its gang: pod work-1 failed", "event MemberFailed",
-        "stop work-0: Stopped with its gang: pod work-1 failed"}},
+        "stop and keep work-0: Stopped with its gang: pod work-1 failed"}},
       {"after a false start",
        pair({{Key::kStartTimeout, "5s"}}, 1),
        [](Scenario& s) {
@@ -298,7 +300,7 @@ TEST_CASE("a gang that is rebuilding") {
         "stop work-0: Did not start in time: 0 of 1 members had started their containers after 5s (gangway: queue "
         "again)"}},
       {"after a member's disruption",
-       pair({{Key::kOnMemberFailure, "stop"}, {Key::kOnEviction, "retry"}}),
+       pair(),
        [](Scenario& s) {
          auto members = s.enqueued_gang(2);
          members[0].running();
@@ -319,15 +321,17 @@ TEST_CASE("a gang that is rebuilding") {
          s.pod(2).enqueued().ended(Progress::kFailed)->round = s.gang();
        },
        {"note that <gang> is <round 1>; stop <gang>: Stopped with its gang: pod work-2 failed", "event MemberFailed",
-        "stop work-0: Stopped with its gang: pod work-2 failed",
-        "stop work-1: Stopped with its gang: pod work-2 failed"}},
+        "stop and keep work-0: Stopped with its gang: pod work-2 failed",
+        "stop and keep work-1: Stopped with its gang: pod work-2 failed"}},
       {"when its real size is not the one that it was enqueued with",
        pair(),
        [](Scenario& s) {
          s.pod(0).enqueued(s.gang(), 2);
          s.node(1).progress = Progress::kSkipped;
        },
-       {"note that <gang> is <round 1>; stop <gang>: Evicted by Kueue: its gang has changed size", "recreate work-0"}},
+       {"note that <gang> is <round 1>; stop <gang>: Evicted by Kueue: its gang has changed size (gangway: queue "
+        "again)",
+        "recreate work-0"}},
       {"when the last of its members are to be made again, before their pods are gone",
        pair({{Key::kOnEviction, "retry"}}),
        [](Scenario& s) {
@@ -344,7 +348,9 @@ TEST_CASE("a gang that is rebuilding") {
          s.group_workload(1).admitted();
          s.pod(0);
        },
-       {"note that <gang> is <round 1>; stop <gang>: Evicted by Kueue: its gang is forming again", "finish <gang>"}},
+       {"note that <gang> is <round 1>; stop <gang>: Evicted by Kueue: its gang is forming again (gangway: queue "
+        "again)",
+        "finish <gang>"}},
   });
 }
 

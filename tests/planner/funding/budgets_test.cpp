@@ -64,7 +64,7 @@ TEST_CASE("a slot") {
          s.slot().admitted().evicted();
          s.pod().enqueued().running();
        },
-       {"event Preempted", "stop work-0: Evicted by Kueue: by Kueue", evicted}},
+       {"event Preempted", "stop work-0: Evicted by Kueue: by Kueue (gangway: queue again)", evicted}},
       {"is kept while an enqueued step could still be ungated",
        one_slot,
        [](Scenario& s) {

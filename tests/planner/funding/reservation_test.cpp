@@ -100,6 +100,14 @@ TEST_CASE("a reservation that cannot stand in for its steps") {
   });
 }
 
+TEST_CASE("a step whose reservation has been deleted is stopped, since its quota is free again") {
+  Scenario s({.run = kReserve});
+  s.pod().paid_by({.uid = "deleted"});
+  const std::string stop =
+      "stop work-0: Evicted by Kueue: the Workload of its reservation was deleted (gangway: queue again)";
+  CHECK(std::ranges::count(s.lines(), stop) == 1);
+}
+
 TEST_CASE("a reservation's room") {
   const RunSpec steps{.run = kReserve};
   const std::string waits = "step work (1 gated): waiting for room in the reservation for the run";
