@@ -6,7 +6,7 @@ MAKEFLAGS += --no-print-directory
 
 # Test clusters that run at once. Argo spends most of its time waiting, so there can be more of them than cores.
 WORKERS ?= 4
-# For example: make lint FILES="base/text.cpp", or make cluster-test TESTS="tests/cluster/test_lab.py -k retry"
+# For example: make lint FILES="core/base/text.cpp", or make cluster-test TESTS="tests/cluster/test_lab.py -k retry"
 FILES ?=
 TESTS ?=
 PARTS ?=

@@ -1,9 +1,9 @@
 #include <mutex>
 
-#include "base/log.h"
-#include "base/text.h"
 #include "certs/source.h"
-#include "kube/file_poller.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "kube/client/file_poller.h"
 
 namespace gangway::certs {
 namespace {

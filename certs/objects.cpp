@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "kube/endpoint.h"
+#include "core/base/text.h"
+#include "kube/client/endpoint.h"
 
 namespace gangway::certs {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/json_view.h"
 #include "certs/rotation.h"
+#include "core/base/json_view.h"
 
 namespace gangway::certs {
 

@@ -5,11 +5,11 @@
 #include <deque>
 #include <mutex>
 
-#include "base/log.h"
 #include "certs/objects.h"
 #include "certs/source.h"
-#include "kube/alarm.h"
-#include "kube/watch.h"
+#include "core/base/log.h"
+#include "kube/client/alarm.h"
+#include "kube/client/watch.h"
 
 namespace gangway::certs {
 namespace {

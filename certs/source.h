@@ -8,7 +8,7 @@
 #include <string>
 
 #include "certs/rotation.h"
-#include "kube/client.h"
+#include "kube/client/client.h"
 
 namespace gangway::certs {
 

@@ -9,7 +9,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/json_view.h"
+#include "core/base/json_view.h"
 
 namespace gangway::certs {
 namespace {

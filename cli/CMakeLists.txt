@@ -1,17 +1,15 @@
-gangway_folder(USES gangway_advice gangway_server)
+# What the commands share.
+gangway_folder(USES gangway_kube_informer)
+
+add_subdirectory(plan)
+add_subdirectory(status)
+add_subdirectory(usage)
+add_subdirectory(edit)
+add_subdirectory(doctor)
+add_subdirectory(init)
+add_subdirectory(ui)
 
 add_executable(gangway main.cpp)
-target_link_libraries(gangway PRIVATE gangway_cli CLI11::CLI11)
+target_link_libraries(gangway PRIVATE gangway_cli_plan gangway_cli_edit gangway_cli_doctor gangway_cli_init gangway_cli_ui gangway_server
+                                      CLI11::CLI11)
 target_compile_definitions(gangway PRIVATE GANGWAY_VERSION="${PROJECT_VERSION}" $<$<BOOL:${GANGWAY_STATIC}>:GANGWAY_STATIC>)
-# The page's files go into the program as raw strings.
-set(page_files "")
-foreach(name index.html page.css page.js)
-  set_property(
-    DIRECTORY
-    APPEND
-    PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
-  file(READ page/${name} text)
-  string(APPEND page_files "{\"${name}\", R\"page(${text})page\"},")
-endforeach()
-file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/generated/page_files.inc CONTENT "@page_files@" @ONLY)
-target_include_directories(gangway_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "base/json_patch.h"
+#include "core/base/json_patch.h"
 
 namespace gangway::cli {
 

@@ -7,10 +7,10 @@
 #include <algorithm>
 
 #include "cli/manifests.h"
-#include "engines/engines.h"
-#include "model/names.h"
-#include "scheduling/jobs.h"
-#include "scheduling/kueue_keys.h"
+#include "core/engines/engines.h"
+#include "core/model/stored/names.h"
+#include "core/objects/jobs.h"
+#include "core/objects/kueue_keys.h"
 
 namespace gangway::cli {
 namespace {

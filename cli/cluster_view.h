@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cli/session.h"
-#include "informer/cache_informer.h"
-#include "status/run_status.h"
+#include "core/waits/run_status.h"
+#include "kube/informer/cache_informer.h"
 
 namespace gangway::cli {
 

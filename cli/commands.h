@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "base/time.h"
-#include "kube/credentials.h"
+#include "core/base/time.h"
+#include "kube/client/credentials.h"
 
 namespace gangway::cli {
 

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "model/finding.h"
-#include "model/notice.h"
-#include "model/resources.h"
+#include "core/model/kubernetes/resources.h"
+#include "core/model/run/finding.h"
+#include "core/model/stored/notice.h"
 
 namespace gangway::cli {
 

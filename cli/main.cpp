@@ -9,15 +9,15 @@
 #include <filesystem>
 #include <sstream>
 
-#include "base/json_view.h"
-#include "base/log.h"
-#include "base/spelling.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/terminal.h"
-#include "model/settings.h"
-#include "model/values.h"
+#include "core/base/json_view.h"
+#include "core/base/log.h"
+#include "core/base/spelling.h"
+#include "core/base/text.h"
+#include "core/model/settings/settings.h"
+#include "core/model/settings/values.h"
 #include "server/serve.h"
 
 namespace gangway::cli {

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "base/file.h"
-#include "base/json_patch.h"
-#include "base/text.h"
-#include "base/yaml.h"
 #include "cli/terminal.h"
+#include "core/base/file.h"
+#include "core/base/json_patch.h"
+#include "core/base/text.h"
+#include "core/base/yaml.h"
 
 namespace gangway::cli {
 namespace {

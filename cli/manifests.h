@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/json_view.h"
-#include "cache/cache.h"
+#include "core/base/json_view.h"
+#include "core/cache/cache.h"
 
 namespace gangway::cli {
 

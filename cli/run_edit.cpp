@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "base/json_patch.h"
-#include "engines/engines.h"
-#include "informer/informer.h"
+#include "core/base/json_patch.h"
+#include "core/engines/engines.h"
+#include "kube/informer/informer.h"
 
 namespace gangway::cli {
 

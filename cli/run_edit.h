@@ -7,7 +7,7 @@
 #include <string>
 
 #include "cli/session.h"
-#include "model/policy.h"
+#include "core/model/settings/policy.h"
 
 namespace gangway::cli {
 

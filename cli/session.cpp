@@ -7,8 +7,8 @@
 
 #include <boost/asio/io_context.hpp>
 
-#include "base/log.h"
-#include "kube/queries.h"
+#include "core/base/log.h"
+#include "kube/client/queries.h"
 
 namespace gangway::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cli/commands.h"
-#include "kube/client.h"
+#include "kube/client/client.h"
 
 namespace gangway::cli {
 

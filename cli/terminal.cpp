@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "base/json_view.h"
-#include "base/text.h"
+#include "core/base/json_view.h"
+#include "core/base/text.h"
 
 namespace gangway::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/finding.h"
+#include "core/model/run/finding.h"
 
 namespace gangway::cli {
 

@@ -16,23 +16,28 @@ if(BUILD_TESTING)
 endif()
 
 # gangway_folder([WITH_SUBFOLDERS] USES <targets>... [TESTS_USE <targets>...]) defines the library for the current folder, named
-# gangway_<folder>, and the program <folder>_test from the same folder under tests/.
+# gangway_<path>, and the program <path>_test from the same folder under tests/. <path> is the folder's, as in core_planner.
 function(gangway_folder)
   cmake_parse_arguments(arg "WITH_SUBFOLDERS" "" "USES;TESTS_USE" ${ARGN})
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   string(REPLACE "/" "_" name ${folder})
-
-  # An include root that holds this folder alone.
-  set(root ${PROJECT_BINARY_DIR}/include/${name})
-  cmake_path(GET folder PARENT_PATH parent)
-  file(MAKE_DIRECTORY ${root}/${parent})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${folder} SYMBOLIC)
 
   if(arg_WITH_SUBFOLDERS)
     set(find GLOB_RECURSE)
   else()
     set(find GLOB)
   endif()
+
+  # An include root that holds this folder's headers alone, and not those of a subfolder that is a library of its own.
+  set(root ${PROJECT_BINARY_DIR}/include/${name})
+  file(REMOVE_RECURSE ${root})
+  file(${find} headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.h)
+  foreach(header ${headers})
+    cmake_path(GET header PARENT_PATH parent)
+    file(MAKE_DIRECTORY ${root}/${parent})
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${header} ${root}/${header} SYMBOLIC)
+  endforeach()
+
   file(${find} sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(gangway_${name} STATIC ${sources})

@@ -19,7 +19,7 @@ if(BUILD_TESTING)
 
   add_executable(fuzz_test EXCLUDE_FROM_ALL ${folder}/replay_test.cpp)
   target_compile_options(fuzz_test PRIVATE -O0)
-  target_link_libraries(fuzz_test PRIVATE fuzz_targets gangway_kube test_main)
+  target_link_libraries(fuzz_test PRIVATE fuzz_targets gangway_kube_client test_main)
   add_test(
     NAME fuzz
     COMMAND fuzz_test
@@ -27,8 +27,8 @@ if(BUILD_TESTING)
   add_dependencies(unit_tests fuzz_test)
 
   # Defined in every build, so that the linter knows how to compile it. It takes from kube/ only what does no I/O.
-  add_executable(fuzzer EXCLUDE_FROM_ALL ${folder}/libfuzzer.cpp kube/line_splitter.cpp kube/message.cpp
-                                         kube/resource.cpp kube/watch_machine.cpp)
+  add_executable(fuzzer EXCLUDE_FROM_ALL ${folder}/libfuzzer.cpp kube/client/line_splitter.cpp kube/client/message.cpp
+                                         kube/client/resource.cpp kube/client/watch_machine.cpp)
   target_link_libraries(fuzzer PRIVATE fuzz_targets)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   if(GANGWAY_FUZZ)

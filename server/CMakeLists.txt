@@ -1,1 +1,3 @@
-gangway_folder(USES gangway_certs gangway_controller gangway_webhooks PkgConfig::prometheus TESTS_USE fake_api_server)
+add_subdirectory(controller)
+add_subdirectory(http)
+gangway_folder(USES gangway_certs gangway_server_controller gangway_server_http gangway_webhooks PkgConfig::prometheus)

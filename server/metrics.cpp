@@ -9,9 +9,9 @@
 #include <array>
 #include <map>
 
-#include "keys/contender.h"
-#include "model/eviction.h"
-#include "server/listener.h"
+#include "core/coordinator/keys/contender.h"
+#include "core/model/run/eviction.h"
+#include "server/http/listener.h"
 
 namespace gangway::server {
 namespace {

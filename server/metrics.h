@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "controller/observer.h"
+#include "server/controller/observer.h"
 #include "webhooks/review.h"
 
 namespace gangway::server {

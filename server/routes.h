@@ -1,9 +1,9 @@
 // What Gangway's two listeners answer.
 #pragma once
 
-#include "base/lane.h"
-#include "cache/cache.h"
-#include "server/listener.h"
+#include "core/base/lane.h"
+#include "core/cache/cache.h"
+#include "server/http/listener.h"
 #include "server/metrics.h"
 
 namespace gangway::server {

@@ -11,12 +11,12 @@
 #include <optional>
 #include <random>
 
-#include "base/log.h"
 #include "certs/source.h"
-#include "controller/loop.h"
-#include "informer/cache_informer.h"
-#include "kube/election.h"
-#include "kube/file_poller.h"
+#include "core/base/log.h"
+#include "kube/client/election.h"
+#include "kube/client/file_poller.h"
+#include "kube/informer/cache_informer.h"
+#include "server/controller/loop.h"
 #include "server/routes.h"
 
 namespace gangway::server {

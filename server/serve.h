@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "base/time.h"
-#include "kube/credentials.h"
+#include "core/base/time.h"
+#include "kube/client/credentials.h"
 
 namespace gangway::server {
 

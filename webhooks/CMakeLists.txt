@@ -1,1 +1,1 @@
-gangway_folder(USES gangway_advice gangway_cache)
+gangway_folder(USES gangway_core_advice gangway_core_cache)

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "engines/engines.h"
-#include "model/assign.h"
-#include "model/names.h"
-#include "scheduling/jobs.h"
+#include "core/claims/assign.h"
+#include "core/engines/engines.h"
+#include "core/model/stored/names.h"
+#include "core/objects/jobs.h"
 #include "webhooks/maker.h"
 
 namespace gangway::webhooks {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/budgets.h"
-#include "model/maker.h"
+#include "core/claims/budgets.h"
+#include "core/claims/maker.h"
 
 namespace gangway::webhooks {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/assign.h"
-#include "model/names.h"
-#include "planner/ending.h"
-#include "scheduling/pod_edit.h"
+#include "core/claims/assign.h"
+#include "core/model/stored/names.h"
+#include "core/objects/pod_edit.h"
+#include "core/planner/ending.h"
 #include "webhooks/pods.h"
 
 namespace gangway::webhooks {

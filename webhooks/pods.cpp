@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "engines/engines.h"
-#include "model/assign.h"
-#include "model/helper_nodes.h"
-#include "model/names.h"
-#include "planner/shortcuts.h"
-#include "scheduling/kueue_keys.h"
-#include "scheduling/placement.h"
-#include "scheduling/pod_edit.h"
-#include "scheduling/read.h"
+#include "core/claims/assign.h"
+#include "core/claims/helper_nodes.h"
+#include "core/engines/engines.h"
+#include "core/model/stored/names.h"
+#include "core/objects/kueue_keys.h"
+#include "core/objects/placement.h"
+#include "core/objects/pod_edit.h"
+#include "core/objects/read.h"
+#include "core/planner/shortcuts.h"
 
 namespace gangway::webhooks {
 namespace {

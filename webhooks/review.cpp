@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "base/json_limits.h"
-#include "base/text.h"
-#include "engines/engines.h"
-#include "model/limits.h"
-#include "scheduling/jobs.h"
+#include "core/base/json_limits.h"
+#include "core/base/text.h"
+#include "core/engines/engines.h"
+#include "core/model/run/limits.h"
+#include "core/objects/jobs.h"
 #include "webhooks/jobs.h"
 #include "webhooks/pod_status.h"
 #include "webhooks/pods.h"

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <variant>
 
-#include "cache/cache.h"
+#include "core/cache/cache.h"
 
 namespace gangway {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "model/budgets.h"
-#include "model/key_scopes.h"
-#include "model/names.h"
+#include "core/claims/budgets.h"
+#include "core/claims/key_scopes.h"
+#include "core/model/stored/names.h"
 #include "webhooks/maker.h"
 
 namespace gangway::webhooks {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "advice/advise.h"
+#include "core/advice/advise.h"
 
 namespace gangway::webhooks {
 namespace {

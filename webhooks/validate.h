@@ -1,7 +1,7 @@
 // Refuses runs and templates that can never work, and warns about what may surprise.
 #pragma once
 
-#include "engines/engines.h"
+#include "core/engines/engines.h"
 #include "webhooks/verdict.h"
 
 namespace gangway::webhooks {

@@ -5,11 +5,11 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json_patch.h"
-#include "base/json_view.h"
-#include "base/time.h"
-#include "cache/cache.h"
-#include "cache/reader.h"
+#include "core/base/json_patch.h"
+#include "core/base/json_view.h"
+#include "core/base/time.h"
+#include "core/cache/cache.h"
+#include "core/cache/reader.h"
 
 namespace gangway::webhooks {
 

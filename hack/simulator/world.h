@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "line/board.h"
+#include "core/coordinator/line/board.h"
 
 namespace gangway::simulator {
 

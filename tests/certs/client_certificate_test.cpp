@@ -8,7 +8,7 @@
 
 #include "certs/x509.h"
 #include "tests/catch.h"
-#include "tests/kube/fakes/server.h"
+#include "tests/kube/client/fakes/server.h"
 
 namespace gangway::certs {
 namespace {

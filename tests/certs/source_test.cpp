@@ -5,9 +5,9 @@
 #include <set>
 
 #include "certs/objects.h"
-#include "tests/base/scratch.h"
 #include "tests/catch.h"
-#include "tests/kube/fakes/store.h"
+#include "tests/core/base/scratch.h"
+#include "tests/kube/client/fakes/store.h"
 
 namespace gangway::certs {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "base/yaml.h"
 #include "cli/cluster_view.h"
+#include "core/base/yaml.h"
 
 namespace gangway::cli {
 

@@ -1,4 +1,4 @@
-"""The doctor on a real cluster. tests/cli/doctor_test.cpp has every finding."""
+"""The doctor on a real cluster. tests/cli/doctor/doctor_test.cpp has every finding."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""`gangway move`. tests/cli/move_test.cpp has every setting that can win over it."""
+"""`gangway move`. tests/cli/edit/move_test.cpp has every setting that can win over it."""
 
 import pytest
 

@@ -67,7 +67,7 @@ def test_the_files_of_a_release_have_todays_version():
 def test_settings():
     page = "docs/settings.md"
     assert names(page, "Inherited by steps") | names(page, "For the run") == strings_of(
-        "model/settings.cpp", "kKeyNames"
+        "core/model/settings/settings.cpp", "kKeyNames"
     )
 
 
@@ -94,7 +94,7 @@ def test_every_command_line_in_a_snippet_has_a_real_command_and_real_flags():
 
 def test_every_setting_that_a_page_names_exists():
     sources = "".join(
-        each.read_text() for folder in ("model", "certs", "engines") for each in (ROOT / folder).rglob("*.*")
+        each.read_text() for folder in ("core/model", "certs", "core/engines") for each in (ROOT / folder).rglob("*.*")
     )
     named = {key for page in PAGES for key in re.findall(r"gangway\.dev/[a-zA-Z][-a-z]*[a-z]", page.read_text())}
     assert {key for key in named if f'"{key}' not in sources} == set()
@@ -124,20 +124,18 @@ def test_alerts():
 
 
 def test_reasons_of_waits():
-    assert names("docs/reasons.md", "Waits") == strings_of("status/wording.cpp", "13> kNames")
+    assert names("docs/reasons.md", "Waits") == strings_of("core/waits/wording.cpp", "13> kNames")
 
 
 def test_causes_of_disruptions():
     assert names("docs/disruptions.md", "Causes") == set(
-        re.findall(r'^    \{"(\w+)", "', read("model/eviction.cpp"), re.MULTILINE)
+        re.findall(r'^    \{"(\w+)", "', read("core/model/run/eviction.cpp"), re.MULTILINE)
     )
 
 
 def test_reasons_of_events():
     sources = "".join(
-        each.read_text()
-        for folder in ("planner", "controller", "keys", "model", "status")
-        for each in (ROOT / folder).rglob("*.*")
+        each.read_text() for folder in ("core", "server/controller") for each in (ROOT / folder).rglob("*.*")
     )
     documented = names("docs/reasons.md", "Events")
     assert set(re.findall(r'RecordEvent\{(?:\.reason = )?"(\w+)"', sources)) <= documented

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "base/json_patch.h"
-#include "model/settings.h"
+#include "core/base/json_patch.h"
+#include "core/model/settings/settings.h"
 #include "tests/fuzz/targets.h"
 
 namespace gangway::fuzz {

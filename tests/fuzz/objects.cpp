@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/file.h"
-#include "base/text.h"
-#include "base/yaml.h"
-#include "engines/argo/compression.h"
-#include "model/assign.h"
-#include "status/wording.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/base/yaml.h"
+#include "core/claims/assign.h"
+#include "core/engines/argo/compression.h"
+#include "core/waits/wording.h"
 #include "tests/fuzz/targets.h"
 #include "webhooks/review.h"
 

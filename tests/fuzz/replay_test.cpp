@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
 #include "tests/catch.h"
 #include "tests/fuzz/targets.h"
 

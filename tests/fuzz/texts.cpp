@@ -2,16 +2,16 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/file.h"
-#include "base/text.h"
-#include "base/yaml.h"
-#include "engines/argo/compression.h"
-#include "engines/argo/node_name.h"
-#include "engines/tekton/names.h"
-#include "model/config.h"
-#include "model/ledger.h"
-#include "model/names.h"
-#include "model/run.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/base/yaml.h"
+#include "core/engines/argo/compression.h"
+#include "core/engines/argo/node_name.h"
+#include "core/engines/tekton/names.h"
+#include "core/model/run/run.h"
+#include "core/model/settings/config.h"
+#include "core/model/stored/ledger.h"
+#include "core/model/stored/names.h"
 #include "tests/fuzz/targets.h"
 
 namespace gangway::fuzz {

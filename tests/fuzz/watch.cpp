@@ -1,5 +1,5 @@
 // The target for what the API server sends: watch streams and pages of lists.
-#include "kube/watch_machine.h"
+#include "kube/client/watch_machine.h"
 #include "tests/fuzz/targets.h"
 
 namespace gangway::fuzz {

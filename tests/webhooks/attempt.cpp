@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "model/names.h"
-#include "scheduling/pod_edit.h"
-#include "tests/cache/cluster.h"
+#include "core/base/text.h"
+#include "core/model/stored/names.h"
+#include "core/objects/pod_edit.h"
+#include "tests/core/cache/cluster.h"
 #include "webhooks/review.h"
 
 namespace gangway::test {

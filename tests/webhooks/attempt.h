@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cache/cache.h"
+#include "core/cache/cache.h"
 
 namespace gangway::test {
 

@@ -1,7 +1,7 @@
 // Every way in which a pod can be stopped, against how its work exits, its layout, and `on-eviction`.
 #include <functional>
 
-#include "model/engine.h"
+#include "core/model/run/engine.h"
 #include "tests/catch.h"
 #include "tests/webhooks/attempt.h"
 

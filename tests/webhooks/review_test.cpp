@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "base/file.h"
-#include "base/text.h"
-#include "tests/cache/cluster.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
 #include "tests/catch.h"
+#include "tests/core/cache/cluster.h"
 
 namespace gangway::test {
 namespace {

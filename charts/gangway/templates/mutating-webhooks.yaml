@@ -92,7 +92,7 @@ webhooks:
     rules:
       - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods/status]}
     matchConditions:
-      # These follow planner/ending.h, and are written so that a pod which ends by itself causes no call.
+      # These follow core/planner/ending.h, and are written so that a pod which ends by itself causes no call.
       #
       # If the pod's end is stored already, the write would undo what we made of that end. If not, the write ends the
       # pod or one more of its containers.

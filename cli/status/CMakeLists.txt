@@ -1,0 +1,1 @@
+gangway_folder(USES gangway_cli gangway_core_advice)

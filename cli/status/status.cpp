@@ -1,0 +1,258 @@
+#include "cli/status/status.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+
+#include "cli/follow.h"
+#include "cli/json.h"
+#include "cli/status/observed.h"
+#include "core/coordinator/keys/board.h"
+#include "core/coordinator/line/line.h"
+#include "core/waits/annotation.h"
+#include "core/waits/wording.h"
+
+namespace gangway::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLoopOverdue = 10s;
+
+// With less to go on than the loop has, a caller takes the loop's word over its own plan.
+std::vector<Wait> waits_to_show(const ClusterView& cluster, const Run& run, std::vector<Wait> own) {
+  // Who holds a key is only guessed, and a holder between two steps cannot be seen.
+  const bool misses_key =
+      run.waiting.find(kWaitingForKey) != std::string::npos && std::ranges::count(own, Reason::kKey, reason_of) == 0;
+  if (cluster.knows_queues() && cluster.knows_settings() && !misses_key) return own;
+  if (!run.waiting.empty()) return read_waiting(run.waiting, own, run.created);
+  std::erase_if(
+      own, [](const Wait& wait) { return reason_of(wait) != Reason::kPaused && reason_of(wait) != Reason::kMembers; });
+  return own;
+}
+
+std::vector<ChildJob> jobs_of(const ClusterView& cluster, const RunRef& run) {
+  std::vector<ChildJob> found;
+  for (const auto& [resource, jobs] : cluster.jobs) {
+    for (const auto& [key, job] : jobs) {
+      if (job.run_uid != run.uid) continue;
+      found.push_back(job);
+      if (const auto fault = cluster.cache.queues().fault(run.ns, job.queue); fault && cluster.knows_queues())
+        found.back().why = wait::QueueCannotAdmit{*fault};
+    }
+  }
+  return found;
+}
+
+std::vector<PlaceInLine> places_of(const ClusterView& cluster, const Run& run, const Plan& planned) {
+  std::vector<PlaceInLine> places;
+  if (!cluster.knows_queues()) {
+    for (const auto& [queue, notice] : read_notices(run.notices)) places.push_back({queue, notice});
+    return places;
+  }
+  for (const auto& [queue, standing] : planned.report.standings) {
+    if (line::waiting_since(standing)) places.push_back({queue, standing.notice});
+  }
+  return places;
+}
+
+void add_uses(const ClusterView& cluster, const Snapshot& snapshot, const Plan& planned, RunStatus& status) {
+  for (const auto* workloads : {&snapshot.workloads, &snapshot.jobs}) {
+    for (const Workload* each : *workloads) {
+      const auto* admission = cluster.cache.usage().of(status.workloads.emplace_back(each->ns + "/" + each->name));
+      if (admission != nullptr) add(status.uses[admission->cluster_queue].held, admission->amounts);
+      if (each->reserved || !each->open() || each->role == Workload::Role::kPlaceholder) continue;
+      auto& priority = status.uses[cluster.queue_name(each->ns, each->queue)].priority;
+      priority = std::max(priority, std::optional(each->priority));
+    }
+  }
+  for (const auto& [queue, standing] : planned.report.standings) {
+    for (const line::Batch& batch : standing.batches)
+      status.uses[queue].priority = std::max(status.uses[queue].priority, std::optional(batch.kind.priority));
+  }
+}
+
+// What the loop would have from the last plans of all runs.
+struct Others {
+  std::map<RunKey, std::vector<LockShare>> shares;
+  keys::Board keys;
+};
+
+// The Leases are in Gangway's namespace, which few may read. A template contends only once its run has its key.
+void guess_keys(const ClusterView& cluster, keys::Board& board, Time now) {
+  std::vector<RunKey> runs = cluster.cache.run_keys();
+  std::erase_if(runs, [&](const RunKey& key) {
+    const Run* run = cluster.cache.find_run(key);
+    return run == nullptr || run->ended || !may_have_budgets(*run, cluster.cache.site(run->ref.ns));
+  });
+  for (int level = 0; level < 2 && (level == 0 || board.keys_in_use() > 0); ++level) {
+    for (const RunKey& key : runs) {
+      Snapshot snapshot = cluster.cache.snapshot(key);
+      snapshot.keys = board.standings_of(key);
+      board.record(key, plan(snapshot, now).keys);
+    }
+    board.guess();
+  }
+}
+
+Others hear_others(const ClusterView& cluster, Time now) {
+  Others others;
+  guess_keys(cluster, others.keys, now);
+  const auto holds_lock = [](const Node& node) { return !node.held_locks.empty(); };
+  for (const RunKey& key : cluster.cache.run_keys()) {
+    const Run* run = cluster.cache.find_run(key);
+    if (run != nullptr && std::ranges::any_of(run->nodes, holds_lock))
+      others.shares.emplace(key, plan(cluster.cache.snapshot(key), now).shares);
+  }
+  return others;
+}
+
+// The loop cannot say this itself: whatever refuses the end of the hold refuses the annotation too.
+std::optional<Wait> overdue_end_of_hold(const Snapshot& snapshot, const Plan& planned, Time now) {
+  const auto* write = planned.actions.empty() ? nullptr : std::get_if<action::WriteRun>(&planned.actions.front());
+  if (write == nullptr || write->held != false || snapshot.run->ended) return std::nullopt;
+  std::optional<Time> admitted;
+  for (const Workload* workload : snapshot.workloads) admitted = std::max(admitted, workload->admitted_at);
+  if (!admitted || now < *admitted + kLoopOverdue) return std::nullopt;
+  return Wait{wait::HoldNotEnded(), std::string(kTheRun), "", *admitted};
+}
+
+// Null unless the action lets a pod go on.
+const action::Target* pod_that_awaits(const Action& each) {
+  if (const auto* enqueue = std::get_if<action::Enqueue>(&each)) return &enqueue->pod;
+  if (const auto* ungate = std::get_if<action::Ungate>(&each)) return &ungate->pod;
+  if (const auto* exempt = std::get_if<action::Exempt>(&each)) return &exempt->pod;
+  const auto* pay = std::get_if<action::Pay>(&each);
+  return pay != nullptr ? &pay->pod : nullptr;
+}
+
+// Nor can the loop say that it is down. It acts within a moment of the last change to a run's pods and Workloads.
+std::optional<Wait> overdue_start(const Snapshot& snapshot, const Plan& planned, Time now) {
+  const auto pods = static_cast<int>(std::ranges::count_if(planned.actions, pod_that_awaits));
+  Time last_change;
+  for (const Pod* pod : snapshot.pods) last_change = std::max({last_change, pod->created, pod->ended_at});
+  for (const Workload* workload : snapshot.workloads)
+    last_change = std::max(last_change, workload->admitted_at.value_or(Time()));
+  if (pods == 0 || now < last_change + kLoopOverdue) return std::nullopt;
+  return Wait{wait::ForGangway(), std::string(kTheRun), "", last_change, pods};
+}
+
+// The loop says this only of a run that it holds, to spare a write to every other.
+std::optional<Wait> wait_for_engine(const Snapshot& snapshot) {
+  const Run& run = *snapshot.run;
+  if (snapshot.site.ns.mode != Mode::kOn || run.ended || run.managed_elsewhere || run.hold == Hold::kAuthors)
+    return std::nullopt;
+  if (!snapshot.pods.empty() || (run.noticed && run.ready)) return std::nullopt;
+  return Wait{wait::RunNotReady{run[kRoot].awaited_lock.value_or(Lock()).name}, std::string(kTheRun), "", run.created};
+}
+
+RunStatus status_of_run(const ClusterView& cluster, const Others& others, const RunKey& key, Time now) {
+  Snapshot snapshot = cluster.cache.snapshot(key);
+  snapshot.keys = others.keys.standings_of(key);
+  for (const auto& [other, theirs] : others.shares) {
+    if (other != key) std::ranges::copy(theirs, std::back_inserter(snapshot.other_shares));
+  }
+  const Run& run = *snapshot.run;
+  Plan planned = plan(snapshot, now);
+  if (auto overdue = overdue_end_of_hold(snapshot, planned, now)) planned.waits.push_back(std::move(*overdue));
+  const auto overdue_pods = cluster.knows_queues() ? overdue_start(snapshot, planned, now) : std::nullopt;
+  RunStatus status{.ref = run.ref,
+                   .created = run.created,
+                   .gangs = std::move(planned.gangs),
+                   .jobs = jobs_of(cluster, run.ref),
+                   .places = places_of(cluster, run, planned)};
+  add_uses(cluster, snapshot, planned, status);
+  auto shown = waits_to_show(cluster, run, std::move(planned.waits));
+  if (overdue_pods && shown.empty()) shown.push_back(*overdue_pods);
+  if (auto engine = wait_for_engine(snapshot); engine && shown.empty()) shown.push_back(std::move(*engine));
+  for (const Wait& wait : shown) status.waits.push_back({wait, explain(wait, snapshot.queues, run.ref.ns)});
+  std::erase_if(status.gangs, [](const GangStatus& gang) { return gang.waiting + gang.running + gang.failed == 0; });
+  for (const Pod* pod : snapshot.pods) {
+    status.running += pod->running() && !pod->hindrance ? 1 : 0;
+    status.waiting += pod->waiting() || pod->hindrance ? 1 : 0;
+  }
+  const bool waits = status.waiting > 0 || !status.waits.empty() || run.hold == Hold::kOurs;
+  status.state = waits && status.running == 0 ? "Waiting" : "Running";
+  if (run.hold == Hold::kAuthors) status.state = "Suspended";
+  if (snapshot.site.ns.mode == Mode::kObserve && !waits) status.state = "Observed";
+  if (run.ledger.pause || snapshot.family.makers_pause) status.state = "Paused";
+  if (run.ended) status.state = "Ended";
+  return status;
+}
+
+std::string show(const ClusterView& cluster, const Flags& flags, std::string_view wanted, Time shown_at) {
+  const auto runs = status_of(cluster, wanted, wall_clock());
+  if (flags.format == Format::kJson) return status_as_json(runs);
+  return runs.empty() ? "" : status_as_text(runs, flags.all_namespaces, shown_at, Style::of_stdout());
+}
+
+// Until it is interrupted, or the named run has ended.
+void follow_status(Session& session, ClusterView& cluster, const Flags& flags) {
+  const RunKey key = flags.run.empty() ? "" : cluster.find(flags.run);
+  const auto is_deleted = [&] { return !key.empty() && cluster.cache.find_run(key) == nullptr; };
+  follow(session, cluster, flags,
+         {.show = [&](Time shown_at) { return is_deleted() ? "" : show(cluster, flags, flags.run, shown_at); },
+          .empty = "No runs.\n",
+          .is_over = [&] { return is_deleted() || (!key.empty() && cluster.cache.find_run(key)->ended); }});
+  if (is_deleted()) complain("The run was deleted.");
+}
+
+std::string nothing_to_show(const ClusterView& cluster) {
+  const auto ended = std::ranges::count_if(cluster.cache.run_keys(), [&](const RunKey& key) {
+    const Run* run = cluster.cache.find_run(key);
+    return run != nullptr && run->ended;
+  });
+  if (ended == 0) return fmt::format("No runs found{}.", cluster.in_namespace());
+  return fmt::format("No runs are under way{}, and {} ended.", cluster.in_namespace(), counted(ended, "run"));
+}
+
+}  // namespace
+
+std::vector<RunStatus> status_of(const ClusterView& cluster, std::string_view wanted, Time now) {
+  const Others others = hear_others(cluster, now);
+  if (!wanted.empty()) return {status_of_run(cluster, others, cluster.find(wanted), now)};
+  std::vector<RunStatus> runs;
+  for (const RunKey& key : cluster.cache.run_keys()) {
+    const Run* run = cluster.cache.find_run(key);
+    if (run == nullptr || run->ended) continue;
+    RunStatus status = status_of_run(cluster, others, key, now);
+    // What was held before a namespace opted out still counts.
+    if (cluster.cache.site(run->ref.ns).ns.mode != Mode::kOff || status.waiting > 0 || !status.waits.empty())
+      runs.push_back(std::move(status));
+  }
+  std::ranges::sort(runs, {}, [](const RunStatus& run) { return std::tie(run.ref.ns, run.created, run.ref.name); });
+  return runs;
+}
+
+int status_command(const Flags& flags) {
+  Session session(flags);
+  ClusterView cluster;
+  view_cluster(session, flags, cluster);
+  require_runs(cluster);
+  view_jobs(session, flags, cluster);
+  const bool opted_out = !cluster.ns.empty() && cluster.cache.site(cluster.ns).ns.mode == Mode::kOff;
+  if (opted_out) {
+    complain(
+        fmt::format("Namespace {} lacks the label gangway.dev/enabled=true, so its runs are not queued. To opt in: {}",
+                    cluster.ns, init_command_for(cluster.ns)));
+  }
+  if (flags.watch) {
+    follow_status(session, cluster, flags);
+    return 0;
+  }
+  const auto observed = flags.run.empty() ? observe(session, cluster) : std::vector<Observation>();
+  if (flags.format == Format::kJson) {
+    auto all = status_as_data(status_of(cluster, flags.run, wall_clock()));
+    if (!observed.empty()) all["observed"] = observations_as_data(observed);
+    print(indented(all));
+  } else if (const auto view = show(cluster, flags, flags.run, wall_clock()); !view.empty() || !observed.empty()) {
+    print(view + observations_as_text(observed, Style::of_stdout()).substr(view.empty() ? 1 : 0));
+  } else if (!opted_out) {
+    complain(nothing_to_show(cluster));
+  }
+  return 0;
+}
+
+}  // namespace gangway::cli

@@ -1,0 +1,11 @@
+# Nothing here does I/O. A folder uses only those before it.
+add_subdirectory(base)
+add_subdirectory(model)
+add_subdirectory(claims)
+add_subdirectory(engines)
+add_subdirectory(objects)
+add_subdirectory(waits)
+add_subdirectory(coordinator)
+add_subdirectory(planner)
+add_subdirectory(advice)
+add_subdirectory(cache)

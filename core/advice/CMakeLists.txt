@@ -1,0 +1,1 @@
+gangway_folder(USES gangway_core_claims gangway_core_waits TESTS_USE gangway_core_cache)

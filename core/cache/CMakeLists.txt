@@ -1,0 +1,1 @@
+gangway_folder(USES gangway_core_engines gangway_core_objects gangway_core_planner)

@@ -1,0 +1,82 @@
+#include "core/claims/budget_terms.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace gangway {
+namespace {
+
+constexpr std::string_view kWithoutReservation = "use gangway.dev/admit: step or run for it";
+
+struct QueuedStep {
+  NodeId node;
+  // nullopt if its WorkloadPriorityClass does not exist.
+  std::optional<Priority> priority;
+};
+
+// One step for each template in each graph or loop, since those have the same settings.
+void find_queued_steps(const Run& run, std::span<const NodeId> siblings, const Site& site,
+                       std::vector<QueuedStep>& found) {
+  std::set<const Template*> seen;
+  for (const NodeId id : siblings) {
+    const Node& node = run[id];
+    if (node.progress == Progress::kSkipped) continue;
+    find_queued_steps(run, node.children, site, found);
+    if (node.kind != Node::Kind::kStep || node.spec->launcher || !seen.insert(node.spec.get()).second) continue;
+    const Policy policy = step_policy(run, id, nullptr, site);
+    const std::string& own = node.spec->pod_priority_class;
+    if (!policy.skip && !policy.undecided)
+      found.push_back({id, site.queues.priority_of(policy.priority_class, own.empty() ? run.pod_priority_class : own)});
+  }
+}
+
+std::vector<QueuedStep> queued_steps(const Run& run, const Claim& budget, const Site& site) {
+  std::vector<QueuedStep> found;
+  find_queued_steps(run, std::get<Budget>(budget.demand).covers, site, found);
+  return found;
+}
+
+}  // namespace
+
+std::optional<Priority> budget_priority(const Run& run, const Claim& budget, const Site& site) {
+  std::optional<Priority> highest;
+  if (budget.policy.priority_class.empty() || budget.policy.priority_class == kDefaultPriorityClass) {
+    for (const auto& [node, priority] : queued_steps(run, budget, site)) {
+      // An exit handler may be urgent, which says nothing of the work before it.
+      if (priority && !run[node].exit && (!highest || priority->value > highest->value)) highest = priority;
+    }
+  }
+  return highest ? highest : site.queues.priority_of(budget.policy.priority_class, run.pod_priority_class);
+}
+
+std::string objection_to(const Run& run, const Claim& reservation, const Site& site) {
+  const ClusterQueue* queue = site.queues.behind(run.ref.ns, reservation.policy.queue);
+  if (queue != nullptr && site.queues.is_topology_aware(*queue)) {
+    return fmt::format("queue {} is topology-aware, and Kueue cannot choose nodes for pods that are yet to come; {}",
+                       reservation.policy.queue, kWithoutReservation);
+  }
+  const auto steps = queued_steps(run, reservation, site);
+  for (const auto& [node, priority] : steps) {
+    if (const auto why = objection_to(run[node].spec->shape); !why.empty())
+      return fmt::format("step {} {}", run[node].name, why);
+    const auto& [first, firsts] = steps.front();
+    if (!priority || !firsts || priority->value == firsts->value) continue;
+    return fmt::format(
+        "steps {} and {} have the priorities {} and {}, and a reservation has one; give them the same "
+        "priorityClassName, or set {} on the run",
+        run[first].name, run[node].name, firsts->value, priority->value, key_name(Key::kPriorityClass));
+  }
+  return "";
+}
+
+std::string objection_to(const Shape& shape) {
+  if (shape.claims_devices)
+    return fmt::format("has resourceClaims, whose devices a reservation cannot hold; {}", kWithoutReservation);
+  if (shape.wants_topology)
+    return fmt::format("asks Kueue for a topology, which a reservation cannot hold; {}", kWithoutReservation);
+  return "";
+}
+
+}  // namespace gangway

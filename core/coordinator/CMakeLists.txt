@@ -1,0 +1,2 @@
+add_subdirectory(line)
+add_subdirectory(keys)

@@ -1,0 +1,106 @@
+// What a run's plan says of its concurrency keys, and what it is answered.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/claims/budgets.h"
+
+namespace gangway::keys {
+
+// "<namespace>/<run tag>"
+using RunId = std::string;
+// The name of the key's Lease: "<namespace>.run-<hash>", or the same with "template".
+using KeyId = std::string;
+
+struct Submission {
+  Time at;
+  RunId run;
+  std::string name;
+
+  auto operator<=>(const Submission&) const = default;
+};
+
+// A key, and the Node::path of the scope that takes it. That is empty for a whole run.
+struct Place {
+  KeyId key;
+  std::string path;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+struct Contender {
+  enum class State : std::uint8_t {
+    kReady,
+    // Its engine is about to take it up, and those behind it wait for that.
+    kNotReady,
+    // It is paused, or lacks something that comes before the key. Those behind it pass.
+    kAside,
+    // It needs the key only until its pods have stopped.
+    kLeaving,
+  };
+
+  Place place;
+  ConcurrencyKey terms;
+  State state = State::kReady;
+  // Something of it has quota or is enqueued, which shows a holder to whoever cannot read the Lease.
+  bool under_way = false;
+  // The runs that have started this one. They wait for it, so it shares a key that one of them holds.
+  std::vector<RunId> makers;
+
+  // If it is a holder, it stays one.
+  [[nodiscard]] bool keeps_key() const { return state != State::kAside || under_way; }
+  // It ends older runs, and newer ones may end it.
+  [[nodiscard]] bool supersedes() const {
+    return terms.on_conflict == OnConflict::kReplace || terms.on_conflict == OnConflict::kCancel;
+  }
+
+  bool operator==(const Contender&) const = default;
+};
+
+// Empty for a run that has nothing to do with any key.
+struct Report {
+  Submission submission;
+  // In the order in which they want their turns.
+  std::vector<Contender> contenders;
+  // It may contend for further keys later.
+  bool has_keys_ahead = false;
+
+  bool operator==(const Report&) const = default;
+};
+
+// Why a run is to be ended.
+struct Loss {
+  enum class Kind : std::uint8_t { kReplaced, kCancelled, kSuperseded, kSkipped };
+
+  Kind kind = Kind::kReplaced;
+  // The name of the run that won.
+  std::string winner;
+
+  bool operator==(const Loss&) const = default;
+};
+
+// By Loss::Kind, for Events and metrics.
+inline constexpr std::array<std::string_view, 4> kLossNames{"Replaced", "Cancelled", "Superseded", "Skipped"};
+
+struct Standing {
+  bool holds = false;
+  // Among those that wait, from 1. Zero until that has been decided.
+  int position = 0;
+  // The name of the oldest run that holds the key. With none, that of the run that is first in line.
+  std::string ahead;
+  int holders = 0;
+  std::optional<Loss> loss;
+  // Why Gangway cannot decide or record the turns.
+  std::string trouble;
+
+  bool operator==(const Standing&) const = default;
+};
+
+using Standings = std::map<Place, Standing>;
+
+}  // namespace gangway::keys

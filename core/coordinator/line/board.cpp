@@ -1,0 +1,132 @@
+#include "core/coordinator/line/board.h"
+
+#include <algorithm>
+
+#include "core/coordinator/line/advance.h"
+
+namespace gangway::line {
+namespace {
+
+bool is_shut(const ClusterQueue& queue) { return queue.stopped || !queue.inactive.empty(); }
+
+}  // namespace
+
+const ClusterQueue* Board::find_queue(const std::string& name) const {
+  const auto found = queues_.cluster.find(name);
+  return found != queues_.cluster.end() && found->second.line.has_line() ? &found->second : nullptr;
+}
+
+void Board::learn(const Known& before, const Report& report, Time now) {
+  if (report.cut_short) return;
+  for (const auto& [id, lap] : before.laps) {
+    if (report.laps.contains(id) || report.spoiled.contains(id)) continue;
+    history_.learn(lap.series, now - lap.since);
+    has_learnt_ = true;
+  }
+}
+
+void Board::estimate(Standing& standing, std::span<const Work> work, const Terms& terms) const {
+  for (Batch& batch : standing.batches) batch.timing.estimate = history_.estimate(batch.timing);
+  for (Holding& holding : standing.holdings) holding.timing.estimate = history_.estimate(holding.timing);
+  standing.work_left = history_.work_left(work, terms.whole);
+}
+
+void Board::record(const RunId& run, Report report, Time now) {
+  if (const auto before = runs_.extract(run)) {
+    learn(before.mapped(), report, now);
+    for (const std::string& name : before.mapped().queues) {
+      const auto queue = lines_.find(name);
+      if (queue == lines_.end() || report.standings.contains(name)) continue;
+      queue->second.line.erase(run);
+      queue->second.bulletin.observe(run, nullptr);
+      changed_.insert(name);
+    }
+  }
+  Known known{.work = std::move(report.work), .laps = std::move(report.laps)};
+  for (auto& [name, standing] : report.standings) {
+    const ClusterQueue* quota = find_queue(name);
+    if (quota == nullptr) continue;
+    if (!lines_.contains(name)) lines_.emplace(name, Queue{Line(terms_of(*quota))});
+    auto& [line, bulletin] = lines_.at(name);
+    estimate(standing, known.work, line.terms());
+    line.put(run, std::move(standing));
+    bulletin.observe(run, line.find(run));
+    known.queues.push_back(name);
+    changed_.insert(name);
+  }
+  if (!known.queues.empty() || !known.laps.empty()) runs_.emplace(run, std::move(known));
+}
+
+void Board::note_usage(const std::string& cluster_queue) {
+  if (lines_.contains(cluster_queue)) changed_.insert(cluster_queue);
+  const auto quota = queues_.cluster.find(cluster_queue);
+  if (quota == queues_.cluster.end() || quota->second.cohort.empty()) return;
+  const auto root = queues_.root_of(quota->second.cohort);
+  for (const auto& [name, queue] : lines_) {
+    const ClusterQueue* other = queue.line.has_tickets() ? find_queue(name) : nullptr;
+    if (other != nullptr && queues_.root_of(other->cohort) == root) changed_.insert(name);
+  }
+}
+
+void Board::note_time() {
+  for (const auto& [name, queue] : lines_) changed_.insert(name);
+}
+
+bool Board::has_tickets() const {
+  return std::ranges::any_of(lines_, [](const auto& entry) { return entry.second.line.has_tickets(); });
+}
+
+std::set<RunId> Board::advance(Time now) {
+  std::set<RunId> told;
+  for (const std::string& name : std::exchange(changed_, {})) {
+    const ClusterQueue* quota = find_queue(name);
+    if (quota == nullptr) lines_.erase(name);
+    const auto queue = lines_.find(name);
+    if (queue == lines_.end() || !queue->second.line.has_tickets()) continue;
+    queue->second.line.set_terms(terms_of(*quota));
+    if (!is_shut(*quota)) told.merge(line::advance(queue->second.line, room_in(queues_, usage_, name), now).told);
+  }
+  return told;
+}
+
+Turns Board::turns_of(const RunId& run) const {
+  Turns turns;
+  const auto known = runs_.find(run);
+  if (known == runs_.end()) return turns;
+  for (const std::string& name : known->second.queues) {
+    const auto queue = lines_.find(name);
+    const Standing* standing = queue != lines_.end() ? queue->second.line.find(run) : nullptr;
+    if (standing == nullptr) continue;
+    for (const Sent& sent : standing->sent) {
+      if (sent.recalled) turns.back.insert(sent.ticket.id);
+      if (!sent.recalled && sent.state == Sent::State::kOnItsWay) turns.go.insert(sent.ticket.id);
+    }
+    if (const Notice* notice = queue->second.bulletin.notice_of(run)) turns.notices.emplace(name, *notice);
+  }
+  return turns;
+}
+
+std::vector<Board::Study> Board::studies(Time now) {
+  std::vector<Study> all;
+  const bool has_learnt = std::exchange(has_learnt_, false);
+  for (auto& entry : lines_) {
+    Line& line = entry.second.line;
+    for (const Number run : has_learnt ? line.runs() : std::vector<Number>())
+      line.change(run, [&](Standing& standing) { estimate(standing, runs_.at(line.id_of(run)).work, line.terms()); });
+    const ClusterQueue* quota = find_queue(entry.first);
+    if (!line.has_tickets() || quota == nullptr) continue;
+    // With no room that will ever come free, a forecast has positions and no ranges.
+    Room room = room_in(queues_, usage_, entry.first);
+    for (auto& [resource, free] : room.free) free = is_shut(*quota) ? -kMostAmount : free;
+    all.push_back({entry.first, line, std::move(room), now});
+  }
+  return all;
+}
+
+std::vector<RunId> Board::publish(const Study& study) {
+  const auto queue = lines_.find(study.cluster_queue);
+  if (queue == lines_.end()) return {};
+  return queue->second.bulletin.publish(queue->second.line, study.prospects, study.at, allowance_);
+}
+
+}  // namespace gangway::line

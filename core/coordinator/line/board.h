@@ -1,0 +1,67 @@
+// All the lines of a cluster, as the leader keeps them. It is filled from the runs' plans, so a new leader has it again
+// once it has planned every run.
+#pragma once
+
+#include "core/coordinator/line/bulletin.h"
+#include "core/coordinator/line/history.h"
+
+namespace gangway::line {
+
+class Board {
+ public:
+  // Both must outlive it.
+  Board(const Queues& queues, const Usage& usage) : queues_(queues), usage_(usage) {}
+
+  void record(const RunId& run, Report report, Time now);
+  void note_usage(const std::string& cluster_queue);
+  // Time alone can starve a gang, so call this now and then.
+  void note_time();
+
+  [[nodiscard]] bool has_news() const { return !changed_.empty(); }
+  [[nodiscard]] bool has_tickets() const;
+  // Advances the lines that have news. Returns the runs whose turns have changed.
+  std::set<RunId> advance(Time now);
+  [[nodiscard]] Turns turns_of(const RunId& run) const;
+
+  // A copy of a line, to make a forecast from on any thread.
+  struct Study {
+    std::string cluster_queue;
+    Line line;
+    Room room;
+    Time at;
+    std::vector<Prospect> prospects;
+
+    void run() { prospects = forecast(line, std::move(room), at); }
+  };
+  // Also ranks every run again by what history has learnt, so its time grows with the lines' length.
+  std::vector<Study> studies(Time now);
+  // Returns the runs that have a new notice.
+  std::vector<RunId> publish(const Study& study);
+
+ private:
+  struct Queue {
+    Line line;
+    Bulletin bulletin;
+  };
+  struct Known {
+    std::vector<std::string> queues;
+    std::vector<Work> work;
+    std::map<std::string, Lap> laps;
+  };
+
+  void learn(const Known& before, const Report& report, Time now);
+  void estimate(Standing& standing, std::span<const Work> work, const Terms& terms) const;
+  // Null if its ClusterQueue has no line any more.
+  [[nodiscard]] const ClusterQueue* find_queue(const std::string& name) const;
+
+  const Queues& queues_;
+  const Usage& usage_;
+  std::map<std::string, Queue> lines_;
+  std::unordered_map<RunId, Known> runs_;
+  std::set<std::string> changed_;
+  History history_;
+  bool has_learnt_ = false;
+  WriteAllowance allowance_;
+};
+
+}  // namespace gangway::line

@@ -1,0 +1,197 @@
+#include "core/coordinator/line/forecast.h"
+
+#include <algorithm>
+
+#include "core/coordinator/line/advance.h"
+
+namespace gangway::line {
+namespace {
+
+// In tickets, holdings and kinds looked at, which is about a second. A run that has not started by then gets no range.
+constexpr std::size_t kMostWork = 2'000'000;
+constexpr std::size_t kWorkOfAChange = 10;
+
+// Added to both sides of a ratio, so that seconds of error in a short wait do not widen the ranges of long ones.
+constexpr Duration kSlack = std::chrono::seconds(10);
+constexpr std::size_t kLeastRatios = 20;
+constexpr std::size_t kMostRatios = 200;
+// So many in 100 lie beyond each end of a range.
+constexpr std::size_t kTailPercent = 5;
+
+// For what has no estimate. nullopt if that is most of the line.
+std::optional<Duration> typical_duration(const Line& line) {
+  Duration sum{};
+  std::int64_t known = 0;
+  std::int64_t all = 0;
+  const auto count = [&](const Timing& timing) {
+    ++all;
+    known += timing.estimate ? 1 : 0;
+    sum += timing.estimate.value_or(Estimate()).usual;
+  };
+  for (const Number run : line.runs()) {
+    for (const Holding& holding : line[run].holdings) count(holding.timing);
+    for (const Batch& batch : line[run].batches) count(batch.timing);
+  }
+  return 2 * known > all ? std::optional(sum / known) : std::nullopt;
+}
+
+// The line played forward, with a Kueue that admits at once whatever seems to fit.
+class Rehearsal {
+ public:
+  Rehearsal(Line line, Room room, Time now)
+      : line_(std::move(line)), room_(std::move(room)), now_(now), typical_(typical_duration(line_)) {
+    room_.preemptible.clear();
+    for (const Number run : line_.holders()) {
+      for (const Holding& holding : line_[run].holdings) expect_end(run, holding);
+    }
+  }
+
+  // Starts what fits now.
+  Advance start() {
+    Advance next = advance(line_, room_, now_);
+    work_ += kWorkOfAChange * line_.waiting().size();
+    for (const Advance::Start& each : next.starts) change(each.run, [&](Standing& standing) { admit(each, standing); });
+    // A ticket that does not start now gets its turn again in the order of the moment.
+    for (const Number run : std::set(line_.senders())) change(run, [&](Standing& standing) { take_back(standing); });
+    return next;
+  }
+
+  // False if nothing is expected to end, or the forecast has taken long enough.
+  bool pass_to_next_end() {
+    if (ends_.empty() || work_ > kMostWork) return false;
+    now_ = ends_.begin()->first;
+    for (; !ends_.empty() && ends_.begin()->first == now_; ends_.erase(ends_.begin())) {
+      const auto& ended = ends_.begin()->second;
+      change(ended.first, [&](Standing& standing) {
+        const auto holding = std::ranges::find(standing.holdings, ended.second, &Holding::id);
+        add(room_.free, holding->amounts);
+        room_.used = excess(room_.used, holding->amounts);
+        standing.holdings.erase(holding);
+      });
+    }
+    return true;
+  }
+
+  [[nodiscard]] Time now() const { return now_; }
+
+ private:
+  template <class Change>
+  void change(Number run, const Change& apply) {
+    if (work_ > kMostWork) return;
+    line_.change(run, apply);
+    work_ += kWorkOfAChange + line_[run].holdings.size() + line_[run].sent.size();
+  }
+
+  void take_back(Standing& standing) const {
+    std::erase_if(standing.sent, [&](Sent& sent) {
+      // Another has taken the room that it seemed to have.
+      if (sent.fits_since == now_) sent.fits_since.reset();
+      // One that Kueue has refused already is in its queue, and stays there.
+      if (sent.state != Sent::State::kOnItsWay && !sent.recalled) return false;
+      standing.batches[sent.batch].held.push_back(std::move(sent.ticket));
+      return true;
+    });
+  }
+
+  void admit(const Advance::Start& start, Standing& standing) {
+    const auto sent = std::ranges::find(standing.sent, start.ticket, [](const Sent& each) { return each.ticket.id; });
+    const Batch& batch = standing.batches[sent->batch];
+    standing.holdings.push_back({start.ticket, batch.kind.priority, start.amounts, now_, batch.timing});
+    standing.served = now_;
+    standing.sent.erase(sent);
+    take(room_.free, start.amounts);
+    add(room_.used, start.amounts);
+    expect_end(start.run, standing.holdings.back());
+  }
+
+  void expect_end(Number run, const Holding& holding) {
+    if (!holding.timing.estimate && !typical_) return;
+    const Time due = holding.since + (holding.timing.estimate ? holding.timing.estimate->usual : *typical_);
+    // The longer something has overrun, the longer it tends to go on.
+    ends_.emplace(due > now_ ? due : now_ + (now_ - holding.since) / 4, std::pair(run, holding.id));
+  }
+
+  Line line_;
+  Room room_;
+  Time now_;
+  std::optional<Duration> typical_;
+  std::multimap<Time, std::pair<Number, std::string>> ends_;
+  std::size_t work_ = 0;
+};
+
+// The waiting runs, as advance() would take them if there were room for all.
+std::vector<Number> in_order(const Line& line, Time now) {
+  enum class Stage : std::uint8_t { kStarvedGang, kEnqueued, kStarvedRun, kHeld };
+  using Place = std::tuple<std::int64_t, Stage, Rank>;
+  const auto has_starved = [&, limit = line.terms().starvation_limit](Time since) {
+    return limit && since + *limit <= now;
+  };
+  std::vector<Place> places;
+  for (const Number run : line.runs()) {
+    const Standing& standing = line[run];
+    const auto waits = waiting_since(standing);
+    std::optional<Place> first;
+    const auto consider = [&](std::size_t batch, Time since, bool is_sent) {
+      const Kind& kind = standing.batches[batch].kind;
+      Place place{-std::int64_t{kind.priority}, is_sent ? Stage::kEnqueued : Stage::kHeld,
+                  line.rank_of(run, batch, since)};
+      if (!is_sent && line.terms().order != Order::kStep && has_starved(*waits))
+        place = {std::get<0>(place), Stage::kStarvedRun, {.time = *waits, .run = run}};
+      if (kind.wide && has_starved(since))
+        place = {std::get<0>(place), Stage::kStarvedGang, {.time = since, .run = run}};
+      first = std::min(place, first.value_or(place));
+    };
+    for (const Sent& sent : standing.sent) consider(sent.batch, sent.ticket.since, true);
+    for (std::size_t batch = 0; batch < standing.batches.size(); ++batch) {
+      if (const auto& held = standing.batches[batch].held; !held.empty()) consider(batch, held.back().since, false);
+    }
+    if (first) places.push_back(*first);
+  }
+  std::ranges::sort(places);
+  std::vector<Number> runs;
+  runs.reserve(places.size());
+  for (const Place& place : places) runs.push_back(std::get<Rank>(place).run);
+  return runs;
+}
+
+}  // namespace
+
+std::vector<Prospect> forecast(const Line& line, Room room, Time now) {
+  Rehearsal rehearsal(line, std::move(room), now);
+  Advance next = rehearsal.start();
+
+  std::vector<Prospect> prospects;
+  std::unordered_map<Number, std::size_t> yet_to_start;
+  const auto is_held_back = [&](const Batch& batch) { return next.held_back.contains(batch.kind); };
+  for (const Number run : in_order(line, now)) {
+    yet_to_start.emplace(run, prospects.size());
+    prospects.push_back({line.id_of(run), std::nullopt, std::ranges::any_of(line[run].batches, is_held_back)});
+  }
+  for (;; next = rehearsal.start()) {
+    for (const Advance::Start& start : next.starts) {
+      if (const auto first = yet_to_start.extract(start.run)) prospects[first.mapped()].wait = rehearsal.now() - now;
+    }
+    if (yet_to_start.empty() || !rehearsal.pass_to_next_end()) return prospects;
+  }
+}
+
+void Calibration::learn(Duration foreseen, Duration waited) {
+  if (ratios_.size() == kMostRatios) ratios_.pop_front();
+  ratios_.push_back(std::chrono::duration<double>(waited + kSlack) / (foreseen + kSlack));
+  if (ratios_.size() < kLeastRatios) return;
+  std::vector sorted(ratios_.begin(), ratios_.end());
+  std::ranges::sort(sorted);
+  const std::size_t tail = sorted.size() * kTailPercent / 100;
+  low_ = sorted[tail];
+  high_ = sorted[sorted.size() - 1 - tail];
+}
+
+TimeRange Calibration::range(Duration foreseen, Time now) const {
+  using std::chrono::seconds;
+  const auto after = [&](double ratio) {
+    return now + std::max(Duration(0), std::chrono::duration_cast<Duration>((foreseen + kSlack) * ratio) - kSlack);
+  };
+  return {std::chrono::floor<seconds>(after(low_)), std::chrono::floor<seconds>(after(high_)) + seconds(1)};
+}
+
+}  // namespace gangway::line

@@ -1,0 +1,34 @@
+// Where each waiting run stands, and when its next step would start if nothing new came.
+#pragma once
+
+#include <deque>
+
+#include "core/coordinator/line/line.h"
+
+namespace gangway::line {
+
+struct Prospect {
+  RunId run;
+  // nullopt if too little is known of how long things take.
+  std::optional<Duration> wait;
+  bool held_back = false;
+};
+
+// The first in line first. It plays the line forward with advance(), so its time grows with the line's length.
+std::vector<Prospect> forecast(const Line& line, Room room, Time now);
+
+// Turns a forecast into a range, by how wrong a queue's last forecasts were. They cannot know of runs and steps that
+// are yet to come, and how much those matter depends on the order and on the load.
+class Calibration {
+ public:
+  void learn(Duration foreseen, Duration waited);
+  [[nodiscard]] TimeRange range(Duration foreseen, Time now) const;
+
+ private:
+  std::deque<double> ratios_;
+  // Until there are enough ratios, these are a guess.
+  double low_ = 0.25;
+  double high_ = 4;
+};
+
+}  // namespace gangway::line

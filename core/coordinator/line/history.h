@@ -1,0 +1,36 @@
+// How long the last steps of each template took. Its memory is bounded, and losing it loses only accuracy.
+#pragma once
+
+#include <list>
+#include <span>
+#include <unordered_map>
+
+#include "core/coordinator/line/standing.h"
+
+namespace gangway::line {
+
+class History {
+ public:
+  // Some 4 MB in all.
+  static constexpr std::size_t kMostSeries = 10'000;
+  static constexpr std::size_t kMostLaps = 16;
+
+  void learn(const std::string& series, Duration took);
+
+  // What is declared counts before history. nullopt with neither, and no limit.
+  [[nodiscard]] std::optional<Estimate> estimate(const Timing& timing) const;
+  // As Standing::work_left. Steps with no estimate count as the mean of the others.
+  [[nodiscard]] std::optional<double> work_left(std::span<const Work> work, const Resources& whole) const;
+
+ private:
+  struct Series {
+    std::string name;
+    std::vector<Duration> laps;
+    Estimate estimate;
+  };
+  // The one that was last added to comes first.
+  std::list<Series> recent_;
+  std::unordered_map<std::string_view, std::list<Series>::iterator> by_name_;
+};
+
+}  // namespace gangway::line

@@ -1,0 +1,131 @@
+// What a run's plan tells the lines that it stands in, and what they answer.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/coordinator/line/room.h"
+#include "core/model/stored/notice.h"
+
+namespace gangway::line {
+
+using RunId = std::string;
+
+struct Estimate {
+  Duration usual{};
+  Duration longest{};
+  bool operator==(const Estimate&) const = default;
+};
+
+// How long something takes.
+struct Timing {
+  // The same for the steps of one template, in all runs that are made from it.
+  std::string series;
+  // Its expected-duration, and the time after which it is stopped.
+  std::optional<Duration> declared;
+  std::optional<Duration> limit;
+  // Filled in from those and from history.
+  std::optional<Estimate> estimate;
+};
+
+// Kueue gives the same answer to all of one kind.
+struct Kind {
+  int priority = 0;
+  // "<namespace>/<name>"
+  std::string local_queue;
+  // A gang or a reservation.
+  bool wide = false;
+  Need need;
+  // Not empty if the answer depends on more, as on topology.
+  std::string apart;
+  auto operator<=>(const Kind&) const = default;
+};
+
+// A step, gang, slot or reservation that is ready to start.
+struct Ticket {
+  std::string id;
+  Time since;
+};
+
+// A run's tickets of one kind and template. A wide kind has a batch for each.
+struct Batch {
+  Kind kind;
+  Timing timing;
+  // Something that holds quota cannot end without it, so no gang gains by holding it back.
+  bool frees_quota = false;
+  // Those that Kueue does not know of yet, the newest first.
+  std::vector<Ticket> held;
+};
+
+// A ticket that has had its turn, and has no quota yet.
+struct Sent {
+  enum class State : std::uint8_t { kOnItsWay, kEnqueued, kRefused };
+  Ticket ticket;
+  std::size_t batch = 0;
+  State state = State::kOnItsWay;
+
+  // The rest is the line's. `turn` orders those that were sent as Kueue does.
+  std::uint64_t turn = 0;
+  std::optional<Time> fits_since;
+  bool recalled = false;
+};
+
+struct Holding {
+  std::string id;
+  int priority = 0;
+  Resources amounts;
+  Time since;
+  Timing timing;
+  // Slots do not count towards a run's share.
+  bool is_slot = false;
+};
+
+// A run in one ClusterQueue.
+struct Standing {
+  Time submitted;
+  std::vector<Batch> batches;
+  std::vector<Sent> sent;
+  std::vector<Holding> holdings;
+  // When the queue last admitted something of it.
+  Time served;
+  // In seconds of the whole queue. nullopt if nothing is known of how long its steps take.
+  std::optional<double> work_left;
+  // What the run says now.
+  std::optional<Notice> notice;
+};
+
+// Steps of one template that have yet to start. Their requests have no flavors.
+struct Work {
+  Timing timing;
+  Resources requests;
+  int count = 0;
+};
+
+// A step, slot or reservation that is under way. History learns from its end.
+struct Lap {
+  std::string series;
+  Time since;
+};
+
+// Empty for a run that has nothing to do with any line.
+struct Report {
+  // By ClusterQueue.
+  std::map<std::string, Standing> standings;
+  std::vector<Work> work;
+  // By a UID. The laps that have ended well since the last report are those that have gone, and are not `spoiled`.
+  std::map<std::string, Lap> laps;
+  std::set<std::string> spoiled;
+  // It is stopped, or gone, which spoils all.
+  bool cut_short = false;
+};
+
+struct Turns {
+  // The tickets that are to be enqueued, and those that are to leave Kueue's queue again.
+  std::set<std::string> go;
+  std::set<std::string> back;
+  // To be written on the run.
+  Notices notices;
+};
+
+}  // namespace gangway::line

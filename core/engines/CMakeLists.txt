@@ -1,0 +1,3 @@
+add_subdirectory(argo)
+add_subdirectory(tekton)
+gangway_folder(USES gangway_core_engines_argo gangway_core_engines_tekton)

@@ -1,0 +1,1 @@
+gangway_folder(WITH_SUBFOLDERS USES gangway_core_base)

@@ -1,0 +1,114 @@
+#include "core/model/kueue/flavor.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "core/base/json_patch.h"
+#include "core/base/text.h"
+
+namespace gangway {
+namespace {
+
+using nlohmann::json;
+using NodeLabels = std::map<std::string, std::string>;
+
+bool tolerates(JsonView toleration, const Taint& taint) {
+  const auto key = toleration["key"].str();
+  const auto effect = toleration["effect"].str();
+  const bool any_value = toleration["operator"].str() == "Exists";
+  return (effect.empty() || effect == taint.effect) && (key.empty() || key == taint.key) &&
+         (any_value || toleration["value"].text() == taint.value);
+}
+
+bool is_tolerated(const Taint& taint, JsonView own, const Flavor& flavor) {
+  for (const JsonView toleration : own.items()) {
+    if (tolerates(toleration, taint)) return true;
+  }
+  JsonParser parser;
+  const auto is_given = [&](const std::string& text) { return tolerates(parser.try_parse(text), taint); };
+  return taint.effect == "PreferNoSchedule" || std::ranges::any_of(flavor.additions.tolerations, is_given);
+}
+
+bool label_satisfies(const std::string& value, JsonView expression) {
+  const auto test = expression["operator"].str();
+  bool is_listed = false;
+  std::optional<std::int64_t> bound;
+  for (const JsonView listed : expression["values"].items()) {
+    is_listed |= listed.text() == value;
+    bound = listed.integer();
+  }
+  if (test == "In" || test == "NotIn") return is_listed == (test == "In");
+  if (test != "Gt" && test != "Lt") return test == "Exists";
+  const auto number = parse_integer(value);
+  return number && bound && (test == "Gt" ? number > bound : number < bound);
+}
+
+// A label that the flavor does not have is left to the scheduler.
+bool labels_satisfy(const NodeLabels& labels, JsonView term) {
+  for (const JsonView expression : term["matchExpressions"].items()) {
+    const auto label = labels.find(expression["key"].text());
+    if (label != labels.end() && !label_satisfies(label->second, expression)) return false;
+  }
+  return true;
+}
+
+json device_toleration(const std::string& resource) {
+  return {{"key", resource}, {"operator", "Exists"}, {"effect", "NoSchedule"}};
+}
+
+json constraints_of(const Shape& shape) {
+  return shape.node_constraints.empty() ? json::object() : json::parse(shape.node_constraints);
+}
+
+}  // namespace
+
+bool is_extended_resource(std::string_view name) {
+  return name.find('/') != std::string_view::npos && name.find("kubernetes.io/") == std::string_view::npos;
+}
+
+bool may_run_on(const Shape& shape, const Flavor& flavor) {
+  if (shape.node_constraints.empty() && flavor.taints.empty()) return true;
+  JsonParser parser;
+  const JsonView constraints = parser.try_parse(shape.node_constraints);
+  const NodeLabels& labels = flavor.additions.node_selector;
+  const auto agrees = [selector = constraints["nodeSelector"]](const auto& label) {
+    return !selector[label.first] || selector[label.first].text() == label.second;
+  };
+  const auto tolerated = [&](const Taint& taint) { return is_tolerated(taint, constraints["tolerations"], flavor); };
+  if (!std::ranges::all_of(labels, agrees) || !std::ranges::all_of(flavor.taints, tolerated)) return false;
+  const JsonView terms =
+      constraints["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
+  for (const JsonView term : terms.items()) {
+    if (labels_satisfy(labels, term)) return true;
+  }
+  return terms.size() == 0;
+}
+
+Shape with_device_tolerations(Shape shape) {
+  for (const auto& [name, amount] : shape.requests) {
+    if (!is_extended_resource(name)) continue;
+    json constraints = constraints_of(shape);
+    json& tolerations = constraints["tolerations"];
+    if (!tolerations.is_array()) tolerations = json::array();
+    const json toleration = device_toleration(name);
+    if (std::find(tolerations.begin(), tolerations.end(), toleration) == tolerations.end())
+      tolerations.push_back(toleration);
+    shape.node_constraints = to_text(constraints);
+  }
+  return shape;
+}
+
+std::string comparable_constraints(const Shape& shape) {
+  if (shape.node_constraints.empty()) return "";
+  json constraints = constraints_of(shape);
+  if (json& tolerations = constraints["tolerations"]; tolerations.is_array()) {
+    for (const auto& [name, amount] : shape.requests) {
+      if (is_extended_resource(name)) std::erase(tolerations.get_ref<json::array_t&>(), device_toleration(name));
+    }
+  }
+  if (constraints["tolerations"].empty()) constraints.erase("tolerations");
+  return constraints.empty() ? "" : to_text(constraints);
+}
+
+}  // namespace gangway

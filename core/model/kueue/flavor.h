@@ -1,0 +1,39 @@
+// A ResourceFlavor, and whether a pod may have it, as Kueue decides that.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/model/kubernetes/resources.h"
+#include "core/model/kueue/workload.h"
+
+namespace gangway {
+
+struct Taint {
+  std::string key;
+  std::string value;
+  std::string effect;
+  bool operator==(const Taint&) const = default;
+};
+
+struct Flavor {
+  // Its node labels, and the tolerations that it gives to pods.
+  PodAdditions additions;
+  std::vector<Taint> taints;
+  bool topology_aware = false;
+  bool operator==(const Flavor&) const = default;
+};
+
+// The shape tolerates the flavor's taints, and its selector and required affinity agree with the flavor's labels.
+bool may_run_on(const Shape& shape, const Flavor& flavor);
+
+// Such as nvidia.com/gpu.
+bool is_extended_resource(std::string_view name);
+
+// Many API servers give a pod a toleration for each extended resource that it requests.
+Shape with_device_tolerations(Shape shape);
+
+// The same text for node constraints that mean the same, whoever wrote them. Those tolerations are left out.
+std::string comparable_constraints(const Shape& shape);
+
+}  // namespace gangway

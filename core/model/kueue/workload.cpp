@@ -1,0 +1,18 @@
+#include "core/model/kueue/workload.h"
+
+#include <fmt/format.h>
+
+#include "core/base/text.h"
+
+namespace gangway {
+
+std::string NewWorkload::digest() const {
+  std::string text = as_overhead ? "overhead" : "containers";
+  for (const auto& [shape, count] : sets) {
+    text += fmt::format("\n{} on {}:", count, shape.node_constraints);
+    for (const auto& [resource, amount] : shape.requests) text += fmt::format(" {} {}", amount, resource);
+  }
+  return fingerprint(text);
+}
+
+}  // namespace gangway

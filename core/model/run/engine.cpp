@@ -1,0 +1,65 @@
+#include "core/model/run/engine.h"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace gangway {
+
+nlohmann::json Engine::message_patch(const std::string& /*message*/) const { return nlohmann::json::object(); }
+
+std::string Engine::trim(JsonView object) const {
+  std::string metadata;
+  for (const auto [key, value] : object["metadata"].members()) {
+    if (key != "managedFields")
+      metadata += fmt::format("{}{}:{}", metadata.empty() ? "" : ",", to_text(key), value.dump());
+  }
+  return fmt::format(R"({{"apiVersion":{},"kind":{},"metadata":{{{}}},"spec":{},"status":{}}})",
+                     object["apiVersion"].dump(), object["kind"].dump(), metadata, object["spec"].dump(),
+                     object["status"].dump());
+}
+
+Work read_work(JsonView pod, const std::function<bool(std::string_view)>& is_work) {
+  std::vector<std::optional<Time>> successes;
+  std::vector<std::optional<Time>> failures;
+  bool unfinished = false;
+  for (const JsonView container : pod["status"]["containerStatuses"].items()) {
+    if (!is_work(container["name"].str())) continue;
+    if (const JsonView end = container["state"]["terminated"]) {
+      (end["exitCode"].integer() == 0 ? successes : failures).push_back(parse_time(end["finishedAt"].str()));
+    } else {
+      unfinished = true;
+    }
+  }
+  const auto count = static_cast<int>(successes.size());
+  if (!failures.empty()) return {Work::State::kFailed, count, std::ranges::min(failures)};
+  if (unfinished || successes.empty()) return {Work::State::kUnfinished, count};
+  return {Work::State::kSucceeded, count, std::ranges::max(successes)};
+}
+
+nlohmann::json without_successes(JsonView pod, const std::function<bool(std::string_view)>& is_work) {
+  auto statuses = nlohmann::json::array();
+  for (const JsonView container : pod["status"]["containerStatuses"].items()) {
+    nlohmann::json& status = statuses.emplace_back(nlohmann::json::parse(container.dump()));
+    if (!is_work(container["name"].str()) || container["state"]["terminated"]["exitCode"].integer() != 0) continue;
+    status["state"]["terminated"].merge_patch(
+        {{"exitCode", kExitTerminated}, {"reason", "Error"}, {"message", nullptr}});
+  }
+  return statuses;
+}
+
+bool has_finalizer(JsonView object, std::string_view name) {
+  for (const JsonView finalizer : object["metadata"]["finalizers"].items()) {
+    if (finalizer.str() == name) return true;
+  }
+  return false;
+}
+
+JsonView controller_of(JsonView object) {
+  for (const JsonView owner : object["metadata"]["ownerReferences"].items()) {
+    if (owner["controller"].is_true()) return owner;
+  }
+  return {};
+}
+
+}  // namespace gangway

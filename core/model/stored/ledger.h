@@ -1,0 +1,88 @@
+// What pods and Workloads cannot remember about a run. It is stored as one annotation on the run, and written before
+// anything that it explains is deleted. docs/architecture.md has the format.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "core/base/time.h"
+#include "core/model/run/eviction.h"
+
+namespace gangway {
+
+// Fields that a later version has written, by name and as JSON. They are written back as they are.
+using UnknownFields = std::map<std::string, std::string>;
+
+struct Pause {
+  std::string reason;
+  Time since;
+  // Running steps are stopped, not left to finish.
+  bool stops_steps = false;
+  UnknownFields unknown;
+  bool operator==(const Pause&) const = default;
+};
+
+// Which members of an elastic gang run. The others are skipped.
+struct Selection {
+  // Their positions among all of the gang's members.
+  std::set<int> members;
+  // The round in which they were chosen. In that one alone, those beyond gang-min have Workloads of their own.
+  int round = 0;
+
+  bool operator==(const Selection&) const = default;
+};
+
+// Exists only for a gang that the webhook must leave to the loop, as when its pod group has a new name.
+struct GangRecord {
+  // The current pod group, and how many there were before it.
+  std::string group;
+  int round = 0;
+  // An earlier group whose members must be stopped, and what becomes of them.
+  std::string stopping;
+  Stop stop;
+  // Starts that timed out, and when the next may begin.
+  int false_starts = 0;
+  std::optional<Time> not_before;
+  std::optional<Selection> selection;
+  UnknownFields unknown;
+  bool operator==(const GangRecord&) const = default;
+};
+
+struct Ledger {
+  std::optional<Pause> pause;
+  // By the gang's first group name.
+  std::map<std::string, GangRecord> gangs;
+  // First admission of each scope that has a max-run-time.
+  std::map<std::string, Time> clocks;
+  // Evictions that have been reported and acted on, while their traces remain.
+  std::set<std::string> noted;
+  // Gang schedulers' objects to delete later: name to scheduler.
+  std::map<std::string, std::string> scheduler_groups;
+  // The two counts of Requeues, by requeue_key.
+  std::map<std::string, int> requeues;
+  std::map<std::string, int> losses;
+  // The last deadline at which the engine was woken.
+  std::optional<Time> woken;
+  // The version that was stored, if it is later than ours.
+  std::optional<std::int64_t> later_version;
+  UnknownFields unknown;
+  [[nodiscard]] Requeues requeues_of(std::string_view instance) const;
+  // An empty record for a gang that has none.
+  [[nodiscard]] GangRecord record_of(const std::string& gang) const;
+
+  bool operator==(const Ledger&) const = default;
+};
+
+// Short, since a run may have thousands of steps. `instance` is an Origin::instance.
+std::string requeue_key(std::string_view instance);
+
+// A ledger that is damaged, or was copied from another run, reads as empty.
+Ledger read_ledger(std::string_view text, std::string_view run_uid);
+// Empty for an empty ledger.
+std::string write_ledger(const Ledger& ledger, std::string_view run_uid);
+
+}  // namespace gangway

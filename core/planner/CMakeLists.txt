@@ -1,0 +1,13 @@
+gangway_folder(WITH_SUBFOLDERS USES gangway_core_coordinator_keys gangway_core_coordinator_line gangway_core_waits)
+if(TARGET core_planner_test)
+  # The simulation takes millions of steps, so it is a unit of its own, and is optimised. The tables are not.
+  file(GLOB simulation ${PROJECT_SOURCE_DIR}/tests/core/planner/simulation/*.cpp)
+  get_target_property(tables core_planner_test SOURCES)
+  list(REMOVE_ITEM tables ${simulation})
+  add_library(simulation OBJECT EXCLUDE_FROM_ALL ${simulation})
+  target_include_directories(simulation PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(simulation PRIVATE -O1)
+  target_link_libraries(simulation PRIVATE gangway_core_planner Catch2::Catch2)
+  set_target_properties(core_planner_test PROPERTIES SOURCES "${tables}")
+  target_link_libraries(core_planner_test PRIVATE simulation)
+endif()

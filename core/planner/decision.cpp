@@ -1,0 +1,79 @@
+#include "core/planner/decision.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+
+namespace gangway::planner {
+
+Decision& Decision::operator+=(Decision later) {
+  std::ranges::move(later.actions, std::back_inserter(actions));
+  std::ranges::move(later.waits, std::back_inserter(waits));
+  std::ranges::move(later.shares, std::back_inserter(shares));
+  std::ranges::move(later.in_line, std::back_inserter(in_line));
+  if (later.ledger.pause_state) ledger.pause_state = std::move(later.ledger.pause_state);
+  ledger.gangs.merge(later.ledger.gangs);
+  ledger.scheduler_groups.merge(later.ledger.scheduler_groups);
+  ledger.requeues.merge(later.ledger.requeues);
+  ledger.woken = std::max(ledger.woken, later.ledger.woken);
+  stop |= later.stop;
+  if (later.held) held = later.held;
+  if (later.wake) wake_at(*later.wake);
+  return *this;
+}
+
+Decision& Decision::operator+=(Action action) {
+  actions.push_back(std::move(action));
+  return *this;
+}
+
+Decision& Decision::operator+=(Wait wait) {
+  waits.push_back(std::move(wait));
+  return *this;
+}
+
+void Decision::wake_at(Time time) { wake = std::min(wake.value_or(time), time); }
+
+action::Remove recreate(const Pod& pod) { return {target(pod), pod.on_node, pod.origin.finalizer}; }
+
+Action stop(const Pod& pod, const Stop& why) {
+  using By = action::StopPod::By;
+  if (pod.gated) return recreate(pod);
+  if (why.cause == Cause::kRunStopped) return action::StopPod{target(pod), why, By::kEngine};
+  // The cause of a gang's failure may be in the log of any member.
+  return action::StopPod{target(pod), why,
+                         why.cause == Cause::kMemberFailed && pod.started ? By::kDeadline : By::kDeletion};
+}
+
+Decision refuse(std::span<const Step> steps, std::string_view why) {
+  Decision decision;
+  const std::string message = refusal_message(why);
+  for (const Step& step : steps) {
+    if (step.pod->waiting()) decision += action::Fail{target(*step.pod), message};
+  }
+  if (!decision.actions.empty()) decision += action::RecordEvent{"CannotStart", message, true, message};
+  return decision;
+}
+
+Action eviction_event(std::string_view subject, const Eviction& eviction, std::string key) {
+  return action::RecordEvent{std::string(cause_name(eviction.cause)),
+                             fmt::format("{}: {}", subject, describe(eviction)), true, std::move(key), true};
+}
+
+Wait wait_of(const View& view, const Claim& claim, Why why, const Pods& pods) {
+  return {std::move(why),
+          claim.title,
+          claim.policy.queue,
+          first_created(pods, view.now),
+          static_cast<int>(pods.size()),
+          {},
+          speaker_of(pods)};
+}
+
+const Pod* speaker_of(const Pods& pods) {
+  const auto speaking = std::ranges::find_if(pods, [](const Pod* pod) { return pod->explanation != nullptr; });
+  return speaking != pods.end() ? *speaking : pods.empty() ? nullptr : pods.back();
+}
+
+}  // namespace gangway::planner

@@ -1,0 +1,83 @@
+#include "core/planner/explanations.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/base/text.h"
+#include "core/model/stored/names.h"
+#include "core/waits/wording.h"
+
+namespace gangway::planner {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Argo looks at a changed pod up to ten seconds later.
+constexpr Duration kShortWait = 4s;
+// A queue's figures change all the time, so the longer a wait has lasted, the less often they are written again.
+constexpr Duration kLeastAge = 15s;
+constexpr Duration kMostAge = 10min;
+constexpr std::size_t kLongestMessage = 400;
+
+struct Chorus {
+  const Wait* wait = nullptr;
+  Time since = Time::max();
+};
+
+Decision explain_by(const View& view, const Chorus& chorus) {
+  const Pod& pod = *chorus.wait->speaker;
+  const Explanation* old = pod.explanation.get();
+  const bool has_figures = std::holds_alternative<wait::ForQuota>(chorus.wait->why);
+  const Duration figures_last = std::clamp<Duration>((view.now - chorus.since) / 4, kLeastAge, kMostAge);
+  Time due = chorus.since + kShortWait;
+  if (old != nullptr)
+    due = has_figures && is_about_quota(old->message, *chorus.wait) ? old->written + figures_last
+                                                                    : old->written + kShortWait;
+  Decision decision;
+  if (view.now < due) {
+    decision.wake_at(due);
+    return decision;
+  }
+  // Far down a key's line, a run is not planned again when its place changes.
+  const bool is_for_key = std::holds_alternative<wait::ForKey>(chorus.wait->why);
+  std::string message =
+      printable(is_for_key ? describe(*chorus.wait) : explain(*chorus.wait, view.snapshot.queues, view.run.ref.ns),
+                kLongestMessage);
+  // Tekton replaces a message that has this word with one of its own.
+  for (auto at = message.find("Insufficient"); at != std::string::npos; at = message.find("Insufficient"))
+    message[at] = 'i';
+  if (old == nullptr || old->message != message)
+    decision += action::Explain{target(pod), std::move(message), old == nullptr};
+  if (has_figures) decision.wake_at(view.now + figures_last);
+  return decision;
+}
+
+}  // namespace
+
+Decision explain_on_pods(const View& view, std::span<const Wait> waits) {
+  std::map<std::tuple<std::string_view, std::string_view, std::size_t>, Chorus> choruses;
+  for (const Wait& wait : waits) {
+    if (wait.speaker == nullptr || !wait.speaker->waiting() || view.run.ended) continue;
+    Chorus& chorus = choruses[{wait.subject, wait.queue, wait.why.index()}];
+    chorus.since = std::min(chorus.since, wait.since);
+    if (chorus.wait == nullptr || !chorus.wait->speaker->explanation) chorus.wait = &wait;
+  }
+  Decision decision;
+  std::unordered_set<const Pod*> speakers;
+  for (const auto& [likeness, chorus] : choruses) {
+    if (speakers.insert(chorus.wait->speaker).second) decision += explain_by(view, chorus);
+  }
+  for (const Pod* pod : view.snapshot.pods) {
+    if (pod->explanation && pod->managed && !pod->terminating && !speakers.contains(pod))
+      decision += action::Explain{target(*pod)};
+  }
+  return decision;
+}
+
+std::string message_for_run(const View& view, std::optional<bool> held, std::string_view waiting) {
+  const bool is_held = held.value_or(view.run.hold == Hold::kOurs) && !view.winding_down;
+  if (!is_held || waiting.empty()) return "";
+  return std::string(mark::kMessagePrefix).append(waiting.substr(0, waiting.find('\n')));
+}
+
+}  // namespace gangway::planner

@@ -1,0 +1,167 @@
+#include "core/planner/funding/queue.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_set>
+
+#include "core/planner/funding/queue_waits.h"
+#include "core/planner/funding/turns.h"
+
+namespace gangway::planner {
+namespace {
+
+bool wants_placeholder(const Ask& ask, const ToEnqueue& funding) {
+  // Kueue cannot add approvers to a Workload that exists, so a placeholder would be admitted without them.
+  const auto needs_approval = [](const Step& step) { return !step.pod->approvers.empty(); };
+  return funding.may_use_placeholder && ask.claim->policy.keep_place &&
+         std::ranges::none_of(steps_of(*ask.claim), needs_approval);
+}
+
+// In the order of their ranks, the units take the lowest numbers that their pod sets have free.
+std::map<const Pod*, int> number_in_pod_sets(const Pods& group, std::vector<Unit> units) {
+  const auto pod_set = [](const Pod& pod) { return pod.in_pod_set_group ? std::string_view() : pod.role; };
+  std::set<std::pair<std::string_view, int>> taken;
+  for (const Pod* pod : group) {
+    if (pod->present()) taken.emplace(pod_set(*pod), pod->group_index);
+  }
+  std::ranges::stable_sort(units, {}, [](const Unit& unit) { return unit.rank.value_or(Rank()).index; });
+  std::map<std::string_view, int> next;
+  std::map<const Pod*, int> numbers;
+  for (const Unit& unit : units) {
+    const std::string_view set = pod_set(*unit.step.pod);
+    while (taken.contains({set, next[set]})) ++next[set];
+    numbers.emplace(unit.step.pod, next[set]++);
+  }
+  return numbers;
+}
+
+Decision enqueue(const View& view, const Ask& ask, const std::string& group, int count) {
+  Decision decision;
+  QueueEntry entry = queue_entry_for(ask.claim->policy);
+  entry.group = group;
+  entry.count = count;
+  const Pods& members = view.group(group);
+  // A member that returns to a running gang joins it where it is, even if the run has been moved since.
+  if (const auto running = std::ranges::find_if(members, &Pod::running); running != members.end())
+    entry.labels = (*running)->queue_labels;
+  const auto numbers = group.empty() ? std::map<const Pod*, int>() : number_in_pod_sets(members, ask.units);
+  for (const Unit& unit : ask.units) {
+    // An elastic gang's ranks are known only once its members have been selected.
+    entry.rank = ask.claim->policy.is_elastic() ? std::nullopt : unit.rank;
+    entry.round = unit.round;
+    if (!group.empty()) entry.index = numbers.at(unit.step.pod);
+    decision += action::Enqueue{target(*unit.step.pod), entry};
+  }
+  return decision;
+}
+
+// The placeholder's name becomes that of the pod group. A gang notes that in the ledger, for members that join later.
+Decision enqueue_in_placeholder(const View& view, const Ask& ask, const ToEnqueue& funding,
+                                const std::string& placeholder) {
+  Decision decision = enqueue(view, ask, placeholder, static_cast<int>(ask.units.size()));
+  if (funding.group.empty()) return decision;
+  GangRecord record = view.run.ledger.record_of(ask.claim->id);
+  record.group = placeholder;
+  decision.ledger.gangs.emplace(ask.claim->id, std::move(record));
+  return decision;
+}
+
+Wait wait_for_quota(const View& view, const Ask& ask, const Workload* workload) {
+  const Pods pods = ask.pods();
+  Resources need;
+  for (const Pod* pod : pods) add(need, pod->shape.requests);
+  return wait_for_kueue(view, wait_of(view, *ask.claim, {}, pods), {std::move(need), workload, ask.claim});
+}
+
+Turn wait_for_turn(const View& view, const Ask& ask) {
+  if (view.snapshot.queues.with_line(view.run.ref.ns, ask.claim->policy.queue) == nullptr) return {};
+  Wait wait = wait_for_quota(view, ask, nullptr);
+  Turn turn = turn_of(view, wait, ask);
+  turn.decision += std::move(wait);
+  return turn;
+}
+
+Decision wait_in_queue(const View& view, const Ask& ask, const Workload* workload) {
+  const Pods pods = ask.pods();
+  Time enqueued;
+  for (const Pod* pod : pods) enqueued = std::max({enqueued, pod->created, pod->enqueued_at});
+  Wait wait = wait_for_quota(view, ask, workload);
+  Turn turn = turn_of(view, wait, ask);
+  Decision decision = std::move(turn.decision);
+  // A gang leaves the queue by starting a new round.
+  if (turn.must_leave && !decision.in_line.front().wide) decision += recreate(*pods.front());
+  if (workload == nullptr && std::holds_alternative<wait::ForQuota>(wait.why)) {
+    if (view.now < enqueued + kKueueOverdue) {
+      decision.wake_at(enqueued + kKueueOverdue);
+    } else {
+      // Kueue makes none for a group until it has all of its members, and others may be in other runs.
+      wait.why = pods.front()->in_authors_group ? Why(wait::ForMembers()) : wait::NoWorkload();
+    }
+  }
+  return decision += std::move(wait);
+}
+
+Decision watch_kueues_gate(const View& view, const Ask& ask, const Workload& admitted) {
+  Decision decision;
+  const Pods pods = ask.pods();
+  if (ask.running > 0 || !std::ranges::all_of(pods, &Pod::queue_gated)) return decision;
+  const Time due = std::max(admitted.admitted_at.value_or(Time()), pods.front()->enqueued_at) + kKueueOverdue;
+  if (view.now >= due) return decision += wait_of(view, *ask.claim, wait::StillGatedByKueue(), pods);
+  decision.wake_at(due);
+  return decision;
+}
+
+Decision protect_admitted_steps(const View& view) {
+  Decision decision;
+  std::unordered_set<const Workload*> seen;
+  for (const Claim& claim : view.claims) {
+    if (claim.policy.on_eviction != OnEviction::kProtect) continue;
+    for (const auto& [pod, at] : steps_of(claim)) {
+      const Workload* workload = pod->live() && pod->enqueued ? view.workload_of(*pod) : nullptr;
+      if (workload != nullptr && seen.insert(workload).second) decision += protect(*workload);
+    }
+  }
+  return decision;
+}
+
+}  // namespace
+
+Funded fund_from_queues(const View& view, std::span<const Ask> asks, const Placeholders& placeholders) {
+  Funded funded{protect_admitted_steps(view)};
+  std::vector<std::string> unused = placeholders.unused;
+  for (const Ask& ask : asks) {
+    if (const auto* exemption = std::get_if<Exemption>(&ask.funding)) {
+      funded.grants.push_back({&ask, {ask.units.size(), Grant::Source(*exemption)}});
+    } else if (const auto* queued = std::get_if<AlreadyEnqueued>(&ask.funding)) {
+      if (queued->workload != nullptr && queued->workload->admitted()) {
+        funded.grants.push_back({&ask, {ask.units.size(), Grant::Source(AdmittedByKueue())}, queued->workload});
+        funded.decision += watch_kueues_gate(view, ask, *queued->workload);
+      } else {
+        funded.decision += wait_in_queue(view, ask, queued->workload);
+      }
+    } else if (const auto* fresh = std::get_if<ToEnqueue>(&ask.funding)) {
+      Turn turn = wait_for_turn(view, ask);
+      funded.decision += std::move(turn.decision);
+      if (!turn.may_enqueue) continue;
+      const bool wants_one = wants_placeholder(ask, *fresh);
+      if (wants_one && placeholders.being_created) continue;
+      if (wants_one && !unused.empty()) {
+        funded.decision += enqueue_in_placeholder(view, ask, *fresh, unused.back());
+        unused.pop_back();
+      } else {
+        funded.decision += enqueue(view, ask, fresh->group, fresh->count);
+      }
+    }
+  }
+  return funded;
+}
+
+Decision protect(const Workload& workload) {
+  Decision decision;
+  if (workload.admitted() && workload.priority != kProtectedPriority)
+    decision += action::SetPriority{target(workload), kProtectedPriority};
+  return decision;
+}
+
+}  // namespace gangway::planner

@@ -1,0 +1,93 @@
+#include "core/planner/funding/turns.h"
+
+#include <algorithm>
+
+namespace gangway::planner {
+namespace {
+
+bool is_stopped(const Wait& wait) {
+  const auto* cannot = std::get_if<wait::QueueCannotAdmit>(&wait.why);
+  return cannot != nullptr &&
+         (cannot->fault.kind == QueueFault::Kind::kStopped || cannot->fault.kind == QueueFault::Kind::kInactive);
+}
+
+// Others wait for it, or time it, and so it goes to Kueue at once.
+bool is_outside_line(const View& view, const Ask& ask) {
+  const Pod& first = *ask.units.front().step.pod;
+  const auto* fresh = std::get_if<ToEnqueue>(&ask.funding);
+  const bool joins_group = fresh != nullptr && !fresh->group.empty() && !view.group(fresh->group).empty();
+  const bool is_in_core = fresh != nullptr ? !fresh->group.empty() : !first.group.empty();
+  const bool awaits_selection = ask.claim->policy.is_elastic() && !is_in_core;
+  return first.origin.helper || first.in_authors_group || !first.approvers.empty() || ask.running > 0 || joins_group ||
+         awaits_selection;
+}
+
+std::vector<PodSet> sets_of(const Pods& pods) {
+  std::map<Shape, int> counts;
+  for (const Pod* pod : pods) ++counts[pod->shape];
+  std::vector<PodSet> sets;
+  sets.reserve(counts.size());
+  for (const auto& [shape, count] : counts) sets.push_back({shape, count});
+  return sets;
+}
+
+}  // namespace
+
+Turn turn_of(const View& view, const Wait& wait, InLine asked) {
+  const Queues& queues = view.snapshot.queues;
+  const ClusterQueue* queue = queues.with_line(view.run.ref.ns, wait.queue);
+  if (queue == nullptr || asked.sets.empty() || (asked.workload != nullptr && asked.workload->reserved)) return {};
+  // Enqueued now, everything would have Kueue's order when the queue opens. A line whose ClusterQueue is stopped stands
+  // still, so that all are in it by then.
+  const bool is_shut = is_stopped(wait);
+  if (is_shut && queues.find_local(view.run.ref.ns, wait.queue)->stopped) return {.may_enqueue = false};
+  // For what is blocked, only Kueue can give the reason, or prove it wrong.
+  if (!is_shut && !std::holds_alternative<wait::ForQuota>(wait.why)) return {};
+
+  for (PodSet& set : asked.sets)
+    set.shape.requests = counted(std::move(set.shape.requests), view.snapshot.site.config.uncounted_resources);
+  asked.queue = wait.queue;
+  if (asked.workload != nullptr) asked.priority = asked.workload->priority;
+  const line::Turns& turns = view.snapshot.turns;
+  Turn turn{.may_enqueue = !is_shut && turns.go.contains(asked.id), .must_leave = turns.back.contains(asked.id)};
+  turn.decision.in_line.push_back(std::move(asked));
+  return turn;
+}
+
+Turn turn_of(const View& view, const Wait& wait, const Ask& ask) {
+  const Queues& queues = view.snapshot.queues;
+  if (queues.with_line(view.run.ref.ns, wait.queue) == nullptr || is_outside_line(view, ask)) return {};
+  const Pods pods = ask.pods();
+  const Pod& first = *pods.front();
+  const Claim& claim = *ask.claim;
+  const auto* queued = std::get_if<AlreadyEnqueued>(&ask.funding);
+  const bool is_gang = std::get_if<Members>(&claim.demand) != nullptr &&
+                       std::get<Members>(claim.demand).gang != Gang::kNone &&
+                       !(queued != nullptr ? first.group : std::get<ToEnqueue>(ask.funding).group).empty();
+
+  // It was ready once its last pod was made and its slot was admitted.
+  Time since = std::ranges::max(pods, {}, &Pod::created)->created;
+  if (const Workload* slot = claim.after ? view.workload(*claim.after) : nullptr)
+    since = std::max(since, slot->admitted_at.value_or(since));
+  if (claim.policy.keep_place && !is_gang) since = view.run.created;
+  return turn_of(
+      view, wait,
+      {.id = is_gang ? claim.id : first.uid,
+       .claim = &claim,
+       .sets = sets_of(pods),
+       .priority =
+           queues.priority_of(claim.policy.priority_class, first.priority_class_name).value_or(Priority()).value,
+       .since = since,
+       .wide = is_gang,
+       .enqueued = queued != nullptr,
+       .workload = queued != nullptr ? queued->workload : nullptr});
+}
+
+bool is_held_back(const View& view, const std::string& local_queue) {
+  if (view.notices.empty()) return false;
+  const LocalQueue* queue = view.snapshot.queues.find_local(view.run.ref.ns, local_queue);
+  const auto notice = queue != nullptr ? view.notices.find(queue->cluster_queue) : view.notices.end();
+  return notice != view.notices.end() && notice->second.held_back;
+}
+
+}  // namespace gangway::planner

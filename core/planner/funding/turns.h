@@ -1,0 +1,25 @@
+// Where a ClusterQueue has a line, nothing is enqueued before its turn. core/coordinator/line/advance.h gives the
+// turns.
+#pragma once
+
+#include "core/planner/decision.h"
+#include "core/planner/demand/demand.h"
+
+namespace gangway::planner {
+
+// What to do about something that has no quota yet.
+struct Turn {
+  // Has its place in line, if it has one.
+  Decision decision;
+  bool may_enqueue = true;
+  bool must_leave = false;
+};
+
+// `wait` is what wait_for_kueue says of it.
+Turn turn_of(const View& view, const Wait& wait, InLine asked);
+Turn turn_of(const View& view, const Wait& wait, const Ask& ask);
+
+// Whether the run has been told to wait for a starved gang in that queue.
+bool is_held_back(const View& view, const std::string& local_queue);
+
+}  // namespace gangway::planner

@@ -1,0 +1,17 @@
+// The run's concurrency keys: which it wants and which it still needs, and its end if another run has won one.
+// core/coordinator/keys/ruling.h decides between the runs.
+#pragma once
+
+#include "core/planner/decision.h"
+#include "core/planner/demand/obstacles.h"
+
+namespace gangway::planner {
+
+struct Contention {
+  Decision decision;
+  keys::Report report;
+};
+
+Contention contend_for_keys(const View& view, const Obstacles& obstacles);
+
+}  // namespace gangway::planner

@@ -1,0 +1,116 @@
+#include "core/planner/plan.h"
+
+#include <algorithm>
+
+#include "core/planner/demand/demand.h"
+#include "core/planner/demand/limits.h"
+#include "core/planner/explanations.h"
+#include "core/planner/funding/budgets.h"
+#include "core/planner/funding/placeholders.h"
+#include "core/planner/funding/queue.h"
+#include "core/planner/hindrances.h"
+#include "core/planner/jobs.h"
+#include "core/planner/keys.h"
+#include "core/planner/moves.h"
+#include "core/planner/next_ledger.h"
+#include "core/planner/pause.h"
+#include "core/planner/readiness.h"
+#include "core/planner/report.h"
+#include "core/planner/requeue.h"
+#include "core/planner/rounds.h"
+#include "core/planner/run_stop.h"
+#include "core/planner/standings.h"
+#include "core/planner/sweep.h"
+#include "core/planner/timeouts.h"
+#include "core/planner/ungate.h"
+#include "core/waits/annotation.h"
+
+namespace gangway {
+namespace planner {
+namespace {
+
+// The stages, in order. Where two decide on the same pod, the earlier one wins.
+Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
+  const View view(snapshot, run, now);
+  Decision all = remove_abandoned_pods(view);
+  all += mark_steps_of_stopped_run(view);
+
+  Pausing pausing = decide_pause(view);
+  const Obstacles obstacles(view, pausing.in_force);
+  all += std::move(pausing.decision);
+
+  Contention contention = contend_for_keys(view, obstacles);
+  all += std::move(contention.decision);
+
+  Demand demand = find_demand(view, obstacles);
+  all += std::move(demand.decision);
+  all += check_limits(view, demand.half_made);
+  all += move_waiting_pods(view);
+  all += plan_jobs(view, obstacles);
+
+  Placeholders placeholders = plan_placeholders(view);
+  Funded from_queues = fund_from_queues(view, demand.asks, placeholders);
+  Funded from_budgets = fund_from_budgets(view, obstacles, demand);
+  all += std::move(placeholders.decision);
+  all += std::move(from_queues.decision);
+  all += std::move(from_budgets.decision);
+  all += ungate(view, from_queues.grants);
+  all += ungate(view, from_budgets.grants);
+
+  all += keep_started_work_alive(view);
+  all += enforce_default_timeouts(view);
+  all += requeue_disrupted_steps(view);
+  all += remove_unused_scheduler_groups(view);
+  all += watch_deadlines(view, !all.waits.empty());
+  all += explain_hindrances(view);
+  NextLedger next = next_ledger(view, all.ledger);
+  all += std::move(next.decision);
+  all += stop_retired_groups(view, next.ledger);
+  all += sweep(view, next.ledger);
+
+  all += explain_on_pods(view, all.waits);
+  all.waits = merge_waits(std::move(all.waits));
+  line::Report to_lines = report_to_lines(view, all.in_line);
+  all += report(view, all, next.ledger);
+  return {in_order(view, std::move(all.actions)),
+          std::move(all.waits),
+          std::move(demand.gangs),
+          std::move(all.shares),
+          all.wake,
+          std::move(to_lines),
+          std::move(contention.report)};
+}
+
+// All that can be told of a run that is gone.
+Run remains_of(const Snapshot& snapshot) {
+  Run run;
+  run.ended = true;
+  if (!snapshot.pods.empty()) run.ref = *snapshot.pods.front()->origin.run;
+  return run;
+}
+
+bool concerns_gangway(const Snapshot& snapshot, const Run& run) {
+  if (has_our_marks(snapshot) || run.hold == Hold::kOurs || run.hold == Hold::kBypassed || !run.waiting.empty() ||
+      !run.notices.empty() || run.newcomer || snapshot.receipt || run.message > "")
+    return true;
+  const Ledger& ledger = run.ledger;
+  const bool has_more_to_clear =
+      ledger.pause || !ledger.clocks.empty() || !ledger.requeues.empty() || !ledger.scheduler_groups.empty();
+  return run.ended || run.managed_elsewhere ? has_more_to_clear : snapshot.site.ns.mode == Mode::kOn;
+}
+
+}  // namespace
+}  // namespace planner
+
+bool has_our_marks(const Snapshot& snapshot) {
+  return !snapshot.workloads.empty() || std::ranges::any_of(snapshot.pods, &Pod::managed) ||
+         std::ranges::any_of(snapshot.jobs, [](const Workload* workload) { return workload->job->paused; });
+}
+
+Plan plan(const Snapshot& snapshot, Time now) {
+  if (snapshot.run == nullptr)
+    return snapshot.gone ? planner::plan_run(snapshot, planner::remains_of(snapshot), now) : Plan();
+  return planner::concerns_gangway(snapshot, *snapshot.run) ? planner::plan_run(snapshot, *snapshot.run, now) : Plan();
+}
+
+}  // namespace gangway

@@ -1,0 +1,87 @@
+// All that a plan may depend on, besides the time.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/claims/claim.h"
+#include "core/coordinator/keys/contender.h"
+#include "core/coordinator/line/standing.h"
+#include "core/model/kueue/queues.h"
+#include "core/model/settings/policy.h"
+
+namespace gangway {
+
+// What a run's plan tells the plans of other runs about a lock of their engine's, or a ResourceQuota.
+struct LockShare {
+  enum class Kind : std::uint8_t {
+    // It holds permits while it waits for more of the same.
+    kHalfMadeGang,
+    // It holds the lock, and waits to be admitted.
+    kQueuedHolder,
+    // It holds a slot or reservation, and waits for the lock.
+    kWaiter,
+  };
+  Kind kind = Kind::kHalfMadeGang;
+  std::string lock;
+  // When its first pod was made. With `who`, it orders gangs by age.
+  Time since;
+  // A gang's ClaimId, or a holder in words.
+  std::string who;
+  Amount permits = 0;
+  // For a gang.
+  int pods = 0;
+  // For a holder: the slots that it lacks, or none if it waits for compute, and the cohort or ClusterQueue that it
+  // waits in.
+  Resources slots;
+  std::string quota;
+  bool operator==(const LockShare&) const = default;
+};
+
+// What ties a run to the one that started it, and to those that it has started.
+struct Family {
+  // The slots that its maker holds for it.
+  Resources lent;
+  // The Workloads of such slots that have been evicted, and wait for its pods to stop.
+  std::vector<const Workload*> recalled;
+  // The UIDs of its own slots under which pods of the runs that it has started may run now.
+  std::set<std::string> borrowed;
+  bool has_children = false;
+  // The runs that have started it, from the nearest, and whether one of them holds more than slots.
+  std::vector<keys::RunId> makers;
+  bool makers_hold_quota = false;
+  // Its maker's pause, if that stops running steps.
+  std::optional<Pause> makers_pause;
+};
+
+struct Snapshot {
+  Site site;
+  const Queues& queues;
+  // Null if the run is not in the cache. That proves nothing until `gone` says so.
+  const Run* run = nullptr;
+  bool gone = false;
+  // The oldest first.
+  std::vector<const Pod*> pods;
+  // The run's own Workloads, and those of its pods.
+  std::vector<const Workload*> workloads;
+  // Those of the jobs that its steps have created.
+  std::vector<const Workload*> jobs;
+  Family family;
+  // How many workflow pods are live in its namespace. Counted only if a ResourceQuota refuses a pod of this run.
+  int pods_in_namespace = 0;
+  // The UIDs of those Workloads for which Kueue has preempted pods, of any run, that are still stopping.
+  std::set<std::string> awaiting_victims;
+  // From the last plans of other runs.
+  std::vector<LockShare> other_shares;
+  // From the lines that its last plan stood in.
+  line::Turns turns;
+  // The same for its concurrency keys.
+  keys::Standings keys;
+  // What Run::receipt is to become, from the run's Meter. nullopt if it is right.
+  std::optional<std::string> receipt;
+};
+
+}  // namespace gangway

@@ -1,0 +1,176 @@
+#include "core/planner/standings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/claims/expected.h"
+
+namespace gangway::planner {
+namespace {
+
+std::string series_of(const Run& run, std::string_view what, const Template* spec) {
+  const std::string& name = run.generate_name.empty() ? run.ref.name : run.generate_name;
+  const std::string& origin = run.origins.empty() ? name : run.origins.front();
+  return fmt::format("{}/{}/{}/{}", run.ref.ns, origin, what, spec != nullptr ? spec->name : "");
+}
+
+line::Timing timing_of_step(const Run& run, NodeId node, const Policy& policy) {
+  line::Timing timing{series_of(run, "step", run[node].spec.get()), policy.expected_duration};
+  if (policy.max_exec_seconds) timing.limit = std::chrono::seconds(*policy.max_exec_seconds);
+  return timing;
+}
+
+line::Timing timing_of(const Run& run, const Claim& claim) {
+  const auto* budget = std::get_if<Budget>(&claim.demand);
+  if (budget == nullptr) return timing_of_step(run, steps_of(claim).front().at.node, claim.policy);
+  return {.series = series_of(run, budget->is_reservation() ? "reservation" : "slot", run[budget->scope].spec.get()),
+          .limit = claim.policy.max_run_time};
+}
+
+// A daemon, or the run that started this one, may hold quota until the run's other steps have ended.
+bool is_waited_for(const View& view) {
+  const auto is_running_daemon = [&](const Step& step) {
+    return step.pod->running() && view.run[step.at.node].spec && view.run[step.at.node].spec->daemon;
+  };
+  return view.snapshot.family.makers_hold_quota || std::ranges::any_of(view.claims, [&](const Claim& claim) {
+           return std::ranges::any_of(steps_of(claim), is_running_daemon);
+         });
+}
+
+class Reporter {
+ public:
+  explicit Reporter(const View& view) : view_(view), run_(view.run), queues_(view.snapshot.queues) {}
+
+  line::Report report(std::span<const InLine> in_line) && {
+    const bool frees_quota = !in_line.empty() && is_waited_for(view_);
+    for (const InLine& asked : in_line) add_ticket(asked, frees_quota);
+    for (const Claim& claim : view_.claims) add_steps(claim);
+    for (const Claim& claim : view_.budgets.claims) add_budget(claim);
+    for (auto& [name, standing] : report_.standings) {
+      for (line::Batch& batch : standing.batches) {
+        std::ranges::stable_sort(batch.held, {}, &line::Ticket::since);
+        std::ranges::reverse(batch.held);
+      }
+    }
+    if (!in_line.empty()) count_work();
+    // Budgets go with the end of the run, however that ended.
+    report_.cut_short = view_.snapshot.run == nullptr || run_.stopping || run_.deleting || run_.ledger.pause;
+    return std::move(report_);
+  }
+
+ private:
+  // Null if the queue has no line.
+  line::Standing* standing_in(const std::string& local_queue) {
+    if (queues_.with_line(run_.ref.ns, local_queue) == nullptr) return nullptr;
+    const std::string& name = queues_.find_local(run_.ref.ns, local_queue)->cluster_queue;
+    const auto [entry, is_new] = report_.standings.try_emplace(name);
+    if (is_new) entry->second.submitted = run_.submitted;
+    if (const auto notice = view_.notices.find(name); is_new && notice != view_.notices.end())
+      entry->second.notice = notice->second;
+    return &entry->second;
+  }
+
+  [[nodiscard]] line::Kind kind_of(const InLine& asked) const {
+    const auto is_special = [](const PodSet& set) { return set.shape.claims_devices || set.shape.wants_topology; };
+    const ClusterQueue& queue = *queues_.behind(run_.ref.ns, asked.queue);
+    std::string apart = std::ranges::any_of(asked.sets, is_special) ? run_.ref.uid : "";
+    // Kueue then refuses a pod whose own nodes are full.
+    if (queues_.is_topology_aware(queue)) {
+      for (const PodSet& set : asked.sets) apart += set.shape.node_constraints;
+    }
+    // With no flavor it needs no room, and so goes to Kueue for the reason.
+    return {asked.priority, run_.ref.ns + "/" + asked.queue, asked.wide,
+            line::need_in(queues_, queue, asked.sets).value_or(line::Need()), std::move(apart)};
+  }
+
+  void add_ticket(const InLine& asked, bool frees_quota) {
+    line::Standing& standing = *standing_in(asked.queue);
+    line::Timing timing = timing_of(run_, *asked.claim);
+    // A gang's members that run may be waiting for those beyond its core.
+    if (const auto* members = std::get_if<Members>(&asked.claim->demand); members != nullptr && !asked.wide)
+      frees_quota |= members->gang != Gang::kNone;
+    const Likeness likeness{
+        asked.queue,     asked.priority, asked.wide ? asked.id : "", asked.sets.front().shape, timing.series,
+        timing.declared, frees_quota};
+    const auto [batch, is_new] = batches_.try_emplace(likeness, standing.batches.size());
+    if (is_new) standing.batches.push_back({kind_of(asked), std::move(timing), frees_quota});
+
+    line::Ticket ticket{asked.id, asked.since};
+    if (!asked.enqueued) return standing.batches[batch->second].held.push_back(std::move(ticket));
+    const bool is_refused =
+        asked.workload != nullptr && !asked.workload->pending.empty() && !asked.workload->preempting;
+    standing.sent.push_back(
+        {std::move(ticket), batch->second, is_refused ? line::Sent::State::kRefused : line::Sent::State::kEnqueued});
+  }
+
+  void add_holding(const Workload& workload, const Claim& claim) {
+    line::Standing* standing = seen_.insert(&workload).second ? standing_in(workload.queue) : nullptr;
+    if (standing == nullptr) return;
+    standing->served = std::max(standing->served, workload.admitted_at.value_or(Time()));
+    if (!workload.reserved || workload.finished) return;
+    standing->holdings.push_back({workload.uid, workload.priority, workload.held,
+                                  workload.admitted_at.value_or(view_.now), timing_of(run_, claim),
+                                  workload.role == Workload::Role::kSlots});
+  }
+
+  void add_steps(const Claim& claim) {
+    if (!std::holds_alternative<Members>(claim.demand)) return;
+    for (const auto& [pod, at] : steps_of(claim)) {
+      const Workload* workload = pod->enqueued ? view_.workload_of(*pod) : nullptr;
+      if (workload != nullptr) add_holding(*workload, claim);
+      if (!pod->present() || pod->eviction) {
+        report_.spoiled.insert(pod->uid);
+      } else if (pod->running() && (pod->payment || (workload != nullptr && workload->admitted_at))) {
+        const Time since = pod->payment ? pod->payment->since : std::max(*workload->admitted_at, pod->created);
+        report_.laps.emplace(pod->uid, line::Lap{series_of(run_, "step", run_[at.node].spec.get()), since});
+      }
+    }
+  }
+
+  void add_budget(const Claim& claim) {
+    const Workload* workload = view_.workload(claim.id);
+    if (workload == nullptr) return;
+    add_holding(*workload, claim);
+    if (workload->eviction) report_.spoiled.insert(workload->uid);
+    if (workload->admitted())
+      report_.laps.emplace(workload->uid, line::Lap{timing_of(run_, claim).series, *workload->admitted_at});
+  }
+
+  // An open loop counts for the items seen so far, or one.
+  void count_work() {
+    std::map<std::pair<const Template*, const Template*>, std::size_t> by_template;
+    for (NodeId id = kRoot; id < run_.size(); ++id) {
+      const Node& node = run_[id];
+      if (node.kind != Node::Kind::kStep || node.progress > Progress::kPending) continue;
+      const Template* around = run_[run_.enclosing(id, Node::Kind::kGraph)].spec.get();
+      const auto [entry, is_new] = by_template.try_emplace({node.spec.get(), around}, report_.work.size());
+      if (is_new)
+        report_.work.push_back({timing_of_step(run_, id, step_policy(run_, id, nullptr, view_.snapshot.site)),
+                                expected_shape(*node.spec, view_.snapshot.site).requests});
+      ++report_.work[entry->second].count;
+    }
+  }
+
+  using Likeness = std::tuple<std::string, int, std::string, Shape, std::string, std::optional<Duration>, bool>;
+
+  const View& view_;
+  const Run& run_;
+  const Queues& queues_;
+  line::Report report_;
+  // Each batch's index in its standing.
+  std::map<Likeness, std::size_t> batches_;
+  std::set<const Workload*> seen_;
+};
+
+}  // namespace
+
+line::Report report_to_lines(const View& view, std::span<const InLine> in_line) {
+  const Queues& queues = view.snapshot.queues;
+  const auto is_in_line = [&](const Workload* workload) { return queues.with_line(workload->ns, workload->queue); };
+  if (queues.has_lines && (!in_line.empty() || std::ranges::any_of(view.snapshot.workloads, is_in_line)))
+    return Reporter(view).report(in_line);
+  return {.cut_short = !view.run.ended || view.run.stopping || view.snapshot.run == nullptr};
+}
+
+}  // namespace gangway::planner

@@ -1,0 +1,10 @@
+// What a run tells the lines that it stands in: what it asks for, what it holds, and how much work it has left.
+#pragma once
+
+#include "core/planner/decision.h"
+
+namespace gangway::planner {
+
+line::Report report_to_lines(const View& view, std::span<const InLine> in_line);
+
+}  // namespace gangway::planner

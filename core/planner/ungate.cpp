@@ -1,0 +1,58 @@
+#include "core/planner/ungate.h"
+#include "core/planner/shortcuts.h"
+
+namespace gangway::planner {
+namespace {
+
+// nullopt while the pod still has Kueue's gate. The webhook then removes ours in the write that removes that one.
+std::optional<Action> ungate_unit(const View& view, const Policy& policy, const Unit& unit,
+                                  const Grant::Source& source) {
+  const Pod& pod = *unit.step.pod;
+  StartMarks marks = start_marks(view.run, pod, policy, view.now);
+  marks.rank = unit.rank;
+  marks.round = unit.round;
+  if (const auto* exemption = std::get_if<Exemption>(&source)) return action::Exempt{target(pod), *exemption, marks};
+  if (const auto* paid = std::get_if<PaidByReservation>(&source))
+    return action::Pay{target(pod), paid->payment, paid->additions, pod.tolerations, marks};
+  if (pod.queue_gated) return std::nullopt;
+  return action::Ungate{target(pod), marks};
+}
+
+// Kueue frees the quota of a pod on its own as soon as it has deleted it, while its containers may still be saving.
+bool awaits_victims(const View& view, const Grant& grant) {
+  // Once one member has been ungated, the others follow it.
+  return grant.payer != nullptr && grant.ask->running == 0 && view.snapshot.awaiting_victims.contains(grant.payer->uid);
+}
+
+bool needs_scheduler_group(const Claim& claim) {
+  const auto* members = std::get_if<Members>(&claim.demand);
+  return claim.policy.placement != Placement::kNone && members != nullptr && members->gang != Gang::kNone;
+}
+
+}  // namespace
+
+Decision ungate(const View& view, std::span<const Grant> grants) {
+  Decision decision;
+  for (const Grant& grant : grants) {
+    const auto& [ask, sources, payer] = grant;
+    const Claim& claim = *ask->claim;
+    if (awaits_victims(view, grant)) {
+      decision += wait_of(view, claim, wait::ForVictims(), ask->pods());
+      continue;
+    }
+    const std::size_t before = decision.actions.size();
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      if (auto action = ungate_unit(view, claim.policy, ask->units[i], sources[i])) decision += std::move(*action);
+    }
+    if (decision.actions.size() == before || !needs_scheduler_group(claim)) continue;
+    // The gang scheduler waits for these pods and for the members that run already.
+    const Placement placement = claim.policy.placement;
+    if (decision.ledger.scheduler_groups.emplace(claim.id, placement_name(placement)).second) {
+      decision += action::EnsurePodGroup{placement, claim.id, ask->running + static_cast<int>(sources.size()),
+                                         ask->units.front().step.pod->priority_class_name};
+    }
+  }
+  return decision;
+}
+
+}  // namespace gangway::planner

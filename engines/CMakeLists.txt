@@ -1,3 +1,0 @@
-add_subdirectory(argo)
-add_subdirectory(tekton)
-gangway_folder(USES gangway_engines_argo gangway_engines_tekton)

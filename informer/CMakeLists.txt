@@ -1,3 +1,0 @@
-gangway_folder(USES gangway_cache gangway_kube TESTS_USE fake_api_server)
-# g++ 12 loses track of how Asio allocates a coroutine's frame.
-target_compile_options(gangway_informer PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)

@@ -1,0 +1,370 @@
+#include "server/controller/loop.h"
+
+#include <algorithm>
+#include <future>
+#include <set>
+
+#include "core/base/log.h"
+#include "core/waits/wording.h"
+#include "server/controller/missing_run.h"
+#include "server/controller/orphans.h"
+
+namespace gangway::controller {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A large run, or one with many writes, leaves its place to the next. It is held back in other ways.
+constexpr int kRunsAtOnce = 8;
+// A plan from a cache that lags for longer than this is still safe: every write has a precondition.
+constexpr Duration kLongestCacheLag = 5s;
+// A pod is often in the cache a moment before its run. After this long, the API server is asked.
+constexpr Duration kRunOverdue = 1s;
+constexpr Duration kFirstRetry = 50ms;
+constexpr Duration kLongestRetry = 30s;
+// A run gets at most about a tenth of the thread, so its cost grows with how long it runs, not with its events.
+constexpr int kRestFactor = 10;
+constexpr Duration kLongestRest = 2s;
+// A failure is reported on the run once the same request has failed this often in a row, which takes a few seconds.
+constexpr int kLastingError = 6;
+constexpr int kLastingConflict = 9;
+constexpr Duration kLongestSleep = 5s;
+constexpr Duration kMeterReadings = 15s;
+constexpr Duration kLooksForOrphans = 2s;
+constexpr Duration kStuckAfter = 1min;
+
+kube::ObjectReference reference_to(const RunRef& run) { return {run.api_version, run.kind, run.ns, run.name, run.uid}; }
+
+}  // namespace
+
+Loop::Loop(Environment& environment, Cache& cache, Observer& observer)
+    : environment_(environment),
+      cache_(cache),
+      observer_(observer),
+      alarm_(environment.executor()),
+      lines_(environment, cache, std::bind_front(&Loop::notice, this)),
+      keys_(environment, cache, observer, std::bind_front(&Loop::notice, this)),
+      last_turn_(now()) {
+  cache.follow_queues(std::bind_front(&Loop::notice_queue, this));
+}
+
+bool Loop::is_stuck() const { return now() - last_turn_.load() > kStuckAfter; }
+
+void Loop::notice(const RunKey& key) {
+  RunState& state = states_[key];
+  keys_.expect(key);
+  state.was_cached |= cache_.find_run(key) != nullptr;
+  if (state.busy) {
+    state.changed = true;
+  } else {
+    schedule(key, std::max(now(), state.not_before));
+  }
+}
+
+void Loop::notice_queue(const std::string& cluster_queue) {
+  if (!writers_.leading) return;
+  lines_.check_terms(cluster_queue);
+  lines_.board().note_usage(cluster_queue);
+  if (lines_.board().has_news()) alarm_.ring();
+}
+
+void Loop::schedule(const RunKey& key, Instant due) {
+  const auto before = queue_.next_due();
+  queue_.add(key, due);
+  if (queue_.next_due() != before) alarm_.ring();
+}
+
+void Loop::lead(bool leading) {
+  writers_.leading = leading;
+  led_since_ = environment_.wall_time();
+  if (leading) lines_.start_over();
+  keys_.lead(leading);
+  // Slots join their queue in the order in which they are made.
+  auto keys = cache_.run_keys();
+  std::ranges::stable_sort(keys, {}, [&](const RunKey& key) {
+    const Run* run = cache_.find_run(key);
+    return run != nullptr ? run->created : Time();
+  });
+  for (const auto& key : keys) notice(key);
+}
+
+kube::Task<> Loop::run() {
+  while (true) {
+    const auto due = start_due_runs();
+    const Duration until_due = due ? std::chrono::ceil<Duration>(*due - now()) : kLongestSleep;
+    co_await alarm_.sleep(std::clamp<Duration>(until_due, 0ms, kLongestSleep));
+  }
+}
+
+std::optional<Instant> Loop::start_due_runs() {
+  last_turn_ = now();
+  read_meters();
+  if (writers_.leading && now() >= next_look_for_orphans_) {
+    next_look_for_orphans_ = now() + kLooksForOrphans;
+    free_orphaned_workloads(environment_, cache_);
+  }
+  const auto plans = start_plans();
+  const bool settled = places_taken_ == 0 && (!plans || *plans > now());
+  const auto lines = writers_.leading ? lines_.work(settled, large_plans_ > 0) : std::nullopt;
+  // The lines may have made runs due.
+  const auto runs = places_taken_ < kRunsAtOnce ? queue_.next_due() : std::nullopt;
+  return runs && lines ? std::min(runs, lines) : std::max(runs, lines);
+}
+
+std::optional<Instant> Loop::start_plans() {
+  while (places_taken_ < kRunsAtOnce) {
+    auto key = queue_.take(now());
+    if (!key) return queue_.next_due();
+    RunState& state = states_[*key];
+    if (std::exchange(state.busy, true)) {
+      state.changed = true;
+      continue;
+    }
+    state.has_place = true;
+    ++places_taken_;
+    kube::spawn(environment_.executor(), reconcile(std::move(*key)));
+  }
+  return std::nullopt;
+}
+
+kube::Task<> Loop::reconcile(RunKey key) {
+  RunState& state = states_[key];
+  state.changed = false;
+  try {
+    co_await act(key, state);
+  } catch (const std::exception& error) {
+    observer_.reconciled(true);
+    keys_.pass_over(key);
+    retry(key, state, {}, {"the plan", error.what()});
+  }
+  state.busy = false;
+  give_up_place(state);
+  if (state.changed) {
+    notice(key);
+  } else if (!cache_.knows(key) && state.waits.empty()) {
+    states_.erase(key);
+  }
+}
+
+void Loop::give_up_place(RunState& state) {
+  if (std::exchange(state.has_place, false) && (places_taken_-- == kRunsAtOnce || lines_.board().has_news()))
+    alarm_.ring();
+}
+
+// Safe from any thread.
+Loop::Planned Loop::plan_from(Snapshot& snapshot, const RunKey& key, std::unique_ptr<Meter>& meter,
+                              Time led_since) const {
+  const Instant started = now();
+  Planned planned{.context = {.run = {.ns = namespace_of(key)}, .schedulers = snapshot.queues.schedulers},
+                  .at = environment_.wall_time()};
+  if (const Run* run = snapshot.run) planned.context = {run->ref, run->version, run->hold, snapshot.queues.schedulers};
+  if (!meter && Meter::is_wanted(snapshot)) meter = std::make_unique<Meter>(snapshot, planned.at, led_since);
+  if (meter) meter->observe(snapshot, planned.at);
+  if (meter && snapshot.run != nullptr && snapshot.site.ns.mode == Mode::kOn)
+    snapshot.receipt = meter->receipt_for(*snapshot.run);
+  planned.plan = plan(snapshot, planned.at);
+  const auto is_queueing = [](const Wait& wait) { return !std::holds_alternative<wait::Paused>(wait.why); };
+  if (meter) meter->set_waiting(std::ranges::any_of(planned.plan.waits, is_queueing));
+  planned.took = now() - started;
+  return planned;
+}
+
+kube::Task<Loop::Planned> Loop::make_plan(const RunKey& key, RunState& state) {
+  const auto complete = [&](Snapshot& snapshot) {
+    snapshot.gone = snapshot.run == nullptr;
+    snapshot.other_shares = shares_.seen_by(key);
+    snapshot.turns = lines_.board().turns_of(key);
+    snapshot.keys = keys_.standings_of(key);
+  };
+  if (!cache_.is_large(key)) {
+    Snapshot snapshot = cache_.snapshot(key);
+    complete(snapshot);
+    co_return plan_from(snapshot, key, state.meter, led_since_);
+  }
+  give_up_place(state);
+  const auto lasting = cache_.lasting_snapshot(key);
+  complete(*lasting->snapshot);
+  std::packaged_task<Planned()> planning(
+      [&, led_since = led_since_] { return plan_from(*lasting->snapshot, key, state.meter, led_since); });
+  std::future<Planned> planned = planning.get_future();
+  kube::Alarm done(environment_.executor());
+  environment_.in_background(namespace_of(key), std::ref(planning), [&] { done.ring(); });
+  ++large_plans_;
+  co_await done.sleep(std::chrono::years(100));
+  --large_plans_;
+  co_return planned.get();
+}
+
+kube::Task<> Loop::act(const RunKey& key, RunState& state) {
+  const Instant started = now();
+  cache_.refresh(key);
+  const Instant::duration reading = now() - started;
+  if (!writers_.leading || !cache_.knows(key)) {
+    record_absence(key, state);
+    co_return;
+  }
+  if (!caches_have_caught_up(key, state)) co_return;
+  if (cache_.find_run(key) != nullptr) {
+    state.gone = false;
+    state.missing_since.reset();
+  } else if (!state.gone) {
+    co_await look_for_run(key, state);
+    co_return;
+  }
+
+  const bool knows_holders = keys_.knows_holders();
+  Planned made = co_await make_plan(key, state);
+  Plan& planned = made.plan;
+  const Context& context = made.context;
+  if (state.meter) report_costs(key, *state.meter);
+  if (const Run* run = cache_.find_run(key); run != nullptr && run->ended && is_final(run->receipt))
+    state.meter.reset();
+  record_waits(state, std::move(planned.waits));
+  record_shares(key, std::move(planned.shares));
+  record_standings(key, std::move(planned.report));
+  if (!knows_holders && !planned.keys.contenders.empty()) keys_.withhold(planned.actions);
+  // A plan that began before a Lease was read cannot say whether the run still needs its key. Another follows.
+  if (knows_holders == keys_.knows_holders()) keys_.record(key, std::move(planned.keys));
+  state.changed |= knows_holders != keys_.knows_holders();
+  // The plan's time is of the wall clock, which may be set meanwhile. It is looked at again at least this often.
+  if (planned.wake) schedule(key, now() + std::min<Duration>(*planned.wake - made.at, 1min));
+  state.not_before = now() + std::min<Instant::duration>(kLongestRest, (reading + made.took) * kRestFactor);
+
+  Outcome outcome;
+  if (is_wide(planned.actions)) give_up_place(state);
+  if (!planned.actions.empty()) outcome = co_await carry_out(environment_, writers_, context, planned.actions);
+  observer_.reconciled(outcome.failure && (!outcome.failure->is_conflict || state.repeats >= kLastingConflict));
+  report(state, context.run, planned.actions, outcome);
+  state.expectations = std::move(outcome.expectations);
+  state.expectations_end = now() + kLongestCacheLag;
+  // What was written may have shown up already, or have changed nothing.
+  state.changed |= !state.expectations.empty();
+  if (outcome.failure) {
+    retry(key, state, context.run, *outcome.failure);
+  } else {
+    state.failures = state.repeats = 0;
+  }
+}
+
+bool Loop::caches_have_caught_up(const RunKey& key, RunState& state) {
+  auto& expected = state.expectations;
+  while (!expected.empty() && is_met(expected.back(), cache_)) expected.pop_back();
+  if (expected.empty() || now() >= state.expectations_end) {
+    expected.clear();
+    return true;
+  }
+  schedule(key, state.expectations_end);
+  return false;
+}
+
+kube::Task<> Loop::look_for_run(const RunKey& key, RunState& state) {
+  const Snapshot snapshot = cache_.snapshot(key);
+  keys_.pass_over(key);
+  if (!has_our_marks(snapshot)) {
+    if (!cache_.is_being_read(key)) record_absence(key, state);
+    co_return;
+  }
+  const std::optional<RunRef> run = run_named_in(snapshot);
+  // With no name to ask for, the cache gets longer to catch up.
+  const Duration patience = !run ? kLongestRetry : kRunOverdue;
+  state.missing_since = state.missing_since.value_or(now());
+  const Instant due = *state.missing_since + (state.was_cached ? 0ms : patience);
+  if (now() < due) {
+    schedule(key, due);
+    co_return;
+  }
+  state.gone = true;
+  if (run) state.gone = co_await is_gone(environment_, *run);
+  state.changed |= state.gone;
+  if (!state.gone) schedule(key, now() + kLongestCacheLag);
+}
+
+void Loop::record_waits(RunState& state, std::vector<Wait> waits) {
+  const auto count = [&](const std::vector<Wait>& all, int sign) {
+    std::set<std::pair<std::string_view, Reason>> seen;
+    for (const Wait& wait : all) {
+      const Reason reason = reason_of(wait);
+      observer_.waiting(wait.queue, reason_name(reason), sign * wait.pods,
+                        seen.emplace(wait.queue, reason).second ? sign : 0);
+    }
+  };
+  count(waits, 1);
+  count(state.waits, -1);
+  std::set<std::string_view> subjects;
+  for (const Wait& wait : waits) subjects.insert(wait.subject);
+  for (const Wait& old : state.waits) {
+    if (writers_.leading && subjects.insert(old.subject).second) observer_.waited(environment_.wall_time() - old.since);
+  }
+  state.waits = std::move(waits);
+}
+
+void Loop::record_shares(const RunKey& key, std::vector<LockShare> shares) {
+  for (const RunKey& other : shares_.record(key, std::move(shares))) notice(other);
+}
+
+void Loop::record_absence(const RunKey& key, RunState& state) {
+  if (state.meter && writers_.leading) {
+    state.meter->pass_to(environment_.wall_time());
+    report_costs(key, *state.meter);
+  }
+  state.meter.reset();
+  record_waits(state, {});
+  record_shares(key, {});
+  record_standings(key, {.cut_short = true});
+  keys_.record(key, {});
+}
+
+void Loop::record_standings(const RunKey& key, line::Report report) {
+  lines_.board().record(key, std::move(report), environment_.wall_time());
+  if (lines_.board().has_news()) alarm_.ring();
+}
+
+void Loop::report_costs(const RunKey& key, Meter& meter) {
+  for (const auto& [queue, cost] : meter.take_news()) observer_.spent(namespace_of(key), queue, cost);
+}
+
+// A run that holds quota for days may have no event in that time.
+void Loop::read_meters() {
+  if (now() < next_meter_reading_) return;
+  next_meter_reading_ = now() + kMeterReadings;
+  for (auto& [key, state] : states_) {
+    if (state.busy || !state.meter || !state.meter->holds_quota()) continue;
+    state.meter->pass_to(environment_.wall_time());
+    report_costs(key, *state.meter);
+  }
+}
+
+void Loop::report(RunState& state, const RunRef& run, const std::vector<Action>& actions, const Outcome& outcome) {
+  for (std::size_t index = 0; index < actions.size(); ++index) {
+    const Action& each = actions[index];
+    const auto* change = std::get_if<action::ChangeStatus>(&each);
+    const auto* removal = std::get_if<action::RemoveFinalizers>(&each);
+    // Removing our own finalizer is routine.
+    const bool sweeps = (removal != nullptr && (removal->queue_finalizer || removal->gates)) ||
+                        (change != nullptr && change->change == StatusChange::kFinish);
+    if (sweeps && outcome.done[index]) observer_.swept();
+    // An Event goes with the write to the run, which is what keeps the next plan from having it again.
+    const auto* event = std::get_if<action::RecordEvent>(&each);
+    if (event == nullptr || !outcome.recorded) continue;
+    if (event->eviction) observer_.evicted(event->reason);
+    if (event->conflict) observer_.conflicted(event->reason);
+    if (event->requeue && state.meter) state.meter->count_requeue();
+    if (event->requeue) observer_.requeued(cause_name(*event->requeue));
+    log::info(event->note, {{"reason", event->reason}, {"namespace", run.ns}, {"run", run.name}});
+    environment_.record({reference_to(run), event->warning, event->reason, "", event->note, event->key});
+  }
+}
+
+void Loop::retry(const RunKey& key, RunState& state, const RunRef& run, const Failure& failure) {
+  schedule(key, now() + std::min(kLongestRetry, kFirstRetry * (1 << std::min(state.failures++, 16))));
+  const bool is_repeat = std::exchange(state.failing_request, failure.request) == failure.request;
+  // Conflicts on different objects are only a busy run. Errors add up whatever they are about.
+  state.repeats = is_repeat || !failure.is_conflict ? state.repeats + 1 : 1;
+  const bool is_lasting = state.repeats >= (failure.is_conflict ? kLastingConflict : kLastingError);
+  if (failure.is_conflict && !is_lasting) return;
+  const std::string error = failure.request + ": " + failure.message;
+  log::warning("cannot carry out a plan", {{"run", key}, {"name", run.name}, {"error", error}});
+  if (is_lasting && !run.uid.empty()) environment_.record({reference_to(run), true, "WriteFailed", "", error, error});
+}
+
+}  // namespace gangway::controller

@@ -1,0 +1,91 @@
+// History, forecasts, and which of those are written.
+
+#include "core/coordinator/line/bulletin.h"
+#include "core/coordinator/line/history.h"
+#include "tests/catch.h"
+#include "tests/core/coordinator/line/queue.h"
+
+namespace gangway::line {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST_CASE("an estimate comes from what is declared, then from history, and never passes the limit") {
+  History history;
+  history.learn("seen", 10s);
+  history.learn("seen", 30s);
+  CHECK(history.estimate({"new"}) == std::nullopt);
+  CHECK(history.estimate({"seen"}) == Estimate{20s, 30s});
+  CHECK(history.estimate({"seen", 5s}) == Estimate{5s, 5s});
+  CHECK(history.estimate({"seen", std::nullopt, 25s}) == Estimate{20s, 25s});
+  CHECK(history.estimate({"new", std::nullopt, 25s}) == Estimate{25s, 25s});
+}
+
+TEST_CASE("history forgets old laps, and the series that it has not heard of for longest") {
+  History history;
+  history.learn("kept", 1h);
+  history.learn("lost", 1s);
+  for (std::size_t lap = 0; lap < History::kMostLaps; ++lap) history.learn("kept", 2s);
+  for (std::size_t series = 1; series < History::kMostSeries; ++series) history.learn(std::to_string(series), 1s);
+  CHECK(history.estimate({"kept"}) == Estimate{2s, 2s});
+  CHECK(history.estimate({"lost"}) == std::nullopt);
+}
+
+TEST_CASE("work left is in seconds of the whole queue") {
+  const Resources whole{{"cpu", 8 * kOne}};
+  const Work known{{"a", 10s}, {{"cpu", 2 * kOne}}, 4};
+  const Work unknown{{"b"}, {{"cpu", 4 * kOne}}, 1};
+  CHECK(History().work_left(std::array{known}, whole) == 10);
+  CHECK(History().work_left(std::array{known, unknown}, whole) == 15);
+  CHECK(History().work_left(std::array{unknown}, whole) == std::nullopt);
+}
+
+TEST_CASE("a forecast plays the line forward") {
+  const auto waits = [](std::optional<Duration> takes) {
+    TestQueue queue({Order::kOldest});
+    queue.add_run({.name = "full", .holds = {{.cpu = 8, .age = 20s, .takes = takes}}});
+    queue.add_run({.name = "second", .age = 1s, .waits = {{.cpu = 8, .takes = takes}}});
+    queue.add_run({.name = "first", .age = 2s, .waits = {{.cpu = 8, .count = 2, .takes = takes}}});
+    std::vector<std::pair<RunId, std::optional<Duration>>> all;
+    for (const Prospect& each : forecast(queue.line, queue.room, kNow)) all.emplace_back(each.run, each.wait);
+    return all;
+  };
+  using Waits = decltype(waits({}));
+  CHECK(waits(1min) == Waits{{"first", 40s}, {"second", 160s}});
+  CHECK(waits(std::nullopt) == Waits{{"first", std::nullopt}, {"second", std::nullopt}});
+}
+
+TEST_CASE("ranges follow how wrong the last forecasts were") {
+  Calibration calibration;
+  const TimeRange guessed = calibration.range(90s, kNow);
+  CHECK(guessed == TimeRange{kNow + 15s, kNow + 391s});
+  for (int each = 0; each < 20; ++each) calibration.learn(90s, each % 2 == 0 ? 140s : 190s);
+  CHECK(calibration.range(90s, kNow) == TimeRange{kNow + 140s, kNow + 191s});
+}
+
+TEST_CASE("positions beyond ten are rounded") {
+  const std::map<std::size_t, int> cases{{1, 1}, {10, 10}, {14, 10}, {15, 20}, {100, 100}, {149, 100}, {8765, 9000}};
+  for (const auto& [exact, shown] : cases) CHECK(rounded_position(exact) == shown);
+}
+
+TEST_CASE("writes keep to one rate however long the line is, and reach every run in the end") {
+  const std::size_t length = GENERATE(200U, 2000U);
+  TestQueue queue({Order::kOldest});
+  std::vector<Prospect> prospects;
+  for (std::size_t run = 0; run < length; ++run) {
+    queue.add_run({.name = std::to_string(run), .waits = {{.age = 1min}}});
+    prospects.push_back({std::to_string(run)});
+  }
+  Bulletin bulletin;
+  WriteAllowance allowance;
+  std::size_t writes = 0;
+  for (Duration since = 0s; since < 10min; since += 2s) {
+    writes += bulletin.publish(queue.line, prospects, kNow + since, allowance).size();
+    REQUIRE(std::cmp_less_equal(writes, WriteAllowance::kBurst + since / WriteAllowance::kInterval));
+  }
+  // Nothing changed, so none was written twice.
+  CHECK(writes == length);
+}
+
+}  // namespace
+}  // namespace gangway::line

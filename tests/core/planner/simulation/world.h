@@ -1,0 +1,164 @@
+// A cluster in miniature for the planner's property test: an engine, Kueue, a kubelet and Gangway's caches, each moving
+// one small step at a time, in an order that a seed chooses.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <random>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/model/run/run.h"
+#include "core/planner/plan.h"
+
+namespace gangway::simulation {
+
+inline constexpr std::string_view kQueue = "default";
+
+class Dice {
+ public:
+  explicit Dice(std::uint32_t seed) : engine_(seed) {}
+  int below(std::size_t bound) { return static_cast<int>(engine_() % bound); }
+  bool one_in(std::size_t bound) { return below(bound) == 0; }
+
+ private:
+  std::mt19937 engine_;
+};
+
+// A promise was broken.
+class Violation : public std::logic_error {
+ public:
+  using std::logic_error::logic_error;
+};
+
+// Objects by name, as the API server has them and as a cache that lags behind it has them.
+template <class Object>
+class Store {
+ public:
+  std::map<std::string, Object> truth;
+  std::map<std::string, Object> cache;
+
+  // After every change to `truth`.
+  void publish(const std::string& name) {
+    const auto found = truth.find(name);
+    ++published_;
+    if (found != truth.end()) found->second.version = std::to_string(published_);
+    log_.emplace_back(name, found == truth.end() ? std::nullopt : std::optional(found->second));
+  }
+
+  void deliver(std::size_t count) {
+    for (; count > 0 && !log_.empty(); --count, log_.pop_front()) {
+      cache.erase(log_.front().first);
+      if (auto& object = log_.front().second) cache.emplace(log_.front().first, std::move(*object));
+      owed_ -= owed_ > 0 ? 1 : 0;
+    }
+  }
+
+  // Gangway has written, and plans again only once its cache shows all that has happened so far.
+  void expect() { owed_ = log_.size(); }
+  [[nodiscard]] bool has_caught_up() const { return owed_ == 0; }
+
+  [[nodiscard]] int writes() const { return published_; }
+  Object* find(const std::string& name) { return truth.contains(name) ? &truth.at(name) : nullptr; }
+
+ private:
+  std::deque<std::pair<std::string, std::optional<Object>>> log_;
+  std::size_t owed_ = 0;
+  int published_ = 0;
+};
+
+// What an engine keeps to itself about a run.
+struct Script {
+  // With every loop unrolled, and ahead of what the engine has recorded.
+  Run run;
+  std::set<NodeId> late_loops;
+  std::set<NodeId> skipped;
+  std::map<NodeId, int> attempts;
+  // The UID of each step's last pod.
+  std::map<NodeId, std::string> last_pod;
+  // What each member of an elastic gang was first told.
+  std::map<NodeId, Labels> told;
+  int retries = 0;
+};
+
+struct World {
+  explicit World(std::uint32_t seed);
+
+  Dice dice;
+  Time now;
+  // While this lasts, pods fail and things are deleted, preempted and paused.
+  bool stormy = true;
+  Config config;
+  Namespace ns{.mode = Mode::kOn};
+  Queues queues;
+  Resources quota;
+  Store<Run> runs;
+  Store<Pod> pods;
+  Store<Workload> workloads;
+  std::map<std::string, Script> scripts;
+  // How many pods have been enqueued in each pod group.
+  std::map<std::string, int> ever_joined;
+  // The UIDs of pods whose work was cut short, and of those among them whose end the hook has hidden.
+  std::set<std::string> cut_short;
+  std::set<std::string> hidden;
+  // How often each kind of thing happened, to show that the test reaches it.
+  std::map<std::string, int> seen;
+
+  [[nodiscard]] Site site() const { return {config, ns, Site::kNoLimits, queues}; }
+  std::string new_uid() { return "uid-" + std::to_string(++uids_); }
+  [[nodiscard]] std::vector<Pod*> pods_where(const std::function<bool(const Pod&)>& holds);
+  void delete_pod(Pod& pod, Cause cause = Cause::kDeleted);
+  // Publishes a change to a pod, which may let its deletion finish.
+  void save(Pod& pod);
+
+ private:
+  int uids_ = 0;
+};
+
+// engine.cpp
+void submit_random_run(World& world);
+void move_engine(World& world, const std::string& run_name);
+
+// cluster.cpp
+void move_kueue(World& world);
+void move_kubelet(World& world);
+void collect_garbage(World& world);
+void disturb(World& world);
+const Workload* workload_of(const std::map<std::string, Workload>& workloads, const Pod& pod);
+
+// gangway.cpp
+class Gangway {
+ public:
+  explicit Gangway(World& world) : world_(world) {}
+  // Carries out one action of the last plan, or makes a new plan.
+  void move();
+  void restart();
+  // Whether no run's plan has anything to do.
+  bool is_idle();
+
+ private:
+  Plan plan_for(const std::string& run_name);
+  World& world_;
+  RunRef run_;
+  std::string run_version_;
+  std::deque<Action> actions_;
+};
+void admit_pod(World& world, Pod& pod);
+void ungate_with_kueue(World& world, Pod& pod);
+// The kubelet's last write, through the hook.
+void report_end(World& world, Pod& pod, Pod::Phase phase);
+
+// promises.cpp. Each throws a Violation.
+void check_ungating(World& world, const Pod& pod);
+// `pod_uid` is the step's last pod, which may be gone.
+void check_end_of_step(World& world, const std::string& pod_uid, Progress progress);
+void check_always(World& world);
+void check_reasons(const Snapshot& snapshot, const Plan& plan);
+// Empty once everything has ended and nothing is left.
+std::string find_leak(World& world);
+
+}  // namespace gangway::simulation

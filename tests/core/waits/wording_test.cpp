@@ -1,0 +1,69 @@
+#include "core/waits/wording.h"
+
+#include "core/waits/annotation.h"
+#include "tests/catch.h"
+
+namespace gangway {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST_CASE("a wait for quota names the resource that is short") {
+  Queues queues;
+  queues.local["a/team-a"] = {"q"};
+  queues.cluster["q"] = {.nominal = {{"cpu", 9 * kOne}, {"nvidia.com/gpu", 16 * kOne}},
+                         .used = {{"nvidia.com/gpu", 12 * kOne}}};
+  queues.cluster["q"].most = queues.cluster["q"].nominal;
+  Wait wait{wait::ForQuota{.kueue_says = "no flavor fits"}, "gang train", "team-a"};
+  wait.need = {{"cpu", 8 * kOne}, {"nvidia.com/gpu", 8 * kOne}};
+  CHECK(explain(wait, queues, "a") == "needs 8 nvidia.com/gpu; queue team-a has 4 free");
+
+  queues.cluster["q"].used["nvidia.com/gpu"] = 20 * kOne;
+  CHECK(explain(wait, queues, "a") == "needs 8 nvidia.com/gpu; queue team-a has none free");
+  queues.cluster["q"].used.clear();
+  CHECK(explain(wait, queues, "a") == describe(wait) + "; Kueue says: no flavor fits");
+  CHECK(explain(wait, Queues(), "a") == "waiting for 8 cpu, 8 nvidia.com/gpu in queue team-a");
+}
+
+TEST_CASE("waits that read the same are merged, and the one that explains most comes first") {
+  const auto merged = merge_waits({{wait::ForQuota{.kueue_says = "this"}, "step a", "q", Time(9s), 1},
+                                   {wait::ForQuota{.kueue_says = "that"}, "step a", "q", Time(2s), 2},
+                                   {wait::Paused{"why"}, "the run", "", Time(5s)}});
+  REQUIRE(merged.size() == 2);
+  CHECK(reason_of(merged[0]) == Reason::kPaused);
+  CHECK(std::pair(merged[1].since, merged[1].pods) == std::pair(Time(2s), 3));
+}
+
+TEST_CASE("a wait is written once it has lasted, and is new only once") {
+  const std::vector<Wait> waits{{wait::ForTurn(), "step a", "q", Time(10s)}};
+  const std::string line = "step a: another part of the run is using the same slot";
+  const auto young = write_waiting(waits, "", Time(11s));
+  CHECK(young.text.empty());
+  CHECK(young.due == Time(13s));
+  CHECK(write_waiting(waits, "", Time(13s)).added.at(0).text == line);
+  const auto known = write_waiting(waits, line, Time(11s));
+  CHECK(known.text == line);
+  CHECK(known.added.empty());
+}
+
+TEST_CASE("a caller who cannot see the queue takes the loop's word for it") {
+  const std::vector<Wait> own{{wait::QueueCannotAdmit{{.queue = "q", .detail = "ns"}}, "gang a", "q", Time(1s), 3}};
+  const auto [line, reason] = GENERATE(table<std::string, Reason>({
+      {"waiting for 3 cpu in queue q", Reason::kQuota},
+      {"queue q is stopped", Reason::kBlocked},
+      {"queue q does not exist in namespace ns", Reason::kBlocked},
+  }));
+  const Wait read = read_waiting("gang a: " + line, own, Time()).at(0);
+  CHECK(describe(read) == line);
+  CHECK(reason_of(read) == reason);
+  CHECK(read.pods == 3);
+}
+
+TEST_CASE("a caller who does not know a run's queue reads it from the loop's words") {
+  const auto advice = GENERATE("", "; room is being kept for a gang");
+  CHECK(read_waiting(std::string("gang a: waiting for 3 cpu in queue a.b-c") + advice, {}, Time()).at(0).queue ==
+        "a.b-c");
+}
+
+}  // namespace
+}  // namespace gangway

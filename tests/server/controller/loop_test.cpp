@@ -1,0 +1,249 @@
+#include "server/controller/loop.h"
+
+#include <fmt/format.h>
+#include <boost/asio/io_context.hpp>
+
+#include "core/base/yaml.h"
+#include "tests/catch.h"
+
+namespace gangway::controller {
+namespace {
+
+using namespace std::chrono_literals;
+using Lines = std::vector<std::string>;
+
+const std::string kRun = "/apis/argoproj.io/v1alpha1/namespaces/a/workflows/w";
+const std::string kPod = "/api/v1/namespaces/a/pods/p";
+
+// A Loop whose API server answers at once, and whose clocks move only when told to.
+class Harness : public Environment, public Observer {
+ public:
+  Harness() {
+    apply("{apiVersion: v1, kind: Namespace, metadata: {name: a, labels: {gangway.dev/enabled: 'true'}}}");
+    loop.lead(true);
+    pass();
+  }
+
+  void apply(const std::string& yaml) {
+    JsonParser parser;
+    const JsonView object = parser.parse(read_yaml(yaml).at(0).json);
+    cache.apply(*find_source(object["apiVersion"].str(), object["kind"].str()), object);
+  }
+
+  void put_run(const std::string& annotations = "", const std::string& status = "phase: Running") {
+    apply(fmt::format(R"({{apiVersion: argoproj.io/v1alpha1, kind: Workflow, status: {{{}}},
+        metadata: {{name: w, namespace: a, uid: u, resourceVersion: '{}', annotations: {{{}}}}},
+        spec: {{entrypoint: main, templates: [{{name: main, container: {{}}}}]}}}})",
+                      status, ++version_, annotations));
+  }
+
+  void put_pod(const std::string& metadata = "",
+               const std::string& rest = "spec: {schedulingGates: [{name: gangway.dev/admission}]}") {
+    apply(fmt::format(
+        R"({{apiVersion: v1, kind: Pod, {}, metadata: {{{} name: p, namespace: a, uid: p, resourceVersion: '{}',
+        creationTimestamp: '{}', labels: {{gangway.dev/managed: 'true', workflows.argoproj.io/workflow: w}},
+        annotations: {{workflows.argoproj.io/node-name: w}},
+        ownerReferences: [{{apiVersion: argoproj.io/v1alpha1, kind: Workflow, name: w, uid: u, controller: true}}]}}}})",
+        rest, metadata, ++version_, format_time(wall)));
+  }
+
+  void lose_run() { cache.forget(*find_source("argoproj.io/v1alpha1", "Workflow"), "a/w"); }
+
+  // Moves both clocks, lets the loop do all that is due, and returns the requests that it sent.
+  Lines pass(Duration duration = 0ms) {
+    steady += duration;
+    wall += duration;
+    for (int turn = 0; turn < 5; ++turn) {
+      loop.start_due_runs();
+      io.restart();
+      io.poll();
+    }
+    return std::exchange(requests_, {});
+  }
+
+  boost::asio::io_context io;
+  kube::Executor its_executor = io.get_executor();
+  Time wall{1000h};
+  Instant steady{1h};
+  // By "METHOD path". Any other request succeeds, with a version that the cache never reaches by itself.
+  std::map<std::string, kube::Response> answers;
+  std::function<void()> on_request = [] {};
+  Lines events;
+  // Each does the work, and then what follows it.
+  std::vector<std::function<void()>> background;
+  int sweeps = 0;
+  int errors = 0;
+  Cache cache{[this](const RunKey& key) { loop.notice(key); }};
+  Loop loop{*this, cache, *this};
+
+ private:
+  [[nodiscard]] kube::Executor executor() const override { return its_executor; }
+  [[nodiscard]] Time wall_time() const override { return wall; }
+  [[nodiscard]] Instant steady_time() const override { return steady; }
+  void record(const kube::Event& event) override { events.push_back(event.reason); }
+  [[nodiscard]] const std::string& own_namespace() const override { return own_namespace_; }
+  void in_background(const std::string& /*ns*/, std::function<void()> work, std::function<void()> then) override {
+    background.emplace_back([work, then] {
+      work();
+      then();
+    });
+  }
+  kube::Task<kube::Response> send(kube::Request request) override {
+    requests_.push_back(request.method + " " + request.path.substr(0, request.path.find('?')));
+    on_request();
+    const auto answer = answers.find(requests_.back());
+    co_return answer != answers.end() ? answer->second : kWritten;
+  }
+
+  void reconciled(bool failed) override { errors += failed ? 1 : 0; }
+  void waiting(std::string_view /*queue*/, std::string_view /*reason*/, int /*pods*/, int /*runs*/) override {}
+  void waited(Duration /*duration*/) override {}
+  void evicted(std::string_view /*cause*/) override {}
+  void requeued(std::string_view /*cause*/) override {}
+  void keys_in_use(std::size_t /*count*/) override {}
+  void conflicted(std::string_view /*reason*/) override {}
+  void spent(std::string_view /*ns*/, std::string_view /*queue*/, const Cost& /*cost*/) override {}
+  void swept() override { ++sweeps; }
+
+  inline static const kube::Response kWritten{200, R"({"metadata": {"uid": "u", "resourceVersion": "100"}})"};
+  const std::string own_namespace_ = "system";
+  Lines requests_;
+  int version_ = 0;
+};
+
+// Its plan writes the ledger, and then stops its pod.
+void put_run_out_of_time(Harness& harness) {
+  harness.put_run(R"(gangway.dev/max-run-time: 1s,
+      gangway.dev/ledger: '{"run": "u", "clocks": {"run": "1970-01-01T00:00:00Z"}}')");
+  harness.put_pod("", "spec: {nodeName: n}");
+}
+
+TEST_CASE_METHOD(Harness, "the ledger is written before the pod that it explains is deleted") {
+  put_run_out_of_time(*this);
+  CHECK(pass() == Lines{"PATCH " + kRun, "PATCH " + kPod, "DELETE " + kPod});
+  CHECK(events == Lines{"Paused"});
+}
+
+TEST_CASE_METHOD(Harness, "if the ledger cannot be written, nothing else is, and no Event says that it was") {
+  answers["PATCH " + kRun] = {GENERATE(409, 500)};
+  put_run_out_of_time(*this);
+  CHECK(pass() == Lines{"PATCH " + kRun});
+  CHECK(events.empty());
+}
+
+TEST_CASE_METHOD(Harness, "a replica that loses the Lease begins no further write, and goes on when it leads again") {
+  on_request = [&] { loop.lead(false); };
+  put_run_out_of_time(*this);
+  CHECK(pass() == Lines{"PATCH " + kRun});
+  CHECK(pass(1min).empty());
+  on_request = [] {};
+  loop.lead(true);
+  // A new leader also reads the Leases of the keys.
+  CHECK(pass().size() == 1 + 3);
+}
+
+TEST_CASE_METHOD(Harness, "a run is not planned again until the cache shows its writes, or has had five seconds") {
+  put_run();
+  put_pod();
+  CHECK(pass() == Lines{"PATCH " + kPod});
+  put_run();
+  CHECK(pass(4s).empty());
+  CHECK(pass(1s) == Lines{"PATCH " + kPod});
+}
+
+TEST_CASE_METHOD(Harness, "a small run is planned while any number of large ones wait for their plans") {
+  for (int number = 0; number < 20; ++number) {
+    apply(fmt::format(R"({{apiVersion: argoproj.io/v1alpha1, kind: Workflow, status: {{phase: Running}},
+        metadata: {{name: large-{0}, namespace: a, uid: large-{0}, labels: {{gangway.dev/admit: run}},
+          annotations: {{gangway.dev/held: 'true'}}}},
+        spec: {{suspend: true, entrypoint: main, templates: [{{name: step, container: {{}}}},
+          {{name: main, steps: [[{{name: s, template: step, withSequence: {{count: 1000}}}}]]}}]}}}})",
+                      number));
+  }
+  CHECK(pass().empty());
+  put_run();
+  put_pod();
+  CHECK(pass() == Lines{"PATCH " + kPod});
+  REQUIRE(background.size() == 20);
+  for (const auto& job : std::exchange(background, {})) job();
+  CHECK(std::ranges::count(pass(), "POST /apis/kueue.x-k8s.io/v1beta2/namespaces/a/workloads") == 20);
+}
+
+TEST_CASE_METHOD(Harness, "a failed write is tried again after a delay that doubles, whatever the wall clock does") {
+  answers["PATCH " + kPod] = {500};
+  put_run();
+  put_pod();
+  CHECK(pass().size() == 1);
+  for (const Duration delay : {50ms, 100ms, 200ms, 400ms}) {
+    wall -= 1h;
+    CHECK(pass(delay - 1ms).empty());
+    CHECK(pass(1ms).size() == 1);
+  }
+  CHECK(errors == 5);
+  CHECK(events.empty());
+  pass(800ms);
+  CHECK(events == Lines{"WriteFailed"});
+}
+
+TEST_CASE_METHOD(Harness, "a write that is refused counts as no sweep, and is reported if that lasts") {
+  const auto [status, body, is_error] = GENERATE(table<int, std::string, bool>({
+      {409, "{}", false},
+      {422, R"({"details": {"causes": [{"field": "metadata.uid"}]}})", false},
+      {422, R"({"details": {"causes": [{"field": "spec"}]}})", true},
+  }));
+  CAPTURE(status, body);
+  answers["PATCH " + kPod] = {status, body};
+  put_run();
+  put_pod("finalizers: [kueue.x-k8s.io/managed], deletionTimestamp: '1970-01-01T00:00:00Z',");
+  CHECK(pass().size() == 1);
+  CHECK(errors == (is_error ? 1 : 0));
+  CHECK(events.empty());
+  for (int tries = 0; tries < 8; ++tries) pass(30s);
+  CHECK(std::ranges::count(events, "WriteFailed") > 0);
+  CHECK(sweeps == 0);
+
+  answers.clear();
+  pass(30s);
+  CHECK(sweeps == 1);
+}
+
+TEST_CASE_METHOD(Harness, "a run that drops out of the cache is swept only when a read shows that it is gone") {
+  const std::string definitions = "GET /apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+  struct Row {
+    std::string name;
+    kube::Response run;
+    kube::Response definition;
+    bool is_gone;
+  };
+  const kube::Response defined{200, R"({"metadata": {}, "items": [{}]})"};
+  const Row row = GENERATE_REF(values<Row>({
+      {"it is there", {200, R"({"metadata": {"uid": "u"}})"}, defined, false},
+      {"the API server fails", {500}, defined, false},
+      {"its API is not served yet", {404, "404 page not found"}, defined, false},
+      {"nothing is served yet", {404, "404 page not found"}, {404}, false},
+      {"its engine has been uninstalled", {404, "404 page not found"}, {200, R"({"metadata": {}, "items": []})"}, true},
+      {"it has been deleted", {404, R"({"details": {"name": "w"}})"}, defined, true},
+      {"another run has its name", {200, R"({"metadata": {"uid": "other"}})"}, defined, true},
+  }));
+  CAPTURE(row.name);
+  answers = {{"GET " + kRun, row.run}, {definitions, row.definition}};
+  put_run();
+  put_pod();
+  lose_run();
+  const Lines sent = pass();
+  CHECK(sent.at(0) == "GET " + kRun);
+  CHECK((std::ranges::count(sent, "DELETE " + kPod) > 0) == row.is_gone);
+}
+
+TEST_CASE_METHOD(Harness, "a loop that has had no turn for a minute is stuck") {
+  pass();
+  steady += 59s;
+  CHECK(!loop.is_stuck());
+  steady += 2s;
+  CHECK(loop.is_stuck());
+  pass();
+  CHECK(!loop.is_stuck());
+}
+
+}  // namespace
+}  // namespace gangway::controller
