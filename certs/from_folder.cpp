@@ -8,7 +8,7 @@
 namespace gangway::certs {
 namespace {
 
-class FolderSource : public Source {
+class FolderSource : public CertificateSource {
  public:
   FolderSource(const kube::Executor& executor, const std::filesystem::path& folder, Install install, Duration poll)
       : folder_(folder),
@@ -18,7 +18,7 @@ class FolderSource : public Source {
                            .on_change = [this](const auto& contents) { load(contents[0], contents[1]); },
                            .on_problem = [this](const auto& problem) { report(problem); }}) {}
 
-  [[nodiscard]] Status status() const override {
+  [[nodiscard]] CertificateStatus status() const override {
     const std::scoped_lock lock(mutex_);
     if (wall_clock() < expiry_) return {.ready = true, .problem = problem_, .leaf_expiry = expiry_};
     return {.problem = "the certificate expired at " + format_time(expiry_), .leaf_expiry = expiry_};
@@ -55,8 +55,8 @@ class FolderSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> from_folder(const kube::Executor& executor, const std::filesystem::path& folder,
-                                    Install install, Duration poll) {
+std::unique_ptr<CertificateSource> from_folder(const kube::Executor& executor, const std::filesystem::path& folder,
+                                               Install install, Duration poll) {
   return std::make_unique<FolderSource>(executor, folder, std::move(install), poll);
 }
 

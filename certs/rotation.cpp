@@ -7,7 +7,9 @@ namespace {
 
 Time renewal_of(const Certificate& certificate, Duration lifetime) { return certificate.expiry - lifetime / 3; }
 
-Decision at(Time due, Step step, Time now) { return now >= due ? Decision{.step = step} : Decision{.until = due}; }
+RotationPlan at(Time due, RotationStep step, Time now) {
+  return now >= due ? RotationPlan{.step = step} : RotationPlan{.until = due};
+}
 
 }  // namespace
 
@@ -15,61 +17,61 @@ std::string Authority::bundle() const {
   return (previous ? previous->pem : "") + current.certificate.pem + (next ? next->certificate.pem : "");
 }
 
-Decision decide(const Authority& authority, Circumstances circumstances, const Lifetimes& lifetimes, Time now) {
+RotationPlan decide(const Authority& authority, Circumstances circumstances, const Lifetimes& lifetimes, Time now) {
   const Time expiry = authority.current.certificate.expiry;
-  if (now >= expiry) return {.step = Step::kReplaceExpired};
+  if (now >= expiry) return {.step = RotationStep::kReplaceExpired};
   if (authority.next) {
     if (!circumstances.published) return {.until = expiry};
-    if (!authority.since) return {.step = Step::kStartSettling};
-    return at(std::min(*authority.since + lifetimes.settle, expiry), Step::kSignWithNext, now);
+    if (!authority.since) return {.step = RotationStep::kStartSettling};
+    return at(std::min(*authority.since + lifetimes.settle, expiry), RotationStep::kSignWithNext, now);
   }
   if (authority.previous) {
     // A CA that merely grew old stays until its last leaf has expired, for a replica that is cut off from the Secret.
     // One that an administrator wants gone does not.
     const Time since = authority.since.value_or(Time());
     const bool grew_old = since >= renewal_of(*authority.previous, lifetimes.ca) && !circumstances.requested;
-    return at(since + (grew_old ? std::max(lifetimes.leaf, lifetimes.settle) : lifetimes.settle), Step::kDropPrevious,
-              now);
+    return at(since + (grew_old ? std::max(lifetimes.leaf, lifetimes.settle) : lifetimes.settle),
+              RotationStep::kDropPrevious, now);
   }
-  return at(circumstances.requested ? now : renewal_of(authority.current.certificate, lifetimes.ca), Step::kAddNext,
-            now);
+  return at(circumstances.requested ? now : renewal_of(authority.current.certificate, lifetimes.ca),
+            RotationStep::kAddNext, now);
 }
 
-Authority advance(Authority authority, Step step, const Lifetimes& lifetimes, Time now) {
+Authority advance(Authority authority, RotationStep step, const Lifetimes& lifetimes, Time now) {
   switch (step) {
-    case Step::kWait:
+    case RotationStep::kWait:
       break;
-    case Step::kReplaceExpired:
+    case RotationStep::kReplaceExpired:
       if (authority.next && authority.next->certificate.expiry > now) return {.current = *authority.next};
       return {.current = make_ca(now, lifetimes.ca)};
-    case Step::kAddNext:
+    case RotationStep::kAddNext:
       return {.current = authority.current, .next = make_ca(now, lifetimes.ca)};
-    case Step::kStartSettling:
+    case RotationStep::kStartSettling:
       authority.since = now;
       break;
-    case Step::kSignWithNext:
+    case RotationStep::kSignWithNext:
       return {.current = authority.next.value_or(authority.current),
               .previous = authority.current.certificate,
               .since = now};
-    case Step::kDropPrevious:
+    case RotationStep::kDropPrevious:
       return {.current = authority.current};
   }
   return authority;
 }
 
-std::string_view describe(Step step) {
+std::string_view describe(RotationStep step) {
   switch (step) {
-    case Step::kWait:
+    case RotationStep::kWait:
       break;
-    case Step::kReplaceExpired:
+    case RotationStep::kReplaceExpired:
       return "replaced the CA, which had expired";
-    case Step::kAddNext:
+    case RotationStep::kAddNext:
       return "made the next CA";
-    case Step::kStartSettling:
+    case RotationStep::kStartSettling:
       return "the next CA is in every bundle";
-    case Step::kSignWithNext:
+    case RotationStep::kSignWithNext:
       return "the next CA signs from now on";
-    case Step::kDropPrevious:
+    case RotationStep::kDropPrevious:
       return "dropped the previous CA";
   }
   return "the CA is unchanged";

@@ -30,13 +30,13 @@ struct Authority {
   bool operator==(const Authority&) const = default;
 };
 
-enum class Step { kWait, kReplaceExpired, kAddNext, kStartSettling, kSignWithNext, kDropPrevious };
+enum class RotationStep { kWait, kReplaceExpired, kAddNext, kStartSettling, kSignWithNext, kDropPrevious };
 
-struct Decision {
-  Step step = Step::kWait;
+struct RotationPlan {
+  RotationStep step = RotationStep::kWait;
   Time until = Time::max();  // for kWait: when to decide again if nothing else changes
 
-  bool operator==(const Decision&) const = default;
+  bool operator==(const RotationPlan&) const = default;
 };
 
 struct Circumstances {
@@ -44,10 +44,10 @@ struct Circumstances {
   bool published = false;  // every webhook holds the authority's bundle
 };
 
-Decision decide(const Authority& authority, Circumstances circumstances, const Lifetimes& lifetimes, Time now);
-Authority advance(Authority authority, Step step, const Lifetimes& lifetimes, Time now);
+RotationPlan decide(const Authority& authority, Circumstances circumstances, const Lifetimes& lifetimes, Time now);
+Authority advance(Authority authority, RotationStep step, const Lifetimes& lifetimes, Time now);
 // For the log.
-std::string_view describe(Step step);
+std::string_view describe(RotationStep step);
 
 // When `leaf` should be replaced by one that `ca` signs for `hosts`: `now`, if it is not such a leaf.
 Time leaf_renewal(const Certificate& leaf, const Certificate& ca, const Hosts& hosts, const Lifetimes& lifetimes,

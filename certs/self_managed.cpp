@@ -74,9 +74,9 @@ class Keeper : public kube::Sink {
 
   [[nodiscard]] std::array<Object, 3> objects() const { return {secret_, configurations_[0], configurations_[1]}; }
 
-  [[nodiscard]] Status status() const {
+  [[nodiscard]] CertificateStatus status() const {
     const std::scoped_lock lock(mutex_);
-    Status status = status_;
+    CertificateStatus status = status_;
     status.ready = status.ready && wall_clock() < status.leaf_expiry;
     return status;
   }
@@ -108,9 +108,9 @@ class Keeper : public kube::Sink {
     const Time now = wall_clock();
     if (!secret.authority) {
       // While the Secret was lost the API server went on trusting its CA, so move away from that one in phases.
-      const Authority fresh = known_ ? advance(*known_, Step::kAddNext, options_.lifetimes, now)
+      const Authority fresh = known_ ? advance(*known_, RotationStep::kAddNext, options_.lifetimes, now)
                                      : Authority{.current = make_ca(now, options_.lifetimes.ca)};
-      co_await store(secret, fresh, Step::kAddNext);
+      co_await store(secret, fresh, RotationStep::kAddNext);
       co_return now;
     }
 
@@ -119,13 +119,13 @@ class Keeper : public kube::Sink {
     const auto behind =
         std::ranges::find_if(found_, [&](const Found& each) { return !each.configuration.holds(bundle); });
     const Circumstances circumstances{.requested = secret.rotation_requested, .published = behind == found_.end()};
-    const Decision decision = decide(*known_, circumstances, options_.lifetimes, now);
-    const Time renewal = decision.step == Step::kReplaceExpired ? now : keep_leaf(known_->current, now);
+    const RotationPlan decision = decide(*known_, circumstances, options_.lifetimes, now);
+    const Time renewal = decision.step == RotationStep::kReplaceExpired ? now : keep_leaf(known_->current, now);
     if (behind != found_.end()) {
       co_await publish(*behind, bundle);
       co_return now;
     }
-    if (decision.step != Step::kWait) {
+    if (decision.step != RotationStep::kWait) {
       const Authority advanced = advance(*known_, decision.step, options_.lifetimes, now);
       co_await store(secret, advanced, decision.step);
       co_return now;
@@ -157,8 +157,9 @@ class Keeper : public kube::Sink {
     }
   }
 
-  Task<> store(const CaSecret& secret, const Authority& authority, Step step) {
-    std::string body = secret.with(secret_.name, authority, step == Step::kAddNext || step == Step::kReplaceExpired);
+  Task<> store(const CaSecret& secret, const Authority& authority, RotationStep step) {
+    std::string body =
+        secret.with(secret_.name, authority, step == RotationStep::kAddNext || step == RotationStep::kReplaceExpired);
     kube::Request request = secret.json.empty() ? kube::post(secret_.resource.collection(secret_.ns), std::move(body))
                                                 : kube::put(secret_.path(), std::move(body));
     const kube::Response response = co_await send(std::move(request));
@@ -215,14 +216,14 @@ class Keeper : public kube::Sink {
   std::optional<Authority> known_;
   Certificate leaf_;
   mutable std::mutex mutex_;
-  Status status_;
+  CertificateStatus status_;
 };
 
-class SelfManagedSource : public Source {
+class SelfManagedSource : public CertificateSource {
  public:
   SelfManagedSource(const kube::Client& client, std::shared_ptr<Keeper> keeper) : keeper_(std::move(keeper)) {
     for (const Object& object : keeper_->objects()) {
-      const kube::Selection by_name{.ns = object.ns, .fields = "metadata.name=" + object.name, .metadata_only = true};
+      const kube::ListOptions by_name{.ns = object.ns, .fields = "metadata.name=" + object.name, .metadata_only = true};
       watches_.emplace_back(client, object.resource, by_name, *keeper_);
     }
     kube::spawn(client.executor(), Keeper::run(keeper_));
@@ -231,7 +232,7 @@ class SelfManagedSource : public Source {
   SelfManagedSource& operator=(const SelfManagedSource&) = delete;
   ~SelfManagedSource() override { keeper_->stop(); }
 
-  [[nodiscard]] Status status() const override { return keeper_->status(); }
+  [[nodiscard]] CertificateStatus status() const override { return keeper_->status(); }
 
  private:
   std::shared_ptr<Keeper> keeper_;
@@ -240,7 +241,8 @@ class SelfManagedSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> self_managed(const kube::Client& client, SelfManagedOptions options, Install install) {
+std::unique_ptr<CertificateSource> self_managed(const kube::Client& client, SelfManagedOptions options,
+                                                Install install) {
   return std::make_unique<SelfManagedSource>(client,
                                              std::make_shared<Keeper>(client, std::move(options), std::move(install)));
 }

@@ -162,7 +162,7 @@ void view_jobs(Session& session, const Flags& flags, ClusterView& cluster) {
     Store store{[&jobs, kind](JsonView job) { jobs[object_key(job)] = read_job(kind.kind, job); },
                 [&jobs](const std::string& key) { jobs.erase(key); }, keys};
     cluster.job_informers.emplace_back(session.client(), *resource,
-                                       kube::Selection{session.ns(), std::string(mark::kRun)}, std::move(store),
+                                       kube::ListOptions{session.ns(), std::string(mark::kRun)}, std::move(store),
                                        follow_for(flags));
   }
   session.wait_until([&] { return std::ranges::all_of(cluster.job_informers, &Informer::settled); });

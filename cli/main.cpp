@@ -233,8 +233,7 @@ class CommandLine {
                           needing_runs(pause_command));
     add_choice_of_runs(pause);
     CLI::Option* now = flag(pause, "--now", flags_.now, "Stop its running steps, to run again on resume");
-    flag(pause, "--force", flags_.force, "Stop them even if they cannot run again")
-        ->needs(now);
+    flag(pause, "--force", flags_.force, "Stop them even if they cannot run again")->needs(now);
 
     CLI::App& resume = add("resume", "Take a paused run up again", {"resume train-x7k2p", "resume --all"},
                            needing_runs(resume_command));

@@ -53,7 +53,7 @@ JsonView Session::parse(const kube::Response& response) {
   return response.ok() ? kube::parse_leniently(state_->documents.emplace_back(), response.body) : JsonView();
 }
 
-Objects Session::list(const kube::Resource& resource, const kube::Selection& selection) {
+Objects Session::list(const kube::Resource& resource, const kube::ListOptions& selection) {
   kube::Listing listing = state_->finish(kube::list(state_->client, resource, selection));
   if (listing.response.status == kube::kNotFound) return {.served = false};
   if (!listing.response.ok()) return {.failure = listing.response.message()};

@@ -36,7 +36,7 @@ class Session {
   kube::Response send(kube::Request request);
   // The body of a good response. It lasts as long as the Session.
   JsonView parse(const kube::Response& response);
-  Objects list(const kube::Resource& resource, const kube::Selection& selection = {});
+  Objects list(const kube::Resource& resource, const kube::ListOptions& selection = {});
   // nullopt if the cluster does not serve it.
   std::optional<kube::Resource> discover(const std::string& group, const std::string& plural);
 

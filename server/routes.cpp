@@ -17,10 +17,10 @@ std::variant<HttpResponse, Later> ReviewRoutes::route(const HttpRequest& request
     return HttpResponse{.status = 415, .body = "Content-Type must be application/json\n"};
 
   const Call call{request, static_cast<Hook>(name - kHookNames.begin()), std::chrono::steady_clock::now()};
-  auto outcome = take(Desk::kPods, call);
+  auto outcome = take(ReviewThread::kPods, call);
   if (auto* response = std::get_if<HttpResponse>(&outcome)) return std::move(*response);
-  return [this, call, ns = std::get<Referral>(outcome).ns](Reply reply) {
-    refer(Desk::kSmallRuns, ns, call, std::move(reply));
+  return [this, call, ns = std::get<Handoff>(outcome).ns](Reply reply) {
+    hand_off(ReviewThread::kSmallRuns, ns, call, std::move(reply));
   };
 }
 
@@ -29,13 +29,13 @@ void ReviewRoutes::stop() {
   large_runs_.stop();
 }
 
-std::variant<HttpResponse, Referral> ReviewRoutes::take(Desk desk, const Call& call) {
+std::variant<HttpResponse, Handoff> ReviewRoutes::take(ReviewThread thread, const Call& call) {
   const auto count = [&](std::string_view result) {
     metrics_.reviewed(call.hook, result, std::chrono::steady_clock::now() - call.started);
   };
   try {
-    auto outcome = review_at(desk, call.hook, call.request.body, cache_);
-    if (auto* referral = std::get_if<Referral>(&outcome)) return std::move(*referral);
+    auto outcome = review_at(thread, call.hook, call.request.body, cache_);
+    if (auto* handoff = std::get_if<Handoff>(&outcome)) return std::move(*handoff);
     auto& answer = std::get<Answer>(outcome);
     count(answer.result);
     if (answer.status != 200) return HttpResponse{.status = answer.status, .body = std::move(answer.body)};
@@ -47,18 +47,18 @@ std::variant<HttpResponse, Referral> ReviewRoutes::take(Desk desk, const Call& c
   }
 }
 
-void ReviewRoutes::refer(Desk desk, const std::string& ns, const Call& call, Reply reply) {
+void ReviewRoutes::hand_off(ReviewThread thread, const std::string& ns, const Call& call, Reply reply) {
   // Each holds its request in memory. The API server tries again, within the hook's timeout.
   constexpr std::size_t kLongestBacklog = 32;
-  if (desk == Desk::kLargeRuns && large_runs_.backlog(ns) >= kLongestBacklog) {
+  if (thread == ReviewThread::kLargeRuns && large_runs_.backlog(ns) >= kLongestBacklog) {
     metrics_.refused(name_of(Refusal::kOverloaded));
     return reply({.status = 429, .body = "this namespace has too many large runs under review\n"});
   }
-  (desk == Desk::kLargeRuns ? large_runs_ : small_runs_)
-      .post(ns, [this, desk, call, reply = std::move(reply)]() mutable {
-        auto outcome = take(desk, call);
+  (thread == ReviewThread::kLargeRuns ? large_runs_ : small_runs_)
+      .post(ns, [this, thread, call, reply = std::move(reply)]() mutable {
+        auto outcome = take(thread, call);
         if (auto* response = std::get_if<HttpResponse>(&outcome)) return reply(std::move(*response));
-        refer(Desk::kLargeRuns, std::get<Referral>(outcome).ns, call, std::move(reply));
+        hand_off(ReviewThread::kLargeRuns, std::get<Handoff>(outcome).ns, call, std::move(reply));
       });
 }
 

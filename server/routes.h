@@ -8,7 +8,7 @@
 
 namespace gangway::server {
 
-// POST /mutate and POST /validate. The listener's thread is the desk for pods, and each other desk is a Lane.
+// POST /mutate and POST /validate. The listener's thread is the thread for pods, and each other thread is a Lane.
 class ReviewRoutes {
  public:
   ReviewRoutes(const Cache& cache, Metrics& metrics) : cache_(cache), metrics_(metrics) {}
@@ -24,8 +24,8 @@ class ReviewRoutes {
     std::chrono::steady_clock::time_point started;
   };
 
-  std::variant<HttpResponse, Referral> take(Desk desk, const Call& call);
-  void refer(Desk desk, const std::string& ns, const Call& call, Reply reply);
+  std::variant<HttpResponse, Handoff> take(ReviewThread thread, const Call& call);
+  void hand_off(ReviewThread thread, const std::string& ns, const Call& call, Reply reply);
 
   const Cache& cache_;
   Metrics& metrics_;

@@ -118,7 +118,7 @@ class Server {
   [[nodiscard]] std::string unready() const {
     if (draining_) return "shutting down";
     if (!synced_) return "the caches are not in sync yet";
-    const certs::Status status = certificates_->status();
+    const certs::CertificateStatus status = certificates_->status();
     return status.ready ? ""
                         : "the certificate is not trusted yet" + (status.problem.empty() ? "" : ": " + status.problem);
   }
@@ -132,7 +132,7 @@ class Server {
           ages[informer.name()] = std::max(ages[informer.name()], wall_clock() - *time);
       }
       for (const auto& [resource, age] : ages) metrics_.cache_age(resource, age);
-      const certs::Status status = certificates_->status();
+      const certs::CertificateStatus status = certificates_->status();
       if (status.leaf_expiry) metrics_.certificate_expires("leaf", *status.leaf_expiry);
       if (status.ca_expiry) metrics_.certificate_expires("ca", *status.ca_expiry);
       co_await alarm.sleep(1s);
@@ -168,7 +168,7 @@ class Server {
   std::optional<controller::Loop> loop_;
   ReviewRoutes routes_{cache_, metrics_};
   std::optional<Listener> reviews_;
-  std::unique_ptr<certs::Source> certificates_;
+  std::unique_ptr<certs::CertificateSource> certificates_;
   std::optional<CacheInformer> informer_;
   std::optional<kube::Election> election_;
   std::optional<Listener> health_;

@@ -24,7 +24,7 @@ Pod stand_in_for(const Creator& creator, const std::vector<PodTemplate>& templat
 
 }  // namespace
 
-Verdict admit_job(const Request& request, const Cache& cache) {
+Verdict admit_job(const ReviewRequest& request, const Cache& cache) {
   const Site site = cache.site(request.ns);
   const JsonView metadata = request.object["metadata"];
   const Creator creator = find_creator(request, cache);
@@ -61,7 +61,7 @@ Verdict admit_job(const Request& request, const Cache& cache) {
   return verdict;
 }
 
-Verdict check_job(const Request& request, const JobKind& kind) {
+Verdict check_job(const ReviewRequest& request, const JobKind& kind) {
   const JsonView spec = request.object["spec"];
   const bool suspended = spec["suspend"].is_true() || spec["runPolicy"]["suspend"].is_true();
   if (suspended || !request.object["metadata"]["labels"][key_name(Key::kQueue)]) return {};

@@ -7,9 +7,9 @@ namespace gangway::webhooks {
 
 // Gives the job its step's queue and priority, unless it has its own and no rule is enforced. Kueue's hook, which comes
 // next, suspends it.
-Verdict admit_job(const Request& request, const Cache& cache);
+Verdict admit_job(const ReviewRequest& request, const Cache& cache);
 
 // Warns if the job has a queue and Kueue's hook has not suspended it.
-Verdict check_job(const Request& request, const JobKind& kind);
+Verdict check_job(const ReviewRequest& request, const JobKind& kind);
 
 }  // namespace gangway::webhooks

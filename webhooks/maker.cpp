@@ -25,7 +25,7 @@ std::vector<NodeId> possible_steps(const Creator& creator) {
 
 }  // namespace
 
-Creator find_creator(const Request& request, const Cache& cache) {
+Creator find_creator(const ReviewRequest& request, const Cache& cache) {
   for (const JsonView uid : request.user["extra"]["authentication.kubernetes.io/pod-uid"].items()) {
     const Pod* pod = cache.find_pod(uid.text());
     if (pod == nullptr || !pod->managed || pod->origin.run->ns != request.ns) continue;
@@ -42,7 +42,7 @@ Creator find_creator(const Request& request, const Cache& cache) {
   return {};
 }
 
-std::string maker_mark(const Request& request, const CacheReader& reader, const Site& site) {
+std::string maker_mark(const ReviewRequest& request, const CacheReader& reader, const Site& site) {
   const Creator creator = reader.briefly([&](const Cache& cache) { return find_creator(request, cache); });
   if (creator.run == nullptr || creator.run->ended) return "";
   reader.require_time_for(*creator.run);

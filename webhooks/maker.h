@@ -15,9 +15,9 @@ struct Creator {
 };
 
 // A token that is bound to a pod names it. Without one, an owner reference names the run, but not the step.
-Creator find_creator(const Request& request, const Cache& cache);
+Creator find_creator(const ReviewRequest& request, const Cache& cache);
 
 // The value of mark::kMaker for a new run. Empty if no run is starting it.
-std::string maker_mark(const Request& request, const CacheReader& reader, const Site& site);
+std::string maker_mark(const ReviewRequest& request, const CacheReader& reader, const Site& site);
 
 }  // namespace gangway::webhooks

@@ -14,7 +14,7 @@ namespace {
 using nlohmann::json;
 
 // All by which an engine tells how a pod is doing. Conditions are left to their writers.
-json stored_status(const Request& request) {
+json stored_status(const ReviewRequest& request) {
   json status;
   for (const char* field : {"phase", "reason", "message", "containerStatuses", "initContainerStatuses"}) {
     const JsonView value = request.old_object["status"][field];
@@ -23,7 +23,7 @@ json stored_status(const Request& request) {
   return status;
 }
 
-json status_for(const Ending& ending, const Request& request, const Engine& engine) {
+json status_for(const Ending& ending, const ReviewRequest& request, const Engine& engine) {
   switch (ending.kind) {
     case Ending::Kind::kAsWritten:
       return json::object();
@@ -43,7 +43,7 @@ json status_for(const Ending& ending, const Request& request, const Engine& engi
 
 }  // namespace
 
-Verdict review_status(const Request& request, const Cache& cache) {
+Verdict review_status(const ReviewRequest& request, const Cache& cache) {
   auto pod = read_engines_pod(request, request.object);
   const auto stored = read_engines_pod(request, request.old_object);
   if (!pod || !stored || !pod->managed) return {};

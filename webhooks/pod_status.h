@@ -7,6 +7,6 @@
 namespace gangway::webhooks {
 
 // UPDATE of the status of a pod that is being stopped. Stores what core/planner/ending.h decides.
-Verdict review_status(const Request& request, const Cache& cache);
+Verdict review_status(const ReviewRequest& request, const Cache& cache);
 
 }  // namespace gangway::webhooks

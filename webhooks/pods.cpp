@@ -41,7 +41,7 @@ std::string what_would_happen(const std::optional<Claim>& claim) {
 
 }  // namespace
 
-std::optional<Pod> read_engines_pod(const Request& request, JsonView object) {
+std::optional<Pod> read_engines_pod(const ReviewRequest& request, JsonView object) {
   auto origin = origin_of(object);
   if (!origin) return std::nullopt;
   if (origin->run->ns != request.ns) {
@@ -59,7 +59,7 @@ const Run* run_of(const Pod& pod, const Cache& cache) {
 
 bool is_assistant(JsonView pod) { return controller_of(pod)["kind"].str() == "StatefulSet"; }
 
-std::optional<PodAdditions> nodes_for_assistant(const Request& request, const CacheReader& reader) {
+std::optional<PodAdditions> nodes_for_assistant(const ReviewRequest& request, const CacheReader& reader) {
   const auto origin = origin_of(request.object);
   if (!origin || !origin->helper) return std::nullopt;
   // It has the name of its run, but not the UID.
@@ -74,7 +74,7 @@ std::optional<PodAdditions> nodes_for_assistant(const Request& request, const Ca
   return nodes_for_helper(*run, reader.copy_site(request.ns).site(), reservation ? &*reservation : nullptr);
 }
 
-Verdict admit_pod(const Request& request, const Cache& cache, const std::optional<PodAdditions>& nodes) {
+Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::optional<PodAdditions>& nodes) {
   const Site site = cache.site(request.ns);
   auto pod = site.ns.mode == Mode::kOff ? std::nullopt : read_engines_pod(request, request.object);
   if (!pod) return {};
@@ -123,14 +123,14 @@ Verdict admit_pod(const Request& request, const Cache& cache, const std::optiona
   return {edit.as_json_patch(request.object)};
 }
 
-Verdict admit_owner_of_helpers(const Request& request, const Cache& cache) {
+Verdict admit_owner_of_helpers(const ReviewRequest& request, const Cache& cache) {
   Verdict verdict;
   if (cache.site(request.ns).ns.mode == Mode::kOn)
     verdict.patch.merge(request.object, {{"metadata", {{"labels", {{key_name(Key::kQueue), nullptr}}}}}});
   return verdict;
 }
 
-Verdict keep_queue_labels(const Request& request) {
+Verdict keep_queue_labels(const ReviewRequest& request) {
   const auto note = [](JsonView pod) { return pod["metadata"]["annotations"][mark::kQueuedAs].str(); };
   const QueueLabels before = read_queue_labels(request.old_object);
   const bool waits = has_gate(request.old_object, mark::kGate) && has_gate(request.object, mark::kGate);
@@ -147,7 +147,7 @@ Verdict keep_queue_labels(const Request& request) {
           .warnings = {"a step's queue and priority class follow its run; label the run, or use `gangway move`"}};
 }
 
-Verdict ungate_with_kueue(const Request& request, const Cache& cache) {
+Verdict ungate_with_kueue(const ReviewRequest& request, const Cache& cache) {
   const auto pod =
       has_gate(request.old_object, kueue::kGate) ? read_engines_pod(request, request.object) : std::nullopt;
   const Run* run = pod ? run_of(*pod, cache) : nullptr;

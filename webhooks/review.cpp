@@ -19,12 +19,12 @@
 namespace gangway {
 namespace {
 
-using webhooks::Request;
+using webhooks::ReviewRequest;
 using webhooks::Verdict;
 
 constexpr std::string_view kApiVersion = "admission.k8s.io/v1";
 
-Request read_request(JsonView review) {
+ReviewRequest read_request(JsonView review) {
   const auto require = [](bool holds, std::string_view what) {
     if (!holds) throw InputError(std::string(what));
   };
@@ -50,7 +50,7 @@ Request read_request(JsonView review) {
           request["options"]["fieldManager"].str()};
 }
 
-Verdict judge_pod(const Request& request, const Cache& cache, const std::optional<PodAdditions>& nodes) {
+Verdict judge_pod(const ReviewRequest& request, const Cache& cache, const std::optional<PodAdditions>& nodes) {
   const auto lock = cache.read_lock();
   if (request.operation == "CREATE") return webhooks::admit_pod(request, cache, nodes);
   if (request.sub_resource == "status") return webhooks::review_status(request, cache);
@@ -58,7 +58,7 @@ Verdict judge_pod(const Request& request, const Cache& cache, const std::optiona
   return kept.patch.empty() ? webhooks::ungate_with_kueue(request, cache) : kept;
 }
 
-Verdict judge_run(Hook hook, const Request& request, const EngineKind& kind, const CacheReader& reader) {
+Verdict judge_run(Hook hook, const ReviewRequest& request, const EngineKind& kind, const CacheReader& reader) {
   if (reader.briefly([&](const Cache& cache) { return cache.site(request.ns).ns.mode == Mode::kOff; })) return {};
   if (hook == Hook::kTimeouts) return webhooks::take_over_timeout(request, *kind.engine, reader);
   if (hook == Hook::kValidate) return webhooks::validate(request, kind, reader);
@@ -67,7 +67,7 @@ Verdict judge_run(Hook hook, const Request& request, const EngineKind& kind, con
                                        : webhooks::keep_hold(request, *kind.engine, reader);
 }
 
-Verdict judge_creation(Hook hook, const Request& request, const Cache& cache) {
+Verdict judge_creation(Hook hook, const ReviewRequest& request, const Cache& cache) {
   const auto lock = cache.read_lock();
   if (cache.site(request.ns).ns.mode == Mode::kOff) return {};
   const auto makes_helpers = [&](const Engine* engine) { return engine->makes_helpers(request.object); };
@@ -78,23 +78,24 @@ Verdict judge_creation(Hook hook, const Request& request, const Cache& cache) {
   return hook == Hook::kMutate ? webhooks::admit_job(request, cache) : webhooks::check_job(request, *job);
 }
 
-// nullopt if the desk has no time for it.
-std::optional<Verdict> judge(Desk desk, Hook hook, const Request& request, bool is_small, const Cache& cache) {
+// nullopt if the thread has no time for it.
+std::optional<Verdict> judge(ReviewThread thread, Hook hook, const ReviewRequest& request, bool is_small,
+                             const Cache& cache) {
   const bool creates = request.operation == "CREATE" && request.sub_resource.empty();
   if (!creates && request.operation != "UPDATE") return Verdict();
   const auto api_version = request.object["apiVersion"].str();
   const auto kind = request.object["kind"].str();
-  const CacheReader reader(cache, desk == Desk::kLargeRuns ? RunSize::kAny : RunSize::kSmall);
+  const CacheReader reader(cache, thread == ReviewThread::kLargeRuns ? RunSize::kAny : RunSize::kSmall);
   try {
     if (kind == "Pod" && api_version == "v1") {
       if (hook != Hook::kMutate) return Verdict();
       if (!creates || !webhooks::is_assistant(request.object)) return judge_pod(request, cache, {});
-      if (desk == Desk::kPods) return std::nullopt;
+      if (thread == ReviewThread::kPods) return std::nullopt;
       return judge_pod(request, cache, webhooks::nodes_for_assistant(request, reader));
     }
     const auto known = find_kind(api_version, kind);
     if (!known) return creates && hook != Hook::kTimeouts ? judge_creation(hook, request, cache) : Verdict();
-    if (desk < (is_small ? Desk::kSmallRuns : Desk::kLargeRuns)) return std::nullopt;
+    if (thread < (is_small ? ReviewThread::kSmallRuns : ReviewThread::kLargeRuns)) return std::nullopt;
     return judge_run(hook, request, *known, reader);
   } catch (const LargeRun&) {
     return std::nullopt;
@@ -115,15 +116,16 @@ Answer write_answer(std::string_view uid, const Verdict& verdict) {
 
 }  // namespace
 
-std::variant<Answer, Referral> review_at(Desk desk, Hook hook, std::string_view body, const Cache& cache, Time now) {
+std::variant<Answer, Handoff> review_at(ReviewThread thread, Hook hook, std::string_view body, const Cache& cache,
+                                        Time now) {
   const bool is_small = body.size() <= limit::kSmallJsonBytes;
-  if (desk == Desk::kPods && !is_small) return Referral();
+  if (thread == ReviewThread::kPods && !is_small) return Handoff();
   // A parser keeps the memory of the largest document that it has read.
   thread_local JsonParser reused;
   std::optional<JsonParser> own;
   JsonParser& parser = is_small ? reused : own.emplace();
   JsonView document;
-  Request request;
+  ReviewRequest request;
   try {
     document = parser.try_parse(body);
     if (!document) document = parser.parse(within_limits(body));
@@ -133,13 +135,13 @@ std::variant<Answer, Referral> review_at(Desk desk, Hook hook, std::string_view 
     // An answer with no uid would be reported as a mismatch of uids, and hide the cause.
     return Answer{400, fmt::format("malformed AdmissionReview: {}\n", error.what()), "malformed"};
   }
-  const auto verdict = judge(desk, hook, request, is_small, cache);
-  if (!verdict) return Referral{std::string(request.ns)};
+  const auto verdict = judge(thread, hook, request, is_small, cache);
+  if (!verdict) return Handoff{std::string(request.ns)};
   return write_answer(document["request"]["uid"].str(), *verdict);
 }
 
 Answer review(Hook hook, std::string_view body, const Cache& cache, Time now) {
-  return std::get<Answer>(review_at(Desk::kLargeRuns, hook, body, cache, now));
+  return std::get<Answer>(review_at(ReviewThread::kLargeRuns, hook, body, cache, now));
 }
 
 }  // namespace gangway

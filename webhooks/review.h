@@ -25,22 +25,22 @@ struct Answer {
 };
 
 // The threads that reviews pass through, each of which has time for more than the one before.
-enum class Desk : std::uint8_t {
+enum class ReviewThread : std::uint8_t {
   // Only what takes the same time for any run, and only small requests.
   kPods,
   kSmallRuns,
   kLargeRuns,
 };
 
-// The review is for the next desk.
-struct Referral {
+// The review is for the next thread.
+struct Handoff {
   // Empty if the request was too large to read.
   std::string ns;
 };
 
 // These take the cache's read lock, but never for long.
-std::variant<Answer, Referral> review_at(Desk desk, Hook hook, std::string_view body, const Cache& cache,
-                                         Time now = wall_clock());
+std::variant<Answer, Handoff> review_at(ReviewThread thread, Hook hook, std::string_view body, const Cache& cache,
+                                        Time now = wall_clock());
 // However long it takes.
 Answer review(Hook hook, std::string_view body, const Cache& cache, Time now = wall_clock());
 

@@ -22,7 +22,7 @@ json hold(const Run& run, const Engine& engine) {
 
 // An engine may write back the annotations that it read at the start of its pass, over those we have written since.
 // And nobody may give a run a maker, since it would then need no slot, or another time of submission.
-JsonPatch undo_changed_marks(const Request& request) {
+JsonPatch undo_changed_marks(const ReviewRequest& request) {
   JsonPatch patch;
   for (const auto key : {mark::kHeld, mark::kLedger, mark::kLine, mark::kWaiting, mark::kMaker, mark::kSubmitted}) {
     if (!request.field_manager.empty() && key != mark::kMaker && key != mark::kSubmitted) continue;
@@ -41,14 +41,14 @@ Budgets budgets_of(const Run& run, const Site& site, const CacheReader& reader) 
 
 // Another replica's clock may be a little ahead. One that is far ahead would put this stamp out of Run::submitted's
 // bounds.
-Time time_of_submission(const Request& request, const CacheReader& reader) {
+Time time_of_submission(const ReviewRequest& request, const CacheReader& reader) {
   const Time last = reader.briefly([](const Cache& cache) { return cache.last_submission(); });
   return std::clamp(last + Duration(1), request.now, request.now + std::chrono::seconds(10));
 }
 
 }  // namespace
 
-Verdict admit_run(const Request& request, const Engine& engine, const CacheReader& reader) {
+Verdict admit_run(const ReviewRequest& request, const Engine& engine, const CacheReader& reader) {
   const SiteCopy copy = reader.copy_site(request.ns);
   const Site site = copy.site();
   if (site.ns.mode != Mode::kOn) return {};
@@ -73,12 +73,12 @@ Verdict admit_run(const Request& request, const Engine& engine, const CacheReade
   return verdict;
 }
 
-Verdict take_over_timeout(const Request& request, const Engine& engine, const CacheReader& reader) {
+Verdict take_over_timeout(const ReviewRequest& request, const Engine& engine, const CacheReader& reader) {
   const auto configured = reader.briefly([](const Cache& cache) { return cache.config().tekton_default_timeout; });
   return {request.operation == "CREATE" ? engine.take_over_timeout(request.object, configured) : JsonPatch()};
 }
 
-Verdict keep_hold(const Request& request, const Engine& engine, const CacheReader& reader) {
+Verdict keep_hold(const ReviewRequest& request, const Engine& engine, const CacheReader& reader) {
   const SiteCopy copy = reader.copy_site(request.ns);
   const Site site = copy.site();
   if (JsonPatch undo = undo_changed_marks(request); !undo.empty()) return {std::move(undo)};

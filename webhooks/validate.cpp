@@ -25,7 +25,7 @@ std::vector<std::string> as_lines(const std::vector<Finding>& findings) {
 
 }  // namespace
 
-Verdict validate(const Request& request, const EngineKind& kind, const CacheReader& reader) {
+Verdict validate(const ReviewRequest& request, const EngineKind& kind, const CacheReader& reader) {
   const bool updates = request.operation == "UPDATE";
   if ((updates && kind.api.is_run) || kind.engine->part_of(request.object)) return {};
   const SiteCopy copy = reader.copy_site(request.ns);

@@ -6,6 +6,6 @@
 
 namespace gangway::webhooks {
 
-Verdict validate(const Request& request, const EngineKind& kind, const CacheReader& reader);
+Verdict validate(const ReviewRequest& request, const EngineKind& kind, const CacheReader& reader);
 
 }  // namespace gangway::webhooks

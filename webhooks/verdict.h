@@ -13,7 +13,7 @@
 
 namespace gangway::webhooks {
 
-struct Request {
+struct ReviewRequest {
   std::string_view operation;
   std::string_view sub_resource;
   std::string_view ns;

@@ -11,7 +11,7 @@ namespace gangway::cli {
 namespace {
 
 std::vector<JsonView> must_list(Session& session, const kube::Resource& resource,
-                                const kube::Selection& selection = {}) {
+                                const kube::ListOptions& selection = {}) {
   Objects objects = session.list(resource, selection);
   if (!objects.served)
     throw InputError(fmt::format("the cluster does not serve {}; install Kueue 0.17 or later first", resource.name()));

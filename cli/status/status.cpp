@@ -9,7 +9,7 @@
 #include "cli/follow.h"
 #include "cli/json.h"
 #include "cli/status/observed.h"
-#include "core/coordinator/keys/board.h"
+#include "core/coordinator/keys/key_table.h"
 #include "core/coordinator/line/line.h"
 #include "core/waits/annotation.h"
 #include "core/waits/wording.h"
@@ -77,11 +77,11 @@ void add_uses(const ClusterView& cluster, const Snapshot& snapshot, const Plan& 
 // What the loop would have from the last plans of all runs.
 struct Others {
   std::map<RunKey, std::vector<LockShare>> shares;
-  keys::Board keys;
+  keys::KeyTable keys;
 };
 
 // The Leases are in Gangway's namespace, which few may read. A template contends only once its run has its key.
-void guess_keys(const ClusterView& cluster, keys::Board& board, Time now) {
+void guess_keys(const ClusterView& cluster, keys::KeyTable& board, Time now) {
   std::vector<RunKey> runs = cluster.cache.run_keys();
   std::erase_if(runs, [&](const RunKey& key) {
     const Run* run = cluster.cache.find_run(key);
@@ -90,7 +90,7 @@ void guess_keys(const ClusterView& cluster, keys::Board& board, Time now) {
   for (int level = 0; level < 2 && (level == 0 || board.keys_in_use() > 0); ++level) {
     for (const RunKey& key : runs) {
       Snapshot snapshot = cluster.cache.snapshot(key);
-      snapshot.keys = board.standings_of(key);
+      snapshot.keys = board.statuses_of(key);
       board.record(key, plan(snapshot, now).keys);
     }
     board.guess();
@@ -150,7 +150,7 @@ std::optional<Wait> wait_for_engine(const Snapshot& snapshot) {
 
 RunStatus status_of_run(const ClusterView& cluster, const Others& others, const RunKey& key, Time now) {
   Snapshot snapshot = cluster.cache.snapshot(key);
-  snapshot.keys = others.keys.standings_of(key);
+  snapshot.keys = others.keys.statuses_of(key);
   for (const auto& [other, theirs] : others.shares) {
     if (other != key) std::ranges::copy(theirs, std::back_inserter(snapshot.other_shares));
   }

@@ -132,15 +132,15 @@ class TreeBuilder : public YAML::EventHandler {
   int document_start_ = -1;
 };
 
-struct Entry {
+struct MapEntry {
   const Value* key;
   const Value* value;
 };
 
 // A map's own entries, then those of its merge keys that it does not have yet.
-std::vector<Entry> entries_of(const Value& map, std::size_t depth, std::set<std::string>* repeats) {
+std::vector<MapEntry> entries_of(const Value& map, std::size_t depth, std::set<std::string>* repeats) {
   if (depth > kMaxYamlDepth) refuse_depth(map.line);
-  std::vector<Entry> entries;
+  std::vector<MapEntry> entries;
   std::vector<const Value*> merged;
   std::map<std::string_view, std::size_t> seen;
   for (std::size_t i = 0; i + 1 < map.children.size(); i += 2) {
@@ -155,7 +155,7 @@ std::vector<Entry> entries_of(const Value& map, std::size_t depth, std::set<std:
     } else if (const auto [first, is_new] = seen.emplace(key.text, entries.size()); is_new) {
       entries.push_back({&key, &value});
     } else {
-      Entry& earlier = entries[first->second];
+      MapEntry& earlier = entries[first->second];
       const auto cause =
           fmt::format("the key \"{}\" is already set on line {}", printable(key.text, 100), earlier.key->line);
       if (repeats == nullptr) refuse(key.line, cause);
@@ -165,7 +165,7 @@ std::vector<Entry> entries_of(const Value& map, std::size_t depth, std::set<std:
   }
   for (const Value* source : merged) {
     if (source->kind != Kind::kMap) refuse(source->line, "<< can only merge maps");
-    for (const Entry& entry : entries_of(*source, depth + 1, repeats)) {
+    for (const MapEntry& entry : entries_of(*source, depth + 1, repeats)) {
       if (seen.emplace(entry.key->text, entries.size()).second) entries.push_back(entry);
     }
   }

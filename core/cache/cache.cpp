@@ -25,8 +25,6 @@ const auto* lookup_owned(const Map& map, const std::string& key) {
 
 }  // namespace
 
-RunKey run_key(const RunRef& run) { return run.ns + "/" + run_tag(run.uid); }
-
 std::string object_key(JsonView object) {
   return fmt::format("{}/{}", object["metadata"]["namespace"].str(), object["metadata"]["name"].str());
 }

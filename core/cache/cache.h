@@ -22,18 +22,14 @@
 #include "core/model/kueue/queues.h"
 #include "core/model/kueue/usage.h"
 #include "core/model/run/engine.h"
+#include "core/model/run/run_key.h"
 #include "core/model/settings/policy.h"
 #include "core/planner/plan.h"
 
 namespace gangway {
 
-// "<namespace>/<run tag>". It can be told from a run, from its pods, and from the names of its Workloads.
-using RunKey = std::string;
-RunKey run_key(const RunRef& run);
 // "<namespace>/<name>"
 std::string object_key(JsonView object);
-// Of either kind of key.
-inline std::string namespace_of(const std::string& key) { return key.substr(0, key.find('/')); }
 
 // A Snapshot that stays valid while the cache changes. Any thread may read it, but only the cache's may drop it.
 struct LastingSnapshot {

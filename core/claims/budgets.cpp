@@ -22,7 +22,7 @@ Resources slots_of(const Policy& policy) {
 }
 
 // What one scope asks for, after those of narrower scopes have moved up to it.
-struct Ask {
+struct ScopeRequest {
   Policy policy;
   std::map<std::string, Resources> slots_by_queue;
   bool reserves = false;
@@ -64,7 +64,7 @@ class BudgetFinder {
     if (slots.empty() && !policy.reserves()) return;
     const NodeId scope = widen(id);
     const auto [entry, fresh] = asks_.try_emplace(scope);
-    Ask& ask = entry->second;
+    ScopeRequest& ask = entry->second;
     if (fresh) {
       ask.policy = policy;
       ask.covers = {scope};
@@ -147,10 +147,10 @@ class BudgetFinder {
   }
 
   void move_slots_outwards(NodeId id) {
-    Ask& ask = asks_.at(id);
-    Ask* holder = nullptr;
+    ScopeRequest& ask = asks_.at(id);
+    ScopeRequest* holder = nullptr;
     for (NodeId above = ask.outer; above != kNoNode; above = asks_.at(above).outer) {
-      Ask& outer = asks_.at(above);
+      ScopeRequest& outer = asks_.at(above);
       bool holds_more = outer.reserves;
       for (const auto& [queue, slots] : outer.slots_by_queue) {
         // The run's own slot comes first in the order, so others may be awaited while it is held.
@@ -171,7 +171,7 @@ class BudgetFinder {
   }
 
   void make_claims(NodeId id) {
-    Ask& ask = asks_.at(id);
+    ScopeRequest& ask = asks_.at(id);
     if (ask.outer != kNoNode) ask.cover = asks_.at(ask.outer).cover;
     std::vector<std::pair<std::string, Resources>> queues(ask.slots_by_queue.begin(), ask.slots_by_queue.end());
     std::ranges::stable_partition(queues, [](const auto& entry) { return entry.second.contains(mark::kRunSlot); });
@@ -197,7 +197,7 @@ class BudgetFinder {
     if (auto problem = reservation_mismatch(policy, own); !problem.empty()) policy.problem = std::move(problem);
   }
 
-  int add_claim(NodeId scope, const Ask& ask, const std::string& queue, const Resources& slots) {
+  int add_claim(NodeId scope, const ScopeRequest& ask, const std::string& queue, const Resources& slots) {
     Claim claim{.id = slots.empty() ? reservation_id(run_, scope) : slot_id(run_.ref, run_[scope].path, queue),
                 .title = fmt::format("{} for {}", slots.empty() ? "reservation" : "slot",
                                      scope == kRoot ? "the run" : run_[scope].name),
@@ -229,7 +229,7 @@ class BudgetFinder {
   const Site& site_;
   const Resources& lent_;
   Budgets budgets_;
-  std::map<NodeId, Ask> asks_;
+  std::map<NodeId, ScopeRequest> asks_;
   // Scopes, outer before inner.
   std::vector<NodeId> order_;
   // By node: the closest scope that covers it.

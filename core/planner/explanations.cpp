@@ -19,19 +19,19 @@ constexpr Duration kLeastAge = 15s;
 constexpr Duration kMostAge = 10min;
 constexpr std::size_t kLongestMessage = 400;
 
-struct Chorus {
+struct SharedWait {
   const Wait* wait = nullptr;
   Time since = Time::max();
 };
 
-Decision explain_by(const View& view, const Chorus& chorus) {
-  const Pod& pod = *chorus.wait->speaker;
+Decision explain_by(const View& view, const SharedWait& shared) {
+  const Pod& pod = *shared.wait->speaker;
   const Explanation* old = pod.explanation.get();
-  const bool has_figures = std::holds_alternative<wait::ForQuota>(chorus.wait->why);
-  const Duration figures_last = std::clamp<Duration>((view.now - chorus.since) / 4, kLeastAge, kMostAge);
-  Time due = chorus.since + kShortWait;
+  const bool has_figures = std::holds_alternative<wait::ForQuota>(shared.wait->why);
+  const Duration figures_last = std::clamp<Duration>((view.now - shared.since) / 4, kLeastAge, kMostAge);
+  Time due = shared.since + kShortWait;
   if (old != nullptr)
-    due = has_figures && is_about_quota(old->message, *chorus.wait) ? old->written + figures_last
+    due = has_figures && is_about_quota(old->message, *shared.wait) ? old->written + figures_last
                                                                     : old->written + kShortWait;
   Decision decision;
   if (view.now < due) {
@@ -39,9 +39,9 @@ Decision explain_by(const View& view, const Chorus& chorus) {
     return decision;
   }
   // Far down a key's line, a run is not planned again when its place changes.
-  const bool is_for_key = std::holds_alternative<wait::ForKey>(chorus.wait->why);
+  const bool is_for_key = std::holds_alternative<wait::ForKey>(shared.wait->why);
   std::string message =
-      printable(is_for_key ? describe(*chorus.wait) : explain(*chorus.wait, view.snapshot.queues, view.run.ref.ns),
+      printable(is_for_key ? describe(*shared.wait) : explain(*shared.wait, view.snapshot.queues, view.run.ref.ns),
                 kLongestMessage);
   // Tekton replaces a message that has this word with one of its own.
   for (auto at = message.find("Insufficient"); at != std::string::npos; at = message.find("Insufficient"))
@@ -55,17 +55,17 @@ Decision explain_by(const View& view, const Chorus& chorus) {
 }  // namespace
 
 Decision explain_on_pods(const View& view, std::span<const Wait> waits) {
-  std::map<std::tuple<std::string_view, std::string_view, std::size_t>, Chorus> choruses;
+  std::map<std::tuple<std::string_view, std::string_view, std::size_t>, SharedWait> shared_waits;
   for (const Wait& wait : waits) {
     if (wait.speaker == nullptr || !wait.speaker->waiting() || view.run.ended) continue;
-    Chorus& chorus = choruses[{wait.subject, wait.queue, wait.why.index()}];
-    chorus.since = std::min(chorus.since, wait.since);
-    if (chorus.wait == nullptr || !chorus.wait->speaker->explanation) chorus.wait = &wait;
+    SharedWait& shared = shared_waits[{wait.subject, wait.queue, wait.why.index()}];
+    shared.since = std::min(shared.since, wait.since);
+    if (shared.wait == nullptr || !shared.wait->speaker->explanation) shared.wait = &wait;
   }
   Decision decision;
   std::unordered_set<const Pod*> speakers;
-  for (const auto& [likeness, chorus] : choruses) {
-    if (speakers.insert(chorus.wait->speaker).second) decision += explain_by(view, chorus);
+  for (const auto& [likeness, shared] : shared_waits) {
+    if (speakers.insert(shared.wait->speaker).second) decision += explain_by(view, shared);
   }
   for (const Pod* pod : view.snapshot.pods) {
     if (pod->explanation && pod->managed && !pod->terminating && !speakers.contains(pod))

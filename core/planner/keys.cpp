@@ -112,9 +112,9 @@ class KeyFinder {
     }
     std::set<keys::KeyId> asked_for;
     for (const auto& entry : wanted) asked_for.insert(entry.second.place.key);
-    for (const auto& [place, standing] : view_.snapshot.keys) {
+    for (const auto& [place, status] : view_.snapshot.keys) {
       const NodeId scope = run_.locate(place.path).node;
-      if (scope <= kRoot || !view_.budgets.keys.contains(scope) || !standing.holds || has_ended(run_[scope].progress))
+      if (scope <= kRoot || !view_.budgets.keys.contains(scope) || !status.holds || has_ended(run_[scope].progress))
         continue;
       // Without the run's progress, a step has ended once its pod has, and a graph once another part wants its key.
       if (run_.status_offloaded && (run_[scope].kind == Node::Kind::kStep || asked_for.contains(place.key))) continue;
@@ -125,17 +125,17 @@ class KeyFinder {
 
   // The run may be gone, or its settings changed, so this goes by the paths alone.
   void keep_while_pods_run() {
-    for (const auto& [place, standing] : view_.snapshot.keys) {
-      if (standing.holds && !places_.contains(place) && is_in_use(place.path))
+    for (const auto& [place, status] : view_.snapshot.keys) {
+      if (status.holds && !places_.contains(place) && is_in_use(place.path))
         found_.report.contenders.push_back({place, {}, KeyState::kLeaving, true});
     }
   }
 
   void give_in() {
     for (const keys::Contender& each : found_.report.contenders) {
-      const auto standing = view_.snapshot.keys.find(each.place);
-      if (standing == view_.snapshot.keys.end()) continue;
-      const auto& loss = standing->second.loss;
+      const auto status = view_.snapshot.keys.find(each.place);
+      if (status == view_.snapshot.keys.end()) continue;
+      const auto& loss = status->second.loss;
       // The run may have been edited since the loss was decided.
       if (!loss ||
           (loss->kind == keys::Loss::Kind::kSkipped ? each.terms.on_conflict != OnConflict::kSkip : !each.supersedes()))

@@ -9,7 +9,7 @@ namespace gangway::planner {
 
 struct Contention {
   Decision decision;
-  keys::Report report;
+  keys::KeyReport report;
 };
 
 Contention contend_for_keys(const View& view, const Obstacles& obstacles);

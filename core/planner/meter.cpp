@@ -122,9 +122,9 @@ void Meter::charge(const std::string& queue, const Cost& cost) {
   news_[queue] += cost;
 }
 
-Meter::Holding& Meter::holding_in(const std::string& queue) {
-  const auto known = std::ranges::find(holdings_, queue, &Holding::queue);
-  return known != holdings_.end() ? *known : holdings_.emplace_back(Holding{queue});
+Meter::HeldQuota& Meter::holding_in(const std::string& queue) {
+  const auto known = std::ranges::find(holdings_, queue, &HeldQuota::queue);
+  return known != holdings_.end() ? *known : holdings_.emplace_back(HeldQuota{queue});
 }
 
 void Meter::pass_to(Time now) {

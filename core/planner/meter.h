@@ -30,7 +30,7 @@ class Meter {
   std::map<std::string, Cost> take_news();
 
  private:
-  struct Holding {
+  struct HeldQuota {
     std::string queue;
     Resources held;
     // By pods that are being stopped.
@@ -39,12 +39,12 @@ class Meter {
 
   void catch_up(const Snapshot& snapshot, Time now);
   void note_losses(const Snapshot& snapshot, Time now);
-  Holding& holding_in(const std::string& queue);
+  HeldQuota& holding_in(const std::string& queue);
   void charge(const std::string& queue, const Cost& cost);
 
   Receipt receipt_;
   std::map<std::string, Cost> news_;
-  std::vector<Holding> holdings_;
+  std::vector<HeldQuota> holdings_;
   // The UIDs of the disrupted pods that are counted, while they exist.
   std::vector<std::string> lost_pods_;
   Time last_;

@@ -11,7 +11,7 @@
 namespace gangway::planner {
 namespace {
 
-struct Trace {
+struct EvictionTrace {
   Eviction eviction;
   std::string subject;
 };
@@ -23,13 +23,13 @@ bool is_disrupted_by_cluster(const Pod& pod) {
 }
 
 // One entry for each eviction, however many pods and Workloads show it. The keys are those of Ledger::noted.
-std::map<std::string, Trace> find_evictions(const View& view) {
-  std::map<std::string, Trace> traces;
+std::map<std::string, EvictionTrace> find_evictions(const View& view) {
+  std::map<std::string, EvictionTrace> traces;
   const auto add = [&](const std::string& name, const Eviction& eviction, const std::string& subject, const Pod* pod) {
     // What was preempted can still be deactivated, which is a second eviction.
     const std::string id = eviction.cause == Cause::kDeactivated ? name + " off" : name;
     if (!traces.contains(id))
-      traces.emplace(id, Trace{given_start(eviction, pod != nullptr && view.all_started(*pod)), subject});
+      traces.emplace(id, EvictionTrace{given_start(eviction, pod != nullptr && view.all_started(*pod)), subject});
   };
   std::set<std::string_view> seen;
   for (const Claim& claim : view.claims) {

@@ -19,8 +19,8 @@ struct Plan {
   std::vector<LockShare> shares;
   // When to plan again if nothing changes.
   std::optional<Time> wake;
-  line::Report report{.cut_short = true};
-  keys::Report keys;
+  line::LineReport report{.cut_short = true};
+  keys::KeyReport keys;
 };
 
 // Some pod or Workload has marks that Gangway must clear, even if the run is gone.

@@ -51,7 +51,7 @@ struct Family {
   std::set<std::string> borrowed;
   bool has_children = false;
   // The runs that have started it, from the nearest, and whether one of them holds more than slots.
-  std::vector<keys::RunId> makers;
+  std::vector<RunKey> makers;
   bool makers_hold_quota = false;
   // Its maker's pause, if that stops running steps.
   std::optional<Pause> makers_pause;
@@ -79,7 +79,7 @@ struct Snapshot {
   // From the lines that its last plan stood in.
   line::Turns turns;
   // The same for its concurrency keys.
-  keys::Standings keys;
+  keys::KeyStatuses keys;
   // What Run::receipt is to become, from the run's Meter. nullopt if it is right.
   std::optional<std::string> receipt;
 };

@@ -38,11 +38,11 @@ bool is_waited_for(const View& view) {
          });
 }
 
-class Reporter {
+class LineReporter {
  public:
-  explicit Reporter(const View& view) : view_(view), run_(view.run), queues_(view.snapshot.queues) {}
+  explicit LineReporter(const View& view) : view_(view), run_(view.run), queues_(view.snapshot.queues) {}
 
-  line::Report report(std::span<const InLine> in_line) && {
+  line::LineReport report(std::span<const InLine> in_line) && {
     const bool frees_quota = !in_line.empty() && is_waited_for(view_);
     for (const InLine& asked : in_line) add_ticket(asked, frees_quota);
     for (const Claim& claim : view_.claims) add_steps(claim);
@@ -123,7 +123,7 @@ class Reporter {
         report_.spoiled.insert(pod->uid);
       } else if (pod->running() && (pod->payment || (workload != nullptr && workload->admitted_at))) {
         const Time since = pod->payment ? pod->payment->since : std::max(*workload->admitted_at, pod->created);
-        report_.laps.emplace(pod->uid, line::Lap{series_of(run_, "step", run_[at.node].spec.get()), since});
+        report_.activities.emplace(pod->uid, line::Activity{series_of(run_, "step", run_[at.node].spec.get()), since});
       }
     }
   }
@@ -134,7 +134,7 @@ class Reporter {
     add_holding(*workload, claim);
     if (workload->eviction) report_.spoiled.insert(workload->uid);
     if (workload->admitted())
-      report_.laps.emplace(workload->uid, line::Lap{timing_of(run_, claim).series, *workload->admitted_at});
+      report_.activities.emplace(workload->uid, line::Activity{timing_of(run_, claim).series, *workload->admitted_at});
   }
 
   // An open loop counts for the items seen so far, or one.
@@ -157,7 +157,7 @@ class Reporter {
   const View& view_;
   const Run& run_;
   const Queues& queues_;
-  line::Report report_;
+  line::LineReport report_;
   // Each batch's index in its standing.
   std::map<Likeness, std::size_t> batches_;
   std::set<const Workload*> seen_;
@@ -165,11 +165,11 @@ class Reporter {
 
 }  // namespace
 
-line::Report report_to_lines(const View& view, std::span<const InLine> in_line) {
+line::LineReport report_to_lines(const View& view, std::span<const InLine> in_line) {
   const Queues& queues = view.snapshot.queues;
   const auto is_in_line = [&](const Workload* workload) { return queues.with_line(workload->ns, workload->queue); };
   if (queues.has_lines && (!in_line.empty() || std::ranges::any_of(view.snapshot.workloads, is_in_line)))
-    return Reporter(view).report(in_line);
+    return LineReporter(view).report(in_line);
   return {.cut_short = !view.run.ended || view.run.stopping || view.snapshot.run == nullptr};
 }
 

@@ -136,7 +136,7 @@ struct ForRoomInLedger {};
 
 struct ForKey {
   std::string key;
-  // As in keys::Standing.
+  // As in keys::KeyStatus.
   int position = 0;
   std::string ahead;
   int holders = 0;

@@ -196,9 +196,9 @@ class World {
 
   // Gangway.
 
-  [[nodiscard]] line::Report report_of(std::size_t index) {
+  [[nodiscard]] line::LineReport report_of(std::size_t index) {
     JobState& job = jobs_[index];
-    line::Report report{.spoiled = std::exchange(job.spoiled, {})};
+    line::LineReport report{.spoiled = std::exchange(job.spoiled, {})};
     if (job.left == 0) return report;
     line::Standing& standing = report.standings[kQueue];
     standing = {.submitted = Time(setup_.jobs[index].arrival), .served = job.served};
@@ -210,7 +210,7 @@ class World {
       const auto timing = [&] { return line::Timing{task.template_name, task.declared}; };
       if (pod.state == Pod::State::kRunning) {
         standing.holdings.push_back({pod.id, priority_of(pod), in_flavor(task.requests), pod.since, timing()});
-        report.laps.emplace(pod.id, line::Lap{task.template_name, pod.since});
+        report.activities.emplace(pod.id, line::Activity{task.template_name, pod.since});
         continue;
       }
       const auto [like, is_first] = work.try_emplace(task.template_name, report.work.size());
@@ -234,7 +234,7 @@ class World {
     return report;
   }
 
-  void take_turns(const line::RunId& run) {
+  void take_turns(const RunKey& run) {
     const line::Turns turns = board_.turns_of(run);
     for (Pod& pod : jobs_[std::stoul(run)].pods) {
       if (pod.state == Pod::State::kHeld && turns.go.contains(pod.id)) enqueue(pod);
@@ -248,10 +248,10 @@ class World {
   }
 
   void publish_forecasts() {
-    for (line::Board::Study& study : board_.studies(now_)) {
+    for (line::LineTable::ForecastJob& job : board_.forecast_jobs(now_)) {
       if (!setup_.forecasts) continue;
-      study.run();
-      for (const line::RunId& run : board_.publish(study)) {
+      job.run();
+      for (const RunKey& run : board_.publish(job)) {
         ++result_.notices;
         auto& promised = jobs_[std::stoul(run)].promised;
         if (!promised || !promised->start) promised = board_.turns_of(run).notices.at(kQueue);
@@ -265,7 +265,7 @@ class World {
     while (!changed_.empty() || board_.has_news()) {
       for (const std::size_t job : std::exchange(changed_, {}))
         board_.record(std::to_string(job), report_of(job), now_);
-      for (const line::RunId& run : board_.advance(now_)) take_turns(run);
+      for (const RunKey& run : board_.advance(now_)) take_turns(run);
       admit();
     }
     if (now_ < next_tick_ || !board_.has_tickets()) return;
@@ -278,7 +278,7 @@ class World {
   const Setup& setup_;
   Queues queues_;
   Usage usage_;
-  line::Board board_{queues_, usage_};
+  line::LineTable board_{queues_, usage_};
 
   Time now_;
   Time next_tick_;

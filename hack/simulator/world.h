@@ -1,4 +1,4 @@
-// Runs, an engine and one ClusterQueue in simulated time. The order comes from the product's own line::Board.
+// Runs, an engine and one ClusterQueue in simulated time. The order comes from the product's own line::LineTable.
 //
 // Its Kueue is BestEffortFIFO, preempts lower priorities, and always acts before Gangway does.
 #pragma once
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/coordinator/line/board.h"
+#include "core/coordinator/line/line_table.h"
 
 namespace gangway::simulator {
 

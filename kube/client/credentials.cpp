@@ -27,7 +27,7 @@ std::string environment(const char* name) {
 }
 
 // A cluster, user or context.
-struct Entry {
+struct KubeconfigEntry {
   JsonView fields;
   fs::path folder;
   std::string title;
@@ -77,7 +77,7 @@ class Kubeconfig {
     throw InputError("the kubeconfig has no current-context: choose one with --context");
   }
 
-  [[nodiscard]] Entry find(const std::string& kind, const std::string& name) const {
+  [[nodiscard]] KubeconfigEntry find(const std::string& kind, const std::string& name) const {
     for (const File& file : files_) {
       for (const JsonView each : file.root[kind + "s"].items()) {
         if (each["name"].text() != name) continue;
@@ -97,7 +97,7 @@ class Kubeconfig {
   std::vector<File> files_;
 };
 
-void read_cluster(const Entry& cluster, Credentials& credentials) {
+void read_cluster(const KubeconfigEntry& cluster, Credentials& credentials) {
   credentials.proxy_url = cluster.fields["proxy-url"].str();
   credentials.server = cluster.fields["server"].str();
   if (credentials.server.empty()) cluster.refuse("server is not set");
@@ -110,7 +110,7 @@ void read_cluster(const Entry& cluster, Credentials& credentials) {
   }
 }
 
-std::string describe_for_plugin(const Entry& cluster, const Credentials& credentials) {
+std::string describe_for_plugin(const KubeconfigEntry& cluster, const Credentials& credentials) {
   nlohmann::json info{{"server", credentials.server},
                       {"tls-server-name", credentials.tls_server_name},
                       {"insecure-skip-tls-verify", credentials.skip_tls_verify},
@@ -123,7 +123,7 @@ std::string describe_for_plugin(const Entry& cluster, const Credentials& credent
   return info.dump();
 }
 
-ExecPlugin read_plugin(const Entry& user) {
+ExecPlugin read_plugin(const KubeconfigEntry& user) {
   const JsonView exec = user.fields["exec"];
   ExecPlugin plugin{.api_version = exec["apiVersion"].text(),
                     .command = exec["command"].text(),
@@ -149,7 +149,7 @@ Impersonation read_impersonation(JsonView user) {
   return as;
 }
 
-void read_user(const Entry& user, const Entry& cluster, Credentials& credentials) {
+void read_user(const KubeconfigEntry& user, const KubeconfigEntry& cluster, Credentials& credentials) {
   user.refuse_if_set({"auth-provider", "username", "password"});
   credentials.as = read_impersonation(user.fields);
   credentials.certificate_pem = user.pem("client-certificate");
@@ -227,7 +227,7 @@ Credentials read_kubeconfig(const std::vector<fs::path>& files, const std::strin
       config.find("context", context_name.empty() ? config.current_context() : context_name).fields;
   Credentials credentials;
   if (const auto ns = context["namespace"].text(); !ns.empty()) credentials.default_namespace = ns;
-  const Entry cluster = config.find("cluster", context["cluster"].text());
+  const KubeconfigEntry cluster = config.find("cluster", context["cluster"].text());
   read_cluster(cluster, credentials);
   if (const auto user = context["user"].text(); !user.empty())
     read_user(config.find("user", user), cluster, credentials);

@@ -11,7 +11,7 @@
 namespace gangway::kube {
 namespace {
 
-Request select(const Resource& resource, const Selection& selection, std::string_view metadata_kind) {
+Request select(const Resource& resource, const ListOptions& selection, std::string_view metadata_kind) {
   Request request = get(with_query(with_query(resource.collection(selection.ns), "labelSelector", selection.labels),
                                    "fieldSelector", selection.fields));
   if (selection.metadata_only) {
@@ -66,7 +66,7 @@ Request remove_at_once(std::string path, std::string_view uid) {
   return {.method = "DELETE", .path = std::move(path), .body = options.dump()};
 }
 
-Request list_page(const Resource& resource, const Selection& selection, std::string_view continue_token) {
+Request list_page(const Resource& resource, const ListOptions& selection, std::string_view continue_token) {
   Request request = select(resource, selection, "PartialObjectMetadataList");
   request.path =
       with_query(with_query(request.path, "limit", std::to_string(selection.page_size)), "continue", continue_token);
@@ -74,7 +74,7 @@ Request list_page(const Resource& resource, const Selection& selection, std::str
   return request;
 }
 
-Request watch_from(const Resource& resource, const Selection& selection, std::string_view resource_version,
+Request watch_from(const Resource& resource, const ListOptions& selection, std::string_view resource_version,
                    std::chrono::seconds length) {
   Request request = select(resource, selection, "PartialObjectMetadata");
   request.path = with_query(with_query(request.path, "watch", "true"), "resourceVersion", resource_version);

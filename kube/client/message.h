@@ -34,8 +34,8 @@ Request remove(std::string path, std::string_view uid = {});
 Request remove_at_version(std::string path, std::string_view version);
 // With no grace period, so a pod's kubelet need not confirm it.
 Request remove_at_once(std::string path, std::string_view uid);
-Request list_page(const Resource& resource, const Selection& selection, std::string_view continue_token);
-Request watch_from(const Resource& resource, const Selection& selection, std::string_view resource_version,
+Request list_page(const Resource& resource, const ListOptions& selection, std::string_view continue_token);
+Request watch_from(const Resource& resource, const ListOptions& selection, std::string_view resource_version,
                    std::chrono::seconds length);
 
 inline constexpr int kUnauthorized = 401;

@@ -7,7 +7,7 @@ constexpr int kMaxRestarts = 3;
 
 }  // namespace
 
-Task<Listing> list(Client client, Resource resource, Selection selection) {
+Task<Listing> list(Client client, Resource resource, ListOptions selection) {
   Listing listing;
   std::string token;
   for (int restarts = 0;;) {

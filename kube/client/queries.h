@@ -15,7 +15,7 @@ struct Listing {
 };
 
 // Every selected object, read in pages. Items of built-in resources have no kind or apiVersion.
-Task<Listing> list(Client client, Resource resource, Selection selection = {});
+Task<Listing> list(Client client, Resource resource, ListOptions selection = {});
 
 struct Discovery {
   std::optional<Resource> resource;  // nothing if no version serves it, or if that could not be found out

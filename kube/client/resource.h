@@ -24,7 +24,7 @@ struct Resource {
 };
 
 // Which objects of a resource to list or watch.
-struct Selection {
+struct ListOptions {
   std::string ns;
   std::string labels;
   std::string fields;

@@ -10,7 +10,7 @@ namespace gangway::kube {
 // Stands between the machine and the real sink, which may throw, and which is gone once the Watch is.
 class Watch::Driver : private Sink {
  public:
-  Driver(Client client, Resource resource, Selection selection, Sink& sink, WatchTimings timings)
+  Driver(Client client, Resource resource, ListOptions selection, Sink& sink, WatchTimings timings)
       : client_(std::move(client)),
         resource_(std::move(resource)),
         selection_(std::move(selection)),
@@ -100,7 +100,7 @@ class Watch::Driver : private Sink {
 
   Client client_;
   Resource resource_;
-  Selection selection_;
+  ListOptions selection_;
   Sink* sink_;
   Duration grace_;
   WatchMachine machine_;
@@ -110,7 +110,7 @@ class Watch::Driver : private Sink {
   std::atomic<Time> last_contact_;
 };
 
-Watch::Watch(Client client, Resource resource, Selection selection, Sink& sink, WatchTimings timings) {
+Watch::Watch(Client client, Resource resource, ListOptions selection, Sink& sink, WatchTimings timings) {
   const Executor executor = client.executor();
   driver_ = std::make_shared<Driver>(std::move(client), std::move(resource), std::move(selection), sink, timings);
   spawn(executor, Driver::run(driver_));

@@ -13,7 +13,7 @@ namespace gangway::kube {
 class Watch {
  public:
   // `sink` must outlive the Watch. An exception from it is logged, and costs only that object.
-  Watch(Client client, Resource resource, Selection selection, Sink& sink, WatchTimings timings = {});
+  Watch(Client client, Resource resource, ListOptions selection, Sink& sink, WatchTimings timings = {});
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   ~Watch();

@@ -58,7 +58,7 @@ CacheInformer::CacheInformer(kube::Client client, Cache& cache, Options options)
               .erase = [this](const std::string& key) { notice_definition(key.substr(key.find('/') + 1)); },
               .keys = [] { return std::vector<std::string>(); }};
   definitions_.emplace(client_, kube::Resource{"apiextensions.k8s.io", "v1", "customresourcedefinitions", false},
-                       kube::Selection{.metadata_only = true}, std::move(store), Follow::kAlways);
+                       kube::ListOptions{.metadata_only = true}, std::move(store), Follow::kAlways);
 }
 
 void CacheInformer::start(bool runs) {
@@ -71,7 +71,7 @@ void CacheInformer::start(bool runs) {
       advance();
     };
     entries_.emplace_back(source, client_, resource_of(source.api),
-                          kube::Selection{options_.ns, std::string(source.selector)}, store_for(source),
+                          kube::ListOptions{options_.ns, std::string(source.selector)}, store_for(source),
                           options_.follow, on_settled);
   }
 }

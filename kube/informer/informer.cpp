@@ -10,7 +10,7 @@ kube::Resource resource_of(const ApiKind& api) {
   return {std::string(api.group), std::string(api.version), std::string(api.plural), api.namespaced};
 }
 
-Informer::Informer(kube::Client client, const kube::Resource& resource, kube::Selection selection, Store store,
+Informer::Informer(kube::Client client, const kube::Resource& resource, kube::ListOptions selection, Store store,
                    Follow follow, std::function<void()> on_settled)
     : client_(std::move(client)),
       resource_(resource),
@@ -36,7 +36,7 @@ void Informer::catch_up(const std::string& ns) {
                     if (!catch_up.watched.contains(object_key(object))) store_.put(object);
                   },
               .keys = [] { return std::vector<std::string>(); }};
-  kube::Selection selection = selection_;
+  kube::ListOptions selection = selection_;
   selection.ns = ns;
   catch_up.list = std::make_unique<Informer>(client_, resource_, std::move(selection), std::move(store),
                                              Follow::kUntilListed, on_settled_);

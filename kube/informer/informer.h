@@ -37,7 +37,7 @@ enum class Follow : std::uint8_t {
 class Informer final : private kube::Sink {
  public:
   // `on_settled` is called after each whole list, and when the informer gives up. An API that is not served is empty.
-  Informer(kube::Client client, const kube::Resource& resource, kube::Selection selection, Store store, Follow follow,
+  Informer(kube::Client client, const kube::Resource& resource, kube::ListOptions selection, Store store, Follow follow,
            std::function<void()> on_settled = {});
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -74,7 +74,7 @@ class Informer final : private kube::Sink {
 
   kube::Client client_;
   kube::Resource resource_;
-  kube::Selection selection_;
+  kube::ListOptions selection_;
   std::string name_;
   Store store_;
   Follow follow_;

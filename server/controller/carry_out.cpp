@@ -14,7 +14,7 @@ constexpr std::size_t kWritesAtOnce = 16;
 // For all wide plans together: half of what the client has in flight. Each always has one.
 constexpr std::size_t kWideWritesAtOnce = 32;
 
-struct Batch {
+struct WriteBatch {
   Environment& environment;
   const Writers& writers;
   Context context;
@@ -48,11 +48,11 @@ void note(Outcome& outcome, Failure failure) {
   if (!outcome.failure || (outcome.failure->is_conflict && !failure.is_conflict)) outcome.failure = std::move(failure);
 }
 
-void note_failure(Batch& batch, const kube::Request& request, const kube::Response& response) {
+void note_failure(WriteBatch& batch, const kube::Request& request, const kube::Response& response) {
   note(batch.outcome, {request.method + " " + request.path, response.message(), is_conflict(request, response)});
 }
 
-kube::Task<bool> perform(Batch& batch, const Action& action) {
+kube::Task<bool> perform(WriteBatch& batch, const Action& action) {
   Write write = write_for(action, batch.context, batch.environment.wall_time());
   JsonParser parser;
   if (write.from_current) {
@@ -87,7 +87,7 @@ kube::Task<bool> perform(Batch& batch, const Action& action) {
   co_return true;
 }
 
-kube::Task<> work(Batch& batch) {
+kube::Task<> work(WriteBatch& batch) {
   while (batch.has_more() && batch.workers <= batch.most_workers()) {
     // Another wide plan has ended.
     if (batch.workers < batch.most_workers() && is_wide(batch.actions)) batch.changed.ring();
@@ -123,7 +123,7 @@ bool is_wide(const std::vector<Action>& actions) { return actions.size() > kWrit
 kube::Task<Outcome> carry_out(Environment& environment, Writers& writers, Context context,
                               const std::vector<Action>& actions) {
   const kube::Executor executor = environment.executor();
-  Batch batch{environment, writers, std::move(context), actions, kube::Alarm(executor)};
+  WriteBatch batch{environment, writers, std::move(context), actions, kube::Alarm(executor)};
   batch.outcome.done.resize(actions.size());
   while (batch.has_more()) {
     const Action& action = actions[batch.next];

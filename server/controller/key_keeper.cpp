@@ -36,7 +36,7 @@ void KeyKeeper::expect(const RunKey& run) {
   if (term_) term_->due.insert(run);
 }
 
-void KeyKeeper::record(const RunKey& run, keys::Report report) {
+void KeyKeeper::record(const RunKey& run, keys::KeyReport report) {
   if (!term_) return;
   term_->board.record(run, std::move(report));
   pass_over(run);
@@ -52,9 +52,9 @@ void KeyKeeper::pass_over(const RunKey& run) {
   if (hearing->second.awaited.empty()) hearing->second.alarm.ring();
 }
 
-keys::Standings KeyKeeper::standings_of(const RunKey& run) const {
+keys::KeyStatuses KeyKeeper::statuses_of(const RunKey& run) const {
   if (!term_) return {};
-  keys::Standings standings = term_->board.standings_of(run);
+  keys::KeyStatuses standings = term_->board.statuses_of(run);
   for (auto& entry : standings) {
     if (!term_->knows_holders) entry.second.trouble = term_->trouble;
   }
@@ -108,7 +108,7 @@ kube::Task<> KeyKeeper::keep(TermPointer term, std::string ns) {
     const Time horizon = term->board.horizon(ns);
     std::string unheard;
     if (term->board.has_newcomers(ns)) unheard = co_await await_newcomers(term, ns);
-    if (unheard.empty()) term->board.note_heard(ns, horizon);
+    if (unheard.empty()) term->board.note_reported(ns, horizon);
     co_await await_due_runs(term, ns);
     bool has_failed = false;
     for (const keys::KeyId& key : term->board.take_news(ns)) {

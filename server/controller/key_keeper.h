@@ -1,4 +1,4 @@
-// Drives a keys::Board for the loop: hears the contenders, and keeps the keys' Leases.
+// Drives a keys::KeyTable for the loop: hears the contenders, and keeps the keys' Leases.
 //
 // Watches of different kinds can be ahead of each other, and runs are not planned in the order of their submission. So
 // nothing is decided in a namespace until the API server has said which runs are new there, and all have been planned.
@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "core/cache/cache.h"
-#include "core/coordinator/keys/board.h"
+#include "core/coordinator/keys/key_table.h"
 #include "kube/client/alarm.h"
 #include "server/controller/environment.h"
 #include "server/controller/observer.h"
@@ -27,10 +27,10 @@ class KeyKeeper {
 
   // The run is due to be planned. One of the next two must follow.
   void expect(const RunKey& run);
-  void record(const RunKey& run, keys::Report report);
+  void record(const RunKey& run, keys::KeyReport report);
   void pass_over(const RunKey& run);
 
-  [[nodiscard]] keys::Standings standings_of(const RunKey& run) const;
+  [[nodiscard]] keys::KeyStatuses statuses_of(const RunKey& run) const;
   // Until the Leases have been read a holder looks like a waiter, so no plan that has contenders may be carried out.
   [[nodiscard]] bool knows_holders() const { return term_ && term_->knows_holders; }
   // Takes out of such a plan all but what tells people why it waits.
@@ -49,7 +49,7 @@ class KeyKeeper {
 
   // All that holds for one time as the leader. Tasks of an earlier one end when they next wake.
   struct Term {
-    keys::Board board;
+    keys::KeyTable board;
     bool knows_holders = false;
     // Why not.
     std::string trouble;

@@ -61,8 +61,8 @@ void LineKeeper::advance(Instant now) {
 }
 
 void LineKeeper::study(Instant now) {
-  for (line::Board::Study& each : board_.studies(environment_.wall_time())) {
-    const auto study = std::make_shared<line::Board::Study>(std::move(each));
+  for (line::LineTable::ForecastJob& each : board_.forecast_jobs(environment_.wall_time())) {
+    const auto study = std::make_shared<line::LineTable::ForecastJob>(std::move(each));
     const auto took = std::make_shared<Instant::duration>();
     const auto run = [this, study, took] {
       const Instant began = environment_.steady_time();

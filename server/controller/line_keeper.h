@@ -1,11 +1,11 @@
-// Drives a line::Board for the loop: when its lines advance, and when forecasts are made.
+// Drives a line::LineTable for the loop: when its lines advance, and when forecasts are made.
 #pragma once
 
 #include <functional>
 #include <set>
 
 #include "core/cache/cache.h"
-#include "core/coordinator/line/board.h"
+#include "core/coordinator/line/line_table.h"
 #include "server/controller/environment.h"
 
 namespace gangway::controller {
@@ -17,7 +17,7 @@ class LineKeeper {
   LineKeeper(Environment& environment, const Cache& cache, Notice notice)
       : environment_(environment), cache_(cache), notice_(std::move(notice)), board_(cache.queues(), cache.usage()) {}
 
-  line::Board& board() { return board_; }
+  line::LineTable& board() { return board_; }
 
   // Reports the ClusterQueue's annotations that are not valid.
   void check_terms(const std::string& cluster_queue);
@@ -34,7 +34,7 @@ class LineKeeper {
   Environment& environment_;
   const Cache& cache_;
   Notice notice_;
-  line::Board board_;
+  line::LineTable board_;
   std::set<std::string> reported_;
 
   // The lines do not advance before the first, and do by the second even if runs are still due.

@@ -174,7 +174,7 @@ kube::Task<Loop::Planned> Loop::make_plan(const RunKey& key, RunState& state) {
     snapshot.gone = snapshot.run == nullptr;
     snapshot.other_shares = shares_.seen_by(key);
     snapshot.turns = lines_.board().turns_of(key);
-    snapshot.keys = keys_.standings_of(key);
+    snapshot.keys = keys_.statuses_of(key);
   };
   if (!cache_.is_large(key)) {
     Snapshot snapshot = cache_.snapshot(key);
@@ -314,7 +314,7 @@ void Loop::record_absence(const RunKey& key, RunState& state) {
   keys_.record(key, {});
 }
 
-void Loop::record_standings(const RunKey& key, line::Report report) {
+void Loop::record_standings(const RunKey& key, line::LineReport report) {
   lines_.board().record(key, std::move(report), environment_.wall_time());
   if (lines_.board().has_news()) alarm_.ring();
 }

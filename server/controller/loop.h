@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "core/cache/cache.h"
+#include "core/coordinator/locks/lock_table.h"
 #include "core/planner/meter.h"
 #include "kube/client/alarm.h"
 #include "server/controller/carry_out.h"
 #include "server/controller/key_keeper.h"
 #include "server/controller/line_keeper.h"
 #include "server/controller/observer.h"
-#include "server/controller/share_board.h"
 #include "server/controller/work_queue.h"
 
 namespace gangway::controller {
@@ -84,7 +84,7 @@ class Loop {
   void record_waits(RunState& state, std::vector<Wait> waits);
   void record_shares(const RunKey& key, std::vector<LockShare> shares);
   void record_absence(const RunKey& key, RunState& state);
-  void record_standings(const RunKey& key, line::Report report);
+  void record_standings(const RunKey& key, line::LineReport report);
   void report_costs(const RunKey& key, Meter& meter);
   void read_meters();
   void report(RunState& state, const RunRef& run, const std::vector<Action>& actions, const Outcome& outcome);
@@ -97,7 +97,7 @@ class Loop {
   kube::Alarm alarm_;
   WorkQueue queue_;
   std::unordered_map<RunKey, RunState> states_;
-  ShareBoard shares_;
+  LockTable shares_;
   LineKeeper lines_;
   KeyKeeper keys_;
   std::atomic<Instant> last_turn_;

@@ -24,7 +24,7 @@ int status_of(Refusal refusal) {
 
 }  // namespace
 
-Connection::Connection(Socket socket, const TlsContext& tls, Commons& commons)
+ServerConnection::ServerConnection(Socket socket, const TlsContext& tls, Commons& commons)
     : commons_(commons),
       socket_(std::move(socket)),
       transport_(socket_.native_handle(), tls),
@@ -33,12 +33,12 @@ Connection::Connection(Socket socket, const TlsContext& tls, Commons& commons)
   ++commons_.connections;
 }
 
-Connection::~Connection() {
+ServerConnection::~ServerConnection() {
   hold(0);
   --commons_.connections;
 }
 
-void Connection::advance() {
+void ServerConnection::advance() {
   State state = socket_.is_open() ? State::kDone : State::kClosed;
   while (state == State::kDone && phase_ != Phase::kAnswering) state = step();
   if (state == State::kTlsError) commons_.count(Refusal::kTls);
@@ -49,7 +49,7 @@ void Connection::advance() {
                      });
 }
 
-Transport::State Connection::step() {
+Transport::State ServerConnection::step() {
   switch (phase_) {
     case Phase::kHandshake:
       return handshake();
@@ -66,18 +66,18 @@ Transport::State Connection::step() {
   return State::kClosed;
 }
 
-Transport::State Connection::handshake() {
+Transport::State ServerConnection::handshake() {
   const State state = transport_.handshake();
   if (state == State::kDone) enter(Phase::kIdle);
   return state;
 }
 
-Transport::State Connection::read() {
+Transport::State ServerConnection::read() {
   const auto [state, count] = transport_.read(reader_.space());
   return state == State::kDone ? parse(count) : state;
 }
 
-Transport::State Connection::parse(std::size_t received) {
+Transport::State ServerConnection::parse(std::size_t received) {
   reader_.parse(received);
   if (const auto refusal = reader_.refusal()) {
     refuse(*refusal, reader_.problem());
@@ -98,7 +98,7 @@ HttpResponse internal_error(const HttpRequest& request, const std::exception& er
   return {.status = 500, .body = std::string("internal error: ") + error.what() + '\n'};
 }
 
-void Connection::answer() {
+void ServerConnection::answer() {
   std::variant<HttpResponse, Later> outcome;
   try {
     outcome = commons_.options.handler(reader_.request());
@@ -116,18 +116,18 @@ void Connection::answer() {
       });
 }
 
-void Connection::send_answer(const HttpResponse& response) {
+void ServerConnection::send_answer(const HttpResponse& response) {
   // A caller that is told to try again should be free to reach another replica.
   const bool stays = reader_.keeps_alive() && !commons_.draining && response.status != status_of(Refusal::kOverloaded);
   respond(response, stays ? Phase::kIdle : Phase::kDiscarding);
 }
 
-void Connection::refuse(Refusal refusal, const std::string& problem) {
+void ServerConnection::refuse(Refusal refusal, const std::string& problem) {
   commons_.count(refusal);
   respond({.status = status_of(refusal), .body = problem + '\n'}, Phase::kDiscarding);
 }
 
-void Connection::respond(const HttpResponse& response, Phase then) {
+void ServerConnection::respond(const HttpResponse& response, Phase then) {
   serialize(response, reader_.request().method, then == Phase::kIdle, output_);
   written_ = 0;
   after_writing_ = then;
@@ -136,7 +136,7 @@ void Connection::respond(const HttpResponse& response, Phase then) {
   enter(Phase::kWriting);
 }
 
-Transport::State Connection::write() {
+Transport::State ServerConnection::write() {
   const auto [state, count] = transport_.write(std::span(output_).subspan(written_));
   written_ += count;
   if (written_ < output_.size()) return state;
@@ -149,25 +149,25 @@ Transport::State Connection::write() {
 }
 
 // Closing a socket with unread input resets it, and the client loses the response. So the client closes first.
-Transport::State Connection::discard() {
+Transport::State ServerConnection::discard() {
   const State state = transport_.read(reader_.space()).state;
   return state == State::kDone ? State::kWantsRead : state;
 }
 
-bool Connection::hold(std::size_t body_bytes) {
+bool ServerConnection::hold(std::size_t body_bytes) {
   const std::size_t wanted = body_bytes - std::min(body_bytes, RequestReader::kOwnBytes);
   if (wanted == held_bytes_) return true;
   const std::size_t change = wanted - std::exchange(held_bytes_, wanted);  // wraps around when it shrinks
   return (commons_.buffered_bytes += change) <= commons_.options.limits.buffered_bytes || wanted == 0;
 }
 
-void Connection::enter(Phase phase) {
+void ServerConnection::enter(Phase phase) {
   phase_ = phase;
   phase_began_ = Clock::now();
   if (commons_.draining) commons_.last_call = phase_began_;
 }
 
-void Connection::sweep(Clock::time_point now) {
+void ServerConnection::sweep(Clock::time_point now) {
   const Limits& limits = commons_.options.limits;
   if (!socket_.is_open() || phase_ == Phase::kAnswering) return;
   if (now - phase_began_ < (phase_ == Phase::kIdle ? limits.idle : limits.transfer)) return;
@@ -180,12 +180,12 @@ void Connection::sweep(Clock::time_point now) {
   close();
 }
 
-bool Connection::is_idle_since(Clock::time_point time) const {
+bool ServerConnection::is_idle_since(Clock::time_point time) const {
   boost::system::error_code ignored;
   return phase_ == Phase::kIdle && phase_began_ <= time && socket_.available(ignored) == 0;
 }
 
-void Connection::close() {
+void ServerConnection::close() {
   if (!socket_.is_open()) return;
   transport_.finish_writing();
   boost::system::error_code ignored;

@@ -33,12 +33,12 @@ struct Commons {
 };
 
 // Lives as long as it waits on its socket, or for a Reply.
-class Connection : public std::enable_shared_from_this<Connection> {
+class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
  public:
-  Connection(Socket socket, const TlsContext& tls, Commons& commons);
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
-  ~Connection();
+  ServerConnection(Socket socket, const TlsContext& tls, Commons& commons);
+  ServerConnection(const ServerConnection&) = delete;
+  ServerConnection& operator=(const ServerConnection&) = delete;
+  ~ServerConnection();
 
   // Does all that can be done without waiting, then waits.
   void advance();

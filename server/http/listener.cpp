@@ -45,7 +45,7 @@ class Worker {
   }
 
   // In a `crowded` house it takes the place of the one that has been idle longest, so that idlers lock nobody out.
-  void adopt(std::shared_ptr<Connection> connection, bool crowded) {
+  void adopt(std::shared_ptr<ServerConnection> connection, bool crowded) {
     asio::post(io_, [this, connection = std::move(connection), crowded] {
       if (crowded && !close_idlest()) return;
       connections_.push_back(connection);
@@ -73,14 +73,14 @@ class Worker {
     io_.run();
   }
 
-  std::vector<std::shared_ptr<Connection>> open_connections() {
+  std::vector<std::shared_ptr<ServerConnection>> open_connections() {
     std::erase_if(connections_, [](const auto& each) { return each.expired(); });
     return {connections_.begin(), connections_.end()};
   }
 
   bool close_idlest() {
     auto open = open_connections();
-    std::ranges::sort(open, {}, &Connection::phase_began);
+    std::ranges::sort(open, {}, &ServerConnection::phase_began);
     const auto idlest = std::ranges::find_if(open, [](const auto& each) { return each->is_idle_since(Clock::now()); });
     if (idlest != open.end()) (*idlest)->close();
     return idlest != open.end();
@@ -96,7 +96,7 @@ class Worker {
   Duration sweep_every_;
   asio::io_context io_{1};
   asio::steady_timer timer_{io_};
-  std::vector<std::weak_ptr<Connection>> connections_;
+  std::vector<std::weak_ptr<ServerConnection>> connections_;
   std::thread thread_;
 };
 
@@ -202,7 +202,7 @@ class Listener::State {
       ++accepted_;
       socket.non_blocking(true, error);
       if (!error) socket.set_option(tcp::no_delay(true), error);
-      if (!error) worker.adopt(std::make_shared<Connection>(std::move(socket), tls(), commons_), crowded);
+      if (!error) worker.adopt(std::make_shared<ServerConnection>(std::move(socket), tls(), commons_), crowded);
     }
     return error;
   }

@@ -56,12 +56,12 @@ TEST_CASE("a leaf is renewed with a third of its life left, or at once if it no 
 struct Rotation {
   Authority authority{.current = make_ca(kStart, kLifetimes.ca)};
 
-  void expect_at(Time due, Step step, Circumstances circumstances = kPublished) {
-    REQUIRE(decide(authority, circumstances, kLifetimes, due - 1ms) == Decision{.until = due});
+  void expect_at(Time due, RotationStep step, Circumstances circumstances = kPublished) {
+    REQUIRE(decide(authority, circumstances, kLifetimes, due - 1ms) == RotationPlan{.until = due});
     take(due, step, circumstances);
   }
 
-  void take(Time now, Step step, Circumstances circumstances = kPublished) {
+  void take(Time now, RotationStep step, Circumstances circumstances = kPublished) {
     REQUIRE(decide(authority, circumstances, kLifetimes, now).step == step);
     authority = advance(authority, step, kLifetimes, now);
     JsonParser parser;
@@ -72,42 +72,42 @@ struct Rotation {
 TEST_CASE_METHOD(Rotation, "an ageing CA is replaced in phases") {
   const KeyPair old = authority.current;
   Time now = kStart + days(200);
-  expect_at(now, Step::kAddNext);
+  expect_at(now, RotationStep::kAddNext);
   const KeyPair next = authority.next.value();
   CHECK(authority.bundle() == old.certificate.pem + next.certificate.pem);
 
   now += days(9);
-  take(now, Step::kWait, {.published = false});
-  take(now, Step::kStartSettling);
-  take(now + 15min, Step::kWait, {.published = false});
+  take(now, RotationStep::kWait, {.published = false});
+  take(now, RotationStep::kStartSettling);
+  take(now + 15min, RotationStep::kWait, {.published = false});
   CHECK(authority.current == old);
-  expect_at(now + 15min, Step::kSignWithNext);
+  expect_at(now + 15min, RotationStep::kSignWithNext);
   CHECK(authority.current == next);
   CHECK(authority.bundle() == old.certificate.pem + next.certificate.pem);
 
-  SECTION("and stays trusted while its leaves live") { expect_at(now + 15min + days(6), Step::kDropPrevious); }
-  SECTION("unless a new rotation is requested") { expect_at(now + 30min, Step::kDropPrevious, kRequested); }
+  SECTION("and stays trusted while its leaves live") { expect_at(now + 15min + days(6), RotationStep::kDropPrevious); }
+  SECTION("unless a new rotation is requested") { expect_at(now + 30min, RotationStep::kDropPrevious, kRequested); }
   CHECK(authority == Authority{.current = next});
 }
 
 TEST_CASE_METHOD(Rotation, "a requested rotation starts at once and waits only to settle") {
-  take(kStart, Step::kAddNext, kRequested);
-  take(kStart, Step::kStartSettling);
-  expect_at(kStart + 15min, Step::kSignWithNext);
-  expect_at(kStart + 30min, Step::kDropPrevious);
+  take(kStart, RotationStep::kAddNext, kRequested);
+  take(kStart, RotationStep::kStartSettling);
+  expect_at(kStart + 15min, RotationStep::kSignWithNext);
+  expect_at(kStart + 30min, RotationStep::kDropPrevious);
 }
 
 TEST_CASE_METHOD(Rotation, "an expired CA is replaced with no wait") {
   const Time expiry = kStart + days(300);
   SECTION("by a new one") {
-    take(expiry, Step::kReplaceExpired);
+    take(expiry, RotationStep::kReplaceExpired);
     CHECK(authority.current.certificate.expiry == expiry + days(300));
   }
   SECTION("by the next one, if there is one") {
-    take(expiry - 1min, Step::kAddNext);
-    take(expiry - 1min, Step::kStartSettling);
+    take(expiry - 1min, RotationStep::kAddNext);
+    take(expiry - 1min, RotationStep::kStartSettling);
     const KeyPair next = authority.next.value();
-    expect_at(expiry, Step::kReplaceExpired);
+    expect_at(expiry, RotationStep::kReplaceExpired);
     CHECK(authority == Authority{.current = next});
   }
 }

@@ -23,7 +23,7 @@ constexpr const char* kWebhooks =
 
 struct Replica {
   Certificate leaf;
-  std::unique_ptr<Source> source;
+  std::unique_ptr<CertificateSource> source;
 };
 
 struct Cluster : testing::FakeServer {
@@ -131,7 +131,7 @@ TEST_CASE_METHOD(Cluster, "a Secret that cannot be written does not stop a bundl
 TEST_CASE_METHOD(Cluster, "a replica is not ready until the bundle is published") {
   on_call = [&](const Call& call) { call.method == "PATCH" ? call.answer(403, "not allowed") : store.handle(call); };
   start(1);
-  const Source& source = *replicas[0].source;
+  const CertificateSource& source = *replicas[0].source;
   run_until([&] { return !source.status().problem.empty(); });
   CHECK_THAT(source.status().problem, Contains("mutatingwebhookconfigurations/0-gw: not allowed"));
   CHECK_FALSE(source.status().ready);

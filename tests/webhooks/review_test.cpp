@@ -179,23 +179,23 @@ TEST_CASE("a review goes to the first desk that has time for it, and its answer 
                                    items));
   };
   const json padded{{"metadata", {{"annotations", {{"note", std::string(200'000, 'x')}}}}}};
-  const auto [file, changes, expected] = GENERATE_COPY(table<std::string, json, Desk>({
-      {"argo-pod-review.json", json::object(), Desk::kPods},
-      {"argo-pod-review.json", padded, Desk::kSmallRuns},
-      {"argo-workflow-review.json", loop(100), Desk::kSmallRuns},
-      {"argo-workflow-review.json", loop(1000), Desk::kLargeRuns},
-      {"argo-workflow-review.json", padded, Desk::kLargeRuns},
+  const auto [file, changes, expected] = GENERATE_COPY(table<std::string, json, ReviewThread>({
+      {"argo-pod-review.json", json::object(), ReviewThread::kPods},
+      {"argo-pod-review.json", padded, ReviewThread::kSmallRuns},
+      {"argo-workflow-review.json", loop(100), ReviewThread::kSmallRuns},
+      {"argo-workflow-review.json", loop(1000), ReviewThread::kLargeRuns},
+      {"argo-workflow-review.json", padded, ReviewThread::kLargeRuns},
   }));
   const Hook hook = GENERATE(Hook::kMutate, Hook::kValidate);
   json request = sample(file);
   request["request"]["object"].merge_patch(changes);
   const std::string body = request.dump();
   const Cache cache;
-  for (const Desk desk : {Desk::kPods, Desk::kSmallRuns, Desk::kLargeRuns}) {
-    const auto outcome = review_at(desk, hook, body, cache, Time());
-    CAPTURE(file, desk, expected);
-    REQUIRE(std::holds_alternative<Answer>(outcome) == (desk >= expected));
-    if (desk >= expected) CHECK(std::get<Answer>(outcome).body == review(hook, body, cache, Time()).body);
+  for (const ReviewThread thread : {ReviewThread::kPods, ReviewThread::kSmallRuns, ReviewThread::kLargeRuns}) {
+    const auto outcome = review_at(thread, hook, body, cache, Time());
+    CAPTURE(file, thread, expected);
+    REQUIRE(std::holds_alternative<Answer>(outcome) == (thread >= expected));
+    if (thread >= expected) CHECK(std::get<Answer>(outcome).body == review(hook, body, cache, Time()).body);
   }
 }
 

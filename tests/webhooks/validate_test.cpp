@@ -20,8 +20,8 @@ Verdict verdict_on(const std::string& kind, const std::string& annotations,
   Cache cache;
   cache.apply(*find_source("v1", "Namespace"),
               parser.parse(R"({"metadata": {"name": "a", "labels": {"gangway.dev/enabled": ")" + enabled + R"("}}})"));
-  const Request request{before ? "UPDATE" : "CREATE", "", "a", parser.parse(object_with(kind, annotations)),
-                        before ? old_parser.parse(object_with(kind, *before)) : JsonView()};
+  const ReviewRequest request{before ? "UPDATE" : "CREATE", "", "a", parser.parse(object_with(kind, annotations)),
+                              before ? old_parser.parse(object_with(kind, *before)) : JsonView()};
   return validate(request, *find_kind("argoproj.io", kind), CacheReader(cache, RunSize::kAny));
 }
 

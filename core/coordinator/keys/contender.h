@@ -9,17 +9,16 @@
 #include <vector>
 
 #include "core/claims/budgets.h"
+#include "core/model/run/run_key.h"
 
 namespace gangway::keys {
 
-// "<namespace>/<run tag>"
-using RunId = std::string;
 // The name of the key's Lease: "<namespace>.run-<hash>", or the same with "template".
 using KeyId = std::string;
 
 struct Submission {
   Time at;
-  RunId run;
+  RunKey run;
   std::string name;
 
   auto operator<=>(const Submission&) const = default;
@@ -50,7 +49,7 @@ struct Contender {
   // Something of it has quota or is enqueued, which shows a holder to whoever cannot read the Lease.
   bool under_way = false;
   // The runs that have started this one. They wait for it, so it shares a key that one of them holds.
-  std::vector<RunId> makers;
+  std::vector<RunKey> makers;
 
   // If it is a holder, it stays one.
   [[nodiscard]] bool keeps_key() const { return state != State::kAside || under_way; }
@@ -63,14 +62,14 @@ struct Contender {
 };
 
 // Empty for a run that has nothing to do with any key.
-struct Report {
+struct KeyReport {
   Submission submission;
   // In the order in which they want their turns.
   std::vector<Contender> contenders;
   // It may contend for further keys later.
   bool has_keys_ahead = false;
 
-  bool operator==(const Report&) const = default;
+  bool operator==(const KeyReport&) const = default;
 };
 
 // Why a run is to be ended.
@@ -87,7 +86,7 @@ struct Loss {
 // By Loss::Kind, for Events and metrics.
 inline constexpr std::array<std::string_view, 4> kLossNames{"Replaced", "Cancelled", "Superseded", "Skipped"};
 
-struct Standing {
+struct KeyStatus {
   bool holds = false;
   // Among those that wait, from 1. Zero until that has been decided.
   int position = 0;
@@ -98,9 +97,9 @@ struct Standing {
   // Why Gangway cannot decide or record the turns.
   std::string trouble;
 
-  bool operator==(const Standing&) const = default;
+  bool operator==(const KeyStatus&) const = default;
 };
 
-using Standings = std::map<Place, Standing>;
+using KeyStatuses = std::map<Place, KeyStatus>;
 
 }  // namespace gangway::keys

@@ -7,7 +7,7 @@
 namespace gangway::keys {
 
 struct Holder {
-  RunId run;
+  RunKey run;
   std::string name;
   // As Place::path.
   std::string path;
@@ -16,16 +16,16 @@ struct Holder {
   bool operator==(const Holder&) const = default;
 };
 
-struct Record {
+struct LeaseRecord {
   std::vector<Holder> holders;
   // The latest run that has ever had the key.
   std::optional<Submission> newest;
 
-  bool operator==(const Record&) const = default;
+  bool operator==(const LeaseRecord&) const = default;
 };
 
 struct Lease {
-  Record record;
+  LeaseRecord record;
   // Its resourceVersion. Empty if it does not exist.
   std::string version;
 };

@@ -7,12 +7,12 @@ namespace gangway::keys {
 namespace {
 
 using State = Contender::State;
-using Losses = std::map<RunId, Loss>;
-using Entries = std::vector<const Entry*>;
+using Losses = std::map<RunKey, Loss>;
+using Entries = std::vector<const Candidate*>;
 
-const RunId& run_of(const Entry* entry) { return entry->submission->run; }
+const RunKey& run_of(const Candidate* entry) { return entry->submission->run; }
 
-bool is_lent(const Record& record, const Entry* entry) {
+bool is_lent(const LeaseRecord& record, const Candidate* entry) {
   const auto& makers = entry->contender->makers;
   return std::ranges::find_first_of(record.holders, makers, {}, &Holder::run) != record.holders.end();
 }
@@ -20,19 +20,19 @@ bool is_lent(const Record& record, const Entry* entry) {
 // One walk through the waiters, from the oldest. A new loser changes the room for others, so that calls for another.
 class Walk {
  public:
-  Walk(const Record& record, Entries holders, const Entries& waiters, Losses& losses)
+  Walk(const LeaseRecord& record, Entries holders, const Entries& waiters, Losses& losses)
       : record_(record),
         seated_(std::move(holders)),
-        unheard_(std::ssize(record.holders) - std::ssize(seated_)),
+        unreported_(std::ssize(record.holders) - std::ssize(seated_)),
         losses_(losses) {
     for (const Holder& holder : record.holders) {
       limit_ = std::min(limit_, holder.limit);
       seated_runs_.insert(holder.run);
     }
-    for (const Entry* each : waiters) {
+    for (const Candidate* each : waiters) {
       if (!has_lost(each)) limit_ = std::min(limit_, each->contender->terms.limit);
     }
-    for (const Entry* each : waiters) {
+    for (const Candidate* each : waiters) {
       if (!has_lost(each)) meet(each);
     }
   }
@@ -41,16 +41,16 @@ class Walk {
   Entries waiting;
 
  private:
-  [[nodiscard]] bool has_lost(const Entry* entry) const { return losses_.contains(run_of(entry)); }
-  [[nodiscard]] std::ptrdiff_t taken() const { return unheard_ + std::ssize(seated_); }
+  [[nodiscard]] bool has_lost(const Candidate* entry) const { return losses_.contains(run_of(entry)); }
+  [[nodiscard]] std::ptrdiff_t taken() const { return unreported_ + std::ssize(seated_); }
 
-  void grant(const Entry* entry) {
+  void grant(const Candidate* entry) {
     granted.push_back(entry);
     seated_.push_back(entry);
     seated_runs_.insert(run_of(entry));
   }
 
-  void meet(const Entry* newcomer) {
+  void meet(const Candidate* newcomer) {
     const Contender& contender = *newcomer->contender;
     if (is_lent(record_, newcomer)) {
       if (contender.state == State::kReady) grant(newcomer);
@@ -79,37 +79,39 @@ class Walk {
   }
 
   // A run's own parts only take turns with each other.
-  [[nodiscard]] bool is_skipped(const Entry* newcomer) const {
+  [[nodiscard]] bool is_skipped(const Candidate* newcomer) const {
     return newcomer->contender->terms.on_conflict == OnConflict::kSkip && newcomer->contender->state != State::kAside &&
            taken() + std::ssize(in_line_) >= limit_ && !seated_runs_.contains(run_of(newcomer)) &&
            (in_line_.empty() || run_of(in_line_.back()) != run_of(newcomer));
   }
 
   // A run that holds the key counts as a holder, whatever else of it waits.
-  void replace_waiters(const Entry* newcomer) {
+  void replace_waiters(const Candidate* newcomer) {
     if (replaceable_.empty() || run_of(replaceable_.front()) == run_of(newcomer)) return;
-    for (const Entry* older : std::exchange(replaceable_, {})) {
+    for (const Candidate* older : std::exchange(replaceable_, {})) {
       if (!seated_runs_.contains(run_of(older)))
         losses_.emplace(run_of(older), Loss{Loss::Kind::kReplaced, newcomer->submission->name});
     }
-    std::erase_if(in_line_, [&](const Entry* each) { return has_lost(each); });
+    std::erase_if(in_line_, [&](const Candidate* each) { return has_lost(each); });
   }
 
   // As many as stand in its way, from the oldest.
-  void cancel_holders(const Entry* newcomer) {
-    const auto stays = [&](const Entry* each) { return each->contender->state != State::kLeaving && !has_lost(each); };
-    for (const Entry* holder : seated_) {
+  void cancel_holders(const Candidate* newcomer) {
+    const auto stays = [&](const Candidate* each) {
+      return each->contender->state != State::kLeaving && !has_lost(each);
+    };
+    for (const Candidate* holder : seated_) {
       if (!stays(holder) || !holder->contender->supersedes() || *holder->submission >= *newcomer->submission) continue;
-      if (unheard_ + std::ranges::count_if(seated_, stays) + std::ranges::count_if(in_line_, stays) < limit_) return;
+      if (unreported_ + std::ranges::count_if(seated_, stays) + std::ranges::count_if(in_line_, stays) < limit_) return;
       losses_.emplace(run_of(holder), Loss{Loss::Kind::kCancelled, newcomer->submission->name});
     }
   }
 
-  const Record& record_;
-  // The holders and those that become one. `unheard_` more have no entry.
+  const LeaseRecord& record_;
+  // The holders and those that become one. `unreported_` more have no entry.
   Entries seated_;
-  std::ptrdiff_t unheard_;
-  std::set<RunId> seated_runs_;
+  std::ptrdiff_t unreported_;
+  std::set<RunKey> seated_runs_;
   // Of those that wait: the ones that keep their place, and the ones of the last run that a newer one may end.
   Entries in_line_;
   Entries replaceable_;
@@ -119,19 +121,21 @@ class Walk {
 
 }  // namespace
 
-Ruling rule(const Record& record, std::span<const Entry> entries) {
+Ruling rule(const LeaseRecord& record, std::span<const Candidate> entries) {
   std::set<std::pair<std::string_view, std::string_view>> held;
   for (const Holder& holder : record.holders) held.emplace(holder.run, holder.path);
   Entries holders;
   Entries waiters;
-  for (const Entry& entry : entries) {
+  for (const Candidate& entry : entries) {
     if (held.contains({run_of(&entry), entry.contender->place.path})) {
       holders.push_back(&entry);
     } else if (entry.contender->state != State::kLeaving) {
       waiters.push_back(&entry);
     }
   }
-  const auto is_older = [](const Entry* one, const Entry* other) { return *one->submission < *other->submission; };
+  const auto is_older = [](const Candidate* one, const Candidate* other) {
+    return *one->submission < *other->submission;
+  };
   std::ranges::stable_sort(holders, is_older);
   std::ranges::stable_sort(waiters, is_older);
 
@@ -140,26 +144,26 @@ Ruling rule(const Record& record, std::span<const Entry> entries) {
   for (std::size_t known = SIZE_MAX; std::exchange(known, losses.size()) != losses.size();)
     walk.emplace(record, holders, waiters, losses);
 
-  Ruling ruling{record, std::vector<Standing>(entries.size())};
-  const auto standing_of = [&](const Entry* entry) -> Standing& {
-    return ruling.standings[static_cast<std::size_t>(entry - entries.data())];
+  Ruling ruling{record, std::vector<KeyStatus>(entries.size())};
+  const auto standing_of = [&](const Candidate* entry) -> KeyStatus& {
+    return ruling.statuses[static_cast<std::size_t>(entry - entries.data())];
   };
-  for (const Entry* entry : walk->granted) {
+  for (const Candidate* entry : walk->granted) {
     const auto& [submission, contender] = *entry;
     ruling.record.holders.push_back({submission->run, submission->name, contender->place.path, contender->terms.limit});
     if (!is_lent(record, entry))
       ruling.record.newest = std::max(*submission, ruling.record.newest.value_or(*submission));
     holders.push_back(entry);
   }
-  for (const Entry* entry : holders) standing_of(entry).holds = true;
+  for (const Candidate* entry : holders) standing_of(entry).holds = true;
   int position = 0;
-  for (const Entry* entry : walk->waiting) {
+  for (const Candidate* entry : walk->waiting) {
     const auto& now_held = ruling.record.holders;
     standing_of(entry) = {.position = ++position,
                           .ahead = now_held.empty() ? walk->waiting.front()->submission->name : now_held.front().name,
                           .holders = static_cast<int>(now_held.size())};
   }
-  for (const Entry& entry : entries) {
+  for (const Candidate& entry : entries) {
     if (const auto loss = losses.find(run_of(&entry)); loss != losses.end()) standing_of(&entry).loss = loss->second;
   }
   return ruling;

@@ -10,18 +10,18 @@
 
 namespace gangway::keys {
 
-struct Entry {
+struct Candidate {
   const Submission* submission = nullptr;
   const Contender* contender = nullptr;
 };
 
 struct Ruling {
-  Record record;
+  LeaseRecord record;
   // One for each entry.
-  std::vector<Standing> standings;
+  std::vector<KeyStatus> statuses;
 };
 
 // A holder in `record` that has no entry keeps its place, and cannot be ended.
-Ruling rule(const Record& record, std::span<const Entry> entries);
+Ruling rule(const LeaseRecord& record, std::span<const Candidate> entries);
 
 }  // namespace gangway::keys

@@ -21,7 +21,7 @@ constexpr int kMostProtected = 8;
 
 // A sent ticket, or else the oldest that a batch holds.
 struct Pick {
-  Rank rank;
+  SortKey rank;
   std::optional<std::size_t> sent;
 };
 
@@ -84,13 +84,13 @@ class Pass {
     return std::cmp_greater(room_.pending, sent);
   }
 
-  [[nodiscard]] const Batch& batch_of(const Rank& rank) const { return line_[rank.run].batches[rank.batch]; }
+  [[nodiscard]] const Batch& batch_of(const SortKey& rank) const { return line_[rank.run].batches[rank.batch]; }
   [[nodiscard]] Sent& sent_of(const Pick& pick) const { return line_.sent_by(pick.rank.run)[pick.sent.value()]; }
   [[nodiscard]] bool has_starved(Time since) const {
     return terms_.starvation_limit && since + *terms_.starvation_limit <= now_;
   }
 
-  Sent& send(const Rank& rank) {
+  Sent& send(const SortKey& rank) {
     result_.told.insert(line_.id_of(rank.run));
     return line_.send(rank.run, rank.batch);
   }
@@ -197,17 +197,17 @@ class Pass {
 
   // The first of its kind that `may_go`. Runs that have starved come before all others.
   template <class MayGo>
-  [[nodiscard]] std::optional<Rank> first_of(const Kind& kind, const MayGo& may_go) const {
+  [[nodiscard]] std::optional<SortKey> first_of(const Kind& kind, const MayGo& may_go) const {
     const auto waiting = line_.waiting().find(kind);
     if (waiting == line_.waiting().end()) return std::nullopt;
     std::size_t looked_at = 0;
-    for (Rank rank : waiting->second.by_wait) {
+    for (SortKey rank : waiting->second.by_wait) {
       if (!has_starved(rank.time) || looked_at++ == kMostLookedAt) break;
       rank.work = -1;
       if (may_go(rank)) return rank;
     }
     looked_at = 0;
-    for (const Rank& rank : waiting->second.by_order) {
+    for (const SortKey& rank : waiting->second.by_order) {
       if (looked_at++ == kMostLookedAt) break;
       if (may_go(rank)) return rank;
     }
@@ -216,10 +216,10 @@ class Pass {
 
   // Drops from `kinds` those that have none.
   template <class Candidate>
-  static std::optional<Rank> first_among(std::vector<const Kind*>& kinds, const Candidate& candidate) {
-    std::optional<Rank> first;
+  static std::optional<SortKey> first_among(std::vector<const Kind*>& kinds, const Candidate& candidate) {
+    std::optional<SortKey> first;
     std::erase_if(kinds, [&](const Kind* kind) {
-      const std::optional<Rank> rank = candidate(*kind);
+      const std::optional<SortKey> rank = candidate(*kind);
       if (rank && (!first || rank < first)) first = rank;
       return !rank;
     });
@@ -235,11 +235,11 @@ class Pass {
   }
 
   void send_what_fits() {
-    const auto candidate = [&](const Kind& kind) -> std::optional<Rank> {
+    const auto candidate = [&](const Kind& kind) -> std::optional<SortKey> {
       const auto amounts = kind.need.fit(free_);
       // Under StrictFIFO nothing passes the first, whether or not that fits.
       if (!amounts && !terms_.strict_fifo) return std::nullopt;
-      return first_of(kind, [&](const Rank& rank) {
+      return first_of(kind, [&](const SortKey& rank) {
         if (!amounts || !backfill_ || backfill_->allows(batch_of(rank), *amounts)) return true;
         result_.held_back.insert(kind);
         return false;
@@ -272,13 +272,13 @@ class Pass {
     std::ranges::for_each(level_.standing_by, add_to_lane);
     // Any other gang might have to be taken back when this one starves.
     const auto wide = terms_.starvation_limit ? oldest_wide(priority) : std::vector<Pick>();
-    const auto may_stand_by = [&](const Rank& rank) {
+    const auto may_stand_by = [&](const SortKey& rank) {
       const Batch& batch = batch_of(rank);
       const bool is_younger_gang = batch.kind.wide && !wide.empty() && !room_.may_get_more &&
                                    (wide.front().rank.run != rank.run || wide.front().rank.batch != rank.batch);
       return !is_younger_gang && !competes_with_starved(batch);
     };
-    const auto candidate = [&](const Kind& kind) -> std::optional<Rank> {
+    const auto candidate = [&](const Kind& kind) -> std::optional<SortKey> {
       const auto left = depths.find(lane_of(kind));
       if (left != depths.end() && !kind.need.fit(left->second)) return std::nullopt;
       // Kueue could hear of it first, and give it the room of those that are about to start.

@@ -15,7 +15,7 @@ namespace gangway::line {
 
 struct Advance {
   // The runs that have a ticket to enqueue, or to take back.
-  std::set<RunId> told;
+  std::set<RunKey> told;
 
   // A ticket that Kueue is expected to admit now.
   struct Start {

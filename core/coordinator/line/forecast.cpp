@@ -36,9 +36,9 @@ std::optional<Duration> typical_duration(const Line& line) {
 }
 
 // The line played forward, with a Kueue that admits at once whatever seems to fit.
-class Rehearsal {
+class LineSimulation {
  public:
-  Rehearsal(Line line, Room room, Time now)
+  LineSimulation(Line line, Room room, Time now)
       : line_(std::move(line)), room_(std::move(room)), now_(now), typical_(typical_duration(line_)) {
     room_.preemptible.clear();
     for (const Number run : line_.holders()) {
@@ -122,7 +122,7 @@ class Rehearsal {
 // The waiting runs, as advance() would take them if there were room for all.
 std::vector<Number> in_order(const Line& line, Time now) {
   enum class Stage : std::uint8_t { kStarvedGang, kEnqueued, kStarvedRun, kHeld };
-  using Place = std::tuple<std::int64_t, Stage, Rank>;
+  using Place = std::tuple<std::int64_t, Stage, SortKey>;
   const auto has_starved = [&, limit = line.terms().starvation_limit](Time since) {
     return limit && since + *limit <= now;
   };
@@ -134,7 +134,7 @@ std::vector<Number> in_order(const Line& line, Time now) {
     const auto consider = [&](std::size_t batch, Time since, bool is_sent) {
       const Kind& kind = standing.batches[batch].kind;
       Place place{-std::int64_t{kind.priority}, is_sent ? Stage::kEnqueued : Stage::kHeld,
-                  line.rank_of(run, batch, since)};
+                  line.sort_key_of(run, batch, since)};
       if (!is_sent && line.terms().order != Order::kStep && has_starved(*waits))
         place = {std::get<0>(place), Stage::kStarvedRun, {.time = *waits, .run = run}};
       if (kind.wide && has_starved(since))
@@ -150,15 +150,15 @@ std::vector<Number> in_order(const Line& line, Time now) {
   std::ranges::sort(places);
   std::vector<Number> runs;
   runs.reserve(places.size());
-  for (const Place& place : places) runs.push_back(std::get<Rank>(place).run);
+  for (const Place& place : places) runs.push_back(std::get<SortKey>(place).run);
   return runs;
 }
 
 }  // namespace
 
 std::vector<Prospect> forecast(const Line& line, Room room, Time now) {
-  Rehearsal rehearsal(line, std::move(room), now);
-  Advance next = rehearsal.start();
+  LineSimulation simulation(line, std::move(room), now);
+  Advance next = simulation.start();
 
   std::vector<Prospect> prospects;
   std::unordered_map<Number, std::size_t> yet_to_start;
@@ -167,11 +167,11 @@ std::vector<Prospect> forecast(const Line& line, Room room, Time now) {
     yet_to_start.emplace(run, prospects.size());
     prospects.push_back({line.id_of(run), std::nullopt, std::ranges::any_of(line[run].batches, is_held_back)});
   }
-  for (;; next = rehearsal.start()) {
+  for (;; next = simulation.start()) {
     for (const Advance::Start& start : next.starts) {
-      if (const auto first = yet_to_start.extract(start.run)) prospects[first.mapped()].wait = rehearsal.now() - now;
+      if (const auto first = yet_to_start.extract(start.run)) prospects[first.mapped()].wait = simulation.now() - now;
     }
-    if (yet_to_start.empty() || !rehearsal.pass_to_next_end()) return prospects;
+    if (yet_to_start.empty() || !simulation.pass_to_next_end()) return prospects;
   }
 }
 

@@ -8,7 +8,7 @@
 namespace gangway::line {
 
 struct Prospect {
-  RunId run;
+  RunKey run;
   // nullopt if too little is known of how long things take.
   std::optional<Duration> wait;
   bool held_back = false;

@@ -18,10 +18,10 @@ void History::learn(const std::string& series, Duration took) {
     recent_.push_front({series});
     by_name_.emplace(recent_.front().name, recent_.begin());
   }
-  auto& [name, laps, estimate] = recent_.front();
-  if (laps.size() == kMostLaps) laps.erase(laps.begin());
-  laps.push_back(std::max(took, Duration(0)));
-  estimate = {std::reduce(laps.begin(), laps.end()) / std::ssize(laps), std::ranges::max(laps)};
+  auto& [name, samples, estimate] = recent_.front();
+  if (samples.size() == kMostSamples) samples.erase(samples.begin());
+  samples.push_back(std::max(took, Duration(0)));
+  estimate = {std::reduce(samples.begin(), samples.end()) / std::ssize(samples), std::ranges::max(samples)};
   if (recent_.size() <= kMostSeries) return;
   by_name_.erase(recent_.back().name);
   recent_.pop_back();
@@ -36,7 +36,7 @@ std::optional<Estimate> History::estimate(const Timing& timing) const {
   return Estimate{std::min(found.usual, limit), std::min(found.longest, limit)};
 }
 
-std::optional<double> History::work_left(std::span<const Work> work, const Resources& whole) const {
+std::optional<double> History::work_left(std::span<const RemainingWork> work, const Resources& whole) const {
   double known_work = 0;
   double known_seconds = 0;
   double known_steps = 0;

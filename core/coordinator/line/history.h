@@ -13,19 +13,19 @@ class History {
  public:
   // Some 4 MB in all.
   static constexpr std::size_t kMostSeries = 10'000;
-  static constexpr std::size_t kMostLaps = 16;
+  static constexpr std::size_t kMostSamples = 16;
 
   void learn(const std::string& series, Duration took);
 
   // What is declared counts before history. nullopt with neither, and no limit.
   [[nodiscard]] std::optional<Estimate> estimate(const Timing& timing) const;
   // As Standing::work_left. Steps with no estimate count as the mean of the others.
-  [[nodiscard]] std::optional<double> work_left(std::span<const Work> work, const Resources& whole) const;
+  [[nodiscard]] std::optional<double> work_left(std::span<const RemainingWork> work, const Resources& whole) const;
 
  private:
   struct Series {
     std::string name;
-    std::vector<Duration> laps;
+    std::vector<Duration> samples;
     Estimate estimate;
   };
   // The one that was last added to comes first.

@@ -65,7 +65,7 @@ std::optional<Time> waiting_since(const Standing& standing) {
   return oldest == Time::max() ? std::nullopt : std::optional(std::max(oldest, standing.served));
 }
 
-void Line::put(const RunId& id, Standing standing) {
+void Line::put(const RunKey& id, Standing standing) {
   const auto [known, is_new] = numbers_.try_emplace(id, joined_ + 1);
   if (is_new) members_.emplace(++joined_, Member{id});
   change(known->second, [&](Standing& old) {
@@ -96,7 +96,7 @@ void Line::keep_turns(Standing& old, Standing& fresh) {
   }
 }
 
-void Line::erase(const RunId& id) {
+void Line::erase(const RunKey& id) {
   const auto known = numbers_.extract(id);
   if (!known) return;
   index(known.mapped(), false);
@@ -135,12 +135,12 @@ std::vector<Number> Line::runs() const {
   return all;
 }
 
-const Standing* Line::find(const RunId& id) const {
+const Standing* Line::find(const RunKey& id) const {
   const auto known = numbers_.find(id);
   return known == numbers_.end() ? nullptr : &(*this)[known->second];
 }
 
-Rank Line::rank_of(Number run, std::size_t batch, Time since) const {
+SortKey Line::sort_key_of(Number run, std::size_t batch, Time since) const {
   const auto& [id, standing, taken, share] = members_.at(run);
   // A run of which nothing is known gets one step early, from which history can learn. If all are such, that is `fair`.
   const double guess = share > 0 ? std::numeric_limits<double>::infinity() : 0;
@@ -166,7 +166,7 @@ void Line::index(Number run, bool present) {
     if (batch.held.empty()) continue;
     const Time since = batch.held.back().since;
     const auto of_kind = waiting_.try_emplace(batch.kind).first;
-    set_member(of_kind->second.by_order, rank_of(run, index, since), present);
+    set_member(of_kind->second.by_order, sort_key_of(run, index, since), present);
     if (can_starve) set_member(of_kind->second.by_wait, {.time = waits, .run = run, .batch = index}, present);
     if (of_kind->second.by_order.empty()) waiting_.erase(of_kind);
     if (!batch.kind.wide) continue;

@@ -27,29 +27,29 @@ Terms terms_of(const ClusterQueue& queue);
 using Number = std::uint64_t;
 
 // Lower goes first.
-struct Rank {
+struct SortKey {
   double work = 0;
   double share = 0;
   Time time;
   Number run = 0;
   std::size_t batch = 0;
-  auto operator<=>(const Rank&) const = default;
+  auto operator<=>(const SortKey&) const = default;
 };
 
 class Line {
  public:
   // The batches of one kind that hold tickets.
   struct Waiting {
-    std::set<Rank> by_order;
+    std::set<SortKey> by_order;
     // Of runs that have nothing enqueued, by how long they have been waiting. Kept only with a starvation limit.
-    std::set<Rank> by_wait;
+    std::set<SortKey> by_wait;
   };
 
   explicit Line(Terms terms) : terms_(std::move(terms)) {}
 
   // Replaces what is known of the run. A ticket that has had its turn keeps it.
-  void put(const RunId& id, Standing standing);
-  void erase(const RunId& id);
+  void put(const RunKey& id, Standing standing);
+  void erase(const RunKey& id);
   void set_terms(Terms terms);
 
   // For any other change to a standing.
@@ -69,22 +69,22 @@ class Line {
   [[nodiscard]] bool empty() const { return members_.empty(); }
   [[nodiscard]] bool has_tickets() const { return !waiting_.empty() || !senders_.empty(); }
   [[nodiscard]] std::vector<Number> runs() const;
-  [[nodiscard]] const RunId& id_of(Number run) const { return members_.at(run).id; }
+  [[nodiscard]] const RunKey& id_of(Number run) const { return members_.at(run).id; }
   [[nodiscard]] const Standing& operator[](Number run) const { return members_.at(run).standing; }
   // Null if it is not in the line.
-  [[nodiscard]] const Standing* find(const RunId& id) const;
+  [[nodiscard]] const Standing* find(const RunKey& id) const;
 
   [[nodiscard]] const std::map<Kind, Waiting>& waiting() const { return waiting_; }
   // By priority: the wide batches that hold a ticket, the oldest first.
-  [[nodiscard]] const std::map<int, std::set<Rank>>& wide() const { return wide_; }
+  [[nodiscard]] const std::map<int, std::set<SortKey>>& wide() const { return wide_; }
   [[nodiscard]] const std::set<Number>& senders() const { return senders_; }
   [[nodiscard]] const std::set<Number>& holders() const { return holders_; }
   // Of a batch's ticket from `since`, if its run has not starved.
-  [[nodiscard]] Rank rank_of(Number run, std::size_t batch, Time since) const;
+  [[nodiscard]] SortKey sort_key_of(Number run, std::size_t batch, Time since) const;
 
  private:
   struct Member {
-    RunId id;
+    RunKey id;
     Standing standing;
     // What it holds and has enqueued, and the dominant share of that.
     Resources taken;
@@ -97,11 +97,11 @@ class Line {
 
   Terms terms_;
   std::map<Number, Member> members_;
-  std::unordered_map<RunId, Number> numbers_;
+  std::unordered_map<RunKey, Number> numbers_;
   Number joined_ = 0;
   std::uint64_t turns_ = 0;
   std::map<Kind, Waiting> waiting_;
-  std::map<int, std::set<Rank>> wide_;
+  std::map<int, std::set<SortKey>> wide_;
   std::set<Number> senders_;
   std::set<Number> holders_;
 };

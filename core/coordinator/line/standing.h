@@ -6,11 +6,10 @@
 #include <vector>
 
 #include "core/coordinator/line/room.h"
+#include "core/model/run/run_key.h"
 #include "core/model/stored/notice.h"
 
 namespace gangway::line {
-
-using RunId = std::string;
 
 struct Estimate {
   Duration usual{};
@@ -96,25 +95,26 @@ struct Standing {
 };
 
 // Steps of one template that have yet to start. Their requests have no flavors.
-struct Work {
+struct RemainingWork {
   Timing timing;
   Resources requests;
   int count = 0;
 };
 
 // A step, slot or reservation that is under way. History learns from its end.
-struct Lap {
+struct Activity {
   std::string series;
   Time since;
 };
 
 // Empty for a run that has nothing to do with any line.
-struct Report {
+struct LineReport {
   // By ClusterQueue.
   std::map<std::string, Standing> standings;
-  std::vector<Work> work;
-  // By a UID. The laps that have ended well since the last report are those that have gone, and are not `spoiled`.
-  std::map<std::string, Lap> laps;
+  std::vector<RemainingWork> work;
+  // By a UID. The activities that have ended well since the last report are those that have gone, and are not
+  // `spoiled`.
+  std::map<std::string, Activity> activities;
   std::set<std::string> spoiled;
   // It is stopped, or gone, which spoils all.
   bool cut_short = false;

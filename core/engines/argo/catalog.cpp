@@ -66,11 +66,11 @@ std::string Catalog::template_settings() const {
 
 JsonView Catalog::spec(std::string_view field) const { return own_spec_[field] ? own_spec_[field] : base_spec_[field]; }
 
-JsonView Catalog::field(const Source& source, std::string_view name) const {
+JsonView Catalog::field(const TemplateSource& source, std::string_view name) const {
   return source.body[name] ? source.body[name] : spec("templateDefaults")[name];
 }
 
-std::optional<Source> Catalog::named(const Home& home, const std::string& name, const std::string& user) {
+std::optional<TemplateSource> Catalog::named(const Home& home, const std::string& name, const std::string& user) {
   const auto [entry, fresh] = found_.try_emplace(home + "/" + name);
   if (fresh) entry->second = search(home, name);
   if (entry->second) return entry->second;
@@ -93,8 +93,8 @@ std::pair<JsonView, int> Catalog::find_template(const std::string& holder, JsonV
   return found == templates->second.end() ? std::pair<JsonView, int>() : found->second;
 }
 
-std::optional<Source> Catalog::search(const Home& home, const std::string& name) {
-  Source source{.home = home, .id = home + "/" + name};
+std::optional<TemplateSource> Catalog::search(const Home& home, const std::string& name) {
+  TemplateSource source{.home = home, .id = home + "/" + name};
   if (!home.empty()) {
     const JsonView stored = object_["status"]["storedTemplates"][source.id];
     const JsonView live = find_template(title_of(home), load(title_of(home), !stored)["spec"], name).first;
@@ -110,11 +110,11 @@ std::optional<Source> Catalog::search(const Home& home, const std::string& name)
   return source.body ? std::optional(source) : std::nullopt;
 }
 
-std::optional<Source> Catalog::called(JsonView call, const Source& caller, const std::string& pointer,
-                                      const Variables& variables) {
+std::optional<TemplateSource> Catalog::called(JsonView call, const TemplateSource& caller, const std::string& pointer,
+                                              const Variables& variables) {
   if (const JsonView body = call["inline"]) {
-    return Source{body, caller.home, caller.id + pointer,
-                  caller.pointer.empty() ? "" : caller.pointer + pointer + "/inline"};
+    return TemplateSource{body, caller.home, caller.id + pointer,
+                          caller.pointer.empty() ? "" : caller.pointer + pointer + "/inline"};
   }
   const JsonView reference = call["templateRef"];
   const auto name = variables.fill((reference ? reference : call)["template"].str());

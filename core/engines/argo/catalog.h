@@ -18,7 +18,7 @@ namespace gangway::argo {
 // The object whose templates a plain `template:` means: "namespaced/<name>", "cluster/<name>", or empty for the run.
 using Home = std::string;
 
-struct Source {
+struct TemplateSource {
   JsonView body;
   Home home;
   // Unique in the run.
@@ -44,13 +44,13 @@ class Catalog {
   // A field of the spec that Argo runs.
   [[nodiscard]] JsonView spec(std::string_view field) const;
   // A template's field, or templateDefaults' in its place.
-  [[nodiscard]] JsonView field(const Source& source, std::string_view name) const;
+  [[nodiscard]] JsonView field(const TemplateSource& source, std::string_view name) const;
 
   // `user` is the JSON pointer of the field that names it, for the fault if there is no such template.
-  std::optional<Source> named(const Home& home, const std::string& name, const std::string& user);
+  std::optional<TemplateSource> named(const Home& home, const std::string& name, const std::string& user);
   // The template of a step, task or hook that stands at `pointer` in `caller`.
-  std::optional<Source> called(JsonView call, const Source& caller, const std::string& pointer,
-                               const Variables& variables);
+  std::optional<TemplateSource> called(JsonView call, const TemplateSource& caller, const std::string& pointer,
+                                       const Variables& variables);
 
   [[nodiscard]] const std::vector<std::string>& missing() const { return missing_; }
   [[nodiscard]] const std::set<Finding>& faults() const { return faults_; }
@@ -64,14 +64,14 @@ class Catalog {
   [[nodiscard]] std::optional<JsonView> written(const std::string& title, std::string_view part, JsonView live) const;
   // With its index. `holder` is any name that stands for this spec alone.
   std::pair<JsonView, int> find_template(const std::string& holder, JsonView spec, std::string_view name);
-  std::optional<Source> search(const Home& home, const std::string& name);
+  std::optional<TemplateSource> search(const Home& home, const std::string& name);
 
   JsonView object_;
   const Library& library_;
   TemplateSettings kept_;
   std::deque<JsonParser> parsers_;
   std::map<std::string, JsonView> loaded_;
-  std::map<std::string, std::optional<Source>> found_;
+  std::map<std::string, std::optional<TemplateSource>> found_;
   std::map<std::string, std::map<std::string_view, std::pair<JsonView, int>>> templates_;
   std::vector<std::string> missing_;
   std::set<std::string> reported_;

@@ -30,7 +30,7 @@ struct Use {
   Node node;
   // Its NodeName::key, without an attempt.
   std::string key;
-  std::optional<Source> source;
+  std::optional<TemplateSource> source;
   JsonView arguments;
   // It sees its caller's variables.
   bool is_inline = false;
@@ -40,17 +40,17 @@ struct Use {
 struct Frame {
   NodeId id;
   std::string key;
-  const Source& source;
+  const TemplateSource& source;
   const Variables& variables;
 };
 
 class Expander {
  public:
-  Expander(Catalog& catalog, const Status& status, const Variables& globals, Run& run)
+  Expander(Catalog& catalog, const WorkflowStatus& status, const Variables& globals, Run& run)
       : catalog_(catalog), status_(status), globals_(globals), run_(run), reader_(catalog) {}
 
   void expand() {
-    const Source outside{.body = catalog_.own_spec()};
+    const TemplateSource outside{.body = catalog_.own_spec()};
     const Frame frame{kRoot, "", outside, globals_};
     const auto entrypoint = catalog_.spec("entrypoint").text();
     // A WorkflowTemplate needs no entrypoint: it may only hold templates for others.
@@ -87,7 +87,7 @@ class Expander {
   }
 
   NodeId add(const Frame& frame, NodeId parent, Use use, const Variables& callers) {
-    const Record record = read_record(status_, use.key, use.node);
+    const NodeRecord record = read_record(status_, use.key, use.node);
     Node& node = use.node;
     if (!use.source && record.attempt["templateName"])
       use.source = catalog_.named(frame.source.home, record.attempt["templateName"].text(), "");
@@ -101,7 +101,7 @@ class Expander {
       return run_.add(parent, std::move(node));
     }
 
-    const Source& source = *use.source;
+    const TemplateSource& source = *use.source;
     Variables variables(use.is_inline ? &callers : &globals_);
     define_inputs(use, parent == kRoot, record, callers, variables);
     node.kind = kind_of(source.body);
@@ -115,7 +115,7 @@ class Expander {
     return id;
   }
 
-  void define_inputs(const Use& use, bool top_level, const Record& record, const Variables& callers,
+  void define_inputs(const Use& use, bool top_level, const NodeRecord& record, const Variables& callers,
                      Variables& variables) {
     auto arguments = by_name(use.arguments["parameters"]);
     auto recorded_inputs = by_name(record.attempt["inputs"]["parameters"]);
@@ -140,7 +140,7 @@ class Expander {
     }
   }
 
-  void add_graph(NodeId id, const std::string& key, const Source& source, Variables& variables) {
+  void add_graph(NodeId id, const std::string& key, const TemplateSource& source, Variables& variables) {
     run_.expect_tasks(count_calls(source.body));
     const auto calls = calls_of(source.body, variables.fill(source.body["dag"]["target"].str()).value_or(""));
     for (const Call& call : calls)
@@ -150,7 +150,7 @@ class Expander {
     std::vector<NodeId> ids;
     for (const Call& call : calls) {
       Node node{.path = run_[id].path + call.segment, .name = call.name};
-      ids.push_back(Loop::is_loop(call.body)
+      ids.push_back(LoopItems::is_loop(call.body)
                         ? add_loop(frame, call, std::move(node))
                         : add_call(frame, id, call, std::move(node), key + call.segment, variables));
     }
@@ -184,7 +184,7 @@ class Expander {
 
   NodeId add_loop(const Frame& frame, const Call& call, Node node) {
     const std::string key = frame.key + call.segment;
-    const Loop loop(call.body, frame.variables);
+    const LoopItems loop(call.body, frame.variables);
     std::int64_t count = status_.items_seen(key);
     node.kind = Node::Kind::kLoop;
     if (const auto length = loop.length(); length && (*length <= count || can_foresee(*length))) {
@@ -214,7 +214,7 @@ class Expander {
   // Hooks belong to the calling graph: they inherit its settings, not those of the template that they follow.
   void add_hooks(const Frame& frame, NodeId subject, const std::string& key, JsonView on_exit, JsonView hooks,
                  const Variables& variables) {
-    const auto add_hook = [&](std::string_view name, std::optional<Source> source, JsonView hook) {
+    const auto add_hook = [&](std::string_view name, std::optional<TemplateSource> source, JsonView hook) {
       const bool exit = name == "exit";
       const NodeName suffix = parse_node_name(exit ? ".onExit" : fmt::format(".hooks.{}", name), "");
       const bool in_loop = run_[run_[subject].parent].kind == Node::Kind::kLoop;
@@ -270,7 +270,7 @@ class Expander {
   }
 
   Catalog& catalog_;
-  const Status& status_;
+  const WorkflowStatus& status_;
   const Variables& globals_;
   Run& run_;
   TemplateReader reader_;
@@ -281,7 +281,7 @@ class Expander {
 
 }  // namespace
 
-void expand(Catalog& catalog, const Status& status, const Variables& globals, Run& run) {
+void expand(Catalog& catalog, const WorkflowStatus& status, const Variables& globals, Run& run) {
   Expander(catalog, status, globals, run).expand();
 }
 

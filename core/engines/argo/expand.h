@@ -9,6 +9,6 @@
 namespace gangway::argo {
 
 // Adds the entrypoint, the exit handler and the hooks to `run`. Recursion is followed as far as it has run.
-void expand(Catalog& catalog, const Status& status, const Variables& globals, Run& run);
+void expand(Catalog& catalog, const WorkflowStatus& status, const Variables& globals, Run& run);
 
 }  // namespace gangway::argo

@@ -6,11 +6,11 @@
 
 namespace gangway::argo {
 
-bool Loop::is_loop(JsonView call) {
+bool LoopItems::is_loop(JsonView call) {
   return call["withItems"].size() > 0 || !call["withParam"].text().empty() || call["withSequence"];
 }
 
-Loop::Loop(JsonView call, const Variables& variables) {
+LoopItems::LoopItems(JsonView call, const Variables& variables) {
   JsonView list = call["withItems"];
   if (list.size() == 0) {
     if (call["withParam"].text().empty()) {
@@ -24,7 +24,7 @@ Loop::Loop(JsonView call, const Variables& variables) {
   length_ = items_.size();
 }
 
-void Loop::read_sequence(JsonView sequence, const Variables& variables) {
+void LoopItems::read_sequence(JsonView sequence, const Variables& variables) {
   const auto number = [&](std::string_view field) {
     const auto value = parse_integer(variables.fill(sequence[field].text()).value_or(""));
     return value > INT32_MIN && value < INT32_MAX ? value : std::nullopt;
@@ -42,7 +42,7 @@ void Loop::read_sequence(JsonView sequence, const Variables& variables) {
   if (sequence["format"].str().empty()) stride_ = *end < *start ? -1 : 1;
 }
 
-void Loop::define_item(int index, Variables& variables) const {
+void LoopItems::define_item(int index, Variables& variables) const {
   if (stride_ != 0) variables.set("item", std::to_string(start_ + std::int64_t{index} * stride_));
   if (index >= std::ssize(items_)) return;
   const JsonView item = items_[static_cast<std::size_t>(index)];

@@ -11,11 +11,11 @@
 
 namespace gangway::argo {
 
-class Loop {
+class LoopItems {
  public:
   static bool is_loop(JsonView call);
 
-  Loop(JsonView call, const Variables& variables);
+  LoopItems(JsonView call, const Variables& variables);
 
   // nullopt if the list cannot be read, or not yet.
   [[nodiscard]] std::optional<std::int64_t> length() const { return length_; }

@@ -58,7 +58,7 @@ json joined(JsonView nearer, JsonView farther) {
 
 class PodBuilder {
  public:
-  PodBuilder(const Catalog& catalog, const Source& source, const Variables& variables, Template& spec)
+  PodBuilder(const Catalog& catalog, const TemplateSource& source, const Variables& variables, Template& spec)
       : catalog_(catalog),
         body_(source.body),
         defaults_(catalog.spec("templateDefaults")),
@@ -213,8 +213,8 @@ class PodBuilder {
 
 }  // namespace
 
-void read_pod_spec(const Catalog& catalog, const Source& source, const Source& caller, const Variables& variables,
-                   Template& spec) {
+void read_pod_spec(const Catalog& catalog, const TemplateSource& source, const TemplateSource& caller,
+                   const Variables& variables, Template& spec) {
   PodBuilder(catalog, source, variables, spec).build(caller.body);
   json keys = json::object();
   for (const JsonView metadata : {source.body["metadata"], catalog.spec("templateDefaults")["metadata"],
@@ -224,7 +224,8 @@ void read_pod_spec(const Catalog& catalog, const Source& source, const Source& c
   spec.shape.wants_topology = !keys.empty() && has_topology_request(JsonParser().parse(to_text(keys)));
 }
 
-std::vector<std::string> pod_spec_texts(const Catalog& catalog, const Source& source, const Source& caller) {
+std::vector<std::string> pod_spec_texts(const Catalog& catalog, const TemplateSource& source,
+                                        const TemplateSource& caller) {
   std::vector<std::string> texts;
   for (const JsonView layer :
        {source.body, catalog.spec("templateDefaults"), caller.body, catalog.own_spec(), catalog.base_spec()}) {

@@ -11,10 +11,11 @@
 namespace gangway::argo {
 
 // Sets the shape of `spec`, and what goes with it. `caller` passes its node constraints down.
-void read_pod_spec(const Catalog& catalog, const Source& source, const Source& caller, const Variables& variables,
-                   Template& spec);
+void read_pod_spec(const Catalog& catalog, const TemplateSource& source, const TemplateSource& caller,
+                   const Variables& variables, Template& spec);
 
 // The texts in which read_pod_spec fills variables.
-std::vector<std::string> pod_spec_texts(const Catalog& catalog, const Source& source, const Source& caller);
+std::vector<std::string> pod_spec_texts(const Catalog& catalog, const TemplateSource& source,
+                                        const TemplateSource& caller);
 
 }  // namespace gangway::argo

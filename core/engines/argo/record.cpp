@@ -21,9 +21,9 @@ std::optional<Lock> awaited_lock(JsonView node) {
 
 }  // namespace
 
-Record read_record(const Status& status, const std::string& key, Node& node) {
+NodeRecord read_record(const WorkflowStatus& status, const std::string& key, Node& node) {
   const JsonView outer = status.find(key);
-  Record record{key, outer};
+  NodeRecord record{key, outer};
   if (!outer) return record;
   int attempts = 0;
   while (const JsonView attempt = status.find(fmt::format("{}({})", key, attempts))) {
@@ -50,7 +50,7 @@ Record read_record(const Status& status, const std::string& key, Node& node) {
   return record;
 }
 
-Extent task_group_extent(const Status& status, const std::string& key, JsonView task) {
+Extent task_group_extent(const WorkflowStatus& status, const std::string& key, JsonView task) {
   const JsonView group = status.find(key);
   if (!group) return Extent::kUnknown;
   if (has_ended(progress_of(group))) return Extent::kAllSeen;

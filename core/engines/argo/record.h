@@ -9,7 +9,7 @@
 
 namespace gangway::argo {
 
-struct Record {
+struct NodeRecord {
   // The key of the attempt that is under way, or comes next.
   std::string key;
   // The last attempt that there is.
@@ -17,12 +17,12 @@ struct Record {
 };
 
 // Fills in `node`'s progress from the status node at `key` and its retries.
-Record read_record(const Status& status, const std::string& key, Node& node);
+NodeRecord read_record(const WorkflowStatus& status, const std::string& key, Node& node);
 
 enum class Extent : std::uint8_t { kUnknown, kMore, kAllSeen };
 
 // Whether a DAG's loop has items beyond those with a node. A steps loop leaves no such trace.
-Extent task_group_extent(const Status& status, const std::string& key, JsonView task);
+Extent task_group_extent(const WorkflowStatus& status, const std::string& key, JsonView task);
 
 // `own` is the loop's status node, if it has one, and `group` its step group's.
 Progress loop_progress(const Run& run, NodeId loop, JsonView own, JsonView group);

@@ -17,7 +17,7 @@ Progress progress_of(JsonView node) {
   return phase == "Running" ? Progress::kRunning : Progress::kPending;
 }
 
-Status::Status(JsonView workflow) {
+WorkflowStatus::WorkflowStatus(JsonView workflow) {
   const JsonView status = workflow["status"];
   JsonView nodes = status["nodes"];
   status_offloaded_ = !status["offloadNodeStatusVersion"].str().empty();
@@ -43,7 +43,7 @@ Status::Status(JsonView workflow) {
   read_locks(status["synchronization"]);
 }
 
-void Status::read_locks(JsonView synchronization) {
+void WorkflowStatus::read_locks(JsonView synchronization) {
   // A holder is written as <namespace>/<workflow>/<node ID>.
   const auto note = [&](JsonView holder, JsonView lock) {
     locks_by_holder_.emplace(holder.str().substr(holder.str().rfind('/') + 1), lock.str());
@@ -54,17 +54,17 @@ void Status::read_locks(JsonView synchronization) {
   for (const JsonView held : synchronization["mutex"]["holding"].items()) note(held["holder"], held["mutex"]);
 }
 
-JsonView Status::find(const std::string& key) const {
+JsonView WorkflowStatus::find(const std::string& key) const {
   const auto found = by_key_.find(key);
   return found == by_key_.end() ? JsonView() : found->second;
 }
 
-int Status::items_seen(const std::string& key) const {
+int WorkflowStatus::items_seen(const std::string& key) const {
   const auto found = items_seen_.find(key);
   return found == items_seen_.end() ? 0 : found->second;
 }
 
-bool Status::is_closed(JsonView node) const {
+bool WorkflowStatus::is_closed(JsonView node) const {
   // Bounded, in case a damaged status has a cycle.
   for (int depth = 0; depth < 256; ++depth) {
     if (has_ended(progress_of(node))) return true;
@@ -75,7 +75,7 @@ bool Status::is_closed(JsonView node) const {
   return false;
 }
 
-std::vector<std::string> Status::locks_held_by(std::string_view id) const {
+std::vector<std::string> WorkflowStatus::locks_held_by(std::string_view id) const {
   std::vector<std::string> names;
   const auto [first, last] = locks_by_holder_.equal_range(id);
   for (auto entry = first; entry != last; ++entry) names.emplace_back(entry->second);

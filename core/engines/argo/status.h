@@ -14,10 +14,10 @@ namespace gangway::argo {
 
 Progress progress_of(JsonView node);
 
-class Status {
+class WorkflowStatus {
  public:
   // Refers to `workflow`.
-  explicit Status(JsonView workflow);
+  explicit WorkflowStatus(JsonView workflow);
 
   // The nodes are offloaded to Argo's database, or damaged.
   [[nodiscard]] bool status_offloaded() const { return status_offloaded_; }

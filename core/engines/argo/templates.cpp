@@ -54,7 +54,8 @@ Node::Kind kind_of(JsonView body) {
   return makes_pod ? Node::Kind::kStep : Node::Kind::kOther;
 }
 
-std::vector<std::string> TemplateReader::variable_texts(const Source& source, const Source& caller) const {
+std::vector<std::string> TemplateReader::variable_texts(const TemplateSource& source,
+                                                        const TemplateSource& caller) const {
   std::vector<std::string> texts = pod_spec_texts(catalog_, source, caller);
   for (const JsonView metadata :
        {source.body["metadata"], source.written.value_or(JsonView()), catalog_.spec("templateDefaults")["metadata"]}) {
@@ -71,7 +72,7 @@ std::vector<std::string> TemplateReader::variable_texts(const Source& source, co
   return texts;
 }
 
-Settings TemplateReader::settings(const Source& source, const Variables& variables, bool final) const {
+Settings TemplateReader::settings(const TemplateSource& source, const Variables& variables, bool final) const {
   const bool has_pod = kind_of(source.body) == Node::Kind::kStep;
   Settings result;
   for (const JsonView metadata :
@@ -90,7 +91,7 @@ Settings TemplateReader::settings(const Source& source, const Variables& variabl
   return result;
 }
 
-std::shared_ptr<const Template> TemplateReader::read(const Source& source, const Source& caller,
+std::shared_ptr<const Template> TemplateReader::read(const TemplateSource& source, const TemplateSource& caller,
                                                      const Variables& variables, bool final) {
   std::string key = source.id + '\0' + caller.id;
   const auto [texts, fresh] = variable_texts_.try_emplace(key);

@@ -19,14 +19,15 @@ class TemplateReader {
   explicit TemplateReader(const Catalog& catalog) : catalog_(catalog) {}
 
   // `caller` passes its node placement down. `final` says that the variables will get no further values.
-  std::shared_ptr<const Template> read(const Source& source, const Source& caller, const Variables& variables,
-                                       bool final);
+  std::shared_ptr<const Template> read(const TemplateSource& source, const TemplateSource& caller,
+                                       const Variables& variables, bool final);
   // How much text it has filled variables into.
   [[nodiscard]] std::size_t bytes_filled() const { return bytes_filled_; }
 
  private:
-  [[nodiscard]] std::vector<std::string> variable_texts(const Source& source, const Source& caller) const;
-  [[nodiscard]] Settings settings(const Source& source, const Variables& variables, bool final) const;
+  [[nodiscard]] std::vector<std::string> variable_texts(const TemplateSource& source,
+                                                        const TemplateSource& caller) const;
+  [[nodiscard]] Settings settings(const TemplateSource& source, const Variables& variables, bool final) const;
 
   const Catalog& catalog_;
   // By the Source::id of a template and its caller: the parts that we read and that have variables in them.

@@ -30,7 +30,7 @@ std::optional<std::string> output_of(JsonView node, std::string_view name) {
 }
 
 // A loop's output is the list of its successful items' outputs.
-std::optional<std::string> gather(const Status& status, const std::string& key, std::string_view name) {
+std::optional<std::string> gather(const WorkflowStatus& status, const std::string& key, std::string_view name) {
   std::string list;
   JsonParser parser;
   for (int index = 0; index < status.items_seen(key); ++index) {
@@ -50,7 +50,7 @@ void Variables::set(std::string name, std::optional<std::string> value) {
   values_.insert_or_assign(std::move(name), std::move(value));
 }
 
-void Variables::set_outputs(std::string prefix, std::string key, const Status& status) {
+void Variables::set_outputs(std::string prefix, std::string key, const WorkflowStatus& status) {
   status_ = &status;
   producers_.emplace(std::move(prefix), std::move(key));
 }

@@ -26,7 +26,7 @@ class Variables {
   // A name may be declared while its value is not known.
   void set(std::string name, std::optional<std::string> value);
   // Defines `<prefix>.outputs.*` as the outputs of the step or task whose node has `key`.
-  void set_outputs(std::string prefix, std::string key, const Status& status);
+  void set_outputs(std::string prefix, std::string key, const WorkflowStatus& status);
 
   [[nodiscard]] bool declares(std::string_view name) const { return values_.contains(name); }
   // Whether `variable`, with its brackets, names a parameter that is declared nowhere, and so will never have a value.
@@ -49,7 +49,7 @@ class Variables {
   const Variables* outer_;
   // In the outermost: what has been filled in for the whole run.
   mutable std::size_t bytes_filled_ = 0;
-  const Status* status_ = nullptr;
+  const WorkflowStatus* status_ = nullptr;
   std::map<std::string, std::optional<std::string>, std::less<>> values_;
   std::map<std::string, std::string, std::less<>> producers_;
   // The outputs of loops, which every item of another loop may ask for.

@@ -76,7 +76,7 @@ bool was_meant_for_koord(JsonView object) {
 }
 
 // The phase alone does not tell: a suspended workflow that Argo has once put off stays Pending until it is resumed.
-bool has_its_turn(JsonView object, const Catalog& catalog, const Status& status) {
+bool has_its_turn(JsonView object, const Catalog& catalog, const WorkflowStatus& status) {
   // The first thing that Argo records once the controller's own parallelism lets a workflow in.
   if (!object["status"]["artifactRepositoryRef"] && progress_of(object["status"]) != Progress::kRunning) return false;
   bool wants_locks = false;
@@ -99,7 +99,7 @@ Run read_with(JsonView object, Catalog& catalog, const Library& library) {
   // Argo compresses the nodes once they take a megabyte.
   run.expect(object["status"]["compressedNodes"] ? std::size_t{1} << 20
                                                  : object["status"]["nodes"].size() * sizeof(Node));
-  const Status status(object);
+  const WorkflowStatus status(object);
   const Variables globals = read_globals(object, catalog);
   run.settings = read_run_settings(object, catalog, globals);
   run.origins = read_origins(object, catalog);

@@ -5,11 +5,11 @@
 namespace gangway::planner {
 
 Obstacles::Obstacles(const View& view, std::optional<Pause> pause) : view_(view), pause_(std::move(pause)) {
-  for (const auto& [place, standing] : view.snapshot.keys) {
-    if (standing.holds) continue;
-    const keys::Standing*& first = first_waiters_[place.key];
-    if (first == nullptr || first->position == 0 || (standing.position > 0 && standing.position < first->position))
-      first = &standing;
+  for (const auto& [place, status] : view.snapshot.keys) {
+    if (status.holds) continue;
+    const keys::KeyStatus*& first = first_waiters_[place.key];
+    if (first == nullptr || first->position == 0 || (status.position > 0 && status.position < first->position))
+      first = &status;
   }
   if (view.budgets.turns.empty()) return;
   find_scopes_under_way();
@@ -30,8 +30,8 @@ std::optional<Obstacle> Obstacles::on(const Claim& claim) const {
 // All parts of the run that wait for one key give the place of the first, so that they make one line of its reasons.
 wait::ForKey Obstacles::wait_for(const View::KeyUse& key) const {
   const auto first = first_waiters_.find(key.place.key);
-  const keys::Standing standing = first != first_waiters_.end() ? *first->second : keys::Standing();
-  return {view_.budgets.keys.at(key.scope).text, standing.position, standing.ahead, standing.holders, standing.trouble};
+  const keys::KeyStatus status = first != first_waiters_.end() ? *first->second : keys::KeyStatus();
+  return {view_.budgets.keys.at(key.scope).text, status.position, status.ahead, status.holders, status.trouble};
 }
 
 // A scope keeps its turn from its first step until it ends.

@@ -41,7 +41,7 @@ class Obstacles {
   std::optional<Pause> pause_;
   // Scopes of one run that share a slot use it one at a time. These have their turn now.
   std::set<NodeId> on_turn_;
-  std::map<keys::KeyId, const keys::Standing*> first_waiters_;
+  std::map<keys::KeyId, const keys::KeyStatus*> first_waiters_;
 };
 
 }  // namespace gangway::planner

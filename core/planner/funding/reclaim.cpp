@@ -19,13 +19,14 @@ bool may_repeat(const Run& run, const Budget& budget) {
 }
 
 // What the reservation holds beyond the peak of the steps that are left. nullopt if they need more than it has.
-std::optional<Room::Amounts> find_surplus(const Outlook& outlook, const Room& empty, const Room& room) {
+std::optional<ReservationRoom::Amounts> find_surplus(const Outlook& outlook, const ReservationRoom& empty,
+                                                     const ReservationRoom& room) {
   const auto has_no_place = [&](const Shape& shape) { return empty.usual_cost(shape) == nullptr; };
   if (std::ranges::any_of(outlook.shapes(), has_no_place)) return std::nullopt;
-  Room::Amounts surplus = empty.free();
+  ReservationRoom::Amounts surplus = empty.free();
   for (auto& entry : surplus) {
     entry.second -= outlook.peak([&](const Shape& shape) {
-      const Room::Amounts& cost = *empty.usual_cost(shape);
+      const ReservationRoom::Amounts& cost = *empty.usual_cost(shape);
       return cost.contains(entry.first) ? cost.at(entry.first) : 0;
     });
     if (entry.second < 0) return std::nullopt;
@@ -37,7 +38,7 @@ std::optional<Room::Amounts> find_surplus(const Outlook& outlook, const Room& em
 
 }  // namespace
 
-Decision reclaim(const View& view, const Claim& reservation, const Workload& workload, const Room& room,
+Decision reclaim(const View& view, const Claim& reservation, const Workload& workload, const ReservationRoom& room,
                  std::span<const Step> seen) {
   const Run& run = view.run;
   const auto& budget = std::get<Budget>(reservation.demand);
@@ -49,15 +50,15 @@ Decision reclaim(const View& view, const Claim& reservation, const Workload& wor
   if (reservation.policy.requests || std::ranges::none_of(run.nodes, has_narrowed) ||
       std::ranges::any_of(seen, is_unrecorded) || !is_foreseen(run, budget.covers) || may_repeat(run, budget))
     return {};
-  auto surplus =
-      find_surplus(Outlook(run, budget.covers, seen, view.snapshot.site), Room(workload, view.snapshot.queues), room);
+  auto surplus = find_surplus(Outlook(run, budget.covers, seen, view.snapshot.site),
+                              ReservationRoom(workload, view.snapshot.queues), room);
   if (!surplus) return {};
 
   action::Reclaim write{target(workload)};
   bool gives_more = false;
   // Real pods come before what the peak has beyond them, and the largest first.
   for (const AdmittedSet& set : workload.sets) {
-    const Room::Amounts each = Room::held_by(set);
+    const ReservationRoom::Amounts each = ReservationRoom::held_by(set);
     Amount count = each.empty() ? 0 : set.set.count;
     for (const auto& [pool, amount] : each) count = std::min(count, surplus->at(pool) / amount);
     for (const auto& [pool, amount] : each) surplus->at(pool) -= count * amount;

@@ -8,7 +8,7 @@
 namespace gangway::planner {
 
 // `room` is what is free beside the pods that run now. `seen` is as for an Outlook.
-Decision reclaim(const View& view, const Claim& reservation, const Workload& workload, const Room& room,
+Decision reclaim(const View& view, const Claim& reservation, const Workload& workload, const ReservationRoom& room,
                  std::span<const Step> seen);
 
 }  // namespace gangway::planner

@@ -68,7 +68,7 @@ Decision enforce_time_limit(const View& view, const Claim& claim, const Pod& pod
   return decision += eviction_event(claim.title, eviction, claim.id);
 }
 
-Grant grant_from(const View& view, const Workload& workload, const Room& room, const Ask& ask,
+Grant grant_from(const View& view, const Workload& workload, const ReservationRoom& room, const Ask& ask,
                  const std::vector<const AdmittedSet*>& sets) {
   Grant grant{.ask = &ask, .payer = &workload};
   const std::string& group = std::get<ReservationFunding>(ask.funding).group;
@@ -81,7 +81,7 @@ Grant grant_from(const View& view, const Workload& workload, const Room& room, c
 
 // The core of an elastic gang has its room. It is paid for in the next plan, together with those that are selected
 // here.
-Decision select_what_fits(const View& view, Room& room, const Ask& ask) {
+Decision select_what_fits(const View& view, ReservationRoom& room, const Ask& ask) {
   std::vector<Unit> selected = ask.units;
   for (const Unit& candidate : ask.candidates.value_or(std::vector<Unit>())) {
     if (!room.take({candidate.step.pod}).empty()) selected.push_back(candidate);
@@ -178,13 +178,13 @@ Decision enforce_time_limits(const View& view) {
 
 Funded pay_from(const View& view, const Claim& reservation, const Workload& workload, const Users& users,
                 const std::vector<const Ask*>& asks) {
-  Room room(workload, view.snapshot.queues);
+  ReservationRoom room(workload, view.snapshot.queues);
   if (!room.knows_flavors()) return {};
   if (Decision growth = grow_first(view, reservation, workload, users, asks); !growth.actions.empty())
     return {std::move(growth)};
   Funded funded;
   // What would be free if every step ended, daemons aside.
-  Room at_most = room;
+  ReservationRoom at_most = room;
   for (const Paid& paid : find_paid(view, reservation, workload)) {
     room.charge(*paid.user.step.pod, *paid.set);
     if (is_running_daemon(view.run, paid.user.step)) at_most.charge(*paid.user.step.pod, *paid.set);
@@ -209,7 +209,7 @@ Funded pay_from(const View& view, const Claim& reservation, const Workload& work
         funded.grants.push_back(grant_from(view, workload, room, *ask, sets));
       }
     } else {
-      const bool never_fits = Room(at_most).take(pods).empty();
+      const bool never_fits = ReservationRoom(at_most).take(pods).empty();
       if (never_fits) too_large.push_back(ask);
       funded.decision += wait_of(view, *ask->claim, wait::ForRoom{reservation.title, never_fits}, pods);
     }

@@ -18,7 +18,7 @@ void add_derived_flavors(const AdmittedSet& set, std::set<std::string>& flavors)
   }
 }
 
-bool has_room(const Room::Amounts& room, const Room::Amounts& cost, int count) {
+bool has_room(const ReservationRoom::Amounts& room, const ReservationRoom::Amounts& cost, int count) {
   return std::ranges::all_of(cost, [&](const auto& entry) {
     const auto pool = room.find(entry.first);
     return pool != room.end() && pool->second / count >= entry.second;
@@ -39,7 +39,7 @@ std::ptrdiff_t depth_of(const std::set<std::string>& flavors, const ClusterQueue
 
 }  // namespace
 
-Room::Room(const Workload& workload, const Queues& queues)
+ReservationRoom::ReservationRoom(const Workload& workload, const Queues& queues)
     : workload_(&workload),
       queues_(&queues),
       queue_(queues.behind(workload.ns, workload.queue)),
@@ -53,20 +53,20 @@ Room::Room(const Workload& workload, const Queues& queues)
   shared_->capacity = free_;
 }
 
-Room::Amounts Room::held_by(const AdmittedSet& set) {
+ReservationRoom::Amounts ReservationRoom::held_by(const AdmittedSet& set) {
   Amounts held;
   for (const auto& [resource, amount] : set.set.shape.requests) held[{flavor_of(set, resource), resource}] = amount;
   if (set.flavors.contains(kPods)) held[{flavor_of(set, kPods), std::string(kPods)}] = kOne;
   return held;
 }
 
-bool Room::knows_flavors() const {
+bool ReservationRoom::knows_flavors() const {
   return std::ranges::all_of(workload_->sets, [&](const AdmittedSet& set) {
     return std::ranges::all_of(set.flavors, [&](const auto& entry) { return queues_->flavors.contains(entry.second); });
   });
 }
 
-PodAdditions Room::additions(const Pod& pod, const AdmittedSet& set) const {
+PodAdditions ReservationRoom::additions(const Pod& pod, const AdmittedSet& set) const {
   PodAdditions all = set.additions;
   for (const std::string& name : option_in(set, pod.shape).flavors) {
     const PodAdditions& wanted = queues_->flavors.at(name).additions;
@@ -76,12 +76,12 @@ PodAdditions Room::additions(const Pod& pod, const AdmittedSet& set) const {
   return all;
 }
 
-void Room::charge(const Pod& pod, const AdmittedSet& set) {
+void ReservationRoom::charge(const Pod& pod, const AdmittedSet& set) {
   for (const auto& [pool, amount] : option_in(set, pod.shape).cost) free_[pool] -= amount;
 }
 
 // Pods of one shape get the same flavors, as they would in one pod set of Kueue's.
-std::vector<const AdmittedSet*> Room::take(const Pods& pods) {
+std::vector<const AdmittedSet*> ReservationRoom::take(const Pods& pods) {
   std::map<Shape, int> counts;
   for (const Pod* pod : pods) ++counts[pod->shape];
   Amounts trial = free_;
@@ -99,19 +99,19 @@ std::vector<const AdmittedSet*> Room::take(const Pods& pods) {
   return sets;
 }
 
-const Room::Amounts* Room::usual_cost(const Shape& shape) const {
+const ReservationRoom::Amounts* ReservationRoom::usual_cost(const Shape& shape) const {
   const Option* option = choose(shape, 1, shared_->capacity);
   return option != nullptr ? &option->cost : nullptr;
 }
 
-const Room::Option* Room::choose(const Shape& shape, int count, const Amounts& room) const {
+const ReservationRoom::Option* ReservationRoom::choose(const Shape& shape, int count, const Amounts& room) const {
   const Options& options = options_for(shape);
   const auto found = std::ranges::find_if(
       options, [&](const Option& option) { return option.suits && has_room(room, option.cost, count); });
   return found == options.end() ? nullptr : &*found;
 }
 
-const Room::Options& Room::options_for(const Shape& shape) const {
+const ReservationRoom::Options& ReservationRoom::options_for(const Shape& shape) const {
   const auto [entry, fresh] = shared_->options.try_emplace(shape);
   Options& options = entry->second;
   if (!fresh) return options;
@@ -127,11 +127,11 @@ const Room::Options& Room::options_for(const Shape& shape) const {
   return options;
 }
 
-const Room::Option& Room::option_in(const AdmittedSet& set, const Shape& shape) const {
+const ReservationRoom::Option& ReservationRoom::option_in(const AdmittedSet& set, const Shape& shape) const {
   return *std::ranges::find(options_for(shape), &set, &Option::set);
 }
 
-Room::Option Room::make_option(const AdmittedSet& set, const Shape& shape) const {
+ReservationRoom::Option ReservationRoom::make_option(const AdmittedSet& set, const Shape& shape) const {
   const Shape& made_for = set.set.shape;
   Option option{.set = &set,
                 .is_alike = std::ranges::equal(std::views::keys(made_for.requests), std::views::keys(shape.requests)) &&
@@ -160,7 +160,7 @@ Room::Option Room::make_option(const AdmittedSet& set, const Shape& shape) const
 
 // The option's own set if that has the resource. Another will do, unless the pod would then have two flavors from one
 // resource group.
-const AdmittedSet* Room::provider_of(const std::string& resource, const Option& option) const {
+const AdmittedSet* ReservationRoom::provider_of(const std::string& resource, const Option& option) const {
   const auto has_it = [&](const AdmittedSet& set) {
     return set.set.shape.requests.contains(resource) || set.flavors.contains(resource);
   };

@@ -12,13 +12,13 @@
 
 namespace gangway::planner {
 
-class Room {
+class ReservationRoom {
  public:
   // A flavor and a resource. The flavor is empty for a resource that Kueue ignores or renames.
   using Pool = std::pair<std::string, std::string>;
   using Amounts = std::map<Pool, Amount>;
 
-  Room(const Workload& workload, const Queues& queues);
+  ReservationRoom(const Workload& workload, const Queues& queues);
 
   // The cache may have an admission before it has the flavor.
   [[nodiscard]] bool knows_flavors() const;

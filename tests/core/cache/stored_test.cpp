@@ -63,7 +63,7 @@ void check_marks_on_run(JsonView metadata) {
     CHECK(write_receipt(read_receipt(receipt.str()).value()) == receipt.str());
 }
 
-void restore_key(JsonView lease, std::map<RunKey, keys::Standings>& standings) {
+void restore_key(JsonView lease, std::map<RunKey, keys::KeyStatuses>& standings) {
   const keys::KeyId key = lease["metadata"]["name"].text();
   const keys::Lease read = keys::read_lease(lease);
   const auto written = nlohmann::json::parse(keys::write_lease(key, "production", read));
@@ -76,7 +76,7 @@ std::set<std::string> check_record(const std::filesystem::path& file) {
   const JsonView record = parser.parse(read_file(file, 1 << 20));
   Cache cache;
   cache.configure(parse_config("allow: [keep-place]", "config"));
-  std::map<RunKey, keys::Standings> held_keys;
+  std::map<RunKey, keys::KeyStatuses> held_keys;
   for (const JsonView object : record["objects"].items()) {
     const auto kind = object["kind"].str();
     if (kind == "Lease") {

@@ -10,8 +10,8 @@ using State = keys::Contender::State;
 const keys::Place kOfRun{keys::key_id("team", true, "main"), ""};
 const keys::Place kOfStep{keys::key_id("team", false, "main"), "/.work0"};
 const SettingList kKeyed{{Key::kConcurrencyKey, "main"}};
-const keys::Standing kHolding{.holds = true};
-const keys::Standing kSecond{.position = 2, .ahead = "other", .holders = 1};
+const keys::KeyStatus kHolding{.holds = true};
+const keys::KeyStatus kSecond{.position = 2, .ahead = "other", .holders = 1};
 const std::string kBehind = R"(waits for the concurrency key "main", held by run other; place 2 in line)";
 
 TEST_CASE("nothing of a run asks for quota before it has its keys") {

@@ -84,7 +84,7 @@ class Scenario {
   std::vector<LockShare> other_shares;
   int pods_in_namespace = 0;
   line::Turns turns;
-  keys::Standings keys;
+  keys::KeyStatuses keys;
 
   // A new gated pod, "work-<index>", that its engine has recorded.
   PodBuilder pod(int index = 0, int loop = 0);

@@ -117,7 +117,7 @@ struct Watched : testing::FakeServer {
   Transcript sink;
   std::unique_ptr<Watch> watch;
 
-  void start(WatchTimings timings = {.first_backoff = 1ms}, const Selection& selection = {}) {
+  void start(WatchTimings timings = {.first_backoff = 1ms}, const ListOptions& selection = {}) {
     watch = std::make_unique<Watch>(client(), Resource{.version = "v1", .plural = "pods"}, selection, sink, timings);
   }
   void expect(const std::string& text) {

@@ -21,13 +21,13 @@ struct Rival {
   int limit = 1;
   Contender::State state = kReady;
   std::string path;
-  std::vector<RunId> makers;
+  std::vector<RunKey> makers;
 };
 
 Submission submission_of(const std::string& name) { return {Time(Duration(name[0])), "ns/" + name, name}; }
 
 Ruling rule_on(const std::vector<Rival>& rivals, const std::string& newest = "") {
-  Record record;
+  LeaseRecord record;
   if (!newest.empty()) record.newest = submission_of(newest);
   std::vector<std::pair<Submission, Contender>> kept;
   for (const Rival& each : rivals) {
@@ -37,7 +37,7 @@ Ruling rule_on(const std::vector<Rival>& rivals, const std::string& newest = "")
     record.holders.push_back({"ns/" + each.name, each.name, each.path, each.limit});
     record.newest = std::max(kept.back().first, record.newest.value_or(Submission()));
   }
-  std::vector<Entry> entries;
+  std::vector<Candidate> entries;
   entries.reserve(kept.size());
   for (const auto& [submission, contender] : kept) entries.push_back({&submission, &contender});
   return rule(record, entries);
@@ -45,7 +45,7 @@ Ruling rule_on(const std::vector<Rival>& rivals, const std::string& newest = "")
 
 std::string outcome(const std::vector<Rival>& rivals, const std::string& newest = "") {
   std::vector<std::string> words;
-  for (const Standing& each : rule_on(rivals, newest).standings) {
+  for (const KeyStatus& each : rule_on(rivals, newest).statuses) {
     const auto ended =
         each.loss ? fmt::format("{} by {}", kLossNames.at(static_cast<std::size_t>(each.loss->kind)), each.loss->winner)
                   : "";
@@ -136,7 +136,7 @@ TEST_CASE("no ruling passes the limit, ends a run that did not ask for that, or 
     REQUIRE(std::ssize(ruling.record.holders) <= limit);
     bool someone_waits = false;
     for (std::size_t index = 0; index < rivals.size(); ++index) {
-      const auto& [holds, position, ahead, holders, loss, trouble] = ruling.standings[index];
+      const auto& [holds, position, ahead, holders, loss, trouble] = ruling.statuses[index];
       const Rival& rival = rivals[index];
       REQUIRE((holds || !rival.holds));
       REQUIRE((rival.holds || !holds || (!someone_waits && !loss)));

@@ -1,7 +1,7 @@
 // History, forecasts, and which of those are written.
 
-#include "core/coordinator/line/bulletin.h"
 #include "core/coordinator/line/history.h"
+#include "core/coordinator/line/notice_publisher.h"
 #include "tests/catch.h"
 #include "tests/core/coordinator/line/queue.h"
 
@@ -25,7 +25,7 @@ TEST_CASE("history forgets old laps, and the series that it has not heard of for
   History history;
   history.learn("kept", 1h);
   history.learn("lost", 1s);
-  for (std::size_t lap = 0; lap < History::kMostLaps; ++lap) history.learn("kept", 2s);
+  for (std::size_t activity = 0; activity < History::kMostSamples; ++activity) history.learn("kept", 2s);
   for (std::size_t series = 1; series < History::kMostSeries; ++series) history.learn(std::to_string(series), 1s);
   CHECK(history.estimate({"kept"}) == Estimate{2s, 2s});
   CHECK(history.estimate({"lost"}) == std::nullopt);
@@ -33,8 +33,8 @@ TEST_CASE("history forgets old laps, and the series that it has not heard of for
 
 TEST_CASE("work left is in seconds of the whole queue") {
   const Resources whole{{"cpu", 8 * kOne}};
-  const Work known{{"a", 10s}, {{"cpu", 2 * kOne}}, 4};
-  const Work unknown{{"b"}, {{"cpu", 4 * kOne}}, 1};
+  const RemainingWork known{{"a", 10s}, {{"cpu", 2 * kOne}}, 4};
+  const RemainingWork unknown{{"b"}, {{"cpu", 4 * kOne}}, 1};
   CHECK(History().work_left(std::array{known}, whole) == 10);
   CHECK(History().work_left(std::array{known, unknown}, whole) == 15);
   CHECK(History().work_left(std::array{unknown}, whole) == std::nullopt);
@@ -46,7 +46,7 @@ TEST_CASE("a forecast plays the line forward") {
     queue.add_run({.name = "full", .holds = {{.cpu = 8, .age = 20s, .takes = takes}}});
     queue.add_run({.name = "second", .age = 1s, .waits = {{.cpu = 8, .takes = takes}}});
     queue.add_run({.name = "first", .age = 2s, .waits = {{.cpu = 8, .count = 2, .takes = takes}}});
-    std::vector<std::pair<RunId, std::optional<Duration>>> all;
+    std::vector<std::pair<RunKey, std::optional<Duration>>> all;
     for (const Prospect& each : forecast(queue.line, queue.room, kNow)) all.emplace_back(each.run, each.wait);
     return all;
   };
@@ -76,11 +76,11 @@ TEST_CASE("writes keep to one rate however long the line is, and reach every run
     queue.add_run({.name = std::to_string(run), .waits = {{.age = 1min}}});
     prospects.push_back({std::to_string(run)});
   }
-  Bulletin bulletin;
+  NoticePublisher publisher;
   WriteAllowance allowance;
   std::size_t writes = 0;
   for (Duration since = 0s; since < 10min; since += 2s) {
-    writes += bulletin.publish(queue.line, prospects, kNow + since, allowance).size();
+    writes += publisher.publish(queue.line, prospects, kNow + since, allowance).size();
     REQUIRE(std::cmp_less_equal(writes, WriteAllowance::kBurst + since / WriteAllowance::kInterval));
   }
   // Nothing changed, so none was written twice.

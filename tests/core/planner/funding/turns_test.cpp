@@ -109,11 +109,11 @@ TEST_CASE("the work left counts steps that have no pod yet, and history learns n
   s.workload_of(with_line(s).pod(0).enqueued().running()).admitted();
   s.workload_of(s.pod(1).enqueued().running().terminating()).admitted();
   s.pod(2);
-  const line::Report report = plan(s.snapshot(), s.now).report;
+  const line::LineReport report = plan(s.snapshot(), s.now).report;
   REQUIRE(report.work.size() == 1);
   CHECK(report.work[0].count == 3);
-  CHECK(report.laps.size() == 1);
-  CHECK(report.laps.contains("work-0"));
+  CHECK(report.activities.size() == 1);
+  CHECK(report.activities.contains("work-0"));
   CHECK(report.spoiled == std::set<std::string>{"work-1"});
 }
 

@@ -1,4 +1,4 @@
-#include "core/coordinator/line/bulletin.h"
+#include "core/coordinator/line/notice_publisher.h"
 
 #include <algorithm>
 
@@ -32,8 +32,8 @@ bool WriteAllowance::take(Time now) {
   return true;
 }
 
-std::vector<RunId> Bulletin::publish(const Line& line, std::span<const Prospect> prospects, Time asked,
-                                     WriteAllowance& allowance) {
+std::vector<RunKey> NoticePublisher::publish(const Line& line, std::span<const Prospect> prospects, Time asked,
+                                             WriteAllowance& allowance) {
   struct News {
     // The head of the line is kept fresher, but the tail has its turn too.
     Time due;
@@ -59,7 +59,7 @@ std::vector<RunId> Bulletin::publish(const Line& line, std::span<const Prospect>
   }
 
   std::ranges::stable_sort(news, {}, &News::due);
-  std::vector<RunId> told;
+  std::vector<RunKey> told;
   for (const auto& [due, prospect, notice] : news) {
     if (!allowance.take(asked)) break;
     Entry& entry = entries_[prospect->run];
@@ -70,7 +70,7 @@ std::vector<RunId> Bulletin::publish(const Line& line, std::span<const Prospect>
   return told;
 }
 
-void Bulletin::observe(const RunId& run, const Standing* standing) {
+void NoticePublisher::observe(const RunKey& run, const Standing* standing) {
   const auto entry = entries_.find(run);
   if (entry == entries_.end()) return;
   const auto& [notice, first] = entry->second;
@@ -79,7 +79,7 @@ void Bulletin::observe(const RunId& run, const Standing* standing) {
   if (is_served || standing == nullptr || !waiting_since(*standing)) entries_.erase(entry);
 }
 
-const Notice* Bulletin::notice_of(const RunId& run) const {
+const Notice* NoticePublisher::notice_of(const RunKey& run) const {
   const auto entry = entries_.find(run);
   return entry == entries_.end() ? nullptr : &entry->second.notice;
 }

@@ -1,16 +1,16 @@
-#include "core/coordinator/keys/board.h"
+#include "core/coordinator/keys/key_table.h"
 
 #include "tests/catch.h"
 
 namespace gangway::keys {
 namespace {
 
-using Runs = std::set<RunId>;
+using Runs = std::set<RunKey>;
 
 const KeyId kKey = key_id("ns", false, "refs/heads/feature/ü");
 const Place kDeploy{kKey, "/deploy"};
 
-Report wanting(int submitted, Contender::State state = Contender::State::kReady, const Place& place = kDeploy) {
+KeyReport wanting(int submitted, Contender::State state = Contender::State::kReady, const Place& place = kDeploy) {
   return {{.at = Time(Duration(submitted))}, {{place, {"text", 1, OnConflict::kReplace}, state}}};
 }
 
@@ -22,10 +22,10 @@ class Leader {
     if (change) stored = change->record;
     return board.settle(key, change ? std::optional<std::string>(stored ? "7" : "") : std::nullopt);
   }
-  [[nodiscard]] bool holds(const RunId& run) const { return board.standings_of(run)[kDeploy].holds; }
+  [[nodiscard]] bool holds(const RunKey& run) const { return board.statuses_of(run)[kDeploy].holds; }
 
-  Board board;
-  std::optional<Record> stored;
+  KeyTable board;
+  std::optional<LeaseRecord> stored;
 };
 
 TEST_CASE_METHOD(Leader, "a run holds a key only once the Lease says so, and the Lease goes with the last") {
@@ -51,7 +51,7 @@ TEST_CASE_METHOD(Leader, "a holder that has let go cannot use the key while its 
   CHECK(!holds("ns/a"));
   board.fail(kKey, "no answer");
   CHECK(!holds("ns/a"));
-  CHECK(board.standings_of("ns/b").at(kDeploy).trouble == "no answer");
+  CHECK(board.statuses_of("ns/b").at(kDeploy).trouble == "no answer");
 }
 
 TEST_CASE_METHOD(Leader, "a holder that comes back before its release is decided is told that it still holds") {
@@ -91,7 +91,7 @@ TEST_CASE_METHOD(Leader, "the Lease stays for as long as an older run may still 
   SECTION("and it is ended when it does") {
     board.record("ns/old", wanting(1));
     act();
-    CHECK(board.standings_of("ns/old").at(kDeploy).loss.value().kind == Loss::Kind::kSuperseded);
+    CHECK(board.statuses_of("ns/old").at(kDeploy).loss.value().kind == Loss::Kind::kSuperseded);
   }
   SECTION("and goes when that has ended") {
     board.record("ns/old", {});
@@ -107,14 +107,14 @@ TEST_CASE_METHOD(Leader, "a whole run is not decided on before those that came b
   CHECK(act(whole.key).empty());
   REQUIRE(board.has_newcomers("ns"));
   board.record("ns/a", wanting(1, Contender::State::kReady, whole));
-  board.note_heard("ns", board.horizon("ns"));
+  board.note_reported("ns", board.horizon("ns"));
   act(whole.key);
   CHECK(stored.value().holders.at(0).run == "ns/a");
 }
 
 TEST_CASE_METHOD(Leader, "a turn has few runs planned again, however many wait") {
   const auto queueing = [](int submitted) {
-    Report report = wanting(submitted);
+    KeyReport report = wanting(submitted);
     report.contenders[0].terms.on_conflict = OnConflict::kQueue;
     return report;
   };

@@ -10,16 +10,16 @@
 
 namespace gangway::keys {
 
-class Board {
+class KeyTable {
  public:
   // Takes a Lease as the API server has it. Returns its holders, which must report again.
-  std::set<RunId> read(const KeyId& key, Lease lease);
+  std::set<RunKey> read(const KeyId& key, Lease lease);
   // For a caller who cannot read the Leases: takes those that are under way for the holders, and decides the rest.
   void guess();
 
-  void record(const RunId& run, Report report);
-  [[nodiscard]] Standings standings_of(const RunId& run) const;
-  [[nodiscard]] std::set<RunId> runs() const;
+  void record(const RunKey& run, KeyReport report);
+  [[nodiscard]] KeyStatuses statuses_of(const RunKey& run) const;
+  [[nodiscard]] std::set<RunKey> runs() const;
   [[nodiscard]] std::size_t keys_in_use() const { return keys_.size(); }
 
   // The keys of the namespace that are to be decided again.
@@ -30,56 +30,56 @@ class Board {
   [[nodiscard]] Time horizon(const std::string& ns) const;
   // Such a run is not decided on until the caller has made sure that all runs before it have been recorded.
   [[nodiscard]] bool has_newcomers(const std::string& ns) const;
-  void note_heard(const std::string& ns, Time horizon) { namespaces_[ns].heard_to = horizon; }
+  void note_reported(const std::string& ns, Time horizon) { namespaces_[ns].reported_to = horizon; }
 
   struct Change {
     // nullopt if it is to be deleted.
-    std::optional<Record> record;
+    std::optional<LeaseRecord> record;
     std::string text;
     std::string version;
   };
   // nullopt if the Lease is as it should be. Either way, call settle() or fail() next.
   std::optional<Change> decide(const KeyId& key);
   // `version` is the Lease's after the change, if there was one. Both return the runs that must be planned again.
-  std::set<RunId> settle(const KeyId& key, std::optional<std::string> version);
-  std::set<RunId> fail(const KeyId& key, const std::string& trouble);
+  std::set<RunKey> settle(const KeyId& key, std::optional<std::string> version);
+  std::set<RunKey> fail(const KeyId& key, const std::string& trouble);
 
  private:
   // A run, and a Place::path.
-  using Seat = std::pair<RunId, std::string>;
+  using ContenderId = std::pair<RunKey, std::string>;
 
   struct KeyState {
     Lease lease;
-    std::set<RunId> contenders;
-    std::map<Seat, Standing> standings;
+    std::set<RunKey> contenders;
+    std::map<ContenderId, KeyStatus> statuses;
     // Holders that have not reported since the Lease was read.
-    std::set<RunId> unheard;
+    std::set<RunKey> unreported;
     // What has been decided, and is not known to be stored.
-    std::optional<Record> next;
-    std::map<Seat, Standing> next_standings;
+    std::optional<LeaseRecord> next;
+    std::map<ContenderId, KeyStatus> next_statuses;
     std::string trouble;
   };
 
-  struct Neighbourhood {
+  struct NamespaceState {
     std::set<KeyId> news;
-    // Of the runs with Report::has_keys_ahead.
+    // Of the runs with KeyReport::has_keys_ahead.
     std::multiset<Time> on_their_way;
     Time horizon;
-    Time heard_to;
+    Time reported_to;
   };
 
-  void forget_places(const RunId& run, const Report& before, const Report& after);
-  void index(const RunId& run, const Report& report, bool present);
+  void forget_places(const RunKey& run, const KeyReport& before, const KeyReport& after);
+  void index(const RunKey& run, const KeyReport& report, bool present);
   void note_keys_ahead(const std::string& ns, Time submitted, bool present);
   void tidy(const std::string& ns);
-  [[nodiscard]] bool is_awaited(const KeyId& key, const Record& record) const;
-  [[nodiscard]] static Standing standing_in(const KeyState& state, const Seat& seat);
+  [[nodiscard]] bool is_awaited(const KeyId& key, const LeaseRecord& record) const;
+  [[nodiscard]] static KeyStatus status_in(const KeyState& state, const ContenderId& id);
 
   std::map<KeyId, KeyState> keys_;
-  std::unordered_map<RunId, Report> reports_;
+  std::unordered_map<RunKey, KeyReport> reports_;
   // For each run, the keys whose KeyState::unheard has it.
-  std::unordered_map<RunId, std::set<KeyId>> unheard_;
-  std::map<std::string, Neighbourhood> namespaces_;
+  std::unordered_map<RunKey, std::set<KeyId>> unreported_;
+  std::map<std::string, NamespaceState> namespaces_;
 };
 
 }  // namespace gangway::keys

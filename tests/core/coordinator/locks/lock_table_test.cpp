@@ -1,4 +1,4 @@
-#include "server/controller/share_board.h"
+#include "core/coordinator/locks/lock_table.h"
 
 #include "tests/catch.h"
 
@@ -10,7 +10,7 @@ using Keys = std::set<RunKey>;
 TEST_CASE("a share reaches only those who wait for its lock") {
   const LockShare holds{.kind = LockShare::Kind::kQueuedHolder, .lock = "m"};
   const LockShare waits{.kind = LockShare::Kind::kWaiter, .lock = "m"};
-  ShareBoard board;
+  LockTable board;
   CHECK(board.record("early", {waits}).empty());
   CHECK(board.record("elsewhere", {{.kind = LockShare::Kind::kWaiter, .lock = "n"}}).empty());
   CHECK(board.record("holder", {holds}) == Keys{"early"});
@@ -26,7 +26,7 @@ TEST_CASE("a share reaches only those who wait for its lock") {
 TEST_CASE("half-made gangs see each other, but not themselves") {
   const LockShare one{.lock = "m", .who = "one"};
   const LockShare two{.lock = "m", .who = "two"};
-  ShareBoard board;
+  LockTable board;
   CHECK(board.record("a", {one}).empty());
   CHECK(board.record("b", {two}) == Keys{"a", "b"});
   CHECK(board.seen_by("a") == std::vector{two});

@@ -19,16 +19,16 @@ class WriteAllowance {
 };
 
 // For one line.
-class Bulletin {
+class NoticePublisher {
  public:
   // `prospects` were made at `asked`. Returns the runs that have a new notice.
-  std::vector<RunId> publish(const Line& line, std::span<const Prospect> prospects, Time asked,
-                             WriteAllowance& allowance);
+  std::vector<RunKey> publish(const Line& line, std::span<const Prospect> prospects, Time asked,
+                              WriteAllowance& allowance);
   // Call with each change of a run. `standing` is null if it has left the line.
-  void observe(const RunId& run, const Standing* standing);
+  void observe(const RunKey& run, const Standing* standing);
 
   // Null unless one has been published during its present wait.
-  [[nodiscard]] const Notice* notice_of(const RunId& run) const;
+  [[nodiscard]] const Notice* notice_of(const RunKey& run) const;
 
  private:
   struct Entry {
@@ -36,7 +36,7 @@ class Bulletin {
     // The first forecast of this wait, and when it was made.
     std::optional<std::pair<Duration, Time>> first;
   };
-  std::unordered_map<RunId, Entry> entries_;
+  std::unordered_map<RunKey, Entry> entries_;
   Calibration calibration_;
 };
 

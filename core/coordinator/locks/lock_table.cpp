@@ -1,8 +1,8 @@
-#include "server/controller/share_board.h"
+#include "core/coordinator/locks/lock_table.h"
 
 namespace gangway::controller {
 
-std::set<RunKey> ShareBoard::record(const RunKey& key, std::vector<LockShare> shares) {
+std::set<RunKey> LockTable::record(const RunKey& key, std::vector<LockShare> shares) {
   Part fresh;
   for (LockShare& share : shares) {
     // A half-made gang does both.
@@ -34,14 +34,14 @@ std::set<RunKey> ShareBoard::record(const RunKey& key, std::vector<LockShare> sh
   return told;
 }
 
-void ShareBoard::remove(const RunKey& key, const std::string& lock) {
+void LockTable::remove(const RunKey& key, const std::string& lock) {
   Users& users = by_lock_[lock];
   users.holders.erase(key);
   users.waiters.erase(key);
   if (users.holders.empty() && users.waiters.empty()) by_lock_.erase(lock);
 }
 
-std::vector<LockShare> ShareBoard::seen_by(const RunKey& key) const {
+std::vector<LockShare> LockTable::seen_by(const RunKey& key) const {
   std::vector<LockShare> seen;
   const auto own = by_run_.find(key);
   if (own == by_run_.end()) return seen;

@@ -1,4 +1,4 @@
-#include "core/coordinator/line/board.h"
+#include "core/coordinator/line/line_table.h"
 
 #include <algorithm>
 
@@ -11,53 +11,53 @@ bool is_shut(const ClusterQueue& queue) { return queue.stopped || !queue.inactiv
 
 }  // namespace
 
-const ClusterQueue* Board::find_queue(const std::string& name) const {
+const ClusterQueue* LineTable::find_queue(const std::string& name) const {
   const auto found = queues_.cluster.find(name);
   return found != queues_.cluster.end() && found->second.line.has_line() ? &found->second : nullptr;
 }
 
-void Board::learn(const Known& before, const Report& report, Time now) {
+void LineTable::learn(const Known& before, const LineReport& report, Time now) {
   if (report.cut_short) return;
-  for (const auto& [id, lap] : before.laps) {
-    if (report.laps.contains(id) || report.spoiled.contains(id)) continue;
-    history_.learn(lap.series, now - lap.since);
+  for (const auto& [id, activity] : before.activities) {
+    if (report.activities.contains(id) || report.spoiled.contains(id)) continue;
+    history_.learn(activity.series, now - activity.since);
     has_learnt_ = true;
   }
 }
 
-void Board::estimate(Standing& standing, std::span<const Work> work, const Terms& terms) const {
+void LineTable::estimate(Standing& standing, std::span<const RemainingWork> work, const Terms& terms) const {
   for (Batch& batch : standing.batches) batch.timing.estimate = history_.estimate(batch.timing);
   for (Holding& holding : standing.holdings) holding.timing.estimate = history_.estimate(holding.timing);
   standing.work_left = history_.work_left(work, terms.whole);
 }
 
-void Board::record(const RunId& run, Report report, Time now) {
+void LineTable::record(const RunKey& run, LineReport report, Time now) {
   if (const auto before = runs_.extract(run)) {
     learn(before.mapped(), report, now);
     for (const std::string& name : before.mapped().queues) {
       const auto queue = lines_.find(name);
       if (queue == lines_.end() || report.standings.contains(name)) continue;
       queue->second.line.erase(run);
-      queue->second.bulletin.observe(run, nullptr);
+      queue->second.publisher.observe(run, nullptr);
       changed_.insert(name);
     }
   }
-  Known known{.work = std::move(report.work), .laps = std::move(report.laps)};
+  Known known{.work = std::move(report.work), .activities = std::move(report.activities)};
   for (auto& [name, standing] : report.standings) {
     const ClusterQueue* quota = find_queue(name);
     if (quota == nullptr) continue;
     if (!lines_.contains(name)) lines_.emplace(name, Queue{Line(terms_of(*quota))});
-    auto& [line, bulletin] = lines_.at(name);
+    auto& [line, publisher] = lines_.at(name);
     estimate(standing, known.work, line.terms());
     line.put(run, std::move(standing));
-    bulletin.observe(run, line.find(run));
+    publisher.observe(run, line.find(run));
     known.queues.push_back(name);
     changed_.insert(name);
   }
-  if (!known.queues.empty() || !known.laps.empty()) runs_.emplace(run, std::move(known));
+  if (!known.queues.empty() || !known.activities.empty()) runs_.emplace(run, std::move(known));
 }
 
-void Board::note_usage(const std::string& cluster_queue) {
+void LineTable::note_usage(const std::string& cluster_queue) {
   if (lines_.contains(cluster_queue)) changed_.insert(cluster_queue);
   const auto quota = queues_.cluster.find(cluster_queue);
   if (quota == queues_.cluster.end() || quota->second.cohort.empty()) return;
@@ -68,16 +68,16 @@ void Board::note_usage(const std::string& cluster_queue) {
   }
 }
 
-void Board::note_time() {
+void LineTable::note_time() {
   for (const auto& [name, queue] : lines_) changed_.insert(name);
 }
 
-bool Board::has_tickets() const {
+bool LineTable::has_tickets() const {
   return std::ranges::any_of(lines_, [](const auto& entry) { return entry.second.line.has_tickets(); });
 }
 
-std::set<RunId> Board::advance(Time now) {
-  std::set<RunId> told;
+std::set<RunKey> LineTable::advance(Time now) {
+  std::set<RunKey> told;
   for (const std::string& name : std::exchange(changed_, {})) {
     const ClusterQueue* quota = find_queue(name);
     if (quota == nullptr) lines_.erase(name);
@@ -89,7 +89,7 @@ std::set<RunId> Board::advance(Time now) {
   return told;
 }
 
-Turns Board::turns_of(const RunId& run) const {
+Turns LineTable::turns_of(const RunKey& run) const {
   Turns turns;
   const auto known = runs_.find(run);
   if (known == runs_.end()) return turns;
@@ -101,13 +101,13 @@ Turns Board::turns_of(const RunId& run) const {
       if (sent.recalled) turns.back.insert(sent.ticket.id);
       if (!sent.recalled && sent.state == Sent::State::kOnItsWay) turns.go.insert(sent.ticket.id);
     }
-    if (const Notice* notice = queue->second.bulletin.notice_of(run)) turns.notices.emplace(name, *notice);
+    if (const Notice* notice = queue->second.publisher.notice_of(run)) turns.notices.emplace(name, *notice);
   }
   return turns;
 }
 
-std::vector<Board::Study> Board::studies(Time now) {
-  std::vector<Study> all;
+std::vector<LineTable::ForecastJob> LineTable::forecast_jobs(Time now) {
+  std::vector<ForecastJob> all;
   const bool has_learnt = std::exchange(has_learnt_, false);
   for (auto& entry : lines_) {
     Line& line = entry.second.line;
@@ -123,10 +123,10 @@ std::vector<Board::Study> Board::studies(Time now) {
   return all;
 }
 
-std::vector<RunId> Board::publish(const Study& study) {
-  const auto queue = lines_.find(study.cluster_queue);
+std::vector<RunKey> LineTable::publish(const ForecastJob& job) {
+  const auto queue = lines_.find(job.cluster_queue);
   if (queue == lines_.end()) return {};
-  return queue->second.bulletin.publish(queue->second.line, study.prospects, study.at, allowance_);
+  return queue->second.publisher.publish(queue->second.line, job.prospects, job.at, allowance_);
 }
 
 }  // namespace gangway::line

@@ -2,17 +2,17 @@
 // once it has planned every run.
 #pragma once
 
-#include "core/coordinator/line/bulletin.h"
 #include "core/coordinator/line/history.h"
+#include "core/coordinator/line/notice_publisher.h"
 
 namespace gangway::line {
 
-class Board {
+class LineTable {
  public:
   // Both must outlive it.
-  Board(const Queues& queues, const Usage& usage) : queues_(queues), usage_(usage) {}
+  LineTable(const Queues& queues, const Usage& usage) : queues_(queues), usage_(usage) {}
 
-  void record(const RunId& run, Report report, Time now);
+  void record(const RunKey& run, LineReport report, Time now);
   void note_usage(const std::string& cluster_queue);
   // Time alone can starve a gang, so call this now and then.
   void note_time();
@@ -20,11 +20,11 @@ class Board {
   [[nodiscard]] bool has_news() const { return !changed_.empty(); }
   [[nodiscard]] bool has_tickets() const;
   // Advances the lines that have news. Returns the runs whose turns have changed.
-  std::set<RunId> advance(Time now);
-  [[nodiscard]] Turns turns_of(const RunId& run) const;
+  std::set<RunKey> advance(Time now);
+  [[nodiscard]] Turns turns_of(const RunKey& run) const;
 
   // A copy of a line, to make a forecast from on any thread.
-  struct Study {
+  struct ForecastJob {
     std::string cluster_queue;
     Line line;
     Room room;
@@ -34,30 +34,30 @@ class Board {
     void run() { prospects = forecast(line, std::move(room), at); }
   };
   // Also ranks every run again by what history has learnt, so its time grows with the lines' length.
-  std::vector<Study> studies(Time now);
+  std::vector<ForecastJob> forecast_jobs(Time now);
   // Returns the runs that have a new notice.
-  std::vector<RunId> publish(const Study& study);
+  std::vector<RunKey> publish(const ForecastJob& job);
 
  private:
   struct Queue {
     Line line;
-    Bulletin bulletin;
+    NoticePublisher publisher;
   };
   struct Known {
     std::vector<std::string> queues;
-    std::vector<Work> work;
-    std::map<std::string, Lap> laps;
+    std::vector<RemainingWork> work;
+    std::map<std::string, Activity> activities;
   };
 
-  void learn(const Known& before, const Report& report, Time now);
-  void estimate(Standing& standing, std::span<const Work> work, const Terms& terms) const;
+  void learn(const Known& before, const LineReport& report, Time now);
+  void estimate(Standing& standing, std::span<const RemainingWork> work, const Terms& terms) const;
   // Null if its ClusterQueue has no line any more.
   [[nodiscard]] const ClusterQueue* find_queue(const std::string& name) const;
 
   const Queues& queues_;
   const Usage& usage_;
   std::map<std::string, Queue> lines_;
-  std::unordered_map<RunId, Known> runs_;
+  std::unordered_map<RunKey, Known> runs_;
   std::set<std::string> changed_;
   History history_;
   bool has_learnt_ = false;

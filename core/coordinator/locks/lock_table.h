@@ -11,7 +11,7 @@
 
 namespace gangway::controller {
 
-class ShareBoard {
+class LockTable {
  public:
   // Returns the runs that would now see other shares than before, which may include this one.
   std::set<RunKey> record(const RunKey& key, std::vector<LockShare> shares);
