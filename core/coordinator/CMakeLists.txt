@@ -1,2 +1,3 @@
 add_subdirectory(line)
 add_subdirectory(keys)
+add_subdirectory(locks)

@@ -10,36 +10,11 @@
 #include "core/claims/claim.h"
 #include "core/coordinator/keys/contender.h"
 #include "core/coordinator/line/standing.h"
+#include "core/coordinator/locks/lock_share.h"
 #include "core/model/kueue/queues.h"
 #include "core/model/settings/policy.h"
 
 namespace gangway {
-
-// What a run's plan tells the plans of other runs about a lock of their engine's, or a ResourceQuota.
-struct LockShare {
-  enum class Kind : std::uint8_t {
-    // It holds permits while it waits for more of the same.
-    kHalfMadeGang,
-    // It holds the lock, and waits to be admitted.
-    kQueuedHolder,
-    // It holds a slot or reservation, and waits for the lock.
-    kWaiter,
-  };
-  Kind kind = Kind::kHalfMadeGang;
-  std::string lock;
-  // When its first pod was made. With `who`, it orders gangs by age.
-  Time since;
-  // A gang's ClaimId, or a holder in words.
-  std::string who;
-  Amount permits = 0;
-  // For a gang.
-  int pods = 0;
-  // For a holder: the slots that it lacks, or none if it waits for compute, and the cohort or ClusterQueue that it
-  // waits in.
-  Resources slots;
-  std::string quota;
-  bool operator==(const LockShare&) const = default;
-};
 
 // What ties a run to the one that started it, and to those that it has started.
 struct Family {

@@ -1,6 +1,6 @@
 #include "core/coordinator/locks/lock_table.h"
 
-namespace gangway::controller {
+namespace gangway {
 
 std::set<RunKey> LockTable::record(const RunKey& key, std::vector<LockShare> shares) {
   Part fresh;
@@ -54,4 +54,4 @@ std::vector<LockShare> LockTable::seen_by(const RunKey& key) const {
   return seen;
 }
 
-}  // namespace gangway::controller
+}  // namespace gangway

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "core/cache/cache.h"
-#include "core/planner/snapshot.h"
+#include "core/coordinator/locks/lock_share.h"
+#include "core/model/run/run_key.h"
 
-namespace gangway::controller {
+namespace gangway {
 
 class LockTable {
  public:
@@ -36,4 +36,4 @@ class LockTable {
   std::map<std::string, Users> by_lock_;
 };
 
-}  // namespace gangway::controller
+}  // namespace gangway

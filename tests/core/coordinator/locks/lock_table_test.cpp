@@ -2,7 +2,7 @@
 
 #include "tests/catch.h"
 
-namespace gangway::controller {
+namespace gangway {
 namespace {
 
 using Keys = std::set<RunKey>;
@@ -34,4 +34,4 @@ TEST_CASE("half-made gangs see each other, but not themselves") {
 }
 
 }  // namespace
-}  // namespace gangway::controller
+}  // namespace gangway
