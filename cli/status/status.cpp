@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
-#include <map>
 
 #include "cli/follow.h"
 #include "cli/json.h"
 #include "cli/status/observed.h"
-#include "core/coordinator/keys/key_table.h"
+#include "core/coordinator/coordinator.h"
 #include "core/coordinator/line/line.h"
 #include "core/waits/annotation.h"
 #include "core/waits/wording.h"
@@ -52,7 +50,7 @@ std::vector<PlaceInLine> places_of(const ClusterView& cluster, const Run& run, c
     for (const auto& [queue, notice] : read_notices(run.notices)) places.push_back({queue, notice});
     return places;
   }
-  for (const auto& [queue, standing] : planned.report.standings) {
+  for (const auto& [queue, standing] : planned.report.line.standings) {
     if (line::waiting_since(standing)) places.push_back({queue, standing.notice});
   }
   return places;
@@ -68,45 +66,33 @@ void add_uses(const ClusterView& cluster, const Snapshot& snapshot, const Plan& 
       priority = std::max(priority, std::optional(each->priority));
     }
   }
-  for (const auto& [queue, standing] : planned.report.standings) {
+  for (const auto& [queue, standing] : planned.report.line.standings) {
     for (const line::Batch& batch : standing.batches)
       status.uses[queue].priority = std::max(status.uses[queue].priority, std::optional(batch.kind.priority));
   }
 }
 
-// What the loop would have from the last plans of all runs.
-struct Others {
-  std::map<RunKey, std::vector<LockShare>> shares;
-  keys::KeyTable keys;
-};
-
-// The Leases are in Gangway's namespace, which few may read. A template contends only once its run has its key.
-void guess_keys(const ClusterView& cluster, keys::KeyTable& board, Time now) {
+// Gives `coordinator` what the loop's has from the last plans of all runs, apart from the lines.
+void report_all_runs(const ClusterView& cluster, Coordinator& coordinator, Time now) {
+  const auto holds_lock = [](const Node& node) { return !node.held_locks.empty(); };
   std::vector<RunKey> runs = cluster.cache.run_keys();
   std::erase_if(runs, [&](const RunKey& key) {
     const Run* run = cluster.cache.find_run(key);
-    return run == nullptr || run->ended || !may_have_budgets(*run, cluster.cache.site(run->ref.ns));
+    return run == nullptr || run->ended ||
+           (!may_have_budgets(*run, cluster.cache.site(run->ref.ns)) && std::ranges::none_of(run->nodes, holds_lock));
   });
-  for (int level = 0; level < 2 && (level == 0 || board.keys_in_use() > 0); ++level) {
+  // A template contends for its key only once its run has its own, which takes a second pass.
+  for (int pass = 0; pass < 2 && (pass == 0 || coordinator.keys_in_use() > 0); ++pass) {
     for (const RunKey& key : runs) {
       Snapshot snapshot = cluster.cache.snapshot(key);
-      snapshot.keys = board.statuses_of(key);
-      board.record(key, plan(snapshot, now).keys);
+      snapshot.shared = coordinator.view_of(key);
+      RunReport report = plan(snapshot, now).report;
+      report.line = {};
+      coordinator.report(key, std::move(report), now);
     }
-    board.guess();
+    // The Leases are in Gangway's namespace, which few may read.
+    coordinator.guess_holders();
   }
-}
-
-Others hear_others(const ClusterView& cluster, Time now) {
-  Others others;
-  guess_keys(cluster, others.keys, now);
-  const auto holds_lock = [](const Node& node) { return !node.held_locks.empty(); };
-  for (const RunKey& key : cluster.cache.run_keys()) {
-    const Run* run = cluster.cache.find_run(key);
-    if (run != nullptr && std::ranges::any_of(run->nodes, holds_lock))
-      others.shares.emplace(key, plan(cluster.cache.snapshot(key), now).shares);
-  }
-  return others;
 }
 
 // The loop cannot say this itself: whatever refuses the end of the hold refuses the annotation too.
@@ -148,12 +134,9 @@ std::optional<Wait> wait_for_engine(const Snapshot& snapshot) {
   return Wait{wait::RunNotReady{run[kRoot].awaited_lock.value_or(Lock()).name}, std::string(kTheRun), "", run.created};
 }
 
-RunStatus status_of_run(const ClusterView& cluster, const Others& others, const RunKey& key, Time now) {
+RunStatus status_of_run(const ClusterView& cluster, const Coordinator& coordinator, const RunKey& key, Time now) {
   Snapshot snapshot = cluster.cache.snapshot(key);
-  snapshot.keys = others.keys.statuses_of(key);
-  for (const auto& [other, theirs] : others.shares) {
-    if (other != key) std::ranges::copy(theirs, std::back_inserter(snapshot.other_shares));
-  }
+  snapshot.shared = coordinator.view_of(key);
   const Run& run = *snapshot.run;
   Plan planned = plan(snapshot, now);
   if (auto overdue = overdue_end_of_hold(snapshot, planned, now)) planned.waits.push_back(std::move(*overdue));
@@ -211,13 +194,14 @@ std::string nothing_to_show(const ClusterView& cluster) {
 }  // namespace
 
 std::vector<RunStatus> status_of(const ClusterView& cluster, std::string_view wanted, Time now) {
-  const Others others = hear_others(cluster, now);
-  if (!wanted.empty()) return {status_of_run(cluster, others, cluster.find(wanted), now)};
+  Coordinator coordinator(cluster.cache.queues(), cluster.cache.usage());
+  report_all_runs(cluster, coordinator, now);
+  if (!wanted.empty()) return {status_of_run(cluster, coordinator, cluster.find(wanted), now)};
   std::vector<RunStatus> runs;
   for (const RunKey& key : cluster.cache.run_keys()) {
     const Run* run = cluster.cache.find_run(key);
     if (run == nullptr || run->ended) continue;
-    RunStatus status = status_of_run(cluster, others, key, now);
+    RunStatus status = status_of_run(cluster, coordinator, key, now);
     // What was held before a namespace opted out still counts.
     if (cluster.cache.site(run->ref.ns).ns.mode != Mode::kOff || status.waiting > 0 || !status.waits.empty())
       runs.push_back(std::move(status));

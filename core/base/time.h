@@ -11,6 +11,8 @@
 namespace gangway {
 
 using Duration = std::chrono::milliseconds;
+// For delays. Unlike the wall clock, its clock is never set back or forward.
+using Instant = std::chrono::steady_clock::time_point;
 using Time = std::chrono::sys_time<Duration>;
 
 Time wall_clock();

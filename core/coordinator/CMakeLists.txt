@@ -1,3 +1,4 @@
 add_subdirectory(line)
 add_subdirectory(keys)
 add_subdirectory(locks)
+gangway_folder(USES gangway_core_coordinator_keys gangway_core_coordinator_line gangway_core_coordinator_locks)

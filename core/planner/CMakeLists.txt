@@ -1,4 +1,4 @@
-gangway_folder(WITH_SUBFOLDERS USES gangway_core_coordinator_keys gangway_core_coordinator_line gangway_core_coordinator_locks gangway_core_waits)
+gangway_folder(WITH_SUBFOLDERS USES gangway_core_coordinator gangway_core_waits)
 if(TARGET core_planner_test)
   # The simulation takes millions of steps, so it is a unit of its own, and is optimised. The tables are not.
   file(GLOB simulation ${PROJECT_SOURCE_DIR}/tests/core/planner/simulation/*.cpp)

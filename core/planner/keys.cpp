@@ -31,7 +31,7 @@ class KeyFinder {
   Contention find() && {
     found_.report = {.submission = {.at = run_.submitted, .name = run_.ref.name},
                      .has_keys_ahead = !view_.winding_down && has_keys_ahead(run_, view_.budgets)};
-    if (view_.budgets.keys.empty() && view_.snapshot.keys.empty()) return std::move(found_);
+    if (view_.budgets.keys.empty() && view_.snapshot.shared.keys.empty()) return std::move(found_);
     for (const Pod* pod : view_.snapshot.pods) {
       if (pod->managed && !pod->origin.helper && may_use_budget(*pod)) busy_paths_.insert(pod->origin.path);
     }
@@ -112,7 +112,7 @@ class KeyFinder {
     }
     std::set<keys::KeyId> asked_for;
     for (const auto& entry : wanted) asked_for.insert(entry.second.place.key);
-    for (const auto& [place, status] : view_.snapshot.keys) {
+    for (const auto& [place, status] : view_.snapshot.shared.keys) {
       const NodeId scope = run_.locate(place.path).node;
       if (scope <= kRoot || !view_.budgets.keys.contains(scope) || !status.holds || has_ended(run_[scope].progress))
         continue;
@@ -125,7 +125,7 @@ class KeyFinder {
 
   // The run may be gone, or its settings changed, so this goes by the paths alone.
   void keep_while_pods_run() {
-    for (const auto& [place, status] : view_.snapshot.keys) {
+    for (const auto& [place, status] : view_.snapshot.shared.keys) {
       if (status.holds && !places_.contains(place) && is_in_use(place.path))
         found_.report.contenders.push_back({place, {}, KeyState::kLeaving, true});
     }
@@ -133,8 +133,8 @@ class KeyFinder {
 
   void give_in() {
     for (const keys::Contender& each : found_.report.contenders) {
-      const auto status = view_.snapshot.keys.find(each.place);
-      if (status == view_.snapshot.keys.end()) continue;
+      const auto status = view_.snapshot.shared.keys.find(each.place);
+      if (status == view_.snapshot.shared.keys.end()) continue;
       const auto& loss = status->second.loss;
       // The run may have been edited since the loss was decided.
       if (!loss ||

@@ -75,10 +75,8 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   return {in_order(view, std::move(all.actions)),
           std::move(all.waits),
           std::move(demand.gangs),
-          std::move(all.shares),
           all.wake,
-          std::move(to_lines),
-          std::move(contention.report)};
+          {std::move(all.shares), std::move(to_lines), std::move(contention.report), !run.ended}};
 }
 
 // All that can be told of a run that is gone.
@@ -99,6 +97,19 @@ bool concerns_gangway(const Snapshot& snapshot, const Run& run) {
   return run.ended || run.managed_elsewhere ? has_more_to_clear : snapshot.site.ns.mode == Mode::kOn;
 }
 
+Plan plan_or_leave(const Snapshot& snapshot, Time now) {
+  if (snapshot.run == nullptr) return snapshot.gone ? plan_run(snapshot, remains_of(snapshot), now) : Plan();
+  return concerns_gangway(snapshot, *snapshot.run) ? plan_run(snapshot, *snapshot.run, now) : Plan();
+}
+
+// A plan that may have taken a key's holder for a waiter does nothing but tell people why Gangway cannot decide.
+std::vector<Action> withhold(const std::vector<Action>& actions, const keys::KeyStatuses& statuses) {
+  const auto* write = actions.empty() ? nullptr : std::get_if<action::WriteRun>(&actions.front());
+  const auto has_trouble = [](const auto& entry) { return !entry.second.trouble.empty(); };
+  if (write == nullptr || !write->waiting || std::ranges::none_of(statuses, has_trouble)) return {};
+  return {action::WriteRun{.waiting = write->waiting, .waits = write->waits}};
+}
+
 }  // namespace
 }  // namespace planner
 
@@ -108,9 +119,11 @@ bool has_our_marks(const Snapshot& snapshot) {
 }
 
 Plan plan(const Snapshot& snapshot, Time now) {
-  if (snapshot.run == nullptr)
-    return snapshot.gone ? planner::plan_run(snapshot, planner::remains_of(snapshot), now) : Plan();
-  return planner::concerns_gangway(snapshot, *snapshot.run) ? planner::plan_run(snapshot, *snapshot.run, now) : Plan();
+  Plan made = planner::plan_or_leave(snapshot, now);
+  made.report.epoch = snapshot.shared.epoch;
+  if (!snapshot.shared.knows_holders && !made.report.keys.contenders.empty())
+    made.actions = planner::withhold(made.actions, snapshot.shared.keys);
+  return made;
 }
 
 }  // namespace gangway

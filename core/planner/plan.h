@@ -16,11 +16,9 @@ struct Plan {
   // Ordered by Reason.
   std::vector<Wait> waits;
   std::vector<GangStatus> gangs;
-  std::vector<LockShare> shares;
   // When to plan again if nothing changes.
   std::optional<Time> wake;
-  line::LineReport report{.cut_short = true};
-  keys::KeyReport keys;
+  RunReport report;
 };
 
 // Some pod or Workload has marks that Gangway must clear, even if the run is gone.

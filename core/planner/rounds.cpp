@@ -117,7 +117,7 @@ bool is_left_behind(const Group& group) {
 
 // Its queue's line takes it back, since it would be admitted ahead of a starved gang.
 bool is_recalled(const View& view, const Claim& claim, const Group& group) {
-  return view.snapshot.turns.back.contains(claim.id) && !group.waiting.empty() && !group.any_ungated &&
+  return view.snapshot.shared.turns.back.contains(claim.id) && !group.waiting.empty() && !group.any_ungated &&
          (group.workload == nullptr || !group.workload->reserved);
 }
 

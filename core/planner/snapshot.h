@@ -8,9 +8,7 @@
 #include <vector>
 
 #include "core/claims/claim.h"
-#include "core/coordinator/keys/contender.h"
-#include "core/coordinator/line/standing.h"
-#include "core/coordinator/locks/lock_share.h"
+#include "core/coordinator/protocol.h"
 #include "core/model/kueue/queues.h"
 #include "core/model/settings/policy.h"
 
@@ -49,12 +47,7 @@ struct Snapshot {
   int pods_in_namespace = 0;
   // The UIDs of those Workloads for which Kueue has preempted pods, of any run, that are still stopping.
   std::set<std::string> awaiting_victims;
-  // From the last plans of other runs.
-  std::vector<LockShare> other_shares;
-  // From the lines that its last plan stood in.
-  line::Turns turns;
-  // The same for its concurrency keys.
-  keys::KeyStatuses keys;
+  SharedView shared;
   // What Run::receipt is to become, from the run's Meter. nullopt if it is right.
   std::optional<std::string> receipt;
 };

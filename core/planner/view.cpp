@@ -84,7 +84,7 @@ void View::raise_objections() {
 }
 
 void View::find_notices() {
-  notices = snapshot.turns.notices;
+  notices = snapshot.shared.turns.notices;
   notices.merge(read_notices(run.notices));
   for (const Workload* each : snapshot.workloads) {
     if (notices.empty()) return;
@@ -166,8 +166,8 @@ std::optional<View::KeyUse> View::key_of(const Step& step) const {
 }
 
 bool View::holds(const KeyUse& key) const {
-  const auto standing = snapshot.keys.find(key.place);
-  return standing != snapshot.keys.end() && standing->second.holds;
+  const auto standing = snapshot.shared.keys.find(key.place);
+  return standing != snapshot.shared.keys.end() && standing->second.holds;
 }
 
 std::optional<View::KeyUse> View::missing_key(const Claim& claim) const {

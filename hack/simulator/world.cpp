@@ -133,7 +133,7 @@ class World {
 
   void count_usage(const Pod& pod, std::optional<Admission> admission) {
     usage_.put(pod.id, std::move(admission));
-    board_.note_usage(kQueue);
+    coordinator_.note_usage(kQueue);
     changed_.insert(pod.job);
   }
 
@@ -235,7 +235,7 @@ class World {
   }
 
   void take_turns(const RunKey& run) {
-    const line::Turns turns = board_.turns_of(run);
+    const line::Turns turns = coordinator_.view_of(run).turns;
     for (Pod& pod : jobs_[std::stoul(run)].pods) {
       if (pod.state == Pod::State::kHeld && turns.go.contains(pod.id)) enqueue(pod);
       if (pod.state != Pod::State::kEnqueued || !turns.back.contains(pod.id)) continue;
@@ -248,13 +248,13 @@ class World {
   }
 
   void publish_forecasts() {
-    for (line::LineTable::ForecastJob& job : board_.forecast_jobs(now_)) {
+    for (Coordinator::ForecastJob& job : coordinator_.forecast_jobs(now_)) {
       if (!setup_.forecasts) continue;
       job.run();
-      for (const RunKey& run : board_.publish(job)) {
+      for (const RunKey& run : coordinator_.publish(job)) {
         ++result_.notices;
         auto& promised = jobs_[std::stoul(run)].promised;
-        if (!promised || !promised->start) promised = board_.turns_of(run).notices.at(kQueue);
+        if (!promised || !promised->start) promised = coordinator_.view_of(run).turns.notices.at(kQueue);
       }
     }
   }
@@ -262,23 +262,26 @@ class World {
   void settle() {
     admit();
     if (!queues_.has_lines) return;
-    while (!changed_.empty() || board_.has_news()) {
+    Effects effects;
+    do {
       for (const std::size_t job : std::exchange(changed_, {}))
-        board_.record(std::to_string(job), report_of(job), now_);
-      for (const RunKey& run : board_.advance(now_)) take_turns(run);
+        coordinator_.report(std::to_string(job), {.line = report_of(job)}, now_);
+      effects = coordinator_.advance(now_, Instant(now_.time_since_epoch()));
+      for (const RunKey& run : effects.wake) take_turns(run);
       admit();
-    }
-    if (now_ < next_tick_ || !board_.has_tickets()) return;
+    } while (!changed_.empty());
+    // The Coordinator asks for a tick while anything waits in the line.
+    if (now_ < next_tick_ || !effects.next) return;
     publish_forecasts();
     next_tick_ = now_ + kTick;
     // With nothing under way, ticks would go on for ever over a line that is stuck.
-    if (!events_.empty()) at(next_tick_, [this] { board_.note_time(); });
+    if (!events_.empty()) at(next_tick_, [] {});
   }
 
   const Setup& setup_;
   Queues queues_;
   Usage usage_;
-  line::LineTable board_{queues_, usage_};
+  Coordinator coordinator_{queues_, usage_};
 
   Time now_;
   Time next_tick_;

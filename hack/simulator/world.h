@@ -1,4 +1,4 @@
-// Runs, an engine and one ClusterQueue in simulated time. The order comes from the product's own line::LineTable.
+// Runs, an engine and one ClusterQueue in simulated time. The order comes from the product's own Coordinator.
 //
 // Its Kueue is BestEffortFIFO, preempts lower priorities, and always acts before Gangway does.
 #pragma once
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/coordinator/line/line_table.h"
+#include "core/coordinator/coordinator.h"
 
 namespace gangway::simulator {
 

@@ -35,7 +35,6 @@ struct LeaseRecord {
 
 class Candidate {
  public:
-  using Instant = std::chrono::steady_clock::time_point;
 
   Candidate(std::string identity, LeaseTimings timings);
 

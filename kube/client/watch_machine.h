@@ -33,7 +33,6 @@ struct WatchStep {
 
 class WatchMachine {
  public:
-  using Instant = std::chrono::steady_clock::time_point;
   // etcd stores 1.5 MiB an object by default, and JSON's escapes can multiply that by six.
   static constexpr std::size_t kMaxEventBytes = std::size_t{32} << 20;
 

@@ -13,9 +13,6 @@
 
 namespace gangway::controller {
 
-// For delays. Unlike the wall clock, it is never set back or forward.
-using Instant = std::chrono::steady_clock::time_point;
-
 class Environment {
  public:
   virtual ~Environment() = default;

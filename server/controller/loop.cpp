@@ -42,8 +42,9 @@ Loop::Loop(Environment& environment, Cache& cache, Observer& observer)
       cache_(cache),
       observer_(observer),
       alarm_(environment.executor()),
-      lines_(environment, cache, std::bind_front(&Loop::notice, this)),
-      keys_(environment, cache, observer, std::bind_front(&Loop::notice, this)),
+      coordinator_(cache.queues(), cache.usage()),
+      driver_(coordinator_, environment, cache, alarm_, std::bind_front(&Loop::notice, this)),
+      queue_faults_(environment),
       last_turn_(now()) {
   cache.follow_queues(std::bind_front(&Loop::notice_queue, this));
 }
@@ -52,20 +53,23 @@ bool Loop::is_stuck() const { return now() - last_turn_.load() > kStuckAfter; }
 
 void Loop::notice(const RunKey& key) {
   RunState& state = states_[key];
-  keys_.expect(key);
   state.was_cached |= cache_.find_run(key) != nullptr;
+  const Instant due = std::max(now(), state.not_before);
+  // A run that has left its place is busy for long, so no decision waits for its next plan.
+  if (!state.busy || state.has_place) coordinator_.expect(key, due);
   if (state.busy) {
     state.changed = true;
   } else {
-    schedule(key, std::max(now(), state.not_before));
+    schedule(key, due);
   }
 }
 
 void Loop::notice_queue(const std::string& cluster_queue) {
   if (!writers_.leading) return;
-  lines_.check_terms(cluster_queue);
-  lines_.board().note_usage(cluster_queue);
-  if (lines_.board().has_news()) alarm_.ring();
+  if (const auto queue = cache_.queues().cluster.find(cluster_queue); queue != cache_.queues().cluster.end())
+    queue_faults_.check(cluster_queue, queue->second);
+  coordinator_.note_usage(cluster_queue);
+  if (cache_.queues().has_lines) alarm_.ring();
 }
 
 void Loop::schedule(const RunKey& key, Instant due) {
@@ -77,8 +81,10 @@ void Loop::schedule(const RunKey& key, Instant due) {
 void Loop::lead(bool leading) {
   writers_.leading = leading;
   led_since_ = environment_.wall_time();
-  if (leading) lines_.start_over();
-  keys_.lead(leading);
+  driver_.start_over();
+  observer_.keys_in_use(0);
+  alarm_.ring();
+  for (const auto& entry : cache_.queues().cluster) notice_queue(entry.first);
   // Slots join their queue in the order in which they are made.
   auto keys = cache_.run_keys();
   std::ranges::stable_sort(keys, {}, [&](const RunKey& key) {
@@ -103,18 +109,18 @@ std::optional<Instant> Loop::start_due_runs() {
     next_look_for_orphans_ = now() + kLooksForOrphans;
     free_orphaned_workloads(environment_, cache_);
   }
-  const auto plans = start_plans();
-  const bool settled = places_taken_ == 0 && (!plans || *plans > now());
-  const auto lines = writers_.leading ? lines_.work(settled, large_plans_ > 0) : std::nullopt;
-  // The lines may have made runs due.
+  start_plans();
+  const auto coordination = writers_.leading ? driver_.advance() : std::nullopt;
+  observer_.keys_in_use(coordinator_.keys_in_use());
+  // The Coordinator may have made runs due.
   const auto runs = places_taken_ < kRunsAtOnce ? queue_.next_due() : std::nullopt;
-  return runs && lines ? std::min(runs, lines) : std::max(runs, lines);
+  return runs && coordination ? std::min(runs, coordination) : std::max(runs, coordination);
 }
 
-std::optional<Instant> Loop::start_plans() {
+void Loop::start_plans() {
   while (places_taken_ < kRunsAtOnce) {
     auto key = queue_.take(now());
-    if (!key) return queue_.next_due();
+    if (!key) return;
     RunState& state = states_[*key];
     if (std::exchange(state.busy, true)) {
       state.changed = true;
@@ -124,7 +130,6 @@ std::optional<Instant> Loop::start_plans() {
     ++places_taken_;
     kube::spawn(environment_.executor(), reconcile(std::move(*key)));
   }
-  return std::nullopt;
 }
 
 kube::Task<> Loop::reconcile(RunKey key) {
@@ -134,7 +139,7 @@ kube::Task<> Loop::reconcile(RunKey key) {
     co_await act(key, state);
   } catch (const std::exception& error) {
     observer_.reconciled(true);
-    keys_.pass_over(key);
+    pass_over(key);
     retry(key, state, {}, {"the plan", error.what()});
   }
   state.busy = false;
@@ -146,9 +151,13 @@ kube::Task<> Loop::reconcile(RunKey key) {
   }
 }
 
+void Loop::pass_over(const RunKey& key) {
+  coordinator_.pass_over(key);
+  alarm_.ring();
+}
+
 void Loop::give_up_place(RunState& state) {
-  if (std::exchange(state.has_place, false) && (places_taken_-- == kRunsAtOnce || lines_.board().has_news()))
-    alarm_.ring();
+  if (std::exchange(state.has_place, false) && places_taken_-- == kRunsAtOnce) alarm_.ring();
 }
 
 // Safe from any thread.
@@ -172,9 +181,7 @@ Loop::Planned Loop::plan_from(Snapshot& snapshot, const RunKey& key, std::unique
 kube::Task<Loop::Planned> Loop::make_plan(const RunKey& key, RunState& state) {
   const auto complete = [&](Snapshot& snapshot) {
     snapshot.gone = snapshot.run == nullptr;
-    snapshot.other_shares = shares_.seen_by(key);
-    snapshot.turns = lines_.board().turns_of(key);
-    snapshot.keys = keys_.statuses_of(key);
+    snapshot.shared = coordinator_.view_of(key);
   };
   if (!cache_.is_large(key)) {
     Snapshot snapshot = cache_.snapshot(key);
@@ -189,9 +196,7 @@ kube::Task<Loop::Planned> Loop::make_plan(const RunKey& key, RunState& state) {
   std::future<Planned> planned = planning.get_future();
   kube::Alarm done(environment_.executor());
   environment_.in_background(namespace_of(key), std::ref(planning), [&] { done.ring(); });
-  ++large_plans_;
   co_await done.sleep(std::chrono::years(100));
-  --large_plans_;
   co_return planned.get();
 }
 
@@ -212,7 +217,6 @@ kube::Task<> Loop::act(const RunKey& key, RunState& state) {
     co_return;
   }
 
-  const bool knows_holders = keys_.knows_holders();
   Planned made = co_await make_plan(key, state);
   Plan& planned = made.plan;
   const Context& context = made.context;
@@ -220,12 +224,8 @@ kube::Task<> Loop::act(const RunKey& key, RunState& state) {
   if (const Run* run = cache_.find_run(key); run != nullptr && run->ended && is_final(run->receipt))
     state.meter.reset();
   record_waits(state, std::move(planned.waits));
-  record_shares(key, std::move(planned.shares));
-  record_standings(key, std::move(planned.report));
-  if (!knows_holders && !planned.keys.contenders.empty()) keys_.withhold(planned.actions);
-  // A plan that began before a Lease was read cannot say whether the run still needs its key. Another follows.
-  if (knows_holders == keys_.knows_holders()) keys_.record(key, std::move(planned.keys));
-  state.changed |= knows_holders != keys_.knows_holders();
+  coordinator_.report(key, std::move(planned.report), environment_.wall_time());
+  alarm_.ring();
   // The plan's time is of the wall clock, which may be set meanwhile. It is looked at again at least this often.
   if (planned.wake) schedule(key, now() + std::min<Duration>(*planned.wake - made.at, 1min));
   state.not_before = now() + std::min<Instant::duration>(kLongestRest, (reading + made.took) * kRestFactor);
@@ -259,7 +259,7 @@ bool Loop::caches_have_caught_up(const RunKey& key, RunState& state) {
 
 kube::Task<> Loop::look_for_run(const RunKey& key, RunState& state) {
   const Snapshot snapshot = cache_.snapshot(key);
-  keys_.pass_over(key);
+  pass_over(key);
   if (!has_our_marks(snapshot)) {
     if (!cache_.is_being_read(key)) record_absence(key, state);
     co_return;
@@ -298,10 +298,6 @@ void Loop::record_waits(RunState& state, std::vector<Wait> waits) {
   state.waits = std::move(waits);
 }
 
-void Loop::record_shares(const RunKey& key, std::vector<LockShare> shares) {
-  for (const RunKey& other : shares_.record(key, std::move(shares))) notice(other);
-}
-
 void Loop::record_absence(const RunKey& key, RunState& state) {
   if (state.meter && writers_.leading) {
     state.meter->pass_to(environment_.wall_time());
@@ -309,14 +305,8 @@ void Loop::record_absence(const RunKey& key, RunState& state) {
   }
   state.meter.reset();
   record_waits(state, {});
-  record_shares(key, {});
-  record_standings(key, {.cut_short = true});
-  keys_.record(key, {});
-}
-
-void Loop::record_standings(const RunKey& key, line::LineReport report) {
-  lines_.board().record(key, std::move(report), environment_.wall_time());
-  if (lines_.board().has_news()) alarm_.ring();
+  coordinator_.note_missing(key, environment_.wall_time(), now());
+  if (writers_.leading) alarm_.ring();
 }
 
 void Loop::report_costs(const RunKey& key, Meter& meter) {

@@ -9,13 +9,12 @@
 #include <vector>
 
 #include "core/cache/cache.h"
-#include "core/coordinator/locks/lock_table.h"
 #include "core/planner/meter.h"
 #include "kube/client/alarm.h"
 #include "server/controller/carry_out.h"
-#include "server/controller/key_keeper.h"
-#include "server/controller/line_keeper.h"
+#include "server/controller/coordinator_driver.h"
 #include "server/controller/observer.h"
+#include "server/controller/queue_faults.h"
 #include "server/controller/work_queue.h"
 
 namespace gangway::controller {
@@ -70,9 +69,10 @@ class Loop {
     Instant::duration took{};
   };
 
-  std::optional<Instant> start_plans();
+  void start_plans();
   void notice_queue(const std::string& cluster_queue);
   kube::Task<> reconcile(RunKey key);
+  void pass_over(const RunKey& key);
   void give_up_place(RunState& state);
   [[nodiscard]] Planned plan_from(Snapshot& snapshot, const RunKey& key, std::unique_ptr<Meter>& meter,
                                   Time led_since) const;
@@ -82,9 +82,7 @@ class Loop {
   void schedule(const RunKey& key, Instant due);
   bool caches_have_caught_up(const RunKey& key, RunState& state);
   void record_waits(RunState& state, std::vector<Wait> waits);
-  void record_shares(const RunKey& key, std::vector<LockShare> shares);
   void record_absence(const RunKey& key, RunState& state);
-  void record_standings(const RunKey& key, line::LineReport report);
   void report_costs(const RunKey& key, Meter& meter);
   void read_meters();
   void report(RunState& state, const RunRef& run, const std::vector<Action>& actions, const Outcome& outcome);
@@ -97,13 +95,12 @@ class Loop {
   kube::Alarm alarm_;
   WorkQueue queue_;
   std::unordered_map<RunKey, RunState> states_;
-  LockTable shares_;
-  LineKeeper lines_;
-  KeyKeeper keys_;
+  Coordinator coordinator_;
+  CoordinatorDriver driver_;
+  QueueFaultReporter queue_faults_;
   std::atomic<Instant> last_turn_;
   Writers writers_;
   int places_taken_ = 0;
-  int large_plans_ = 0;
   Time led_since_;
   Instant next_meter_reading_;
   Instant next_look_for_orphans_;

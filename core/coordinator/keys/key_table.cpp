@@ -146,6 +146,13 @@ KeyStatuses KeyTable::statuses_of(const RunKey& run) const {
   return statuses;
 }
 
+std::optional<std::string> KeyTable::name_of_holder(const RunKey& run) const {
+  for (const auto& [place, status] : statuses_of(run)) {
+    if (status.holds) return std::ranges::find(keys_.at(place.key).lease.record.holders, run, &Holder::run)->name;
+  }
+  return std::nullopt;
+}
+
 std::set<RunKey> KeyTable::runs() const {
   std::set<RunKey> all;
   for (const auto& entry : reports_) all.insert(entry.first);
@@ -158,13 +165,6 @@ bool KeyTable::has_news(const std::string& ns) const {
 }
 
 std::set<KeyId> KeyTable::take_news(const std::string& ns) { return std::exchange(namespaces_[ns].news, {}); }
-
-std::vector<std::string> KeyTable::namespaces() const {
-  std::vector<std::string> all;
-  all.reserve(namespaces_.size());
-  for (const auto& entry : namespaces_) all.push_back(entry.first);
-  return all;
-}
 
 Time KeyTable::horizon(const std::string& ns) const {
   const auto in_namespace = namespaces_.find(ns);

@@ -19,13 +19,14 @@ class KeyTable {
 
   void record(const RunKey& run, KeyReport report);
   [[nodiscard]] KeyStatuses statuses_of(const RunKey& run) const;
+  // The run's name as a Lease has it. nullopt unless the run holds a key.
+  [[nodiscard]] std::optional<std::string> name_of_holder(const RunKey& run) const;
   [[nodiscard]] std::set<RunKey> runs() const;
   [[nodiscard]] std::size_t keys_in_use() const { return keys_.size(); }
 
   // The keys of the namespace that are to be decided again.
   [[nodiscard]] bool has_news(const std::string& ns) const;
   std::set<KeyId> take_news(const std::string& ns);
-  [[nodiscard]] std::vector<std::string> namespaces() const;
   // When the last of the namespace's runs that contend as a whole was submitted.
   [[nodiscard]] Time horizon(const std::string& ns) const;
   // Such a run is not decided on until the caller has made sure that all runs before it have been recorded.
@@ -77,7 +78,7 @@ class KeyTable {
 
   std::map<KeyId, KeyState> keys_;
   std::unordered_map<RunKey, KeyReport> reports_;
-  // For each run, the keys whose KeyState::unheard has it.
+  // For each run, the keys whose KeyState::unreported has it.
   std::unordered_map<RunKey, std::set<KeyId>> unreported_;
   std::map<std::string, NamespaceState> namespaces_;
 };

@@ -102,7 +102,7 @@ struct Rivals {
 
 Rivals rivals_of(const View& view, const std::vector<LockShare>& own, const LockShare& gang) {
   Rivals rivals;
-  for (const auto* shares : {&own, &view.snapshot.other_shares}) {
+  for (const auto* shares : {&own, &view.snapshot.shared.shares}) {
     for (const LockShare& share : *shares) {
       if (share.kind != LockShare::Kind::kHalfMadeGang || share.lock != gang.lock) continue;
       ++rivals.count;

@@ -5,7 +5,7 @@
 namespace gangway::planner {
 
 Obstacles::Obstacles(const View& view, std::optional<Pause> pause) : view_(view), pause_(std::move(pause)) {
-  for (const auto& [place, status] : view.snapshot.keys) {
+  for (const auto& [place, status] : view.snapshot.shared.keys) {
     if (status.holds) continue;
     const keys::KeyStatus*& first = first_waiters_[place.key];
     if (first == nullptr || first->position == 0 || (status.position > 0 && status.position < first->position))

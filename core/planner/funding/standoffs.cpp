@@ -63,7 +63,7 @@ class StandoffFinder {
 
   Standoffs find() {
     found_.decision.shares = find_queued_holders(view_);
-    for (const auto* shares : {&std::as_const(found_.decision.shares), &view_.snapshot.other_shares}) {
+    for (const auto* shares : {&std::as_const(found_.decision.shares), &view_.snapshot.shared.shares}) {
       for (const LockShare& share : *shares) {
         if (share.kind == LockShare::Kind::kQueuedHolder) holders_.emplace(share.lock, share);
       }

@@ -48,7 +48,7 @@ Turn turn_of(const View& view, const Wait& wait, InLine asked) {
     set.shape.requests = counted(std::move(set.shape.requests), view.snapshot.site.config.uncounted_resources);
   asked.queue = wait.queue;
   if (asked.workload != nullptr) asked.priority = asked.workload->priority;
-  const line::Turns& turns = view.snapshot.turns;
+  const line::Turns& turns = view.snapshot.shared.turns;
   Turn turn{.may_enqueue = !is_shut && turns.go.contains(asked.id), .must_leave = turns.back.contains(asked.id)};
   turn.decision.in_line.push_back(std::move(asked));
   return turn;

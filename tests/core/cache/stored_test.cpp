@@ -23,9 +23,9 @@ std::set<std::string> facts_about(const Snapshot& snapshot, const Plan& made) {
   for (const Wait& wait : made.waits) facts.emplace(reason_name(reason_of(wait)));
   if (snapshot.run->hold == Hold::kOurs) facts.emplace("held");
   if (!snapshot.run->ledger.clocks.empty()) facts.emplace("clock");
-  if (!snapshot.run->notices.empty() && !made.report.standings.empty()) facts.emplace("in line");
+  if (!snapshot.run->notices.empty() && !made.report.line.standings.empty()) facts.emplace("in line");
   if (is_final(snapshot.run->receipt)) facts.emplace("receipt");
-  if (!snapshot.keys.empty() && made.waits.empty()) facts.emplace("holds a key");
+  if (!snapshot.shared.keys.empty() && made.waits.empty()) facts.emplace("holds a key");
   for (const auto& [gang, record] : snapshot.run->ledger.gangs)
     facts.emplace(record.round > 0 ? "new round" : "renamed");
   for (const Pod* pod : snapshot.pods) {
@@ -90,7 +90,7 @@ std::set<std::string> check_record(const std::filesystem::path& file) {
   for (const RunKey& key : cache.run_keys()) {
     cache.refresh(key);
     Snapshot snapshot = cache.snapshot(key);
-    snapshot.keys = held_keys[key];
+    snapshot.shared.keys = held_keys[key];
     const Plan made = plan(snapshot, parse_time(record["now"].str()).value());
     // Who is ahead in a key's line is known only to the leader's board.
     const bool waits_for_key = snapshot.run->waiting.find(kWaitingForKey) != std::string::npos;

@@ -104,13 +104,13 @@ TEST_CASE("a key is kept until its holder has ended and its pods have stopped") 
     Scenario s(of_run ? RunSpec{.run = kKeyed} : RunSpec{.work = kKeyed});
     s.keys[of_run ? kOfRun : kOfStep] = kHolding;
     each.set_up(s);
-    CHECK(std::ranges::any_of(plan(s.snapshot(), s.now).keys.contenders, &keys::Contender::keeps_key) == each.keeps);
+    CHECK(std::ranges::any_of(plan(s.snapshot(), s.now).report.keys.contenders, &keys::Contender::keeps_key) == each.keeps);
   }
 }
 
 TEST_CASE("a run keeps its place while its engine takes it up, but not while that makes it wait") {
   Scenario s({.run = kKeyed});
-  const auto state = [&] { return plan(s.snapshot(), s.now).keys.contenders.at(0).state; };
+  const auto state = [&] { return plan(s.snapshot(), s.now).report.keys.contenders.at(0).state; };
   CHECK(state() == State::kReady);
   s.run.ready = false;
   CHECK(state() == State::kNotReady);
@@ -124,7 +124,7 @@ TEST_CASE("each item of a loop contends by itself, and a gang as one") {
   for (const auto& [gang, contenders] : {std::pair("false", 3U), std::pair("true", 1U)}) {
     Scenario s({.work = {{Key::kConcurrencyKey, "main"}, {Key::kGang, gang}}, .width = 3});
     for (int index = 0; index < 3; ++index) s.pod(index);
-    CHECK(plan(s.snapshot(), s.now).keys.contenders.size() == contenders);
+    CHECK(plan(s.snapshot(), s.now).report.keys.contenders.size() == contenders);
   }
 }
 

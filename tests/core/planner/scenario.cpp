@@ -233,9 +233,9 @@ Snapshot Scenario::snapshot() {
   for (const Pod& each : pods_) made.pods.push_back(&each);
   for (const Workload& each : workloads_) (each.job ? made.jobs : made.workloads).push_back(&each);
   made.family = family;
-  made.other_shares = other_shares;
-  made.turns = turns;
-  made.keys = keys;
+  made.shared.shares = other_shares;
+  made.shared.turns = turns;
+  made.shared.keys = keys;
   made.pods_in_namespace = pods_in_namespace;
   return made;
 }

@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Candidate::Instant kStart{1h};
+constexpr Instant kStart{1h};
 
 TEST_CASE("a held Lease expires by our own clock, from when we last saw it change") {
   Candidate me("me", {});

@@ -43,7 +43,7 @@ std::string error_event(int code) { return R"({"type":"ERROR","object":{"code":)
 struct Machine {
   Transcript sink;
   WatchMachine machine{sink, {}, 1};
-  WatchMachine::Instant now;
+  Instant now;
 };
 
 TEST_CASE_METHOD(Machine, "how a watch ends decides what comes next") {

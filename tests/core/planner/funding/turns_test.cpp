@@ -15,7 +15,7 @@ Scenario& with_line(Scenario& s) {
   return s;
 }
 
-line::Standing standing_of(Scenario& s) { return plan(s.snapshot(), s.now).report.standings.at("all"); }
+line::Standing standing_of(Scenario& s) { return plan(s.snapshot(), s.now).report.line.standings.at("all"); }
 
 TEST_CASE("nothing is enqueued before its turn") {
   const RunSpec gang{.work = {{Key::kGang, "true"}}, .width = 2};
@@ -100,7 +100,7 @@ TEST_CASE("a run that another has started passes a starved gang only if that one
   with_line(s).pod();
   Snapshot snapshot = s.snapshot();
   snapshot.family.makers_hold_quota = GENERATE(false, true);
-  CHECK(plan(snapshot, s.now).report.standings.at("all").batches.at(0).frees_quota ==
+  CHECK(plan(snapshot, s.now).report.line.standings.at("all").batches.at(0).frees_quota ==
         snapshot.family.makers_hold_quota);
 }
 
@@ -109,7 +109,7 @@ TEST_CASE("the work left counts steps that have no pod yet, and history learns n
   s.workload_of(with_line(s).pod(0).enqueued().running()).admitted();
   s.workload_of(s.pod(1).enqueued().running().terminating()).admitted();
   s.pod(2);
-  const line::LineReport report = plan(s.snapshot(), s.now).report;
+  const line::LineReport report = plan(s.snapshot(), s.now).report.line;
   REQUIRE(report.work.size() == 1);
   CHECK(report.work[0].count == 3);
   CHECK(report.activities.size() == 1);
