@@ -18,6 +18,7 @@
 #include "core/base/text.h"
 #include "core/model/settings/settings.h"
 #include "core/model/settings/values.h"
+#include "core/model/settings/table.h"
 #include "server/serve.h"
 
 namespace gangway::cli {

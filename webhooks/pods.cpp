@@ -31,7 +31,7 @@ void send_to_nodes(PodEdit& edit, JsonView spec, PodAdditions wanted) {
 
 std::string what_would_happen(const std::optional<Claim>& claim) {
   if (!claim || std::holds_alternative<Undecided>(claim->demand)) return "would be queued once its run is known";
-  if (!claim->policy.problem.empty()) return "would fail: " + claim->policy.problem;
+  if (claim->policy.problem) return "would fail: " + claim->policy.problem->text();
   const auto* members = std::get_if<Members>(&claim->demand);
   if (members == nullptr) return "would not be queued";
   const auto size = members->size ? fmt::format(" of {}", *members->size) : "";

@@ -6,7 +6,7 @@
 
 #include "core/claims/budgets.h"
 #include "core/claims/key_scopes.h"
-#include "core/model/stored/names.h"
+#include "core/model/stored/marks.h"
 #include "webhooks/maker.h"
 
 namespace gangway::webhooks {
@@ -24,8 +24,9 @@ json hold(const Run& run, const Engine& engine) {
 // And nobody may give a run a maker, since it would then need no slot, or another time of submission.
 JsonPatch undo_changed_marks(const ReviewRequest& request) {
   JsonPatch patch;
-  for (const auto key : {mark::kHeld, mark::kLedger, mark::kLine, mark::kWaiting, mark::kMaker, mark::kSubmitted}) {
-    if (!request.field_manager.empty() && key != mark::kMaker && key != mark::kSubmitted) continue;
+  const unsigned guarded = request.field_manager.empty() ? mark::kFixed | mark::kKeptByLoop : mark::kFixed;
+  for (const auto& [key, traits] : mark::kTable) {
+    if ((traits & guarded) == 0) continue;
     const JsonView written = request.object["metadata"]["annotations"][key];
     const JsonView ours = request.old_object["metadata"]["annotations"][key];
     if (written && !ours) patch.remove(json_pointer({"metadata", "annotations", key}));
@@ -60,7 +61,7 @@ Verdict admit_run(const ReviewRequest& request, const Engine& engine, const Cach
   const bool must_wait = (has_key || holds_whole_run(budgets)) && !run.ended && !run.stopping && !run.managed_elsewhere;
   json changes = must_wait && (run.hold != Hold::kAuthors || run.foreign_hold) ? hold(run, engine) : json::object();
   // A resubmitted run comes with a copy of its original's annotations.
-  for (const auto key : {mark::kLedger, mark::kLine, mark::kUsage, mark::kWaiting})
+  for (const auto key : mark::kWith<mark::kNotCopied>)
     changes["metadata"]["annotations"][key] = nullptr;
   changes["metadata"]["annotations"][mark::kMaker] = run.maker.empty() ? json() : json(run.maker);
   changes["metadata"]["annotations"][mark::kSubmitted] = format_micro_time(time_of_submission(request, reader));

@@ -7,6 +7,7 @@
 #include "cli/doctor/doctor.h"
 #include "cli/doctor/doctor_configs.h"
 #include "core/model/stored/names.h"
+#include "core/model/settings/table.h"
 
 namespace gangway::cli {
 namespace {

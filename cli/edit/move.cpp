@@ -123,8 +123,8 @@ std::vector<std::string> immovable(const Run& run, const Snapshot& snapshot, con
     const Workload* workload = cache.find_workload(run.ref.ns, claim.id);
     const bool is_over = std::ranges::all_of(budget.covers, [&](NodeId id) { return has_ended(run[id].progress); });
     if (!budget.is_reservation() || is_over || (workload != nullptr && workload->reserved)) continue;
-    if (const auto why = objection_to(run, claim, snapshot.site); !why.empty())
-      found.push_back(fmt::format("the {} would be refused: {}", claim.title, why));
+    if (const auto why = objection_to(run, claim, snapshot.site))
+      found.push_back(fmt::format("the {} would be refused: {}", claim.title, why->text()));
   }
   return found;
 }

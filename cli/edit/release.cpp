@@ -13,7 +13,7 @@
 #include "cli/cluster_view.h"
 #include "cli/terminal.h"
 #include "core/engines/engines.h"
-#include "core/model/stored/names.h"
+#include "core/model/stored/marks.h"
 #include "core/objects/explanation.h"
 #include "core/objects/kueue_keys.h"
 #include "core/objects/placement.h"
@@ -226,8 +226,7 @@ class Release {
   // The field that holds a run may also cancel it, so a patch is right only for the version that was read.
   void release_run(const Source& source, JsonView object) {
     const auto path = path_of(resource_of(source.api), object);
-    const auto marks = {mark::kHeld,      mark::kLedger,          mark::kLine, mark::kWaiting, mark::kMaker,
-                        mark::kSubmitted, mark::kTemplateSettings};
+    const auto& marks = mark::kWith<mark::kReleased>;
     for (int tries = 1; std::ranges::any_of(marks, [&](auto key) { return !!object["metadata"]["annotations"][key]; });
          ++tries) {
       const Run run = source.engine->read_run(object, no_templates_);

@@ -21,11 +21,15 @@ constexpr Duration kLoopOverdue = 10s;
 
 // With less to go on than the loop has, a caller takes the loop's word over its own plan.
 std::vector<Wait> waits_to_show(const ClusterView& cluster, const Run& run, std::vector<Wait> own) {
+  std::vector<Wait> written = read_waiting(run, own);
   // Who holds a key is only guessed, and a holder between two steps cannot be seen.
-  const bool misses_key =
-      run.waiting.find(kWaitingForKey) != std::string::npos && std::ranges::count(own, Reason::kKey, reason_of) == 0;
+  const auto is_for_key = [](const Wait& wait) {
+    const auto* line = std::get_if<wait::AsWritten>(&wait.why);
+    return line != nullptr && line->is_for_key;
+  };
+  const bool misses_key = std::ranges::any_of(written, is_for_key) && std::ranges::count(own, Reason::kKey, reason_of) == 0;
   if (cluster.knows_queues() && cluster.knows_settings() && !misses_key) return own;
-  if (!run.waiting.empty()) return read_waiting(run.waiting, own, run.created);
+  if (!written.empty()) return written;
   std::erase_if(
       own, [](const Wait& wait) { return reason_of(wait) != Reason::kPaused && reason_of(wait) != Reason::kMembers; });
   return own;

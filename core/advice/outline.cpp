@@ -85,7 +85,7 @@ class Outliner {
     for (const auto& [scope, policy] : budgets.policies) {
       const Settings& own = scope == kRoot ? run_.settings : run_[scope].spec->settings;
       const bool has_key = !policy.concurrency_key.empty() || own.find(Key::kConcurrencyKey) != nullptr;
-      if (has_key && !run_[scope].exit && policy.problem.empty() &&
+      if (has_key && !run_[scope].exit && !policy.problem &&
           keys.emplace(run_[scope].name, policy.concurrency_key).second)
         outline_.keys.push_back({scope, {policy.concurrency_key, policy.concurrency_limit, policy.on_conflict}});
     }
@@ -140,7 +140,7 @@ class Outliner {
     const int size = part.gang < 0 ? 0 : outline_.gangs[static_cast<std::size_t>(part.gang)].size.value_or(-1);
     return fmt::format("{} {} {} {} {} {} {} {} {} {}", called.layer, node.name, node.spec ? node.spec->name : "",
                        static_cast<int>(part.admission), part.policy.queue, part.policy.priority_class,
-                       part.policy.problem, size, requests_key(part.requests), part.requests_are_open);
+                       part.policy.problem ? part.policy.problem->text() : "", size, requests_key(part.requests), part.requests_are_open);
   }
 
   // `graphs` are all the nodes that `parent` stands for.

@@ -38,7 +38,7 @@ class QueueCheck {
 
  private:
   void check_claim(const std::string& title, NodeId node, const Policy& policy, Key key, const Resources& need) {
-    if (!policy.problem.empty()) return;
+    if (policy.problem) return;
     if (const auto& name = policy.priority_class;
         subject_.surroundings.complete && !name.empty() && !queues_.workload_priorities.contains(name)) {
       warn("priority-missing", subject_.path_of(Key::kPriorityClass, node),
@@ -101,12 +101,11 @@ class QueueCheck {
     const Site& site = subject_.surroundings.site;
     for (const Claim& claim : find_budgets(subject_.run, site).claims) {
       const auto& budget = std::get<Budget>(claim.demand);
-      const auto why = budget.is_reservation() ? objection_to(subject_.run, claim, site) : "";
-      if (why.empty()) continue;
-      const auto fix = why.rfind("; ");
+      const auto why = budget.is_reservation() ? objection_to(subject_.run, claim, site) : std::nullopt;
+      if (!why) continue;
       found_.push_back({Severity::kError, "cannot-reserve",
                         subject_.path_of(claim.policy.requests ? Key::kRequests : Key::kAdmit, budget.scope),
-                        why.substr(0, fix), why.substr(fix + 2)});
+                        why->what, why->fix});
     }
   }
 

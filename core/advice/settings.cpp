@@ -2,62 +2,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/advice/checks.h"
 #include "core/base/spelling.h"
-#include "core/claims/key_scopes.h"
-#include "core/model/stored/names.h"
+#include "core/model/stored/marks.h"
+#include "core/model/settings/table.h"
 
 namespace gangway {
 namespace {
 
-// What Gangway writes itself, and resubmission copies.
-constexpr std::array kOwnMarks{mark::kHeld,
-                               mark::kLedger,
-                               mark::kLine,
-                               mark::kWaiting,
-                               mark::kRun,
-                               mark::kObserved,
-                               mark::kSubmitted,
-                               mark::kUsage,
-                               mark::kNewcomer,
-                               mark::kMaker,
-                               mark::kTemplateSettings,
-                               mark::kDefaultTimeout};
 // Kubernetes' longest key.
 constexpr std::size_t kLongestKey = 317;
-
-std::string_view example_for(Key key) {
-  // clang-format off
-  switch (key) {
-    case Key::kQueue:            return "team-a";
-    case Key::kPriorityClass:    return "high";
-    case Key::kMaxExecTime:      return "3600";
-    case Key::kGangSize:         return "4";
-    case Key::kGangMin:
-    case Key::kMaxRequeues:      return "2";
-    case Key::kGangRest:         return "skip";
-    case Key::kOnMemberFailure:  return "stop";
-    case Key::kStartTimeout:
-    case Key::kExpectedDuration: return "2m";
-    case Key::kPlacement:        return "none";
-    case Key::kOnEviction:       return "retry";
-    case Key::kAdmit:            return "reserve";
-    case Key::kSlots:            return "{example.com/deploy: 1}";
-    case Key::kSlotQueue:        return "slots";
-    case Key::kRequests:         return "{cpu: 8, memory: 32Gi}";
-    case Key::kMaxRunTime:       return "12h";
-    case Key::kConcurrencyKey:   return "deploy-production";
-    case Key::kConcurrencyLimit: return "3";
-    case Key::kOnConflict:       return "cancel";
-    case Key::kGang:
-    case Key::kSkip:
-    case Key::kKeepPlace:        break;
-  }
-  // clang-format on
-  return "true";
-}
 
 std::string_view after_slash(std::string_view key) { return key.substr(key.find('/') + 1); }
 
@@ -80,7 +35,7 @@ std::string_view closest_key(std::string_view name, bool ours) {
 }
 
 void check_unknown_key(std::string_view name, const std::string& path, Findings& found) {
-  if (std::ranges::count(kOwnMarks, name) > 0) return;
+  if (mark::has_trait(name, mark::kOnRun)) return;
   const bool ours = name.starts_with("gangway.") || name.starts_with("gangway/");
   if (const auto meant = closest_key(name, ours); !meant.empty()) {
     found.push_back({Severity::kWarning, "unknown-key", path, "not a setting", fmt::format("did you mean {}?", meant)});
@@ -104,46 +59,47 @@ void check_value(Key key, std::string_view value, const std::string& path, const
   }
 }
 
-// The setting that a Policy::problem is about.
-Key key_in(std::string_view problem) {
-  if (problem.starts_with(kKeyNesting)) return Key::kConcurrencyKey;
-  for (std::size_t index = 0; index < kKeyCount; ++index) {
-    const auto key = static_cast<Key>(index);
-    if (problem.starts_with(fmt::format("{}:", key_name(key))) ||
-        problem.find(fmt::format(" on {} ", key_name(key))) != std::string_view::npos)
-      return key;
+Finding finding_for(const Subject& subject, NodeId node, const Problem& problem) {
+  Finding finding{Severity::kError, "members-disagree", subject.path_of(problem.key, node), problem.what, problem.fix};
+  switch (problem.kind) {
+    case Problem::Kind::kBadValue: {
+      // An object that was not found may yet declare the variable.
+      const bool may_mend = subject.engine.has_variables(problem.what) &&
+                            (problem.key != Key::kConcurrencyKey || !subject.run.missing.empty());
+      return {may_mend ? Severity::kWarning : Severity::kError, "bad-value", finding.path, problem.text(),
+              fmt::format("have it come to a value like \"{}\"", example_for(problem.key))};
+    }
+    case Problem::Kind::kTooLarge:
+      finding.code = "too-large";
+      break;
+    case Problem::Kind::kKeyNesting:
+      finding.code = "key-nesting";
+      break;
+    case Problem::Kind::kCannotReserve:
+      finding.code = "cannot-reserve";
+      break;
+    case Problem::Kind::kGangDisagrees:
+      finding.message = fmt::format("in gang {}, {}", subject.run[node].name, problem.what);
+      break;
+    case Problem::Kind::kReservationDisagrees:
+      break;
   }
-  return Key::kGang;
+  return finding;
 }
 
-void check_problem(const Subject& subject, NodeId node, const std::string& problem, Findings& found) {
-  const auto says_it = [&](const Finding& finding) { return problem.ends_with(finding.message); };
-  if (problem.empty() || std::ranges::any_of(found, says_it)) return;
-  const Key key = key_in(problem);
-  if (problem.starts_with(key_name(key))) {
-    // An object that was not found may yet declare the variable.
-    const bool may_mend =
-        subject.engine.has_variables(problem) && (key != Key::kConcurrencyKey || !subject.run.missing.empty());
-    found.push_back({may_mend ? Severity::kWarning : Severity::kError, "bad-value", subject.path_of(key, node), problem,
-                     fmt::format("have it come to a value like \"{}\"", example_for(key))});
-  } else {
-    // Any other problem reads "<what is wrong>; <the fix>".
-    const auto split = std::min(problem.rfind("; "), problem.size());
-    const std::string where = problem.starts_with("members") ? fmt::format("in gang {}, ", subject.run[node].name) : "";
-    const char* code = key == Key::kConcurrencyKey ? "key-nesting" : "members-disagree";
-    Finding finding{Severity::kError, problem == subject.run.problem ? "too-large" : code, subject.path_of(key, node),
-                    where + problem.substr(0, split),
-                    split < problem.size() ? problem.substr(split + 2) : "correct it"};
+void check_problem(const Subject& subject, NodeId node, const Problem& problem, Findings& found) {
+  Finding finding = finding_for(subject, node, problem);
+  const auto same = std::ranges::find_if(found, [&](const Finding& other) {
+    // check_mentions has reported a bad value where it is written, unless a variable hides it.
+    if (problem.kind == Problem::Kind::kBadValue) return other.message == problem.what || other.message == finding.message;
+    return other.message == finding.message &&
+           (finding.path.starts_with(other.path) || other.path.starts_with(finding.path));
+  });
+  if (same == found.end()) {
+    found.push_back(std::move(finding));
+  } else if (problem.kind != Problem::Kind::kBadValue && finding.path.size() > same->path.size()) {
     // A scope and its steps have the same problem, and the longer path is the closer to its cause.
-    const auto same = std::ranges::find_if(found, [&](const Finding& other) {
-      return other.message == finding.message &&
-             (finding.path.starts_with(other.path) || other.path.starts_with(finding.path));
-    });
-    if (same == found.end()) {
-      found.push_back(std::move(finding));
-    } else if (finding.path.size() > same->path.size()) {
-      same->path = finding.path;
-    }
+    same->path = finding.path;
   }
 }
 
@@ -173,7 +129,7 @@ void check_policies(const Subject& subject, Findings& found) {
   // Each check looks through what has been found, and a loop can make a new problem of every item.
   constexpr std::size_t kEnough = 100;
   const auto check = [&](NodeId node, const Policy& policy) {
-    if (found.size() < kEnough) check_problem(subject, node, policy.problem, found);
+    if (policy.problem && found.size() < kEnough) check_problem(subject, node, *policy.problem, found);
   };
   for (const auto& [node, policy] : subject.outline.scopes) check(node, policy);
   for (const GangOutline& gang : subject.outline.gangs) check(gang.members.front(), gang.policy);

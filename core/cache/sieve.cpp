@@ -1,9 +1,8 @@
 #include "core/cache/sieve.h"
 
 #include <algorithm>
-#include <array>
 
-#include "core/model/stored/names.h"
+#include "core/model/stored/marks.h"
 #include "core/objects/fields.h"
 
 namespace gangway {
@@ -14,7 +13,7 @@ bool shows_our_marks(const Source& source, JsonView metadata) {
   if (source.role == Source::Role::kPod) return static_cast<bool>(metadata["labels"][mark::kManaged]);
   const auto has = [&](std::string_view key) { return static_cast<bool>(metadata["annotations"][key]); };
   if (source.role == Source::Role::kWorkload) return tag_in(metadata["name"].str()) || has(mark::kPaused);
-  return std::ranges::any_of(std::array{mark::kHeld, mark::kLedger, mark::kLine, mark::kWaiting}, has);
+  return std::ranges::any_of(mark::kWith<mark::kKeptByLoop>, has);
 }
 
 // A run of ours may be waiting for it to stop.

@@ -75,7 +75,7 @@ void apply_cover(const Run& run, const Budgets& budgets, const Step& step, Claim
   const Cover& cover = budgets.covers[static_cast<std::size_t>(step.at.node)];
   if (cover.unsettled != kNoNode) {
     const auto scope = budgets.policies.find(cover.unsettled);
-    if (scope == budgets.policies.end() || scope->second.problem.empty()) {
+    if (scope == budgets.policies.end() || !scope->second.problem) {
       claim = undecided(run, step);
       return;
     }
@@ -87,10 +87,10 @@ void apply_cover(const Run& run, const Budgets& budgets, const Step& step, Claim
     claim.paid_by = reservation.id;
     // The pod can differ from its template. Until the run's status has it, the run may be what is out of date.
     const bool recorded = run[step.at.node].instance == step.pod->origin.instance;
-    if (recorded && claim.policy.problem.empty())
+    if (recorded && !claim.policy.problem)
       claim.policy.problem = reservation_mismatch(reservation.policy, claim.policy);
-    if (const auto why = objection_to(step.pod->shape); !why.empty() && !step.pod->enqueued && step.pod->waiting())
-      claim.policy.problem = "it " + why;
+    if (auto why = objection_to("it", step.pod->shape); why && !step.pod->enqueued && step.pod->waiting())
+      claim.policy.problem = std::move(why);
   }
   claim.turn = cover.turn;
   claim.policy.keep_place = cover.keep_place && !claim.paid_by;
@@ -107,11 +107,11 @@ void join(Claim& gang, const Claim& newcomer) {
     return;
   }
   steps.push_back(step);
-  if (!step.pod->live() || !gang.policy.problem.empty()) return;
+  if (!step.pod->live() || gang.policy.problem) return;
   const auto compare = [&](Key key, const auto& ours, const auto& theirs) {
     if (ours == theirs) return;
     gang.policy.problem =
-        fmt::format(R"(members disagree on {} ("{}" and "{}"); give them all the same)", key_name(key), ours, theirs);
+        {Problem::Kind::kGangDisagrees, key, fmt::format(R"(members disagree on {} ("{}" and "{}"))", key_name(key), ours, theirs), "give them all the same"};
   };
   gang.policy.problem = newcomer.policy.problem;
   compare(Key::kPlacement, placement_name(gang.policy.placement), placement_name(newcomer.policy.placement));

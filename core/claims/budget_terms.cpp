@@ -8,7 +8,9 @@
 namespace gangway {
 namespace {
 
-constexpr std::string_view kWithoutReservation = "use gangway.dev/admit: step or run for it";
+Problem cannot_reserve(std::string what, std::string fix = "use gangway.dev/admit: step or run for it") {
+  return {Problem::Kind::kCannotReserve, Key::kAdmit, std::move(what), std::move(fix)};
+}
 
 struct QueuedStep {
   NodeId node;
@@ -51,32 +53,30 @@ std::optional<Priority> budget_priority(const Run& run, const Claim& budget, con
   return highest ? highest : site.queues.priority_of(budget.policy.priority_class, run.pod_priority_class);
 }
 
-std::string objection_to(const Run& run, const Claim& reservation, const Site& site) {
+std::optional<Problem> objection_to(const Run& run, const Claim& reservation, const Site& site) {
   const ClusterQueue* queue = site.queues.behind(run.ref.ns, reservation.policy.queue);
   if (queue != nullptr && site.queues.is_topology_aware(*queue)) {
-    return fmt::format("queue {} is topology-aware, and Kueue cannot choose nodes for pods that are yet to come; {}",
-                       reservation.policy.queue, kWithoutReservation);
+    return cannot_reserve(fmt::format("queue {} is topology-aware, and Kueue cannot choose nodes for pods that are yet to come",
+                       reservation.policy.queue));
   }
   const auto steps = queued_steps(run, reservation, site);
   for (const auto& [node, priority] : steps) {
-    if (const auto why = objection_to(run[node].spec->shape); !why.empty())
-      return fmt::format("step {} {}", run[node].name, why);
+    if (auto why = objection_to("step " + run[node].name, run[node].spec->shape)) return why;
     const auto& [first, firsts] = steps.front();
     if (!priority || !firsts || priority->value == firsts->value) continue;
-    return fmt::format(
-        "steps {} and {} have the priorities {} and {}, and a reservation has one; give them the same "
-        "priorityClassName, or set {} on the run",
-        run[first].name, run[node].name, firsts->value, priority->value, key_name(Key::kPriorityClass));
+    return cannot_reserve(
+        fmt::format("steps {} and {} have the priorities {} and {}, and a reservation has one", run[first].name, run[node].name, firsts->value, priority->value),
+        fmt::format("give them the same priorityClassName, or set {} on the run", key_name(Key::kPriorityClass)));
   }
-  return "";
+  return std::nullopt;
 }
 
-std::string objection_to(const Shape& shape) {
+std::optional<Problem> objection_to(std::string_view subject, const Shape& shape) {
   if (shape.claims_devices)
-    return fmt::format("has resourceClaims, whose devices a reservation cannot hold; {}", kWithoutReservation);
+    return cannot_reserve(fmt::format("{} has resourceClaims, whose devices a reservation cannot hold", subject));
   if (shape.wants_topology)
-    return fmt::format("asks Kueue for a topology, which a reservation cannot hold; {}", kWithoutReservation);
-  return "";
+    return cannot_reserve(fmt::format("{} asks Kueue for a topology, which a reservation cannot hold", subject));
+  return std::nullopt;
 }
 
 }  // namespace gangway

@@ -9,6 +9,7 @@
 #include "core/claims/key_scopes.h"
 #include "core/model/run/limits.h"
 #include "core/model/stored/names.h"
+#include "core/model/settings/table.h"
 
 namespace gangway {
 namespace {
@@ -56,7 +57,7 @@ class BudgetFinder {
 
  private:
   void collect(NodeId id, const Policy& policy) {
-    if (policy.undecided || !policy.problem.empty()) return;
+    if (policy.undecided || policy.problem) return;
     const Resources slots = excess(slots_of(policy), lent_);
     // Scopes take turns on a slot that is lent, as on any that their run holds for them all.
     if (const Resources borrowed = excess(slots_of(policy), slots); !borrowed.empty() && widen(id) != kRoot)
@@ -179,9 +180,9 @@ class BudgetFinder {
     if (!ask.reserves || ask.cover.reservation >= 0) return;
     std::optional<Policy> agreed;
     for (const NodeId root : ask.covers) take_queue_from_steps(root, ask.policy, agreed);
-    if (!ask.policy.problem.empty()) budgets_.policies[id].problem = ask.policy.problem;
+    if (ask.policy.problem) budgets_.policies[id].problem = ask.policy.problem;
     // A waiting node must still be resumed, for its steps to fail with the reason.
-    if (ask.policy.problem.empty() || covers_followers(id))
+    if (!ask.policy.problem || covers_followers(id))
       ask.cover.reservation = add_claim(id, ask, ask.policy.queue, {});
   }
 
@@ -194,7 +195,7 @@ class BudgetFinder {
     if (!first) first = own;
     policy.queue = first->queue;
     policy.priority_class = first->priority_class;
-    if (auto problem = reservation_mismatch(policy, own); !problem.empty()) policy.problem = std::move(problem);
+    if (auto problem = reservation_mismatch(policy, own)) policy.problem = std::move(problem);
   }
 
   int add_claim(NodeId scope, const ScopeRequest& ask, const std::string& queue, const Resources& slots) {
@@ -215,12 +216,12 @@ class BudgetFinder {
       cover.slots = asks_.at(scope).cover.slots;
       cover.reservation = asks_.at(scope).cover.reservation;
       // A stand-in is not the item itself, and each item has a budget of its own.
-      if (run_[scope].stand_in || !asks_.at(scope).policy.problem.empty()) cover.unsettled = scope;
+      if (run_[scope].stand_in || asks_.at(scope).policy.problem) cover.unsettled = scope;
     }
     if (cover.turn == kNoNode && budgets_.turns.contains(id)) cover.turn = id;
     if (const auto own = budgets_.policies.find(id); own != budgets_.policies.end()) {
       cover.keep_place |= own->second.keep_place;
-      if (own->second.undecided || !own->second.problem.empty()) cover.unsettled = id;
+      if (own->second.undecided || own->second.problem) cover.unsettled = id;
     }
     return cover;
   }
@@ -265,13 +266,15 @@ std::vector<const Claim*> budgets_around(const Budgets& budgets, NodeId node) {
   return around;
 }
 
-std::string reservation_mismatch(const Policy& reservation, const Policy& step) {
-  if (reservation.queue == step.queue && reservation.priority_class == step.priority_class) return "";
+std::optional<Problem> reservation_mismatch(const Policy& reservation, const Policy& step) {
+  if (reservation.queue == step.queue && reservation.priority_class == step.priority_class) return std::nullopt;
   const bool queues = reservation.queue != step.queue;
-  return fmt::format(
-      R"(steps in one reservation disagree on {} ("{}" and "{}"); give them the same, or reserve each stage by itself)",
-      key_name(queues ? Key::kQueue : Key::kPriorityClass), queues ? reservation.queue : reservation.priority_class,
-      queues ? step.queue : step.priority_class);
+  const Key key = queues ? Key::kQueue : Key::kPriorityClass;
+  return Problem{Problem::Kind::kReservationDisagrees, key,
+                 fmt::format(R"(steps in one reservation disagree on {} ("{}" and "{}"))", key_name(key),
+                             queues ? reservation.queue : reservation.priority_class,
+                             queues ? step.queue : step.priority_class),
+                 "give them the same, or reserve each stage by itself"};
 }
 
 bool may_have_budgets(const Run& run, const Site& site) {
@@ -283,8 +286,7 @@ bool may_have_budgets(const Run& run, const Site& site) {
       run.distinct_steps().size() > limit::kSmallRunPods && std::ranges::any_of(site.config.rules, is_for_scopes);
   if (run.has_inner_scopes() || is_costly) return true;
   const Policy policy = scope_policy(run, kRoot, site);
-  return policy.undecided || !policy.problem.empty() || policy.keep_place || policy.reserves() ||
-         !slots_of(policy).empty() || !policy.concurrency_key.empty();
+  return policy.undecided || policy.problem || holds_back_steps(policy);
 }
 
 bool holds_whole_run(const Budgets& budgets) {

@@ -59,8 +59,8 @@ ClaimId slot_id(const RunRef& run, const std::string& scope_path, const std::str
 // The budgets that are held while that node runs, from the innermost outwards.
 std::vector<const Claim*> budgets_around(const Budgets& budgets, NodeId node);
 
-// Why a step cannot be paid by a reservation. Empty if it can.
-std::string reservation_mismatch(const Policy& reservation, const Policy& step);
+// Why a step cannot be paid by a reservation. nullopt if it can.
+std::optional<Problem> reservation_mismatch(const Policy& reservation, const Policy& step);
 
 // Whether a slot, reservation, concurrency key or kept place may concern any step. Its time does not grow with the run.
 bool may_have_budgets(const Run& run, const Site& site);

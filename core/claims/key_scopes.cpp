@@ -13,17 +13,13 @@ bool is_run_slot_alone(const Budget& budget) {
   return budget.slots.size() == 1 && budget.slots.contains(mark::kRunSlot);
 }
 
-// Empty if the key at `scope` is taken after all that is held around it.
-std::string objection_from_outside(const Run& run, const Budgets& budgets, NodeId scope) {
+// A slot or reservation that is held around the key at `scope`, and comes after keys in the order. Null if none does.
+const Claim* budget_out_of_order(const Budgets& budgets, NodeId scope) {
   for (const Claim* claim : budgets_around(budgets, scope)) {
     const auto& budget = std::get<Budget>(claim->demand);
-    if (budget.scope == scope || is_run_slot_alone(budget)) continue;
-    return fmt::format(
-        "on {} lies inside the {}, so two runs could wait for each other; move that inside the key, or put the key on "
-        "the run",
-        run[scope].name, claim->title);
+    if (budget.scope != scope && !is_run_slot_alone(budget)) return claim;
   }
-  return "";
+  return nullptr;
 }
 
 class KeyPlacer {
@@ -36,10 +32,9 @@ class KeyPlacer {
     if (splits_layer) scope = carrier;
     carriers_.emplace(scope, carrier);
     if (splits_layer)
-      refuse(scope, fmt::format("on {} would split its layer's gang; put the key on the run", run_[carrier].name));
+      refuse(scope, fmt::format("on {} would split its layer's gang", run_[carrier].name), "put the key on the run");
     if (budgets_.keys.try_emplace(scope, key).first->second == key) return;
-    refuse(scope, fmt::format("differs among the members of gang {}, which must start together; give them all the same",
-                              run_[carrier].name));
+    refuse(scope, fmt::format("differs among the members of gang {}, which must start together", run_[carrier].name), "give them all the same");
   }
 
   void finish() {
@@ -50,8 +45,7 @@ class KeyPlacer {
       const NodeId scope = cover_at(budget.scope).key;
       if (scope == kNoNode || !budget.slots.contains(mark::kRunSlot)) continue;
       refuse(scope,
-             fmt::format("on {} lies around `admit: run`, so two runs could wait for each other; put that on the run",
-                         run_[scope].name));
+             fmt::format("on {} lies around `admit: run`, so two runs could wait for each other", run_[scope].name), "put that on the run");
     }
     for (Cover& each : budgets_.covers) {
       if (refused_.contains(each.key)) each.unsettled = carriers_.at(each.key);
@@ -66,17 +60,18 @@ class KeyPlacer {
     const bool has_own = carriers_.contains(id);
     cover_at(id).key = has_own ? id : outer;
     if (has_own && outer != kNoNode) {
-      refuse(id, fmt::format("on {} lies inside that on {}, so two runs could wait for each other; keep one, or move "
-                             "the outer to the run",
-                             run_[id].name, run_[outer].name));
+      refuse(id, fmt::format("on {} lies inside that on {}, so two runs could wait for each other", run_[id].name, run_[outer].name), "keep one, or move the outer to the run");
     }
     // Without a run's progress its budgets are all the run's, which they were not when it was accepted.
-    if (has_own && !run_.status_offloaded) refuse(id, objection_from_outside(run_, budgets_, id));
+    if (const Claim* around = has_own && !run_.status_offloaded ? budget_out_of_order(budgets_, id) : nullptr) {
+      refuse(id, fmt::format("on {} lies inside the {}, so two runs could wait for each other", run_[id].name, around->title),
+             "move that inside the key, or put the key on the run");
+    }
   }
 
-  void refuse(NodeId scope, const std::string& why) {
-    if (!why.empty() && refused_.insert(scope).second)
-      budgets_.policies.at(carriers_.at(scope)).problem = std::string(kKeyNesting) + why;
+  void refuse(NodeId scope, const std::string& what, const std::string& fix) {
+    if (!refused_.insert(scope).second) return;
+    budgets_.policies.at(carriers_.at(scope)).problem = {Problem::Kind::kKeyNesting, Key::kConcurrencyKey, "a template's concurrency key " + what, fix};
   }
 
   const Run& run_;
@@ -91,7 +86,7 @@ class KeyPlacer {
 void place_keys(const Run& run, const std::function<NodeId(NodeId)>& around_gangs, Budgets& budgets) {
   KeyPlacer placer(run, budgets);
   for (const auto& [id, policy] : budgets.policies) {
-    if (policy.concurrency_key.empty() || policy.undecided || !policy.problem.empty() || run[id].exit) continue;
+    if (policy.concurrency_key.empty() || policy.undecided || policy.problem || run[id].exit) continue;
     const ConcurrencyKey key{policy.concurrency_key, policy.concurrency_limit, policy.on_conflict};
     if (id == kRoot) {
       budgets.keys.emplace(kRoot, key);

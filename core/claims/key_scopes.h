@@ -23,7 +23,4 @@ bool has_keys_ahead(const Run& run, const Budgets& budgets);
 // Whether `path` is that of the node at `scope`, or of one inside it.
 bool is_within(std::string_view path, std::string_view scope);
 
-// How each Policy::problem of this file begins.
-inline constexpr std::string_view kKeyNesting = "a template's concurrency key ";
-
 }  // namespace gangway

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/model/stored/names.h"
+#include "core/model/stored/marks.h"
 #include "core/objects/kueue_keys.h"
 #include "core/objects/read.h"
 
@@ -13,11 +13,8 @@ using nlohmann::json;
 
 namespace {
 
-// What only Gangway may put on a pod, and what an author may put there only to make a pod group of their own.
-constexpr std::array kOwnMarks{mark::kExempt,  mark::kRank,           mark::kSize,     mark::kStopped,
-                               mark::kEnded,   mark::kPaidBy,         mark::kRequeues, mark::kRound,
-                               mark::kUngated, mark::kEnqueued,       mark::kQueuedAs, mark::kStop,
-                               mark::kLosses,  kueue::kFastAdmission, kueue::kServing, kueue::kPrebuiltWorkload};
+// Kueue's marks that no author may put on a pod, and those that an author may put there to make a pod group of their own.
+constexpr std::array kKueueMarks{kueue::kFastAdmission, kueue::kServing, kueue::kPrebuiltWorkload};
 constexpr std::array kGroupMarks{kueue::kGroupName,  kueue::kGroupCount,     kueue::kRetriable,
                                  kueue::kGroupIndex, kueue::kGroupIndexFrom, kueue::kIndexOffset};
 
@@ -54,7 +51,7 @@ void PodEdit::put(List& list, std::string_view name, bool present) {
 PodEdit& PodEdit::adopt(JsonView pod, bool in_authors_group) {
   const JsonView metadata = pod["metadata"];
   const auto is_cleared = [&](std::string_view key) {
-    return std::ranges::count(kOwnMarks, key) > 0 || (!in_authors_group && std::ranges::count(kGroupMarks, key) > 0);
+    return mark::has_trait(key, mark::kOnPod) || std::ranges::count(kKueueMarks, key) > 0 || (!in_authors_group && std::ranges::count(kGroupMarks, key) > 0);
   };
   for (const auto& each : metadata["labels"].members()) {
     if (is_cleared(each.key)) label(each.key, nullptr);

@@ -25,6 +25,8 @@ struct WriteRun {
   std::optional<Ledger> ledger;
   std::optional<bool> held;
   std::optional<std::string> waiting;
+  // As Run::waits. It is written whenever `waiting` is.
+  std::string waits;
   std::optional<std::string> notices;
   // Ends the run, and with that any hold.
   bool stop = false;

@@ -105,7 +105,7 @@ class KeyFinder {
     std::map<std::pair<NodeId, std::string>, View::KeyUse> wanted;
     const auto want = [&](const View::KeyUse& key) { wanted.try_emplace({key.scope, key.place.path}, key); };
     for (const Claim& claim : view_.claims) {
-      if (!claim.policy.problem.empty() || std::holds_alternative<Undecided>(claim.demand)) continue;
+      if (claim.policy.problem || std::holds_alternative<Undecided>(claim.demand)) continue;
       for (const Step& step : steps_of(claim)) {
         if (const auto key = step.pod->live() ? view_.key_of(step) : std::nullopt) want(*key);
       }

@@ -85,7 +85,10 @@ Decision report(const View& view, const Decision& all, const Ledger& ledger) {
     write.message = std::move(message);
   if (view.snapshot.receipt != std::nullopt && *view.snapshot.receipt != run.receipt)
     write.receipt = view.snapshot.receipt;
-  if (waiting.text != run.waiting) write.waiting = std::move(waiting.text);
+  if (waiting.text != run.waiting || (waiting.text.empty() && !run.waits.empty())) {
+    write.waiting = std::move(waiting.text);
+    write.waits = std::move(waiting.data);
+  }
   if (auto notices = write_notices(notices_in_force(view, all.in_line)); notices != run.notices)
     write.notices = std::move(notices);
   if (write.ledger || write.held || write.waiting || write.notices || write.stop || write.heard || write.message ||

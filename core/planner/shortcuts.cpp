@@ -15,7 +15,7 @@ bool may_be_paused(const Run& run) { return run.ledger.pause || !run.maker.empty
 }  // namespace
 
 bool is_certain(const Run& run, const Pod& pod, const Claim& claim, const Site& site) {
-  if (!claim.policy.problem.empty()) return false;
+  if (claim.policy.problem) return false;
   const bool is_first = pod.origin.first_attempt && run.ledger.requeues_of(pod.origin.instance).all == 0;
   return pod.origin.helper || (is_first && !may_be_paused(run) && !may_have_budgets(run, site));
 }

@@ -71,7 +71,7 @@ void View::raise_objections() {
     if (!budget.is_reservation() || (asked != nullptr && (asked->reserved || asked->queue == claim.policy.queue)))
       continue;
     if (has_ended(run[budget.scope].progress) && budget.covers.size() == 1) continue;
-    if (auto why = objection_to(run, claim, snapshot.site); !why.empty()) objections_.emplace(claim.id, std::move(why));
+    if (auto why = objection_to(run, claim, snapshot.site)) objections_.emplace(claim.id, std::move(*why));
   }
   for (Claim& claim : claims) {
     if (!claim.paid_by || !is_refused(*claim.paid_by)) continue;

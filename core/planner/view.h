@@ -88,7 +88,7 @@ class View {
   std::unordered_map<std::string, Pods> followers_;
   std::unordered_map<std::string_view, const Claim*> budgets_by_id_;
   std::set<ClaimId> outgrown_;
-  std::map<ClaimId, std::string> objections_;
+  std::map<ClaimId, Problem> objections_;
 };
 
 // Kueue does its part of each step within this, unless something is wrong.

@@ -1,12 +1,14 @@
 #include "core/waits/annotation.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <map>
 #include <sstream>
 #include <tuple>
 
+#include "core/base/json_patch.h"
 #include "core/base/text.h"
 #include "core/waits/wording.h"
 
@@ -18,23 +20,25 @@ constexpr Duration kBriefWait = std::chrono::seconds(3);
 constexpr std::size_t kMostLines = 3;
 constexpr std::size_t kLongestLine = 400;
 constexpr std::string_view kSeparator = ": ";
-constexpr std::string_view kInQueue = " in queue ";
 
-Wait read_line(const std::string& subject, const std::string& text, std::span<const Wait> own, Time run_created) {
-  const auto same = std::ranges::find(own, subject, &Wait::subject);
-  if (text.starts_with(kWaitingForKey))
-    return {wait::AsWritten{Reason::kKey, text}, subject, "", same == own.end() ? run_created : same->since,
-            same == own.end() ? 0 : same->pods};
-  // A caller who cannot read the namespace's settings does not know the queue.
-  const auto queue_at = text.starts_with(kWaitingFor) ? text.find(kInQueue) : std::string::npos;
-  std::string queue = queue_at == std::string::npos ? "" : text.substr(queue_at + kInQueue.size());
-  queue.resize(std::min(queue.size(), queue.find_first_of(" ,;:")));
-  if (same == own.end()) return {wait::AsWritten{Reason::kQuota, text}, subject, queue, run_created};
-  if (describe(*same) == text) return *same;
-  // The annotation stores no reason. A queue that the caller cannot see looks missing, though the loop waits in it.
-  const bool only_looks_blocked = reason_of(*same) == Reason::kBlocked && text.starts_with(kWaitingFor);
-  return {wait::AsWritten{only_looks_blocked ? Reason::kQuota : reason_of(*same), text}, subject,
-          queue.empty() ? same->queue : queue, same->since, same->pods};
+// `data` is absent if an earlier release has written the line. The caller's own wait then gives the reason and queue.
+Wait read_line(const std::string& line, JsonView data, std::span<const Wait> own, Time run_created) {
+  const bool has_data = data && line.starts_with(data["subject"].text().append(kSeparator));
+  Wait read{.subject = has_data ? data["subject"].text() : line.substr(0, line.find(kSeparator)), .since = run_created};
+  wait::AsWritten why{.text = line.substr(read.subject.size() + kSeparator.size())};
+  if (const auto same = std::ranges::find(own, read.subject, &Wait::subject); same != own.end()) {
+    if (describe(*same) == why.text) return *same;
+    read = {.subject = same->subject, .queue = same->queue, .since = same->since, .pods = same->pods};
+    // A queue that the caller cannot see looks missing, though the loop waits in it.
+    if (!std::holds_alternative<wait::QueueCannotAdmit>(same->why)) why.reason = reason_of(*same);
+  }
+  if (has_data) {
+    why.reason = find_reason(data["reason"].str());
+    why.is_for_key = data["key"].is_true();
+    read.queue = data["queue"].text();
+  }
+  read.why = std::move(why);
+  return read;
 }
 
 }  // namespace
@@ -59,9 +63,9 @@ std::vector<Wait> merge_waits(std::vector<Wait> waits) {
 
 WaitingAnnotation write_waiting(std::span<const Wait> waits, std::string_view current, Time now) {
   WaitingAnnotation annotation;
-  std::size_t lines = 0;
+  auto data = nlohmann::json::array();
   for (const Wait& wait : waits) {
-    if (lines == kMostLines) break;
+    if (data.size() == kMostLines) break;
     const auto line = printable(fmt::format("{}{}{}", wait.subject, kSeparator, describe(wait)), kLongestLine);
     if (current.find(line) == std::string_view::npos) {
       const Time due = wait.since + kBriefWait;
@@ -71,17 +75,23 @@ WaitingAnnotation write_waiting(std::span<const Wait> waits, std::string_view cu
       }
       annotation.added.push_back({reason_of(wait), line});
     }
-    annotation.text += (lines++ == 0 ? "" : "\n") + line;
+    annotation.text += (data.empty() ? "" : "\n") + line;
+    data.push_back({{"subject", printable(wait.subject, kLongestLine)}, {"reason", reason_name(reason_of(wait))}, {"queue", wait.queue}});
+    if (std::holds_alternative<wait::ForKey>(wait.why)) data.back()["key"] = true;
   }
+  if (!data.empty()) annotation.data = to_text(data);
   return annotation;
 }
 
-std::vector<Wait> read_waiting(const std::string& annotation, std::span<const Wait> own, Time run_created) {
+std::vector<Wait> read_waiting(const Run& run, std::span<const Wait> own) {
+  JsonParser parser;
+  std::vector<JsonView> data;
+  for (const JsonView each : parser.try_parse(run.waits).items()) data.push_back(each);
   std::vector<Wait> waits;
-  std::istringstream lines(annotation);
+  std::istringstream lines(run.waiting);
   for (std::string line; std::getline(lines, line);) {
-    if (const auto at = line.find(kSeparator); at != std::string::npos)
-      waits.push_back(read_line(line.substr(0, at), line.substr(at + kSeparator.size()), own, run_created));
+    if (line.find(kSeparator) == std::string::npos) continue;
+    waits.push_back(read_line(line, waits.size() < data.size() ? data[waits.size()] : JsonView(), own, run.created));
   }
   return waits;
 }

@@ -1,4 +1,5 @@
-// The annotation gangway.dev/waiting, which has a line "<subject>: <why>" for each of a run's first few waits.
+// The two annotations for a run's first few waits. gangway.dev/waiting is for people, and has a line "<subject>: <why>"
+// for each. gangway.dev/waits is for Gangway's commands, and has the same lines' subjects, reasons and queues as JSON.
 #pragma once
 
 #include <optional>
@@ -6,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/model/run/run.h"
 #include "core/waits/wait.h"
 
 namespace gangway {
@@ -19,6 +21,7 @@ struct WaitingAnnotation {
     std::string text;
   };
   std::string text;
+  std::string data;
   // The lines that the run does not have yet.
   std::vector<Line> added;
   // When a wait that is still too young to be written will have lasted long enough.
@@ -30,6 +33,6 @@ WaitingAnnotation write_waiting(std::span<const Wait> waits, std::string_view cu
 
 // For a caller who can see less than the loop can. Each line takes its times and counts from the caller's `own` wait of
 // the same subject, if there is one.
-std::vector<Wait> read_waiting(const std::string& annotation, std::span<const Wait> own, Time run_created);
+std::vector<Wait> read_waiting(const Run& run, std::span<const Wait> own);
 
 }  // namespace gangway

@@ -161,6 +161,8 @@ struct ForRoom {
 struct AsWritten {
   Reason reason = Reason::kQuota;
   std::string text;
+  // The loop has a ForKey, whose reason is kBlocked while it cannot give the key out.
+  bool is_for_key = false;
 };
 
 }  // namespace wait

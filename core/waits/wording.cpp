@@ -1,5 +1,4 @@
 #include "core/waits/wording.h"
-#include "core/base/text.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,8 +6,14 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/text.h"
+
 namespace gangway {
 namespace {
+
+constexpr std::array<std::string_view, 13> kReasonNames{"Paused",  "Blocked",        "SizeUnknown", "Key",     "Slot",
+                                                    "Quota",   "AdmissionCheck", "Scheduling",  "Backoff", "Room",
+                                                    "Members", "Engine",         "Unknown"};
 
 struct Wording {
   Reason reason;
@@ -24,7 +29,7 @@ std::string advice_on(const wait::ForQuota& why) {
 }
 
 std::string key_words(const wait::ForKey& why, int most_positions) {
-  auto text = fmt::format("{}\"{}\"", kWaitingForKey, printable(why.key, 120));
+  auto text = fmt::format("waits for the concurrency key \"{}\"", printable(why.key, 120));
   if (!why.trouble.empty()) return fmt::format("{}, which Gangway cannot give out: {}", text, why.trouble);
   if (why.position == 0) return text;
   if (why.position > most_positions) return fmt::format("{}; more than {} wait ahead of it", text, most_positions - 1);
@@ -45,7 +50,7 @@ struct Words {
   Wording operator()(const wait::ForQuota& why) const {
     const auto need = whole.need.empty() ? "its turn" : describe(whole.need);
     return {reason_of_budget(why.is_slot),
-            fmt::format("{}{} in queue {}{}", kWaitingFor, need, whole.queue, advice_on(why))};
+            fmt::format("waiting for {} in queue {}{}", need, whole.queue, advice_on(why))};
   }
   Wording operator()(const wait::Unfit& why) const {
     return {Reason::kBlocked, fmt::format("queue {} cannot admit it; Kueue says: {}", whole.queue, why.kueue_says)};
@@ -196,10 +201,12 @@ Reason reason_of(const Wait& wait) { return std::visit(Words{wait}, wait.why).re
 std::string describe(const Wait& wait) { return std::visit(Words{wait}, wait.why).text; }
 
 std::string_view reason_name(Reason reason) {
-  constexpr std::array<std::string_view, 13> kNames{"Paused",  "Blocked",        "SizeUnknown", "Key",     "Slot",
-                                                    "Quota",   "AdmissionCheck", "Scheduling",  "Backoff", "Room",
-                                                    "Members", "Engine",         "Unknown"};
-  return kNames.at(static_cast<std::size_t>(reason));
+  return kReasonNames.at(static_cast<std::size_t>(reason));
+}
+
+Reason find_reason(std::string_view name) {
+  const auto index = std::ranges::find(kReasonNames, name) - kReasonNames.begin();
+  return std::min(static_cast<Reason>(index), Reason::kUnknown);
 }
 
 bool needs_help(Reason reason) { return reason == Reason::kBlocked || reason == Reason::kSizeUnknown; }

@@ -12,6 +12,8 @@ namespace gangway {
 Reason reason_of(const Wait& wait);
 // A stable word, for Events, metrics and JSON.
 std::string_view reason_name(Reason reason);
+// Reason::kUnknown for a name that a later release has added.
+Reason find_reason(std::string_view name);
 // Whether someone must act for the wait to end.
 bool needs_help(Reason reason);
 
@@ -27,10 +29,5 @@ bool is_about_quota(std::string_view explained, const Wait& wait);
 
 // "position 3; its next step should start in 1m to 4m". nullopt is a run that has been given no position yet.
 std::string describe(const std::optional<Notice>& notice, Time now);
-
-// How the text of every wait::ForQuota begins.
-inline constexpr std::string_view kWaitingFor = "waiting for ";
-// And of every wait::ForKey.
-inline constexpr std::string_view kWaitingForKey = "waits for the concurrency key ";
 
 }  // namespace gangway

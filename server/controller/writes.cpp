@@ -58,6 +58,7 @@ class Translator {
     if (write.receipt) metadata["annotations"][mark::kUsage] = text_or_null(*write.receipt);
     if (write.heard) metadata["labels"][mark::kNewcomer] = nullptr;
     if (write.waiting) metadata["annotations"][mark::kWaiting] = text_or_null(*write.waiting);
+    if (write.waiting) metadata["annotations"][mark::kWaits] = text_or_null(write.waits);
     if (write.notices) metadata["annotations"][mark::kLine] = text_or_null(*write.notices);
     return {Role::kRun, context_.run.name, {kube::patch(run_path(context_.run), kube::Patch::kMerge, to_text(patch))}};
   }

@@ -1,1 +1,1 @@
-gangway_folder(USES gangway_kube_client TESTS_USE fake_api_server)
+gangway_folder(USES gangway_kube_client TESTS_USE fake_api_server gangway_certs)

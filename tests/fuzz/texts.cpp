@@ -12,6 +12,7 @@
 #include "core/model/settings/config.h"
 #include "core/model/stored/ledger.h"
 #include "core/model/stored/names.h"
+#include "core/model/settings/table.h"
 #include "tests/fuzz/targets.h"
 
 namespace gangway::fuzz {

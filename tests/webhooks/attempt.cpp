@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/model/stored/names.h"
 #include "core/objects/pod_edit.h"
+#include "core/model/settings/table.h"
 #include "tests/core/cache/cluster.h"
 #include "webhooks/review.h"
 

@@ -135,7 +135,8 @@ webhooks:
             ? oldObject.?spec.?suspend.orValue(false) && !object.?spec.?suspend.orValue(false)
             : oldObject.?spec.?status.orValue('').endsWith('Pending') && object.?spec.?status.orValue('') == '' ||
               request.?options.?fieldManager.orValue('') == '' &&
-              ['gangway.dev/held', 'gangway.dev/ledger', 'gangway.dev/line', 'gangway.dev/waiting'].exists(key,
+              ['gangway.dev/held', 'gangway.dev/ledger', 'gangway.dev/line', 'gangway.dev/waiting',
+               'gangway.dev/waits'].exists(key,
                 object.metadata.?annotations[?key].hasValue() &&
                 object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   # Keeps anyone from giving a run a maker, on whose slot it could then run, or another place in the order of submission.

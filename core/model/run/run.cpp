@@ -37,7 +37,7 @@ void Run::charge(std::size_t bytes) {
   bytes_ += bytes;
   expect(bytes_);
   if (bytes_ <= limit::kTreeBytes) return;
-  throw InputError(fmt::format("the run's steps take more than the limit of {} MiB to hold; split it into smaller runs",
+  throw InputError(fmt::format("the run's steps take more than the limit of {} MiB to hold",
                                limit::kTreeBytes >> 20));
 }
 
@@ -48,7 +48,7 @@ void Run::expect(std::size_t bytes) const {
 void Run::expect_tasks(std::size_t count) const {
   expect(count * sizeof(Node));
   if (count <= limit::kTasksInGraph) return;
-  throw InputError(fmt::format("a graph has {} tasks, and the limit is {}; split it into smaller runs", count,
+  throw InputError(fmt::format("a graph has {} tasks, and the limit is {}", count,
                                limit::kTasksInGraph));
 }
 
@@ -92,7 +92,7 @@ void Run::forget_steps() {
 void Run::give_up(std::string why) {
   forget_steps();
   status_offloaded = true;
-  problem = std::move(why);
+  too_large = std::move(why);
 }
 
 NodeId Run::find(const std::string& path) const {
@@ -149,6 +149,7 @@ Run start_run(JsonView object, bool held, std::size_t allowance) {
   run.ledger = read_ledger(annotations[mark::kLedger].str(), run.ref.uid);
   run.maker = annotations[mark::kMaker].text();
   run.waiting = annotations[mark::kWaiting].text();
+  run.waits = annotations[mark::kWaits].text();
   run.notices = annotations[mark::kLine].text();
   run.generate_name = metadata["generateName"].text();
   if (annotations[mark::kHeld]) {

@@ -215,7 +215,9 @@ struct Run {
   // As mark::kMaker. Empty unless another run has started this one.
   std::string maker;
   Ledger ledger;
+  // As mark::kWaiting and mark::kWaits.
   std::string waiting;
+  std::string waits;
   // What its engine shows as its message, if Gangway may write there: it is empty, or has mark::kMessagePrefix.
   std::optional<std::string> message;
   // As mark::kUsage.
@@ -246,8 +248,8 @@ struct Run {
   bool ended = false;
   // It counts as ended, but a finalizer keeps it, and its engine may go on making pods.
   bool deleting = false;
-  // Why none of its steps can start.
-  std::string problem;
+  // The limit that it is past, in words. None of its steps can start then.
+  std::string too_large;
   // The engine keeps its progress where we cannot read it.
   bool status_offloaded = false;
   // How many pods may exist at once, gated ones included.

@@ -8,6 +8,7 @@
 #include "core/base/json_patch.h"
 #include "core/base/text.h"
 #include "core/base/yaml.h"
+#include "core/model/settings/table.h"
 
 namespace gangway {
 namespace {

@@ -1,12 +1,12 @@
 #include "core/model/settings/policy.h"
 
-#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <bitset>
 
 #include "core/model/stored/names.h"
+#include "core/model/settings/table.h"
 
 namespace gangway {
 namespace {
@@ -78,7 +78,7 @@ class Resolver {
     try {
       apply(setting.key, *setting.value, policy_);
     } catch (const InputError& error) {
-      policy_.problem = fmt::format("{}: {}", key_name(setting.key), error.what());
+      policy_.problem = {Problem::Kind::kBadValue, setting.key, error.what()};
     }
   }
 
@@ -137,7 +137,9 @@ Namespace read_namespace(JsonView object) {
 }
 
 Policy step_policy(const Run& run, NodeId node, const Pod* pod, const Site& site) {
-  Policy policy{.problem = run.problem};
+  Policy policy;
+  if (!run.too_large.empty())
+    policy.problem = {Problem::Kind::kTooLarge, Key::kGang, run.too_large, "split it into smaller runs"};
   Resolver resolver(site.config, policy, true);
   const auto matches = [&](const Match& match) {
     return matches_run(match, run) && matches_step(match, run, run[node], pod);

@@ -13,41 +13,10 @@
 #include "core/base/json_view.h"
 #include "core/base/time.h"
 #include "core/model/kubernetes/resources.h"
+#include "core/model/settings/key.h"
+#include "core/model/settings/problem.h"
 
 namespace gangway {
-
-enum class Key : std::uint8_t {
-  // Inherited by steps.
-  kQueue,
-  kPriorityClass,
-  kMaxExecTime,
-  kGang,
-  kGangSize,
-  kGangMin,
-  kGangRest,
-  kOnMemberFailure,
-  kStartTimeout,
-  kPlacement,
-  kOnEviction,
-  kMaxRequeues,
-  kSkip,
-  kExpectedDuration,
-  // For the run or template that carries them.
-  kAdmit,
-  kSlots,
-  kSlotQueue,
-  kRequests,
-  kMaxRunTime,
-  kKeepPlace,
-  kConcurrencyKey,
-  kConcurrencyLimit,
-  kOnConflict,
-};
-inline constexpr std::size_t kKeyCount = static_cast<std::size_t>(Key::kOnConflict) + 1;
-
-constexpr bool is_inherited(Key key) { return key < Key::kAdmit; }
-std::string_view key_name(Key key);
-std::optional<Key> find_key(std::string_view name);
 
 struct Setting {
   Key key;
@@ -90,6 +59,9 @@ Settings read_final_settings(JsonView metadata, const Substitute& substitute);
 // makes the key of `metadata` not valid in `settings` if it has a variable that `is_stuck`. That is given with its
 // brackets.
 void refuse_stuck_key(Settings& settings, JsonView metadata, const std::function<bool(std::string_view)>& is_stuck);
+
+// Stands before a variable, in place of the concurrency key that has it.
+inline constexpr std::string_view kStuckVariable{"\0stuck ", 7};
 
 using Labels = std::vector<std::pair<std::string, std::string>>;
 Labels read_labels(JsonView map);
@@ -143,8 +115,7 @@ struct Policy {
 
   // A setting hangs on a variable that the engine has not filled in yet.
   bool undecided = false;
-  // A value is not valid. The text names the key and the fix.
-  std::string problem;
+  std::optional<Problem> problem;
 
   // The gang starts with as many members as there is room for, and skips the others.
   [[nodiscard]] bool is_elastic() const { return skip_rest && gang_min; }
@@ -152,11 +123,5 @@ struct Policy {
   [[nodiscard]] bool reserves() const { return admit == Admit::kReserve || (requests && admit != Admit::kStep); }
   bool operator==(const Policy&) const = default;
 };
-
-// Stores `text` in `policy`. Throws InputError, saying what is allowed, if the value is not valid for the key.
-void apply(Key key, std::string_view text, Policy& policy);
-
-// The word that the config file's `allow` must list before authors may set this; empty if anyone may.
-std::string_view permission_for(Key key, std::string_view value);
 
 }  // namespace gangway

@@ -22,6 +22,7 @@ inline constexpr std::string_view kSubmitted = "gangway.dev/submitted";
 inline constexpr std::string_view kTemplateSettings = "gangway.dev/template-settings";
 inline constexpr std::string_view kUsage = "gangway.dev/usage";
 inline constexpr std::string_view kWaiting = "gangway.dev/waiting";
+inline constexpr std::string_view kWaits = "gangway.dev/waits";
 
 // How a held run's own message begins, where Gangway has written it.
 inline constexpr std::string_view kMessagePrefix = "Gangway: ";

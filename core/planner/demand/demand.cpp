@@ -13,8 +13,8 @@ namespace gangway::planner {
 namespace {
 
 Demand demand_of(const View& view, const Obstacles& obstacles, const Claim& claim) {
-  if (!claim.policy.problem.empty())
-    return {refuse(steps_of(claim), fmt::format("{}: {}", claim.title, claim.policy.problem))};
+  if (claim.policy.problem)
+    return {refuse(steps_of(claim), fmt::format("{}: {}", claim.title, claim.policy.problem->text()))};
   if (const auto* exempt = std::get_if<Exempt>(&claim.demand)) return demand_of_exempt(view, obstacles, claim, *exempt);
   if (const auto* undecided = std::get_if<Undecided>(&claim.demand)) {
     Demand demand;

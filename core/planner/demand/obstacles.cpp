@@ -59,7 +59,7 @@ void Obstacles::give_free_turns() {
   for (const Claim& claim : view_.claims) {
     const bool waits = std::ranges::any_of(steps_of(claim), [](const Step& step) { return step.pod->waiting(); });
     if (claim.turn == kNoNode || !waits || view_.lacks_budget(claim) || view_.missing_key(claim) ||
-        !claim.policy.problem.empty())
+        claim.policy.problem)
       continue;
     const auto shares_a_slot = [&](NodeId other) {
       return std::ranges::any_of(slots_of.at(claim.turn),

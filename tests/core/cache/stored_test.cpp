@@ -92,8 +92,8 @@ std::set<std::string> check_record(const std::filesystem::path& file) {
     Snapshot snapshot = cache.snapshot(key);
     snapshot.shared.keys = held_keys[key];
     const Plan made = plan(snapshot, parse_time(record["now"].str()).value());
-    // Who is ahead in a key's line is known only to the leader's board.
-    const bool waits_for_key = snapshot.run->waiting.find(kWaitingForKey) != std::string::npos;
+    // Who is ahead in a key's line is known only to the leader's Coordinator.
+    const bool waits_for_key = snapshot.run->waiting.find("waits for the concurrency key") != std::string::npos;
     CHECK(std::ranges::all_of(made.actions, [&](const Action& each) { return only_explains(each, waits_for_key); }));
     facts.merge(facts_about(snapshot, made));
   }

@@ -46,23 +46,35 @@ TEST_CASE("a wait is written once it has lasted, and is new only once") {
   CHECK(known.added.empty());
 }
 
+Run saying(const Wait& wait) {
+  const auto written = write_waiting(std::vector{wait}, "", Time(1h));
+  Run run;
+  run.waiting = written.text;
+  run.waits = written.data;
+  return run;
+}
+
 TEST_CASE("a caller who cannot see the queue takes the loop's word for it") {
-  const std::vector<Wait> own{{wait::QueueCannotAdmit{{.queue = "q", .detail = "ns"}}, "gang a", "q", Time(1s), 3}};
-  const auto [line, reason] = GENERATE(table<std::string, Reason>({
-      {"waiting for 3 cpu in queue q", Reason::kQuota},
-      {"queue q is stopped", Reason::kBlocked},
-      {"queue q does not exist in namespace ns", Reason::kBlocked},
-  }));
-  const Wait read = read_waiting("gang a: " + line, own, Time()).at(0);
-  CHECK(describe(read) == line);
-  CHECK(reason_of(read) == reason);
+  const std::vector<Wait> own{{wait::QueueCannotAdmit{{.queue = "q", .detail = "ns"}}, "gang a: b", "q", Time(1s), 3}};
+  const Why why = GENERATE(values<Why>({wait::ForQuota(), wait::ForQuota{.is_slot = true, .held_back = true},
+                                        wait::QueueCannotAdmit{{QueueFault::Kind::kStopped, "a.b-c"}},
+                                        wait::ForKey{"deploy"}, wait::ForVictims()}));
+  const Wait loops{why, "gang a: b", "a.b-c"};
+  const Wait read = read_waiting(saying(loops), own).at(0);
+  CHECK(describe(read) == describe(loops));
+  CHECK(reason_of(read) == reason_of(loops));
+  CHECK(read.queue == "a.b-c");
   CHECK(read.pods == 3);
 }
 
-TEST_CASE("a caller who does not know a run's queue reads it from the loop's words") {
-  const auto advice = GENERATE("", "; room is being kept for a gang");
-  CHECK(read_waiting(std::string("gang a: waiting for 3 cpu in queue a.b-c") + advice, {}, Time()).at(0).queue ==
-        "a.b-c");
+TEST_CASE("the words of a release that wrote no data are shown as they are") {
+  Run run = saying({wait::Paused(), "the run"});
+  run.waiting = "gang a: waiting for 3 cpu in queue q";
+  if (GENERATE(false, true)) run.waits = "";
+  const Wait read = read_waiting(run, {}).at(0);
+  CHECK(read.subject == "gang a");
+  CHECK(describe(read) == "waiting for 3 cpu in queue q");
+  CHECK(reason_of(read) == Reason::kQuota);
 }
 
 }  // namespace

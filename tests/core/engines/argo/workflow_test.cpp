@@ -95,7 +95,7 @@ TEST_CASE("recursion and runaway growth are cut short") {
   CHECK(doubled.size() < 51'000);
   CHECK(doubled.cut_off == "50000 steps");
   CHECK_THAT(read("steps: [[{name: a, template: one, withItems: [1]}]]", "", "nodes: {x: {name: 'wf[0].a(999999:x)'}}")
-                 .problem,
+                 .too_large,
              Contains("the limit of 64 MiB"));
 }
 
@@ -151,7 +151,7 @@ TEST_CASE("a reservation queues where its steps would") {
   const Budgets mixed =
       find_budgets(read("steps: [[{name: a, template: elsewhere}, {name: b, template: one}]]", kReserve), site());
   CHECK(mixed.claims.empty());
-  CHECK_THAT(mixed.policies.at(kRoot).problem, Contains("disagree on kueue.x-k8s.io/queue-name"));
+  CHECK_THAT(mixed.policies.at(kRoot).problem->text(), Contains("disagree on kueue.x-k8s.io/queue-name"));
 }
 
 TEST_CASE("budgets keep one order, and never split a gang") {
