@@ -1,3 +1,4 @@
+add_subdirectory(common)
 add_subdirectory(argo)
 add_subdirectory(tekton)
 gangway_folder(USES gangway_core_engines_argo gangway_core_engines_tekton)

@@ -16,7 +16,7 @@ std::string title_of(const Home& home) {
 
 }  // namespace
 
-Catalog::Catalog(JsonView object, const Library& library) : object_(object), library_(library), kept_(object) {
+Catalog::Catalog(JsonView object, const Library& library) : object_(object), objects_(library), kept_(object) {
   own_spec_ = object["spec"]["workflowSpec"] ? object["spec"]["workflowSpec"] : object["spec"];
   if (const JsonView reference = own_spec_["workflowTemplateRef"]) {
     const JsonView stored = object["status"]["storedWorkflowTemplateSpec"];
@@ -31,19 +31,13 @@ Catalog::Catalog(JsonView object, const Library& library) : object_(object), lib
 }
 
 JsonView Catalog::load(const std::string& title, bool needed) {
-  const auto [entry, fresh] = loaded_.try_emplace(title);
-  if (fresh) {
-    const auto kind = title.substr(0, title.find(' '));
-    const auto name = title.substr(kind.size() + 1);
-    const auto ns = kind.starts_with("Cluster") ? "" : object_["metadata"]["namespace"].str();
-    if (object_["kind"].str() == kind && object_["metadata"]["name"].str() == name) {
-      entry->second = object_;
-    } else if (const auto document = library_.find(kind, ns, name)) {
-      entry->second = parsers_.emplace_back().try_parse(*document);
-    }
-  }
-  if (needed && !entry->second && reported_.insert(title).second) missing_.push_back(title);
-  return entry->second;
+  const auto kind = std::string_view(title).substr(0, title.find(' '));
+  const auto name = std::string_view(title).substr(kind.size() + 1);
+  const auto ns = kind.starts_with("Cluster") ? "" : object_["metadata"]["namespace"].str();
+  if (object_["kind"].str() == kind && object_["metadata"]["name"].str() == name) objects_.put(title, object_);
+  const JsonView found = objects_.load(title, kind, ns, name);
+  if (needed && !found) objects_.note_missing(title);
+  return found;
 }
 
 std::optional<JsonView> Catalog::written(const std::string& title, std::string_view part, JsonView live) const {
@@ -54,7 +48,7 @@ std::optional<JsonView> Catalog::written(const std::string& title, std::string_v
 // A WorkflowTemplate's podMetadata and workflowMetadata are not here, since Argo stores them in the run itself.
 std::string Catalog::template_settings() const {
   TemplateSettingsWriter mark;
-  for (const auto& [title, object] : loaded_) {
+  for (const auto& [title, object] : objects_.loaded()) {
     if (!object) continue;
     const bool is_origin = title == base_title_ || title.starts_with("CronWorkflow ");
     mark.add(title, "", is_origin ? object["metadata"] : JsonView());

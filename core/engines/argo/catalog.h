@@ -1,7 +1,6 @@
 // Finds a run's spec and its templates, wherever Argo would: in the run, its status, or a WorkflowTemplate.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -10,7 +9,7 @@
 
 #include "core/base/json_view.h"
 #include "core/engines/argo/variables.h"
-#include "core/model/run/engine.h"
+#include "core/engines/common/referenced_objects.h"
 #include "core/model/settings/template_settings.h"
 
 namespace gangway::argo {
@@ -52,7 +51,7 @@ class Catalog {
   std::optional<TemplateSource> called(JsonView call, const TemplateSource& caller, const std::string& pointer,
                                        const Variables& variables);
 
-  [[nodiscard]] const std::vector<std::string>& missing() const { return missing_; }
+  [[nodiscard]] const std::vector<std::string>& missing() const { return objects_.missing(); }
   [[nodiscard]] const std::set<Finding>& faults() const { return faults_; }
   // As Engine::template_settings, for the objects that have been looked up so far.
   [[nodiscard]] std::string template_settings() const;
@@ -67,14 +66,10 @@ class Catalog {
   std::optional<TemplateSource> search(const Home& home, const std::string& name);
 
   JsonView object_;
-  const Library& library_;
+  ReferencedObjects objects_;
   TemplateSettings kept_;
-  std::deque<JsonParser> parsers_;
-  std::map<std::string, JsonView> loaded_;
   std::map<std::string, std::optional<TemplateSource>> found_;
   std::map<std::string, std::map<std::string_view, std::pair<JsonView, int>>> templates_;
-  std::vector<std::string> missing_;
-  std::set<std::string> reported_;
   std::set<Finding> faults_;
   JsonView own_spec_;
   std::string base_title_;

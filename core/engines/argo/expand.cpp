@@ -11,6 +11,7 @@
 #include "core/engines/argo/node_name.h"
 #include "core/engines/argo/record.h"
 #include "core/engines/argo/templates.h"
+#include "core/engines/common/nodes.h"
 #include "core/model/run/limits.h"
 
 namespace gangway::argo {
@@ -61,7 +62,7 @@ class Expander {
     const NodeId main = add(frame, kRoot, {{.path = "/", .name = entrypoint}, "", std::move(source)}, globals_);
     add_hooks(frame, main, "", catalog_.spec("onExit"), catalog_.spec("hooks"), globals_);
     add_strays();
-    if (globals_.is_exhausted()) run_.cut_off = fmt::format("{} MiB of variables", limit::kBytesFilled >> 20);
+    globals_.allowance().note_cut_off(run_);
   }
 
  private:
@@ -243,15 +244,6 @@ class Expander {
       add_hook(name, catalog_.called(hook, frame.source, "", variables), hook);
   }
 
-  static void make_stray(Node& node) {
-    static const auto unknown =
-        std::make_shared<const Template>(Template{.open_keys = true, .requests_are_open = true});
-    node.kind = Node::Kind::kStep;
-    node.stray = true;
-    node.spec = unknown;
-  }
-
-  // A pod that the walk did not foresee is still queued, by the settings that it carries.
   void add_strays() {
     for (const auto& [key, recorded] : status_.nodes()) {
       if (recorded["type"].str() != "Pod") continue;

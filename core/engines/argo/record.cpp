@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/engines/common/nodes.h"
 #include "core/model/kubernetes/resource_quota.h"
 
 namespace gangway::argo {
@@ -70,14 +71,7 @@ Extent task_group_extent(const WorkflowStatus& status, const std::string& key, J
 Progress loop_progress(const Run& run, NodeId loop, JsonView own, JsonView group) {
   if (own) return progress_of(own);
   if (has_ended(progress_of(group))) return progress_of(group);
-  const auto& items = run[loop].children;
-  const auto count = [&](const auto& holds) {
-    return std::ranges::count_if(items, [&](NodeId id) { return holds(run[id].progress); });
-  };
-  if (count([](Progress progress) { return progress != Progress::kNotStarted; }) == 0) return Progress::kNotStarted;
-  if (count(has_ended) < std::ssize(items)) return Progress::kRunning;
-  return count([](Progress progress) { return progress == Progress::kFailed; }) > 0 ? Progress::kFailed
-                                                                                    : Progress::kSucceeded;
+  return progress_of_items(run, loop);
 }
 
 void apply_fail_fast(Run& run, NodeId graph) {

@@ -5,7 +5,6 @@
 
 #include "core/base/json_patch.h"
 #include "core/base/text.h"
-#include "core/model/run/limits.h"
 
 namespace gangway::argo {
 namespace {
@@ -79,10 +78,6 @@ bool Variables::is_undeclared_parameter(std::string_view variable) const {
   return !declares(name) && (outer_ == nullptr || outer_->is_undeclared_parameter(variable));
 }
 
-bool Variables::is_exhausted() const {
-  return outer_ != nullptr ? outer_->is_exhausted() : bytes_filled_ >= limit::kBytesFilled;
-}
-
 std::optional<std::string> Variables::fill(std::string_view text) const { return fill_or(text, std::nullopt); }
 
 std::string Variables::fill_known(std::string_view text) const {
@@ -90,8 +85,6 @@ std::string Variables::fill_known(std::string_view text) const {
 }
 
 std::optional<std::string> Variables::fill_or(std::string_view text, const std::optional<std::string>& fallback) const {
-  const Variables* root = this;
-  while (root->outer_ != nullptr) root = root->outer_;
   std::string filled;
   while (has_variables(text)) {
     const auto open = text.find("{{");
@@ -99,10 +92,9 @@ std::optional<std::string> Variables::fill_or(std::string_view text, const std::
     auto name = trim(text.substr(open + 2, close - open - 2));
     // An expression that is just one name has that name's value.
     if (name.starts_with('=')) name = trim(name.substr(1));
-    auto value = root->bytes_filled_ < limit::kBytesFilled ? find(name) : std::nullopt;
-    if (!value) value = fallback;
+    auto value = allowance().is_used_up() ? std::nullopt : find(name);
+    if (!value || !allowance().take(value->size())) value = fallback;
     if (!value) return std::nullopt;
-    root->bytes_filled_ += value->size();
     filled.append(text.substr(0, open)).append(*value);
     text.remove_prefix(close + 2);
   }

@@ -9,6 +9,7 @@
 
 #include "core/base/json_view.h"
 #include "core/engines/argo/status.h"
+#include "core/engines/common/fill_allowance.h"
 #include "core/model/settings/settings.h"
 
 namespace gangway::argo {
@@ -31,8 +32,8 @@ class Variables {
   [[nodiscard]] bool declares(std::string_view name) const { return values_.contains(name); }
   // Whether `variable`, with its brackets, names a parameter that is declared nowhere, and so will never have a value.
   [[nodiscard]] bool is_undeclared_parameter(std::string_view variable) const;
-  // So much has been filled in that no further variable will be.
-  [[nodiscard]] bool is_exhausted() const;
+  // One for the whole run.
+  [[nodiscard]] FillAllowance& allowance() const { return outer_ != nullptr ? outer_->allowance() : allowance_; }
   // Nothing unless every variable in `text` is known.
   [[nodiscard]] std::optional<std::string> fill(std::string_view text) const;
   // With kUnknownValue in place of each variable that is not known.
@@ -47,8 +48,7 @@ class Variables {
                                                    const std::optional<std::string>& fallback) const;
 
   const Variables* outer_;
-  // In the outermost: what has been filled in for the whole run.
-  mutable std::size_t bytes_filled_ = 0;
+  mutable FillAllowance allowance_;
   const WorkflowStatus* status_ = nullptr;
   std::map<std::string, std::optional<std::string>, std::less<>> values_;
   std::map<std::string, std::string, std::less<>> producers_;

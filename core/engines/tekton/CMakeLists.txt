@@ -1,1 +1,1 @@
-gangway_folder(USES gangway_core_claims)
+gangway_folder(USES gangway_core_engines_common)

@@ -32,19 +32,15 @@ Referenced Catalog::load(std::string_view kind, JsonView reference, const Variab
   }
   if (!name || name->empty() || !ns) return {};
   const auto title = *ns == run_.ns ? fmt::format("{} {}", kind, *name) : fmt::format("{} {}/{}", kind, *ns, *name);
-  const auto [entry, fresh] = loaded_.try_emplace(title);
-  if (fresh) {
-    if (const auto found = library_.find(kind, *ns, *name)) entry->second = parsers_.emplace_back().try_parse(*found);
-  }
-  const JsonView object = entry->second;
-  if (needed && !resolved && !object && reported_.insert(title).second) missing_.push_back(title);
+  const JsonView object = objects_.load(title, kind, *ns, *name);
+  if (needed && !resolved && !object) objects_.note_missing(title);
   const auto kept = kept_.find(title);
   return {object, kept || !object ? kept : std::optional(object["metadata"])};
 }
 
 std::string Catalog::template_settings() const {
   TemplateSettingsWriter mark;
-  for (const auto& [title, object] : loaded_) {
+  for (const auto& [title, object] : objects_.loaded()) {
     if (!object) continue;
     mark.add(title, "", object["metadata"], title.starts_with("Task "));
     if (run_.kind.starts_with(object["kind"].str())) mark.add(kSubmitted, "", object_["metadata"]);
@@ -62,7 +58,7 @@ std::map<std::string, TaskRuns> Catalog::load_task_runs() {
   std::string all = "[";
   for (const auto& part : library_.parts(run_)) all.append(all.size() > 1 ? "," : "").append(*part);
   std::map<std::string, TaskRuns> by_task;
-  for (const JsonView task_run : parsers_.emplace_back().try_parse(all + "]").items()) {
+  for (const JsonView task_run : task_runs_parser_.try_parse(all + "]").items()) {
     const auto task = task_run["metadata"]["labels"][label::kPipelineTask].text();
     by_task[task][matrix_item(task_run["metadata"]["name"].str(), run_.name, task)] = task_run;
   }

@@ -1,17 +1,15 @@
 // Finds the Pipeline and the Tasks that a run refers to, and the TaskRuns that it has made.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "core/base/json_view.h"
 #include "core/engines/tekton/names.h"
 #include "core/engines/tekton/variables.h"
-#include "core/model/run/engine.h"
+#include "core/engines/common/referenced_objects.h"
 #include "core/model/settings/template_settings.h"
 
 namespace gangway::tekton {
@@ -31,14 +29,14 @@ struct Referenced {
 class Catalog {
  public:
   Catalog(JsonView object, const RunRef& run, const Library& library)
-      : object_(object), run_(run), library_(library), kept_(object) {}
+      : object_(object), run_(run), library_(library), objects_(library), kept_(object) {}
 
   // `needed` says whether to report that it is missing.
   Referenced load(std::string_view kind, JsonView reference, const Variables& variables, bool needed);
-  // By the name of the pipeline's task.
+  // By the name of the pipeline's task. Call it once.
   std::map<std::string, TaskRuns> load_task_runs();
 
-  [[nodiscard]] const std::vector<std::string>& missing() const { return missing_; }
+  [[nodiscard]] const std::vector<std::string>& missing() const { return objects_.missing(); }
   // As Engine::template_settings, for the objects that have been looked up so far.
   [[nodiscard]] std::string template_settings() const;
   // The run's own settings when it was submitted, if it has kept any.
@@ -48,11 +46,9 @@ class Catalog {
   JsonView object_;
   const RunRef& run_;
   const Library& library_;
+  ReferencedObjects objects_;
   TemplateSettings kept_;
-  std::deque<JsonParser> parsers_;
-  std::map<std::string, JsonView> loaded_;
-  std::vector<std::string> missing_;
-  std::set<std::string> reported_;
+  JsonParser task_runs_parser_;
 };
 
 }  // namespace gangway::tekton

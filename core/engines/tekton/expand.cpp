@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/engines/common/nodes.h"
 #include "core/engines/tekton/matrix.h"
 #include "core/engines/tekton/names.h"
 #include "core/engines/tekton/record.h"
@@ -65,14 +66,11 @@ bool uses_claimed_volume(JsonView task, JsonView run) {
   return false;
 }
 
-Progress loop_progress(const Run& run, const Node& loop) {
-  const auto any = [&](const auto& holds) {
-    return std::ranges::any_of(loop.children, [&](NodeId id) { return holds(run[id].progress); });
-  };
-  if (loop.children.empty() || any([](Progress each) { return each == Progress::kSkipped; })) return Progress::kSkipped;
-  if (!any([](Progress each) { return each != Progress::kNotStarted; })) return Progress::kNotStarted;
-  if (any([](Progress each) { return !has_ended(each); })) return Progress::kRunning;
-  return any([](Progress each) { return each == Progress::kFailed; }) ? Progress::kFailed : Progress::kSucceeded;
+// Tekton skips a matrix as a whole, also one that has no items.
+Progress loop_progress(const Run& run, NodeId loop) {
+  const auto& items = run[loop].children;
+  const auto is_skipped = [&](NodeId item) { return run[item].progress == Progress::kSkipped; };
+  return items.empty() || std::ranges::any_of(items, is_skipped) ? Progress::kSkipped : progress_of_items(run, loop);
 }
 
 // What the status and the TaskRuns say about one task.
@@ -117,6 +115,7 @@ class Expander {
     for (const auto& [id, earlier] : tasks) link(id, earlier);
     // Before the spec is stored, a TaskRun that fits nowhere only shows that the status is behind.
     if (status_["pipelineSpec"]) add_strays();
+    variables_.allowance().note_cut_off(run_);
   }
 
  private:
@@ -186,7 +185,7 @@ class Expander {
       item.path = item.stand_in ? task_path(name) + "(*)" : task_path(name, which);
       add_step(loop, item, index, which);
     }
-    run_[loop].progress = loop_progress(run_, run_[loop]);
+    run_[loop].progress = loop_progress(run_, loop);
     return loop;
   }
 
@@ -298,14 +297,12 @@ class Expander {
     }
   }
 
-  // A TaskRun that the pipeline does not account for is still queued, by the settings that its pod carries.
   void add_strays() {
-    static const auto unknown =
-        std::make_shared<const Template>(Template{.open_keys = true, .requests_are_open = true});
     for (const auto& [task, trace] : traces_) {
       for (const auto& [item, task_run] : trace.task_runs) {
-        Node node{.kind = Node::Kind::kStep, .path = task_path(task, item), .name = task, .spec = unknown};
+        Node node{.path = task_path(task, item), .name = task};
         if (run_.find(node.path) != kNoNode) continue;
+        make_stray(node);
         read_record(task_run, node, run_);
         run_.add(kRoot, std::move(node));
       }

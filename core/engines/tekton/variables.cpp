@@ -13,7 +13,6 @@ namespace {
 constexpr auto kNowhere = std::string_view::npos;
 // Arrays can be spread into each other, and so grow as a product.
 constexpr std::size_t kLongestList = 50'000;
-constexpr std::size_t kLongestText = std::size_t{1} << 20;
 
 struct Reference {
   std::size_t begin;
@@ -101,8 +100,8 @@ Text Variables::fill(std::string_view text) const {
   std::string filled;
   std::size_t from = 0;
   while (const auto reference = next_reference(text, from)) {
-    const Text value = text_of(reference->name);
-    if (!value || filled.size() > kLongestText) return std::nullopt;
+    const Text value = allowance().is_used_up() ? std::nullopt : text_of(reference->name);
+    if (!value || !allowance().take(value->size())) return std::nullopt;
     filled.append(text.substr(from, reference->begin - from)).append(*value);
     from = reference->end;
   }
@@ -111,7 +110,10 @@ Text Variables::fill(std::string_view text) const {
 
 std::optional<List> Variables::list_of(std::string_view reference) const {
   const Value* value = find(reference.ends_with("[*]") ? reference.substr(0, reference.size() - 3) : reference);
-  return value != nullptr ? value->list : std::nullopt;
+  if (value == nullptr || !value->list || allowance().is_used_up()) return std::nullopt;
+  std::size_t bytes = 0;
+  for (const Text& item : *value->list) bytes += sizeof(item) + (item ? item->size() : 0);
+  return allowance().take(bytes) ? value->list : std::nullopt;
 }
 
 std::optional<List> Variables::spread(JsonView value) const {
@@ -121,7 +123,7 @@ std::optional<List> Variables::spread(JsonView value) const {
     const auto name = sole_reference(item.str()).value_or("");
     if (const auto inner = list_of(name)) {
       list.insert(list.end(), inner->begin(), inner->end());
-    } else if (name.ends_with("[*]")) {
+    } else if (name.ends_with("[*]") || (!name.empty() && allowance().is_used_up())) {
       return std::nullopt;
     } else {
       list.push_back(fill(item.text()));

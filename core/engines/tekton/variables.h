@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/json_view.h"
+#include "core/engines/common/fill_allowance.h"
 #include "core/model/settings/settings.h"
 
 namespace gangway::tekton {
@@ -35,6 +36,8 @@ class Variables {
   [[nodiscard]] bool declares(std::string_view name) const { return find(name) != nullptr; }
   // Whether `variable`, with its brackets, names a parameter that is declared nowhere, and so will never have a value.
   [[nodiscard]] bool is_undeclared_parameter(std::string_view variable) const;
+  // One for the whole run.
+  [[nodiscard]] FillAllowance& allowance() const { return outer_ != nullptr ? outer_->allowance() : allowance_; }
   // Nothing unless every variable in `text` is known.
   [[nodiscard]] Text fill(std::string_view text) const;
   // An array with the arrays inside it spread out, or a reference to one. Nothing unless its length is known.
@@ -54,6 +57,7 @@ class Variables {
   [[nodiscard]] std::optional<List> list_of(std::string_view reference) const;
 
   const Variables* outer_;
+  mutable FillAllowance allowance_;
   std::map<std::string, Value, std::less<>> values_;
 };
 
