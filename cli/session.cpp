@@ -3,11 +3,15 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <set>
 #include <utility>
 
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 
+#include "cli/terminal.h"
 #include "core/base/log.h"
+#include "core/base/text.h"
 #include "kube/client/queries.h"
 
 namespace gangway::cli {
@@ -35,6 +39,7 @@ struct Session::State {
   boost::asio::io_context io;
   kube::Client client;
   std::deque<JsonParser> documents;
+  std::set<std::string> warnings;
 };
 
 Session::Session(const Flags& flags) : state_(std::make_unique<State>(kube::find_credentials(flags.credentials))) {
@@ -47,7 +52,14 @@ Session::Session(const Flags& flags) : state_(std::make_unique<State>(kube::find
 
 Session::~Session() = default;
 
-kube::Response Session::send(kube::Request request) { return state_->finish(state_->client.send(std::move(request))); }
+kube::Response Session::send(kube::Request request) {
+  const bool is_write = request.method != "GET" && request.path.find("dryRun=") == std::string::npos;
+  kube::Response response = state_->finish(state_->client.send(std::move(request)));
+  for (const std::string& warning : response.warnings) {
+    if (is_write && state_->warnings.insert(warning).second) complain("warning: " + printable(warning));
+  }
+  return response;
+}
 
 JsonView Session::parse(const kube::Response& response) {
   return response.ok() ? kube::parse_leniently(state_->documents.emplace_back(), response.body) : JsonView();
@@ -73,6 +85,8 @@ void Session::wait_until(const std::function<bool()>& holds) {
 }
 
 void Session::pass(Duration duration) {
+  // With no informer there is no work, and run_for would return at once.
+  const auto keep_running = boost::asio::make_work_guard(state_->io);
   state_->io.restart();
   state_->io.run_for(duration);
 }

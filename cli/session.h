@@ -33,6 +33,7 @@ class Session {
   // Empty for all namespaces.
   [[nodiscard]] const std::string& ns() const { return ns_; }
 
+  // Prints the warnings that admission gives to a write, each once.
   kube::Response send(kube::Request request);
   // The body of a good response. It lasts as long as the Session.
   JsonView parse(const kube::Response& response);

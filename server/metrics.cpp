@@ -75,6 +75,9 @@ struct Metrics::Families {
       gauge("gangway_keys_in_use", "Concurrency keys that are held or awaited. From the leader only.").Add({});
   Gauge& leader = gauge("gangway_leader", "1 while this replica leads.").Add({});
   std::array<HookSeries, kHookNames.size()> hooks;
+  // When each series of `held` and `lost` last grew, by the time that drop_idle_usage was last given.
+  std::map<std::pair<Family<Counter>*, Counter*>, Instant> usage_grown_at;
+  Instant now;
 };
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {
@@ -156,10 +159,21 @@ void Metrics::conflicted(std::string_view reason) {
 
 void Metrics::spent(std::string_view ns, std::string_view queue, const Cost& cost) {
   for (const auto& [family, amounts] : {std::tie(families_->held, cost.held), std::tie(families_->lost, cost.lost)}) {
-    for (const auto& [resource, amount] : amounts)
-      family.Add({{"namespace", std::string(ns)}, {"queue", std::string(queue)}, {"resource", resource}})
-          .Increment(amount);
+    for (const auto& [resource, amount] : amounts) {
+      Counter& series = family.Add({{"namespace", std::string(ns)}, {"queue", std::string(queue)}, {"resource", resource}});
+      series.Increment(amount);
+      families_->usage_grown_at[{&family, &series}] = families_->now;
+    }
   }
+}
+
+void Metrics::drop_idle_usage(Instant now) {
+  families_->now = now;
+  std::erase_if(families_->usage_grown_at, [&](const auto& entry) {
+    const bool is_idle = now - entry.second > std::chrono::days(1);
+    if (is_idle) entry.first.first->Remove(entry.first.second);
+    return is_idle;
+  });
 }
 
 void Metrics::swept() { families_->sweeps.Increment(); }

@@ -34,6 +34,8 @@ class Metrics final : public controller::Observer {
   void conflicted(std::string_view reason) override;
   void spent(std::string_view ns, std::string_view queue, const Cost& cost) override;
   void swept() override;
+  // Namespaces come and go, so a series of spent() goes when it has not grown for a day. For the loop's thread.
+  void drop_idle_usage(Instant now);
 
   // In Prometheus' text format.
   [[nodiscard]] std::string text() const;

@@ -135,6 +135,7 @@ class Server {
       const certs::CertificateStatus status = certificates_->status();
       if (status.leaf_expiry) metrics_.certificate_expires("leaf", *status.leaf_expiry);
       if (status.ca_expiry) metrics_.certificate_expires("ca", *status.ca_expiry);
+      metrics_.drop_idle_usage(environment_->steady_time());
       co_await alarm.sleep(1s);
     }
   }
@@ -147,6 +148,7 @@ class Server {
     if (!reviews_) finish_step();
     if (reviews_) reviews_->drain(timings, [this] { boost::asio::post(io_, [this] { finish_step(); }); });
     if (election_) co_await election_->release();
+    co_await environment_->flush_events();
     finish_step();
   }
 
@@ -160,7 +162,7 @@ class Server {
   Cache cache_;
   std::atomic<bool> synced_ = false;
   std::atomic<bool> draining_ = false;
-  // Draining, and handing the Lease back.
+  // Draining the reviews, and handing back the Lease and the last Events.
   int steps_to_stop_ = 2;
   boost::asio::signal_set signals_;
   std::optional<kube::FilePoller> config_;

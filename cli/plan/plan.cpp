@@ -5,8 +5,11 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <functional>
 
 #include "cli/commands.h"
+#include "cli/json.h"
+#include "cli/plan/parameters.h"
 #include "core/base/json_patch.h"
 #include "core/engines/engines.h"
 
@@ -29,10 +32,10 @@ void require_known(const Parameters& given, const std::set<std::string>& known) 
                                fmt::join(kinds, ", ")));
 }
 
-}  // namespace
-
-std::vector<Planned> plan_manifests(std::span<Manifest> manifests, Config config, const std::string& ns,
-                                    const Parameters& parameters) {
+// Plans each run, template and schedule as if it were submitted now beside all the others. A run's tree can take many
+// megabytes, so each is dropped once `take` has had it. `ns`, if given, is for those that name no namespace.
+void plan_each(std::span<Manifest> manifests, Config config, const std::string& ns, const Parameters& parameters,
+               const std::function<void(const Planned&)>& take) {
   complete(manifests, ns.empty() ? first_namespace(manifests) : ns);
   Cache cache;
   cache.configure(std::move(config));
@@ -40,7 +43,7 @@ std::vector<Planned> plan_manifests(std::span<Manifest> manifests, Config config
     const Source* source = find_source(manifest.object["apiVersion"].str(), manifest.object["kind"].str());
     if (source != nullptr && source->role != Source::Role::kRun) cache.apply(*source, manifest.object);
   }
-  std::vector<Planned> plans;
+  bool has_planned = false;
   std::set<std::string> known;
   JsonParser parser;
   for (const Manifest& manifest : manifests) {
@@ -57,29 +60,37 @@ std::vector<Planned> plan_manifests(std::span<Manifest> manifests, Config config
                                     .checks_for_engine = true};
     Advice advice = advise(parser.parse(to_text(fresh)), *kind->engine, kind->api, surroundings);
     RunPeak peak = peak_of_run(advice.run, surroundings.site);
-    plans.push_back({manifest, std::move(advice), std::move(peak)});
+    take({manifest, std::move(advice), std::move(peak)});
+    has_planned = true;
   }
-  if (!plans.empty()) require_known(parameters, known);
-  return plans;
+  if (!has_planned) refuse_files(manifests);
+  require_known(parameters, known);
 }
+
+}  // namespace
 
 int plan_command(const Flags& flags) {
   Config config = read_config_file(flags.config);
   auto manifests = read_manifests(flags.files);
-  const auto plans = plan_manifests(manifests, std::move(config), flags.ns, flags.parameters);
-  if (plans.empty()) refuse_files(manifests);
-  if (flags.format == Format::kText) print(plan_as_text(plans, Style::of_stdout()));
-  if (flags.format == Format::kJson) print(plan_as_json(plans));
-  if (flags.format == Format::kMermaid) print(plan_as_mermaid(plans));
+  // Nothing is printed until the parameters are known to be right.
+  std::string text = flags.format == Format::kMermaid ? "flowchart TD\n" : "";
+  auto runs = nlohmann::json::array();
+  std::vector<std::string> complaints;
+  int count = 0;
   bool failed = false;
-  for (const Planned& plan : plans) {
+  plan_each(manifests, std::move(config), flags.ns, flags.parameters, [&](const Planned& plan) {
+    if (flags.format == Format::kText) text += (text.empty() ? "" : "\n") + run_as_text(plan, Style::of_stdout());
+    if (flags.format == Format::kJson) runs.push_back(run_as_json(plan));
+    if (flags.format == Format::kMermaid) text += run_as_mermaid(plan.advice, fmt::format("r{}", count++));
     for (const Finding& finding : plan.advice.findings) {
       failed |= finding.severity == Severity::kError;
-      // A diagram has no place for them.
+      // A diagram has no place for findings.
       if (flags.format == Format::kMermaid)
-        complain(std::string(severity_name(finding.severity)) + ": " + one_line(finding));
+        complaints.push_back(fmt::format("{}: {}", severity_name(finding.severity), one_line(finding)));
     }
-  }
+  });
+  print(flags.format == Format::kJson ? indented({{"runs", std::move(runs)}}) : text);
+  for (const std::string& complaint : complaints) complain(complaint);
   return failed ? 1 : 0;
 }
 

@@ -1,11 +1,11 @@
 // What `gangway plan` found, and the three ways of showing it.
 #pragma once
 
-#include <span>
+#include <nlohmann/json_fwd.hpp>
+
 #include <string>
 
 #include "cli/manifests.h"
-#include "cli/plan/parameters.h"
 #include "cli/terminal.h"
 #include "core/advice/advise.h"
 
@@ -17,16 +17,12 @@ struct Planned {
   RunPeak peak;
 };
 
-// For each run, template and schedule among `manifests`, as if it were submitted now beside all the others.
-// `ns`, if given, is for those that name no namespace. Throws InputError for a parameter that none of them takes.
-std::vector<Planned> plan_manifests(std::span<Manifest> manifests, Config config, const std::string& ns,
-                                    const Parameters& parameters);
-
 // Its template could not be read, so not even whether it makes pods is known.
 inline bool is_unread(const Part& part) { return part.admission == Part::Admission::kNone && part.requests_are_open; }
 
-std::string plan_as_text(std::span<const Planned> plans, const Style& style);
-std::string plan_as_json(std::span<const Planned> plans);
-std::string plan_as_mermaid(std::span<const Planned> plans);
+std::string run_as_text(const Planned& plan, const Style& style);
+nlohmann::json run_as_json(const Planned& plan);
+// A subgraph of a flowchart. The names of its nodes start with `id`.
+std::string run_as_mermaid(const Advice& advice, const std::string& id);
 
 }  // namespace gangway::cli

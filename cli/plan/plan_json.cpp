@@ -25,7 +25,9 @@ json step_as_json(const Part& part, const Run& run) {
           {"maxRequeues", or_null(part.policy.max_requeues)}};
 }
 
-json planned_as_json(const Planned& plan) {
+}  // namespace
+
+json run_as_json(const Planned& plan) {
   const auto& [run, outline, findings] = plan.advice;
   json result{{"file", plan.manifest.file},
               {"kind", run.ref.kind},
@@ -65,14 +67,6 @@ json planned_as_json(const Planned& plan) {
   for (const Finding& finding : findings)
     result["findings"].emplace_back(as_json(finding))["line"] = plan.manifest.line_of(finding.path);
   return result;
-}
-
-}  // namespace
-
-std::string plan_as_json(std::span<const Planned> plans) {
-  json runs = json::array();
-  for (const Planned& plan : plans) runs.push_back(planned_as_json(plan));
-  return indented({{"runs", std::move(runs)}});
 }
 
 }  // namespace gangway::cli

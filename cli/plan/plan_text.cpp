@@ -87,6 +87,22 @@ std::string steps_table(const Advice& advice, const Style& style) {
                style);
 }
 
+// Mermaid reads entity codes inside quotes, and much else as markup.
+std::string label(std::initializer_list<std::string> lines) {
+  std::string text;
+  for (const auto& line : lines) {
+    if (!text.empty() && !line.empty()) text += "<br/>";
+    for (const char c : printable(line)) {
+      const bool plain = (c & 0x80) != 0 || std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+                         std::string_view(" -.,/?()").find(c) != std::string_view::npos;
+      text += plain ? std::string(1, c) : fmt::format("#{};", static_cast<int>(c));
+    }
+  }
+  return "\"" + (text.empty() ? " " : text) + "\"";
+}
+
+}  // namespace
+
 std::string run_as_text(const Planned& plan, const Style& style) {
   const Outline& outline = plan.advice.outline;
   std::string text = style.paint(Tone::kHeading, title_of(plan.advice.run.ref, false)) + "\n";
@@ -116,20 +132,6 @@ std::string run_as_text(const Planned& plan, const Style& style) {
     text += show_finding(finding, style);
   }
   return text;
-}
-
-// Mermaid reads entity codes inside quotes, and much else as markup.
-std::string label(std::initializer_list<std::string> lines) {
-  std::string text;
-  for (const auto& line : lines) {
-    if (!text.empty() && !line.empty()) text += "<br/>";
-    for (const char c : printable(line)) {
-      const bool plain = (c & 0x80) != 0 || std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-                         std::string_view(" -.,/?()").find(c) != std::string_view::npos;
-      text += plain ? std::string(1, c) : fmt::format("#{};", static_cast<int>(c));
-    }
-  }
-  return "\"" + (text.empty() ? " " : text) + "\"";
 }
 
 std::string run_as_mermaid(const Advice& advice, const std::string& id) {
@@ -166,21 +168,6 @@ std::string run_as_mermaid(const Advice& advice, const std::string& id) {
   }
   close_to(-1);
   return text + edges;
-}
-
-}  // namespace
-
-std::string plan_as_text(std::span<const Planned> plans, const Style& style) {
-  std::string text;
-  for (const Planned& plan : plans) text += (text.empty() ? "" : "\n") + run_as_text(plan, style);
-  return text;
-}
-
-std::string plan_as_mermaid(std::span<const Planned> plans) {
-  std::string text = "flowchart TD\n";
-  int index = 0;
-  for (const Planned& plan : plans) text += run_as_mermaid(plan.advice, fmt::format("r{}", index++));
-  return text;
 }
 
 }  // namespace gangway::cli

@@ -87,7 +87,7 @@ class Cache final : public Library {
   // The Workload of the pod's group, or the pod's own.
   [[nodiscard]] const Workload* workload_of(const Pod& pod) const;
   [[nodiscard]] const Workload* find_workload(std::string_view ns, std::string_view name) const;
-  // The Workloads of single steps that are being deleted, and whose pods are gone. Only for the thread that makes the
+  // The Workloads of single steps that Kueue's finalizer keeps, though their pods are gone. Only for the thread that makes the
   // changes.
   [[nodiscard]] std::vector<const Workload*> orphaned_workloads() const;
   // How many pods of a group are Pod::present, and how many Pod::started.

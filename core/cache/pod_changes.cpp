@@ -129,7 +129,7 @@ RunKey Cache::apply_workload(JsonView object) {
   queues_.tell_lost_capacity(workload->eviction);
   RunKey run = run_of(workload.get());
   touch_owners(*workload);
-  const bool is_leaving = workload->deleting && !lone_owner(workload.get()).empty() && is_ours(object);
+  const bool is_leaving = workload->awaited_finalizer && !lone_owner(workload.get()).empty() && is_ours(object);
   set_workload(object_key(object), std::move(workload));
   if (is_leaving) leaving_.insert(object_key(object));
   return run;

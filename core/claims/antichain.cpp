@@ -8,11 +8,11 @@
 #include <boost/graph/compressed_sparse_row_graph.hpp>
 // It needs the graph's own functions to be declared first.
 #include <boost/graph/boykov_kolmogorov_max_flow.hpp>
+#include <boost/integer/common_factor_rt.hpp>
 #include <boost/range/iterator_range.hpp>
 
 #include <algorithm>
 #include <cstdint>
-#include <numeric>
 #include <string_view>
 
 namespace gangway {
@@ -147,11 +147,12 @@ Amount AntichainMemo::heaviest(std::span<const WeightedTask> tasks) {
   if (tasks.size() < kWorthKeeping) return heaviest_antichain(tasks);
   // Resources whose requests stand in the same proportions share an answer.
   Amount unit = 0;
-  for (const WeightedTask& task : tasks) unit = std::gcd(unit, task.weight);
+  for (const WeightedTask& task : tasks) unit = boost::integer::gcd(unit, task.weight);
   if (unit == 0) return 0;
   std::vector<std::size_t> words;
   for (const WeightedTask& task : tasks) {
-    words.insert(words.end(), {static_cast<std::size_t>(task.weight / unit), task.lingers, task.after.size()});
+    const Amount units = task.weight / unit;
+    words.insert(words.end(), {static_cast<std::size_t>(units), static_cast<std::size_t>(units >> 64), task.lingers, task.after.size()});
     words.insert(words.end(), task.after.begin(), task.after.end());
   }
   const std::size_t key =

@@ -98,6 +98,16 @@ std::shared_ptr<const StepsJob> read_steps_job(JsonView workload) {
   return nullptr;
 }
 
+std::optional<int> awaited_finalizer(JsonView metadata) {
+  if (!metadata["deletionTimestamp"]) return std::nullopt;
+  int index = 0;
+  for (const JsonView finalizer : metadata["finalizers"].items()) {
+    if (finalizer.str() == kueue::kWorkloadFinalizer) return index;
+    ++index;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 // Kueue copies a pod's gates into the Workload that it makes for the pod.
@@ -140,6 +150,7 @@ Workload read_workload(JsonView workload) {
                   .role = read_role(metadata["labels"][mark::kRole].str()),
                   .queue = spec["queueName"].text(),
                   .priority = read_int(spec["priority"], 0),
+                  .awaited_finalizer = awaited_finalizer(metadata),
                   .deleting = static_cast<bool>(metadata["deletionTimestamp"]),
                   .finished = static_cast<bool>(true_condition(workload, "Finished")),
                   .reserved = static_cast<bool>(true_condition(workload, "QuotaReserved")),

@@ -63,18 +63,34 @@ Request create_event(const Event& event, const Reporter& reporter, Time now) {
 
 class EventRecorder::Queue {
  public:
-  Queue(Client client, Reporter reporter) : client_(std::move(client)), reporter_(std::move(reporter)) {}
+  Queue(Client client, Reporter reporter) : client_(std::move(client)), reporter_(std::move(reporter)), emptied_(client_.executor()) {}
 
   static bool add(const std::shared_ptr<Queue>& self, const Event& event) {
-    if (self->requests_.size() == kMaxQueued) return false;
+    if (self->requests_.size() == kMaxQueued) {
+      if (self->dropped_++ == 0) log::warning("dropping Events, since too many wait to be sent");
+      return false;
+    }
     self->requests_.push_back(create_event(event, self->reporter_, wall_clock()));
     if (self->requests_.size() == 1) spawn(self->client_.executor(), send_all(self));
     return true;
   }
 
+  static Task<> flush(std::shared_ptr<Queue> self, Duration patience) {
+    self->is_flushing_ = true;
+    if (!self->requests_.empty()) co_await self->emptied_.sleep(patience);
+    self->dropped_ += self->requests_.size();
+    self->log_dropped();
+  }
+
  private:
+  void log_dropped() {
+    if (dropped_ > 0) log::warning("Events were dropped", {{"count", std::to_string(std::exchange(dropped_, 0))}});
+  }
+
   static Task<> send_all(std::shared_ptr<Queue> self) {
     for (; !self->requests_.empty(); self->requests_.pop_front()) co_await self->send(self->requests_.front());
+    self->log_dropped();
+    if (self->is_flushing_) self->emptied_.ring();
   }
 
   // An Event's name is fixed, so sending it twice does no harm.
@@ -94,11 +110,16 @@ class EventRecorder::Queue {
   Client client_;
   Reporter reporter_;
   std::deque<Request> requests_;
+  std::size_t dropped_ = 0;
+  Alarm emptied_;
+  bool is_flushing_ = false;
 };
 
 EventRecorder::EventRecorder(Client client, Reporter reporter)
     : queue_(std::make_shared<Queue>(std::move(client), std::move(reporter))) {}
 
 bool EventRecorder::record(const Event& event) { return Queue::add(queue_, event); }
+
+Task<> EventRecorder::flush(Duration patience) { return Queue::flush(queue_, patience); }
 
 }  // namespace gangway::kube

@@ -1,4 +1,5 @@
-// Records Events (events.k8s.io/v1) in the background. Never blocks: when the queue is full, the Event is dropped.
+// Records Events (events.k8s.io/v1) in the background. Never blocks: when the queue is full, the Event is dropped,
+// and the log says so.
 #pragma once
 
 #include <memory>
@@ -42,6 +43,8 @@ class EventRecorder {
 
   // False if the Event was dropped.
   bool record(const Event& event);
+  // For a process that is about to end. Returns when all have been sent, or after `patience`.
+  [[nodiscard]] Task<> flush(Duration patience);
 
  private:
   class Queue;

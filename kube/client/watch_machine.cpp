@@ -18,8 +18,9 @@ WatchMachine::WatchMachine(Sink& sink, WatchTimings timings, std::uint32_t seed)
     : sink_(sink), timings_(timings), random_(seed) {}
 
 void WatchMachine::on_page(const Response& response, Instant now) {
-  if (response.status == kNotFound) return on_absent();
+  if (response.status == kNotFound) return on_not_found(response, now);
   absent_ = false;
+  missing_since_.reset();
   if (!response.ok()) return back_off(Verb::kList, "", response.message(), now);
   JsonParser parser;
   const JsonView page = parse_leniently(parser, response.body);
@@ -34,7 +35,8 @@ void WatchMachine::on_page(const Response& response, Instant now) {
   }
   sink_.end_list();
   next_ = {.verb = Verb::kWatch, .position = std::string(version)};
-  eager_delay_ = timings_.first_backoff;  // if it goes missing, that may be an API server that is still starting
+  is_served_ = true;
+  eager_delay_ = timings_.first_backoff;  // an API that goes missing may soon be installed again
 }
 
 std::chrono::seconds WatchMachine::start_watch(Instant now) {
@@ -92,7 +94,11 @@ void WatchMachine::on_watch_end(const Response& response, Instant now) {
   }
 }
 
-void WatchMachine::on_absent() {
+void WatchMachine::on_not_found(const Response& response, Instant now) {
+  missing_since_ = missing_since_.value_or(now);
+  if (is_served_ && now - *missing_since_ < timings_.absent_after)
+    return back_off(Verb::kList, "", response.message(), now);
+  is_served_ = false;
   if (!std::exchange(absent_, true)) {
     sink_.begin_list();
     sink_.absent();

@@ -19,6 +19,8 @@ struct WatchTimings {
   // client-go's backoff. Up to as much again is added at random.
   Duration first_backoff = std::chrono::milliseconds(800);
   Duration longest_backoff = std::chrono::seconds(30);
+  // An API server that is starting answers 404 for a moment. An API that was served counts as absent only after this.
+  Duration absent_after = std::chrono::minutes(1);
   // How often to ask for an API that is not served, in case no one calls retry_now().
   Duration absent_poll = std::chrono::minutes(10);
 };
@@ -53,7 +55,7 @@ class WatchMachine {
 
  private:
   bool on_event(std::string_view line);
-  void on_absent();
+  void on_not_found(const Response& response, Instant now);
   void back_off(WatchStep::Verb verb, std::string position, std::string problem, Instant now);
 
   // What is known of the watch in progress.
@@ -73,6 +75,9 @@ class WatchMachine {
   Duration backoff_{};
   Instant last_trouble_;
   bool absent_ = false;
+  bool is_served_ = false;
+  // When a list of an API that was served first got a 404.
+  std::optional<Instant> missing_since_;
   std::optional<Duration> eager_delay_;  // set while the API is expected to appear
 };
 

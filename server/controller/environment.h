@@ -45,6 +45,7 @@ class RealEnvironment final : public Environment {
       boost::asio::post(home, std::move(then));
     });
   }
+  [[nodiscard]] kube::Task<> flush_events() { return events_.flush(std::chrono::seconds(2)); }
   // Call before destroying anything that work in the background uses.
   void stop_background() { large_runs_.stop(); }
   [[nodiscard]] Time wall_time() const override { return wall_clock(); }

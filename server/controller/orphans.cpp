@@ -3,13 +3,19 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/json_patch.h"
+#include "core/base/log.h"
 #include "core/objects/kueue_keys.h"
 #include "kube/informer/informer.h"
 
 namespace gangway::controller {
 namespace {
 
-kube::Task<> send_once(Environment& environment, kube::Request request) { co_await environment.send(request); }
+kube::Task<> send_once(Environment& environment, kube::Request request) {
+  const kube::Response response = co_await environment.send(request);
+  // The patch is invalid if Kueue has removed the finalizer meanwhile.
+  if (!response.ok() && response.status != kube::kNotFound && response.status != kube::kInvalid)
+    log::warning("cannot free a Workload whose pod is gone", {{"path", request.path}, {"error", response.message()}});
+}
 
 }  // namespace
 
@@ -17,8 +23,9 @@ void free_orphaned_workloads(Environment& environment, const Cache& cache) {
   for (const Workload* workload : cache.orphaned_workloads()) {
     JsonPatch patch;
     patch.test("/metadata/uid", workload->uid);
-    patch.test("/metadata/finalizers/0", kueue::kWorkloadFinalizer);
-    patch.remove("/metadata/finalizers/0");
+    const std::string finalizer = "/metadata/finalizers/" + std::to_string(workload->awaited_finalizer.value_or(0));
+    patch.test(finalizer, kueue::kWorkloadFinalizer);
+    patch.remove(finalizer);
     const auto path = resource_of(find_source(kueue::kGroup, "Workload")->api).object(workload->ns, workload->name);
     kube::spawn(environment.executor(), send_once(environment, kube::patch(path, kube::Patch::kJson, patch.text())));
   }

@@ -77,7 +77,7 @@ std::string placement_field(JsonView spec, std::string_view field) {
 }
 
 // The suffixes of sizes, the largest first, with what one of each amounts to.
-constexpr std::array<std::pair<std::string_view, Amount>, 9> kSizes{{{"Pi", kOne << 50},
+constexpr std::array<std::pair<std::string_view, Amount>, 10> kSizes{{{"Ei", kOne << 60}, {"Pi", kOne << 50},
                                                                      {"Ti", kOne << 40},
                                                                      {"T", kOne * 1'000'000'000'000},
                                                                      {"Gi", kOne << 30},
@@ -103,7 +103,7 @@ std::optional<Amount> parse_quantity(std::string_view text) {
   const auto points = std::ranges::count(number, '.');
   if (!suffix || points > 1 || std::ssize(number) == points || number.size() > 64) return std::nullopt;
 
-  // 128 bits hold 20 digits, more than an Amount has, times the largest binary suffix. Further digits only round up.
+  // 128 bits hold 20 digits, more than Kubernetes keeps, times the largest binary suffix. Further digits only round up.
   __extension__ using Wide = unsigned __int128;
   Wide value = 0;
   int exponent = suffix->decimal + 3;
@@ -137,7 +137,7 @@ std::string format_quantity(Amount amount) {
     const bool rounder_in_decimal = suffix.binary == 10 && whole % 1'000'000 == 0;
     if (whole % unit == 0 && !rounder_in_decimal) return fmt::format("{}{}", whole / unit, suffix.text);
   }
-  return std::to_string(whole);
+  return fmt::to_string(whole);
 }
 
 std::string describe_quantity(Amount amount) {
@@ -153,7 +153,7 @@ std::string describe_quantity(Amount amount) {
     if (rest < kOne) return with_decimals(amount / hundredth, suffix);
     if (rounded.empty() && suffix.ends_with('i')) rounded = with_decimals(amount / hundredth + 1, suffix);
   }
-  return rounded;
+  return rounded.empty() ? exact : rounded;
 }
 
 Resources read_resources(JsonView map) {

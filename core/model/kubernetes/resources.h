@@ -13,10 +13,11 @@
 
 namespace gangway {
 
-using Amount = std::int64_t;
+// In thousandths, 64 bits would end at a few petabytes, which a large sweep's memory or a generous quota passes.
+__extension__ using Amount = __int128;
 inline constexpr Amount kOne = 1000;
-// About two petabytes of memory. Adding two such amounts cannot overflow.
-inline constexpr Amount kMostAmount = INT64_MAX / 4;
+// A hundred million times the largest quantity of Kubernetes. Adding a few such amounts cannot overflow.
+inline constexpr Amount kMostAmount = Amount{1} << 100;
 
 // Never holds a zero.
 using Resources = std::map<std::string, Amount, std::less<>>;

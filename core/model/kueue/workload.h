@@ -84,6 +84,8 @@ struct Workload {
   // The NewWorkload::digest that Gangway wrote it with.
   std::string digest;
 
+  // Where Kueue's finalizer stands among those of a Workload that is being deleted. Otherwise nullopt.
+  std::optional<int> awaited_finalizer;
   bool deleting = false;
   bool finished = false;
   bool reserved = false;

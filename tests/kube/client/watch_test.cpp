@@ -113,6 +113,19 @@ TEST_CASE_METHOD(Machine, "an absent API is asked for rarely, but often just aft
   CHECK(sink.text == "[absent]");
 }
 
+TEST_CASE_METHOD(Machine, "an API that was served keeps its objects until it has been missing for a minute") {
+  for (int outage = 0; outage < 2; ++outage) {
+    machine.on_page({200, page("a", "5")}, now);
+    sink.text.clear();
+    machine.on_page({.status = 404}, now += 1h);
+    machine.on_page({.status = 404}, now += 59s);
+    CHECK(sink.text.empty());
+    CHECK(machine.next().delay < 4s);
+  }
+  machine.on_page({.status = 404}, now += 1s);
+  CHECK(sink.text == "[absent]");
+}
+
 struct Watched : testing::FakeServer {
   Transcript sink;
   std::unique_ptr<Watch> watch;
@@ -173,7 +186,7 @@ TEST_CASE_METHOD(Watched, "a silent watch is given up and opened again") {
 }
 
 TEST_CASE_METHOD(Watched, "an API that comes and goes is followed") {
-  start();
+  start({.first_backoff = 1ms, .absent_after = 0s});
   call(1).answer(404, "404 page not found");
   expect("[absent]");
   settle();

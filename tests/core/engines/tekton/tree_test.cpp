@@ -209,6 +209,7 @@ TEST_CASE("a TaskRun that fits nowhere is a stray only once the spec is stored")
   CHECK(shelf.run(kRemote).size() == 1);
   CHECK(shelf.run(kRemote).missing.empty());
   CHECK(at(shelf.run(kRemote, "pipelineSpec: {tasks: []}"), "/odd(1)").spec->open_keys);
+  CHECK(at(shelf.run(kRemote, "pipelineSpec: {tasks: []}"), "/odd(1)").stray);
 }
 
 TEST_CASE("fields of the wrong type are left unknown") {

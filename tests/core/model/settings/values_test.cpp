@@ -25,7 +25,7 @@ TEST_CASE("quantities are read as Kubernetes reads them") {
                                                                                   {"1E-3", 1},
                                                                                   {"100u", 1},
                                                                                   {"0", 0},
-                                                                                  {"9E", kMostAmount},
+                                                                                  {"9E", kOne * 9'000'000'000'000'000'000},
                                                                                   {"1e99999", kMostAmount},
                                                                                   {"", {}},
                                                                                   {"-1", {}},
@@ -47,7 +47,7 @@ TEST_CASE("a quantity survives being written") {
   for (int i = 0; i < 2000; ++i) {
     const auto amount = static_cast<Amount>(random() % 5000) * (i % 2 == 0 ? 1 : kOne) << (random() % 36);
     REQUIRE(parse_quantity(format_quantity(amount)) == amount);
-    REQUIRE(parse_quantity(format_quantity(kMostAmount - amount)) == kMostAmount - amount);
+    REQUIRE(parse_quantity(format_quantity((INT64_MAX - amount) * kOne)) == (INT64_MAX - amount) * kOne);
   }
 }
 
@@ -63,7 +63,7 @@ TEST_CASE("a quantity is described as people write it") {
                                                                               {"1.25Ti", "1280Gi"},
                                                                               {"1073741823", "1024Mi"},
                                                                               {"1234567891", "1.15Gi"},
-                                                                              {"9E", "2.05Pi"}}));
+                                                                              {"3200Ti", "3200Ti"}, {"9E", "9E"}, {"9223372036854775807", "8Ei"}}));
   CHECK(describe_quantity(parse_quantity(written).value_or(0)) == described);
 }
 
