@@ -19,24 +19,23 @@ Pods members_of(World& world, const std::string& name) {
   return world.pods_where([&](const Pod& pod) { return pod.enqueued && workload_name(pod) == name; });
 }
 
-Resources demand(const Workload& workload) {
-  Resources sum;
-  for (const auto& set : workload.sets) add(sum, set.set.shape.requests, set.set.count);
-  return sum;
-}
-
 void admit(World& world, Workload& workload) {
   if (workload.reserved || workload.withdrawn || !workload.open() || workload.role == Workload::Role::kPlaceholder)
     return;
   if (workload.eviction && workload.eviction->cause == Cause::kDeactivated) return;
-  Resources used = demand(workload);
-  for (const auto& [name, other] : world.workloads.truth)
-    add(used, demand(other), other.reserved && !other.finished ? 1 : 0);
-  if (!fits(used, world.quota)) return;
+  Resources used = workload.total();
+  for (const auto& [name, other] : world.workloads.truth) {
+    if (!other.held.empty() && world.cluster_queue_of(other) == world.cluster_queue_of(workload)) add(used, other.total());
+  }
+  if (!fits(used, world.quota)) {
+    if (std::exchange(workload.pending, "insufficient unused quota").empty()) world.save_workload(workload.name);
+    return;
+  }
+  workload.pending.clear();
   workload.reserved = true;
   workload.admitted_at = world.now;
   workload.eviction.reset();
-  world.workloads.publish(workload.name);
+  world.save_workload(workload.name);
 }
 
 void stop_evicted(World& world, Workload& workload, const Pods& members) {
@@ -50,7 +49,7 @@ void stop_evicted(World& world, Workload& workload, const Pods& members) {
   if (!workload.reserved || std::ranges::any_of(members, &Pod::occupying)) return;
   workload.reserved = false;
   workload.admitted_at.reset();
-  world.workloads.publish(workload.name);
+  world.save_workload(workload.name);
 }
 
 // Makes or refits the Workload. False while there is none that matches the pods.
@@ -71,18 +70,19 @@ bool compose(World& world, const Pod& pod, const Pods& members) {
   if (workload != nullptr && workload->sets.front().name == pod.role) {
     if (!agree || workload->reserved || workload->queue == pod.queue_labels.queue) return true;
     workload->queue = pod.queue_labels.queue;
-    world.workloads.publish(name);
+    world.save_workload(name);
     return false;
   }
   if (!agree) return false;
   if (active < count) return false;
   if (workload == nullptr) {
     workload =
-        &(world.workloads.truth[name] = {.ns = "team", .name = name, .uid = world.new_uid(), .created = world.now});
+        &(world.workloads.truth[name] = {.ns = pod.origin.run->ns, .name = name, .uid = world.new_uid(), .created = world.now});
+    world.run_of[name] = pod.origin.run->name;
   }
   workload->queue = pod.queue_labels.queue;
   workload->sets = {{pod.role, {pod.shape, count}}};
-  world.workloads.publish(name);
+  world.save_workload(name);
   return false;
 }
 
@@ -98,12 +98,12 @@ void reconcile(World& world, Pod& pod) {
   const auto succeeded = std::ranges::count(members, Pod::Phase::kSucceeded, &Pod::phase);
   if (std::ranges::count(workload.owner_uids, pod.uid) == 0) {
     workload.owner_uids.push_back(pod.uid);
-    world.workloads.publish(name);
+    world.save_workload(name);
   } else if (workload.finished) {
     if (std::exchange(pod.queue_finalizer, false)) world.save(pod);
   } else if (pod.group.empty() ? pod.ended() : succeeded == pod.group_size) {
     workload.finished = true;
-    world.workloads.publish(name);
+    world.save_workload(name);
   } else if (workload.eviction) {
     stop_evicted(world, workload, members);
   } else if (workload.admitted() && std::exchange(pod.queue_gated, false)) {
@@ -118,7 +118,18 @@ void evict(World& world, Workload& workload, Cause cause) {
     return;
   workload.eviction = Eviction{cause, "by the test"};
   ++world.seen["eviction"];
-  world.workloads.publish(workload.name);
+  world.save_workload(workload.name);
+}
+
+// A daemon runs until it is shut down, and a launcher until its child has ended.
+bool is_done(World& world, const Pod& pod) {
+  const Script& script = world.scripts.at(pod.origin.run->name);
+  const NodeId step = script.run.find(pod.origin.path);
+  if (script.run[step].spec->daemon) return world.shut_down.contains(pod.uid);
+  if (!script.run[step].spec->launcher) return world.dice.one_in(4);
+  if (!world.scripts.contains(script.child())) submit_run(world, script.child(), &script, step);
+  const Run* child = world.runs.find(script.child());
+  return child == nullptr || child->ended;
 }
 
 }  // namespace
@@ -151,7 +162,7 @@ void move_kubelet(World& world) {
     report_end(world, pod, world.dice.one_in(2) ? Pod::Phase::kSucceeded : Pod::Phase::kFailed);
   } else if (world.stormy && world.dice.one_in(40)) {
     report_end(world, pod, Pod::Phase::kFailed);
-  } else if (world.dice.one_in(4)) {
+  } else if (is_done(world, pod)) {
     report_end(world, pod, Pod::Phase::kSucceeded);
   }
 }
@@ -169,15 +180,17 @@ void collect_garbage(World& world) {
     if (!members_of(world, name).empty()) continue;
     const std::string gone = name;
     world.workloads.truth.erase(gone);
-    return world.workloads.publish(gone);
+    return world.save_workload(gone);
   }
 }
 
-void disturb(World& world) {
+void disturb(World& world, const std::set<std::string>& allowed) {
   Run* run = pick(world, world.runs.truth);
   Pod* pod = pick(world, world.pods.truth);
   Workload* workload = pick(world, world.workloads.truth);
   const int roll = world.dice.below(33);
+  const bool is_pause = roll == 22 || roll == 23 || (roll > 24 && roll < 30);
+  if (!allowed.contains(kDisturbances.at(roll < 12 ? 0 : roll < 20 ? 1 : is_pause ? 2 : 3))) return;
   if (roll < 12 && workload != nullptr)
     evict(world, *workload, roll == 0 ? Cause::kDeactivated : roll == 1 ? Cause::kNotStarted : Cause::kPreempted);
   if (roll >= 12 && roll < 20 && pod != nullptr) world.delete_pod(*pod, roll < 16 ? Cause::kDrained : Cause::kDeleted);

@@ -1,108 +1,14 @@
 // An engine that behaves as Argo does: it makes pods before it records them, counts gated pods towards its limit, makes
-// a lost pod again if it never ran, and leaves gated pods behind when a run ends.
+// a lost pod again if it never ran, takes a suspended run's mutex, and leaves gated pods behind when a run ends.
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "core/claims/budgets.h"
 #include "tests/core/planner/simulation/world.h"
 #include "tests/core/planner/test_engine.h"
 
 namespace gangway::simulation {
 namespace {
-
-using Kind = Node::Kind;
-
-class Author {
- public:
-  Author(Dice& dice, Script& script) : dice_(dice), script_(script), run_(script.run) {}
-
-  void write() {
-    maybe(run_.settings, 2, Key::kAdmit, {"run", "reserve"});
-    maybe(run_.settings, 5, Key::kSlots, {"{door: 1}", "{gate: 1}"});
-    maybe(run_.settings, 4, Key::kKeepPlace, {"true"});
-    maybe(run_.settings, 2, Key::kOnEviction, {"fail", "fail", "protect"});
-    maybe(run_.settings, 3, Key::kOnMemberFailure, {"stop", "continue", "continue"});
-    maybe(run_.settings, 4, Key::kMaxRequeues, {"0", "1"});
-    maybe(run_.settings, 4, Key::kStartTimeout, {"20s"});
-    if (dice_.one_in(5)) run_.parallelism = 2 + dice_.below(3);
-    script_.retries = dice_.below(3);
-    add_graph(kRoot, "/", 0);
-  }
-
- private:
-  void maybe(Settings& settings, std::size_t one_in, Key key, const std::vector<std::string>& values) {
-    if (dice_.one_in(one_in)) settings.set(key, values.at(static_cast<std::size_t>(dice_.below(values.size()))));
-  }
-
-  std::shared_ptr<const Template> new_template(const std::string& gang, bool makes_pod) {
-    Template spec{.name = "template"};
-    if (makes_pod) spec.shape.requests = {{"cpu", kOne}};
-    if (!gang.empty()) spec.settings.set(Key::kGang, gang);
-    if (gang == "true") maybe(spec.settings, 3, Key::kGangMin, {"2"});
-    if (gang == "true") maybe(spec.settings, 2, Key::kGangRest, {"skip"});
-    maybe(spec.settings, 8, Key::kSlots, {"{door: 1}", "{gate: 1}"});
-    if (!makes_pod) maybe(spec.settings, 6, Key::kAdmit, {"reserve"});
-    return std::make_shared<const Template>(spec);
-  }
-
-  NodeId add_step(NodeId parent, const std::string& path, const std::shared_ptr<const Template>& spec,
-                  bool conditional) {
-    const NodeId id =
-        run_.add(parent, {.kind = Kind::kStep, .conditional = conditional, .path = path, .name = "step", .spec = spec});
-    if (conditional && dice_.one_in(3)) script_.skipped.insert(id);
-    return id;
-  }
-
-  // A loop over a step, or over a graph of a plain step and then that step.
-  NodeId add_loop(NodeId parent, const std::string& path, const std::string& gang, bool nested) {
-    const NodeId loop = run_.add(parent, {.kind = Kind::kLoop, .path = path, .name = "loop"});
-    if (dice_.one_in(3)) script_.late_loops.insert(loop);
-    const auto work = new_template(gang, true);
-    const auto prepare = new_template("", true);
-    const auto body = new_template("", false);
-    const bool conditional = dice_.one_in(4);
-    for (int index = 0, count = 1 + dice_.below(4); index < count; ++index) {
-      const auto item = fmt::format("{}({})", path, index);
-      if (!nested) {
-        add_step(loop, item, work, conditional);
-        continue;
-      }
-      const NodeId graph = run_.add(loop, {.kind = Kind::kGraph, .path = item, .name = "body", .spec = body});
-      const NodeId first = add_step(graph, item + ".prepare", prepare, false);
-      const NodeId second = add_step(graph, item + ".work", work, conditional);
-      run_[second].after = {first};
-    }
-    return loop;
-  }
-
-  NodeId add_graph(NodeId parent, const std::string& path, int depth) {
-    const NodeId graph =
-        run_.add(parent, {.kind = Kind::kGraph, .path = path, .name = "graph", .spec = new_template("", false)});
-    std::vector<NodeId> previous;
-    for (int group = 0, groups = 1 + dice_.below(3); group < groups; ++group) {
-      const auto stem = fmt::format("{}[{}].", path, group);
-      std::vector<NodeId> layer;
-      const int shape = dice_.below(depth == 0 ? 7 : 6);
-      if (shape == 0) layer = {add_step(graph, stem + "one", new_template("", true), false)};
-      if (shape >= 1 && shape <= 4) layer = {add_loop(graph, stem + "loop", shape == 1 ? "" : "true", shape == 4)};
-      if (shape == 5)
-        layer = {add_step(graph, stem + "lead", new_template("layer", true), false),
-                 add_loop(graph, stem + "loop", "layer", false)};
-      if (shape == 6) layer = {add_graph(graph, stem + "inner", depth + 1)};
-      for (const NodeId id : layer) {
-        run_[id].layer = stem;
-        run_[id].after = previous;
-      }
-      previous = layer;
-    }
-    return graph;
-  }
-
-  Dice& dice_;
-  Script& script_;
-  Run& run_;
-};
 
 // The tree as a reader of the run's status would see it: a late loop has only a stand-in until it starts.
 void copy_node(const Script& script, NodeId id, NodeId parent, Run& into, bool stand_in) {
@@ -133,7 +39,13 @@ void record(World& world, const Script& script) {
   fresh.settings = script.run.settings;
   fresh.parallelism = script.run.parallelism;
   fresh.ledger = stored.ledger;
+  fresh.submitted = stored.submitted;
+  fresh.newcomer = stored.newcomer;
+  fresh.maker = stored.maker;
   fresh.waiting = stored.waiting;
+  fresh.notices = stored.notices;
+  fresh[kRoot].awaited_lock = script.run[kRoot].awaited_lock;
+  fresh[kRoot].held_locks = script.run[kRoot].held_locks;
   fresh.hold = stored.hold;
   fresh.stopping = stored.stopping;
   fresh.ready = script.run.ready;
@@ -152,9 +64,10 @@ class Pass {
       : world_(world), script_(script), run_(script.run), stored_(world.runs.truth.at(run_.ref.name)) {}
 
   bool make() {
-    changed_ = !std::exchange(run_.ready, true);
+    if (!run_.ready && !script_.mutex.empty() && !stored_.stopping && !acquire(kRoot, script_.mutex)) return changed_;
+    changed_ |= !std::exchange(run_.ready, true);
     for (NodeId id = kRoot; id < run_.size(); ++id) {
-      if (run_[id].kind == Kind::kStep) assess(id);
+      if (run_[id].kind == Node::Kind::kStep) assess(id);
     }
     if (stored_.hold == Hold::kOurs) return changed_;
     walk(1);
@@ -167,7 +80,41 @@ class Pass {
     return fmt::format("{}-{}-{}", run_.ref.name, id, script_.attempts[id]);
   }
 
-  void set(NodeId id, Progress progress) { changed_ |= std::exchange(run_[id].progress, progress) != progress; }
+  void set(NodeId id, Progress progress) {
+    changed_ |= std::exchange(run_[id].progress, progress) != progress;
+    if (has_ended(progress)) run_[id].held_locks.clear();
+  }
+
+  [[nodiscard]] bool is_held(const std::pair<std::string, NodeId>& holder) const {
+    const Run& run = world_.scripts.at(holder.first).run;
+    return world_.runs.truth.contains(holder.first) && !run.ended && !run[holder.second].held_locks.empty();
+  }
+
+  bool acquire(NodeId id, const std::string& mutex) {
+    Node& node = run_[id];
+    if (!node.held_locks.empty()) return true;
+    const auto [holder, is_new] = world_.mutexes.try_emplace(run_.ref.ns + "/" + mutex);
+    if (!is_new && is_held(holder->second)) {
+      changed_ |= !std::exchange(node.awaited_lock, Lock{mutex});
+      ++world_.seen["mutex awaited"];
+      return false;
+    }
+    holder->second = {run_.ref.name, id};
+    node.awaited_lock.reset();
+    node.held_locks = {mutex};
+    changed_ = true;
+    return true;
+  }
+
+  [[nodiscard]] bool is_daemon(NodeId id) const { return run_[id].spec && run_[id].spec->daemon; }
+
+  void shut_down(NodeId daemon) {
+    if (has_ended(run_[daemon].progress)) return;
+    ++world_.seen["daemon shut down"];
+    world_.shut_down.insert(script_.last_pod.at(daemon));
+    run_.closed.insert(run_[daemon].instance);
+    set(daemon, Progress::kSucceeded);
+  }
 
   void assess(NodeId id) {
     Node& node = run_[id];
@@ -223,6 +170,7 @@ class Pass {
             .shape = node.spec->shape,
             .role = "role"};
     script_.last_pod[id] = pod.uid;
+    world_.run_of[pod.name] = run_.ref.name;
     pod.origin.engine = &testing::kPlainEngine;
     admit_pod(world_, pod);
     world_.save(world_.pods.truth[node.instance] = std::move(pod));
@@ -230,20 +178,27 @@ class Pass {
 
   void walk(NodeId id) {
     if (has_ended(run_[id].progress)) return;
-    if (run_[id].kind == Kind::kStep) return start(id);
+    if (run_[id].kind == Node::Kind::kStep) return start(id);
+    if (stored_.stopping) run_[id].awaited_lock.reset();
+    if (run_[id].spec && !run_[id].spec->locks.empty() && !stored_.stopping && !acquire(id, run_[id].spec->locks.front()))
+      return set(id, Progress::kPending);
     set(id, Progress::kRunning);
     bool failed = false;
     bool busy = false;
     for (const NodeId child : run_[id].children) {
       const auto is_through = [&](NodeId earlier) {
+        if (is_daemon(earlier)) return script_.daemon_has_run && run_[earlier].progress != Progress::kFailed;
         return has_ended(run_[earlier].progress) && run_[earlier].progress != Progress::kFailed;
       };
-      if (!std::ranges::all_of(run_[child].after, is_through)) continue;
+      if (run_[child].progress == Progress::kNotStarted && !std::ranges::all_of(run_[child].after, is_through)) continue;
       walk(child);
       failed |= run_[child].progress == Progress::kFailed;
-      busy |= !has_ended(run_[child].progress);
+      script_.daemon_has_run |= is_daemon(child) && run_[child].progress == Progress::kRunning;
+      busy |= !has_ended(run_[child].progress) && !(is_daemon(child) && script_.daemon_has_run);
     }
-    if (!busy) set(id, failed ? Progress::kFailed : Progress::kSucceeded);
+    if (busy) return;
+    if (is_daemon(run_[id].children.front())) shut_down(run_[id].children.front());
+    set(id, failed ? Progress::kFailed : Progress::kSucceeded);
   }
 
   World& world_;
@@ -255,16 +210,19 @@ class Pass {
 
 }  // namespace
 
-void submit_random_run(World& world) {
-  const auto name = fmt::format("run{}", world.scripts.size());
+void submit_run(World& world, const std::string& name, const Script* maker, NodeId launcher) {
   Script& script = world.scripts[name];
-  script.run.ref = {"example.com/v1", "Run", "team", name, world.new_uid()};
-  Author(world.dice, script).write();
+  const std::string ns = maker != nullptr ? maker->run.ref.ns : world.choices.one_of(name + " namespace", {"red", "red", "red", "blue"});
+  script.run.ref = {"example.com/v1", "Run", ns, name, world.new_uid()};
+  script.maker = maker != nullptr ? maker->run.ref.name : "";
+  script.launcher = launcher;
+  write_random_run(world, script);
+  script.run.seal();
+  world.run_of[name] = name;
   Run& stored = world.runs.truth[name];
   stored.ref = script.run.ref;
   stored.created = world.now;
-  script.run.seal();
-  if (holds_whole_run(find_budgets(script.run, world.site()))) stored.hold = Hold::kOurs;
+  admit_run(world, script, stored);
   record(world, script);
 }
 

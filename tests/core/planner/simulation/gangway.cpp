@@ -1,7 +1,9 @@
-// Gangway's shell around the planner: the webhook's shortcuts, and writes with the loop's preconditions.
+// What Gangway does to objects: the webhook's decisions, and writes with the loop's preconditions.
 #include <algorithm>
 
 #include "core/claims/assign.h"
+#include "core/claims/key_scopes.h"
+#include "core/claims/maker.h"
 #include "core/model/stored/names.h"
 #include "core/planner/ending.h"
 #include "core/planner/shortcuts.h"
@@ -55,11 +57,15 @@ class Writer {
 
   bool operator()(const action::WriteRun& write) const {
     Run* run = world_.runs.find(run_.name);
-    if (run == nullptr || ((write.ledger || write.held) && run->version != version_)) return false;
+    if (run == nullptr || ((write.ledger || write.held || write.stop) && run->version != version_)) return false;
     // Through the stored form, so that nothing is remembered that would not be in a cluster.
     if (write.ledger) run->ledger = read_ledger(write_ledger(*write.ledger, run_.uid), run_.uid);
     if (write.held) run->hold = *write.held ? Hold::kOurs : Hold::kNone;
+    if (write.stop) run->hold = Hold::kNone;
+    run->stopping |= write.stop;
+    run->newcomer &= !write.heard;
     run->waiting = write.waiting.value_or(run->waiting);
+    run->notices = write.notices.value_or(run->notices);
     world_.runs.publish(run_.name);
     return true;
   }
@@ -67,10 +73,12 @@ class Writer {
   bool operator()(const action::CreateWorkload& create) const {
     const NewWorkload& wanted = create.workload;
     if (world_.workloads.truth.contains(wanted.name)) return false;
-    Workload& made = world_.workloads.truth[wanted.name] = {"team",     wanted.name, world_.new_uid(), "",
+    Workload& made = world_.workloads.truth[wanted.name] = {run_.ns,     wanted.name, world_.new_uid(), "",
                                                             world_.now, wanted.role, {run_.uid}};
+    made.run = shared(run_);
+    world_.run_of[wanted.name] = run_.name;
     write_spec(wanted, made);
-    world_.workloads.publish(wanted.name);
+    world_.save_workload(wanted.name);
     return true;
   }
 
@@ -130,6 +138,14 @@ class Writer {
     return on_pod(action.pod, [&](Pod& pod) { ungate(world_, pod, action.marks); });
   }
 
+  bool operator()(const action::Exempt& exempt) const {
+    return on_pod(exempt.pod, [&](Pod& pod) {
+      pod.exempt = exempt.why;
+      pod.queue_gated = false;
+      ungate(world_, pod, exempt.marks);
+    });
+  }
+
   bool operator()(const action::Pay& pay) const {
     return on_pod(pay.pod, [&](Pod& pod) {
       pod.payment = std::make_shared<const Payment>(pay.payment);
@@ -164,8 +180,13 @@ class Writer {
     return on_pod(skip.pod, [](Pod& pod) { pod.phase = Pod::Phase::kSucceeded; });
   }
 
-  // No engine of the model reads it.
-  bool operator()(const action::Explain& /*explain*/) const { return true; }
+  bool operator()(const action::Explain& explain) const {
+    return on_pod({explain.pod.name, explain.pod.uid, ""}, [&](Pod& pod) {
+      pod.explanation = std::make_shared<const Explanation>(Explanation{explain.message, world_.now});
+      if (explain.message.empty()) pod.explanation.reset();
+    });
+  }
+
   bool operator()(const action::Remove& action) const {
     return on_pod(action.pod, [&](Pod& pod) {
       pod.end_hidden &= !action.force;
@@ -184,7 +205,7 @@ class Writer {
 
   bool operator()(const action::RecordEvent& event) const { return ++world_.seen[event.reason] > 0; }
 
-  // Gang schedulers, waiting nodes and exempt pods are not simulated.
+  // Gang schedulers and waiting nodes are not simulated.
   template <class Other>
   bool operator()(const Other& /*action*/) const {
     throw Violation("an action that nothing asked for");
@@ -209,7 +230,7 @@ class Writer {
     Workload* workload = world_.workloads.find(target.name);
     if (workload == nullptr || workload->uid != target.uid) return false;
     change(*workload);
-    world_.workloads.publish(target.name);
+    world_.save_workload(target.name);
     return true;
   }
 
@@ -223,6 +244,30 @@ const Run* cached_run(World& world, const std::string& name) {
 }
 
 }  // namespace
+
+bool carry_out(World& world, const RunRef& run, const std::string& version, const Action& action) {
+  return std::visit(Writer(world, run, version), action);
+}
+
+void admit_run(World& world, const Script& script, Run& run) {
+  Resources lent;
+  if (!script.maker.empty()) {
+    ++world.seen["child run"];
+    const Run& parent = world.scripts.at(script.maker).run;
+    Maker maker{parent.ref.uid};
+    const Budgets budgets = find_budgets(parent, world.site());
+    for (const Claim* claim : budgets_around(budgets, script.launcher)) {
+      const auto& budget = std::get<Budget>(claim->demand);
+      for (const auto& slot : budget.slots) maker.slots.try_emplace(slot.first, parent[budget.scope].path);
+      add(lent, budget.slots);
+    }
+    run.maker = write_maker(maker);
+  }
+  const Budgets budgets = find_budgets(script.run, world.site(), lent);
+  run.submitted = world.now;
+  run.newcomer = has_run_key(script.run, budgets);
+  if (run.newcomer || holds_whole_run(budgets)) run.hold = Hold::kOurs;
+}
 
 void admit_pod(World& world, Pod& pod) {
   pod.managed = pod.gated = pod.queue_gated = true;
@@ -266,66 +311,6 @@ void report_end(World& world, Pod& pod, Pod::Phase phase) {
   pod.ended_at = world.now;
   if (pod.end_hidden) world.hidden.insert(pod.uid);
   world.save(pod);
-}
-
-Plan Gangway::plan_for(const std::string& run_name) {
-  run_ = world_.scripts.at(run_name).run.ref;
-  Snapshot snapshot{world_.site(), world_.queues, cached_run(world_, run_name)};
-  snapshot.gone = snapshot.run == nullptr && !world_.runs.truth.contains(run_name);
-  run_version_ = snapshot.run != nullptr ? snapshot.run->version : "";
-  for (const auto& [name, pod] : world_.pods.cache) {
-    if (pod.origin.run->uid != run_.uid) continue;
-    snapshot.pods.push_back(&pod);
-    if (const Workload* own = pod.group.empty() ? workload_of(world_.workloads.cache, pod) : nullptr)
-      snapshot.workloads.push_back(own);
-  }
-  const std::string tag = run_tag(run_.uid);
-  for (const auto& [name, workload] : world_.workloads.cache) {
-    if (tag_in(name) == tag) snapshot.workloads.push_back(&workload);
-  }
-  Plan made = plan(snapshot, world_.now);
-  check_reasons(snapshot, made);
-  return made;
-}
-
-void Gangway::move() {
-  if (actions_.empty()) {
-    if (!world_.runs.has_caught_up() || !world_.pods.has_caught_up() || !world_.workloads.has_caught_up()) return;
-    const auto made =
-        plan_for(std::next(world_.scripts.begin(), world_.dice.below(world_.scripts.size()))->first).actions;
-    actions_.assign(made.begin(), made.end());
-    return;
-  }
-  // Only the write to the run has its turn; the others race.
-  const auto* write = std::get_if<action::WriteRun>(&actions_.front());
-  const bool others_depend_on_it = write != nullptr && write->ledger;
-  const auto next = actions_.begin() + (write != nullptr ? 0 : world_.dice.below(actions_.size()));
-  const Action action = *next;
-  actions_.erase(next);
-  if (!std::visit(Writer(world_, run_, run_version_), action)) {
-    if (others_depend_on_it) actions_.clear();
-    return;
-  }
-  ++world_.seen["action " + std::to_string(action.index())];
-  if (write != nullptr) {
-    world_.runs.expect();
-  } else if (action.index() >= Action(action::Enqueue()).index()) {
-    world_.pods.expect();
-  } else {
-    world_.workloads.expect();
-  }
-}
-
-void Gangway::restart() {
-  actions_.clear();
-  world_.runs.deliver(SIZE_MAX);
-  world_.pods.deliver(SIZE_MAX);
-  world_.workloads.deliver(SIZE_MAX);
-}
-
-bool Gangway::is_idle() {
-  restart();
-  return std::ranges::all_of(world_.scripts, [&](const auto& entry) { return plan_for(entry.first).actions.empty(); });
 }
 
 }  // namespace gangway::simulation

@@ -38,16 +38,34 @@ std::vector<NodeId> gang_of(const Script& script, NodeId step) {
   return members;
 }
 
-// The step's run, if the step is inside a scope that asks for this slot.
-std::string slot_user(const Script& script, NodeId step, std::string_view slot) {
-  const Run& run = script.run;
+bool asks_for_slot(const Run& run, NodeId step, std::string_view slot) {
   const Setting* own = run.settings.find(Key::kSlots);
   const Setting* admit = run.settings.find(Key::kAdmit);
-  if (slot == mark::kRunSlot) return admit != nullptr && admit->value == "run" ? run.ref.name : "";
-  bool uses = own != nullptr && own->value == fmt::format("{{{}: 1}}", slot);
+  if (slot == mark::kRunSlot) return admit != nullptr && admit->value == "run";
+  bool asks = own != nullptr && own->value == fmt::format("{{{}: 1}}", slot);
   for (NodeId id = step; id != kRoot; id = run[id].parent)
-    uses |= own_setting(run[id], Key::kSlots) == fmt::format("{{{}: 1}}", slot);
-  return uses ? run.ref.name : "";
+    asks |= own_setting(run[id], Key::kSlots) == fmt::format("{{{}: 1}}", slot);
+  return asks;
+}
+
+// The step's run, if the step is inside a scope that asks for this slot. A child counts as its maker, if that asks too.
+std::string slot_user(const World& world, const Script& script, NodeId step, std::string_view slot) {
+  if (!asks_for_slot(script.run, step, slot)) return "";
+  const bool borrows = !script.maker.empty() && asks_for_slot(world.scripts.at(script.maker).run, script.launcher, slot);
+  return borrows ? script.maker : script.run.ref.name;
+}
+
+// The scope in which the step works under its run's key, or else under a template's. Empty if there is none.
+std::string key_user(const World& world, const Script& script, NodeId step, bool of_run) {
+  const Run& run = script.run;
+  std::string user = of_run && run.settings.find(Key::kConcurrencyKey) != nullptr ? run.ref.name : "";
+  for (NodeId id = step; id != kRoot && !of_run; id = run[id].parent) {
+    // The items of a loop can share a key for the sake of their gang, so a loop counts once.
+    if (!own_setting(run[id], Key::kConcurrencyKey).empty()) user = run.ref.name + run[id].path.substr(0, run[id].path.find('('));
+  }
+  if (user.empty() || script.maker.empty()) return user;
+  const std::string maker = key_user(world, world.scripts.at(script.maker), script.launcher, of_run);
+  return maker.empty() ? user : maker;
 }
 
 // All are told one size, and each a rank of its own below that, which never changes.
@@ -76,7 +94,7 @@ const Workload* payer_of(World& world, const Pod& pod) {
 }  // namespace
 
 void check_ungating(World& world, const Pod& pod) {
-  if (!world.runs.truth.contains(pod.origin.run->name)) return;
+  if (!world.runs.truth.contains(pod.origin.run->name) || pod.exempt) return;
   const Workload* payer = payer_of(world, pod);
   if (payer == nullptr || !payer->reserved || payer->finished) throw Violation("early start of " + pod.name);
 
@@ -109,12 +127,19 @@ void check_end_of_step(World& world, const std::string& pod_uid, Progress progre
 void check_always(World& world) {
   std::map<const Workload*, Amount> spent;
   std::map<std::string, std::set<std::string>> slot_users;
+  std::map<std::pair<std::string, bool>, std::string> key_users;
   for (const auto& [name, pod] : world.pods.truth) {
     const Run* run = world.runs.find(pod.origin.run->name);
-    if (run == nullptr || (!may_run(pod) && !has_containers(pod))) continue;
+    if (run == nullptr || pod.exempt || (!may_run(pod) && !has_containers(pod))) continue;
     const Script& script = world.scripts.at(run->ref.name);
+    const NodeId step = script.run.find(pod.origin.path);
+    for (const bool of_run : {true, false}) {
+      const std::string user = key_user(world, script, step, of_run);
+      const std::string& first = user.empty() ? user : key_users.try_emplace({run->ref.ns, of_run}, user).first->second;
+      if (first != user) throw Violation(fmt::format("two work under one key: {} and {}", first, user));
+    }
     for (const auto& [slot, amount] : world.quota) {
-      if (auto user = slot_user(script, script.run.find(pod.origin.path), slot); !user.empty())
+      if (auto user = slot_user(world, script, step, slot); !user.empty())
         slot_users[slot].insert(std::move(user));
     }
     if (!may_run(pod)) continue;
@@ -148,8 +173,8 @@ void check_reasons(const Snapshot& snapshot, const Plan& plan) {
 
 std::string find_leak(World& world) {
   for (const auto& [name, run] : world.runs.truth) {
-    if (!run.ended) return fmt::format("{} has not ended: {}", name, run.waiting);
-    if (!run.waiting.empty() || run.hold != Hold::kNone) return name + " still has our marks";
+    if (!run.ended) return name + " has not ended";
+    if (!run.waiting.empty() || run.newcomer || run.hold != Hold::kNone) return name + " still has our marks";
   }
   for (const auto& [name, pod] : world.pods.truth) {
     if (pod.gated || pod.queue_gated || pod.terminating || pod.finalizer || pod.queue_finalizer)
@@ -158,7 +183,7 @@ std::string find_leak(World& world) {
   for (const auto& [name, workload] : world.workloads.truth) {
     if (!workload.finished) return name + " is not finished";
   }
-  return "";
+  return world.leases.empty() ? "" : "a Lease is left";
 }
 
 }  // namespace gangway::simulation

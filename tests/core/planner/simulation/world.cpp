@@ -3,12 +3,39 @@
 #include "core/model/stored/names.h"
 
 namespace gangway::simulation {
+namespace {
 
-World::World(std::uint32_t seed)
-    : dice(seed), quota{{"cpu", 5 * kOne}, {std::string(mark::kRunSlot), 2 * kOne}, {"door", kOne}, {"gate", kOne}} {
+Resources in_flavor(const Resources& amounts) {
+  Resources result;
+  for (const auto& [name, amount] : amounts) result.emplace(flavored("default", name), amount);
+  return result;
+}
+
+}  // namespace
+
+World::World(Choices its_choices, std::uint32_t schedule)
+    : choices(std::move(its_choices)), dice(schedule), quota{{"cpu", kCpus * kOne}, {std::string(mark::kRunSlot), 2 * kOne}, {"door", kOne}, {"gate", kOne}} {
   config.allow = {"skip", "protect", "keep-place"};
-  queues.local["team/default"] = queues.local["team/other"] = {"all"};
-  queues.cluster["all"] = {.nominal = quota, .most = quota};
+  const std::string other = choices.whether("a second ClusterQueue", 3) ? "second" : "first";
+  for (const std::string ns_name : {"red", "blue"}) {
+    queues.local[ns_name + "/default"] = queues.local[ns_name + "/slots"] = {"first"};
+    queues.local[ns_name + "/other"] = {other};
+  }
+  for (const std::string& name : std::set<std::string>{"first", other}) {
+    const std::vector<std::string> orders{"step", "fair", "oldest", "shortest"};
+    LineTerms terms;
+    if (const auto order = choices.maybe(name + " queue's order", 2, {orders.begin() + 1, orders.end()}); !order.empty())
+      terms.order = static_cast<Order>(std::ranges::find(orders, order) - orders.begin());
+    if (choices.whether(name + " queue's starvation limit", 3)) terms.starvation_limit = std::chrono::seconds(2);
+    queues.cluster[name] = {.nominal = quota, .most = quota, .groups = {{{{"default", quota}}}}, .line = terms, .by_flavor = in_flavor(quota)};
+    queues.has_lines |= terms.has_line();
+  }
+}
+
+void World::save_workload(const std::string& name) {
+  if (Workload* workload = workloads.find(name))
+    workload->held = workload->reserved && !workload->finished ? in_flavor(workload->total()) : Resources();
+  workloads.publish(name);
 }
 
 std::vector<Pod*> World::pods_where(const std::function<bool(const Pod&)>& holds) {

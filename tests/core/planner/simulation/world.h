@@ -1,5 +1,5 @@
-// A cluster in miniature for the planner's property test: an engine, Kueue, a kubelet and Gangway's caches, each moving
-// one small step at a time, in an order that a seed chooses.
+// A cluster in miniature for the property test of the planner and the Coordinator. Several runs share queues, slots, keys
+// and mutexes, while an engine, Kueue, a kubelet and Gangway each move one small step at a time, in a random order.
 #pragma once
 
 #include <cstdint>
@@ -12,12 +12,15 @@
 #include <string>
 #include <vector>
 
+#include "core/coordinator/protocol.h"
 #include "core/model/run/run.h"
+#include "tests/core/planner/simulation/choices.h"
 #include "core/planner/plan.h"
 
 namespace gangway::simulation {
 
-inline constexpr std::string_view kQueue = "default";
+// In each ClusterQueue. Every step asks for one.
+inline constexpr std::size_t kCpus = 5;
 
 class Dice {
  public:
@@ -42,6 +45,9 @@ class Store {
   std::map<std::string, Object> truth;
   std::map<std::string, Object> cache;
 
+  // Is told each name that has changed in `cache`.
+  std::function<void(const std::string&)> on_delivery;
+
   // After every change to `truth`.
   void publish(const std::string& name) {
     const auto found = truth.find(name);
@@ -55,6 +61,7 @@ class Store {
       cache.erase(log_.front().first);
       if (auto& object = log_.front().second) cache.emplace(log_.front().first, std::move(*object));
       owed_ -= owed_ > 0 ? 1 : 0;
+      on_delivery(log_.front().first);
     }
   }
 
@@ -83,15 +90,27 @@ struct Script {
   // What each member of an elastic gang was first told.
   std::map<NodeId, Labels> told;
   int retries = 0;
+  // The engine's mutex on the run as a whole, if it has one.
+  std::string mutex;
+  // The run that has started it, and the step there that waits for it.
+  std::string maker;
+  NodeId launcher = kNoNode;
+  bool has_daemon = false;
+  bool daemon_has_run = false;
+  std::size_t widest_gang = 0;
+
+  [[nodiscard]] std::string child() const { return run.ref.name + "-child"; }
 };
 
 struct World {
-  explicit World(std::uint32_t seed);
+  // `its_choices` decide what there is, and `schedule` the order in which things happen.
+  World(Choices its_choices, std::uint32_t schedule);
 
+  Choices choices;
   Dice dice;
-  Time now;
-  // While this lasts, pods fail and things are deleted, preempted and paused.
-  bool stormy = true;
+  Time now{std::chrono::hours(1)};
+  // While this lasts, pods and requests fail.
+  bool stormy = false;
   Config config;
   Namespace ns{.mode = Mode::kOn};
   Queues queues;
@@ -99,7 +118,14 @@ struct World {
   Store<Run> runs;
   Store<Pod> pods;
   Store<Workload> workloads;
+  std::map<keys::KeyId, keys::Lease> leases;
   std::map<std::string, Script> scripts;
+  // The run that each pod or Workload is or was for, by name.
+  std::map<std::string, std::string> run_of;
+  // The run and the node that hold each of the engine's mutexes, by "<namespace>/<mutex>".
+  std::map<std::string, std::pair<std::string, NodeId>> mutexes;
+  // The UIDs of the daemons' pods that the engine has shut down.
+  std::set<std::string> shut_down;
   // How many pods have been enqueued in each pod group.
   std::map<std::string, int> ever_joined;
   // The UIDs of pods whose work was cut short, and of those among them whose end the hook has hidden.
@@ -114,39 +140,37 @@ struct World {
   void delete_pod(Pod& pod, Cause cause = Cause::kDeleted);
   // Publishes a change to a pod, which may let its deletion finish.
   void save(Pod& pod);
+  // Publishes a change to a Workload, or its deletion.
+  void save_workload(const std::string& name);
+  [[nodiscard]] int writes() const { return runs.writes() + pods.writes() + workloads.writes(); }
+  [[nodiscard]] const std::string& cluster_queue_of(const Workload& workload) const {
+    return queues.find_local(workload.ns, workload.queue)->cluster_queue;
+  }
 
  private:
   int uids_ = 0;
 };
 
-// engine.cpp
-void submit_random_run(World& world);
+// author.cpp
+void write_random_run(World& world, Script& script);
+
+// engine.cpp. `maker` is the run whose step `launcher` starts this one.
+void submit_run(World& world, const std::string& name, const Script* maker = nullptr, NodeId launcher = kNoNode);
 void move_engine(World& world, const std::string& run_name);
 
 // cluster.cpp
 void move_kueue(World& world);
 void move_kubelet(World& world);
 void collect_garbage(World& world);
-void disturb(World& world);
+// What can go wrong, apart from a pod's failure.
+inline const std::vector<std::string> kDisturbances{"evictions", "deleted pods", "pauses", "edits and stops"};
+void disturb(World& world, const std::set<std::string>& allowed);
 const Workload* workload_of(const std::map<std::string, Workload>& workloads, const Pod& pod);
 
 // gangway.cpp
-class Gangway {
- public:
-  explicit Gangway(World& world) : world_(world) {}
-  // Carries out one action of the last plan, or makes a new plan.
-  void move();
-  void restart();
-  // Whether no run's plan has anything to do.
-  bool is_idle();
-
- private:
-  Plan plan_for(const std::string& run_name);
-  World& world_;
-  RunRef run_;
-  std::string run_version_;
-  std::deque<Action> actions_;
-};
+// False where the API server would refuse. `version` is that of the run when it was planned.
+bool carry_out(World& world, const RunRef& run, const std::string& version, const Action& action);
+void admit_run(World& world, const Script& script, Run& run);
 void admit_pod(World& world, Pod& pod);
 void ungate_with_kueue(World& world, Pod& pod);
 // The kubelet's last write, through the hook.
