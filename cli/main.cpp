@@ -17,8 +17,8 @@
 #include "core/base/spelling.h"
 #include "core/base/text.h"
 #include "core/model/settings/settings.h"
-#include "core/model/settings/values.h"
 #include "core/model/settings/table.h"
+#include "core/model/settings/values.h"
 #include "server/serve.h"
 
 namespace gangway::cli {

@@ -18,7 +18,7 @@ inline constexpr int kMostTries = 20;
 // The views last as long as the Session.
 struct Objects {
   std::vector<JsonView> items;
-  // Otherwise there are no items, and no failure.
+  // False if the cluster does not serve the kind. There are then no items, and no failure.
   bool served = true;
   // Why they could not be read.
   std::string failure;

@@ -32,7 +32,7 @@ using Row = std::vector<Cell>;
 // Columns as kubectl lays them out.
 std::string table(std::span<const std::string_view> headings, std::span<const Row> rows, const Style& style);
 
-// Its severity, place and code; then its message; then its fix.
+// The finding's severity, place and code; then its message; then its fix.
 std::string show_finding(const Finding& finding, const Style& style);
 
 // "1 pod", "2 pods"

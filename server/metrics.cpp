@@ -160,7 +160,8 @@ void Metrics::conflicted(std::string_view reason) {
 void Metrics::spent(std::string_view ns, std::string_view queue, const Cost& cost) {
   for (const auto& [family, amounts] : {std::tie(families_->held, cost.held), std::tie(families_->lost, cost.lost)}) {
     for (const auto& [resource, amount] : amounts) {
-      Counter& series = family.Add({{"namespace", std::string(ns)}, {"queue", std::string(queue)}, {"resource", resource}});
+      Counter& series =
+          family.Add({{"namespace", std::string(ns)}, {"queue", std::string(queue)}, {"resource", resource}});
       series.Increment(amount);
       families_->usage_grown_at[{&family, &series}] = families_->now;
     }

@@ -41,7 +41,7 @@ std::variant<HttpResponse, Handoff> ReviewRoutes::take(ReviewThread thread, cons
     if (answer.status != 200) return HttpResponse{.status = answer.status, .body = std::move(answer.body)};
     return HttpResponse{200, "application/json", std::move(answer.body)};
   } catch (const std::exception& error) {
-    // That leaves it to the hook's failurePolicy.
+    // An error status leaves the decision to the hook's failurePolicy.
     count("error");
     return internal_error(call.request, error);
   }

@@ -62,7 +62,7 @@ bool is_assistant(JsonView pod) { return controller_of(pod)["kind"].str() == "St
 std::optional<PodAdditions> nodes_for_assistant(const ReviewRequest& request, const CacheReader& reader) {
   const auto origin = origin_of(request.object);
   if (!origin || !origin->helper) return std::nullopt;
-  // It has the name of its run, but not the UID.
+  // The pod has the name of its run, but not the UID.
   const auto run = reader.briefly(
       [&](const Cache& cache) { return cache.share_run(request.ns, origin->run->kind, origin->run->name); });
   if (!run) return std::nullopt;

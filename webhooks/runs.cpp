@@ -61,8 +61,7 @@ Verdict admit_run(const ReviewRequest& request, const Engine& engine, const Cach
   const bool must_wait = (has_key || holds_whole_run(budgets)) && !run.ended && !run.stopping && !run.managed_elsewhere;
   json changes = must_wait && (run.hold != Hold::kAuthors || run.foreign_hold) ? hold(run, engine) : json::object();
   // A resubmitted run comes with a copy of its original's annotations.
-  for (const auto key : mark::kWith<mark::kNotCopied>)
-    changes["metadata"]["annotations"][key] = nullptr;
+  for (const auto key : mark::kWith<mark::kNotCopied>) changes["metadata"]["annotations"][key] = nullptr;
   changes["metadata"]["annotations"][mark::kMaker] = run.maker.empty() ? json() : json(run.maker);
   changes["metadata"]["annotations"][mark::kSubmitted] = format_micro_time(time_of_submission(request, reader));
   if (has_key || run.newcomer) changes["metadata"]["labels"][mark::kNewcomer] = has_key ? json("true") : json();

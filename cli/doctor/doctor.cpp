@@ -82,7 +82,7 @@ Resources probe_size(const LimitRange& limits) {
   return size;
 }
 
-// It passes the restricted Pod Security level, and a ResourceQuota that insists on requests and limits.
+// The pod passes the restricted Pod Security level, and a ResourceQuota that insists on requests and limits.
 Trial try_pod(Session& session, const std::string& ns, std::string_view metadata, const Resources& size) {
   const auto pod =
       fmt::format(R"({{"apiVersion": "v1", "kind": "Pod", "metadata": {{"generateName": "gangway-doctor-", {}}},
@@ -110,7 +110,7 @@ void gather_probes(Session& session, Facts& facts) {
     if (const Namespace& ns = *cache.find_namespace(name); ns.mode == Mode::kOff || ns.terminating) continue;
     const Resources size = probe_size(cache.site(name).limits);
     Probe probe{name, try_pod(session, name, kStep, size), try_pod(session, name, kPlain, size)};
-    // Its deletion may have begun since it was listed.
+    // The namespace's deletion may have begun since it was listed.
     if (probe.plain.refusal.ends_with("because it is being terminated")) continue;
     facts.probes.push_back(std::move(probe));
   }

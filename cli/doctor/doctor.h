@@ -32,7 +32,7 @@ struct Facts {
   // The bindings of Gangway's ValidatingAdmissionPolicy.
   Objects policy_bindings;
   Objects deployments;
-  // Those that Kueue's Deployment mounts.
+  // The ConfigMaps that Kueue's Deployment mounts.
   Objects kueue_config;
   Objects admission_checks;
   Objects provisioning_configs;
@@ -51,7 +51,7 @@ struct Facts {
   // Such as "patch pods".
   std::vector<std::string> denied;
   std::string access_failure;
-  // Those that have opted in, with either value, and are not being deleted.
+  // The namespaces that have opted in, with either value, and are not being deleted.
   std::vector<std::string> namespaces;
   std::vector<Probe> probes;
   std::vector<JobKind> served_jobs;
@@ -77,7 +77,7 @@ Program find_program(const Objects& deployments, std::string_view image_name);
 using Names = std::set<std::string, std::less<>>;
 
 bool serves(const ClusterView& cluster, std::string_view kind);
-// Those behind the LocalQueues of Facts::namespaces.
+// The ClusterQueues behind the LocalQueues of Facts::namespaces.
 Names cluster_queues_in_use(const Facts& facts);
 std::vector<JsonView> in_checked_namespaces(const Objects& objects, const Facts& facts);
 // The resources that are known to be slots: from the administrator's settings, and from the slots that exist.

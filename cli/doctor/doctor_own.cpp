@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 constexpr Duration kExpiryNotice = std::chrono::days(14);
 // A run and its first pod are listed at different moments.
 constexpr Duration kYoung = 10s;
-// It is renewed every two seconds. The rest allows for the caller's clock.
+// The Lease is renewed every two seconds. The rest allows for the caller's clock.
 constexpr Duration kStaleLease = 2min;
 constexpr std::string_view kReinstall = "install the chart again with `helm upgrade --install`";
 

@@ -6,8 +6,8 @@
 
 #include "cli/doctor/doctor.h"
 #include "cli/doctor/doctor_configs.h"
-#include "core/model/stored/names.h"
 #include "core/model/settings/table.h"
+#include "core/model/stored/names.h"
 
 namespace gangway::cli {
 namespace {

@@ -118,7 +118,7 @@ class Release {
         announce("abandoned pod", object, "deleted");
       return;
     }
-    // Its kubelet waits for an end that was never stored.
+    // The pod's kubelet waits for an end that was never stored.
     if (pod.end_hidden) {
       if (send(pods_, object, kube::remove_at_once(path_of(pods_, object), pod.uid)))
         announce("stopped pod", object, "deleted");
@@ -212,7 +212,8 @@ class Release {
     }
   }
 
-  // They are in Gangway's namespace. Without Gangway they hold nothing up, so a team that may not see them goes on.
+  // The Leases are in Gangway's namespace. Without Gangway they hold nothing up, so a team that may not see them goes
+  // on.
   void delete_leases() {
     const kube::Resource leases{"coordination.k8s.io", "v1", "leases"};
     const std::string of = session_.ns().empty() ? "" : "=" + session_.ns();

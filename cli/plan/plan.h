@@ -17,7 +17,7 @@ struct Planned {
   RunPeak peak;
 };
 
-// Its template could not be read, so not even whether it makes pods is known.
+// The step's template could not be read, so not even whether the step makes pods is known.
 inline bool is_unread(const Part& part) { return part.admission == Part::Admission::kNone && part.requests_are_open; }
 
 std::string run_as_text(const Planned& plan, const Style& style);

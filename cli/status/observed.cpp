@@ -10,7 +10,7 @@ namespace gangway::cli {
 namespace {
 
 void take_in(const Source& source, JsonView object, const Cache& cache, Observation& observation) {
-  // It is judged as it was submitted.
+  // The run is judged as it was submitted, without its status.
   auto fresh = nlohmann::json::parse(object.dump());
   fresh.erase("status");
   fresh["apiVersion"] = fmt::format("{}/{}", source.api.group, source.api.version);

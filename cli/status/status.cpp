@@ -27,7 +27,8 @@ std::vector<Wait> waits_to_show(const ClusterView& cluster, const Run& run, std:
     const auto* line = std::get_if<wait::AsWritten>(&wait.why);
     return line != nullptr && line->is_for_key;
   };
-  const bool misses_key = std::ranges::any_of(written, is_for_key) && std::ranges::count(own, Reason::kKey, reason_of) == 0;
+  const bool misses_key =
+      std::ranges::any_of(written, is_for_key) && std::ranges::count(own, Reason::kKey, reason_of) == 0;
   if (cluster.knows_queues() && cluster.knows_settings() && !misses_key) return own;
   if (!written.empty()) return written;
   std::erase_if(

@@ -16,7 +16,7 @@ struct Subject {
   const std::vector<Mention>& mentions;
   const Run& run;
   const Outline& outline;
-  // The same mentions, by their path up to its last index.
+  // The entries of `mentions`, each by its path up to the last index.
   std::multimap<std::string_view, const Mention*> mentions_by_holder;
 
   // The field from which `node` has this setting. If that is in no part of the manifest, the node's template.

@@ -133,14 +133,15 @@ class Outliner {
     return part;
   }
 
-  // The same for nodes of one graph that are shown as one.
+  // A text that is equal for the nodes of one graph that are shown as one.
   [[nodiscard]] std::string likeness(const Part& part) const {
     const Node& node = run_[part.node];
     const Node& called = run_[node.parent].kind == Node::Kind::kLoop ? run_[node.parent] : node;
     const int size = part.gang < 0 ? 0 : outline_.gangs[static_cast<std::size_t>(part.gang)].size.value_or(-1);
     return fmt::format("{} {} {} {} {} {} {} {} {} {}", called.layer, node.name, node.spec ? node.spec->name : "",
                        static_cast<int>(part.admission), part.policy.queue, part.policy.priority_class,
-                       part.policy.problem ? part.policy.problem->text() : "", size, requests_key(part.requests), part.requests_are_open);
+                       part.policy.problem ? part.policy.problem->text() : "", size, requests_key(part.requests),
+                       part.requests_are_open);
   }
 
   // `graphs` are all the nodes that `parent` stands for.

@@ -40,7 +40,7 @@ struct BudgetOutline {
   Resources need;
   // A reservation of the peak, where not all of that is known.
   bool need_is_open = false;
-  // It is held until all of these have ended.
+  // The budget is held until all of these nodes have ended.
   std::vector<NodeId> covers;
 };
 
@@ -56,7 +56,7 @@ struct Part {
   int depth = 0;
   // nullopt if only the run will tell.
   std::optional<int> count = 0;
-  // It may ask for more than `requests`: a value is known only at run time, or its template could not be read.
+  // The step may ask for more than `requests`: a value is known only at run time, or its template could not be read.
   bool requests_are_open = false;
 
   // The rest is for steps.
@@ -76,7 +76,7 @@ struct Part {
 
 struct KeyOutline {
   NodeId scope = kRoot;
-  // Its text is empty if only the run will tell.
+  // The key's text is empty if only the run will tell.
   ConcurrencyKey key;
 };
 
@@ -96,7 +96,7 @@ Outline outline_of(const Run& run, const Site& site);
 // The most that a whole run asks for at once. No check needs it, so a submission does not pay for it.
 struct RunPeak {
   Resources requests;
-  // It may ask for more: a loop of unknown length counts for one item, and what else is not known for nothing.
+  // The run may ask for more: a loop of unknown length counts for one item, and what else is not known for nothing.
   bool is_open = false;
 };
 

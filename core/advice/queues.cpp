@@ -104,8 +104,8 @@ class QueueCheck {
       const auto why = budget.is_reservation() ? objection_to(subject_.run, claim, site) : std::nullopt;
       if (!why) continue;
       found_.push_back({Severity::kError, "cannot-reserve",
-                        subject_.path_of(claim.policy.requests ? Key::kRequests : Key::kAdmit, budget.scope),
-                        why->what, why->fix});
+                        subject_.path_of(claim.policy.requests ? Key::kRequests : Key::kAdmit, budget.scope), why->what,
+                        why->fix});
     }
   }
 

@@ -5,8 +5,8 @@
 
 #include "core/advice/checks.h"
 #include "core/base/spelling.h"
-#include "core/model/stored/marks.h"
 #include "core/model/settings/table.h"
+#include "core/model/stored/marks.h"
 
 namespace gangway {
 namespace {
@@ -91,7 +91,8 @@ void check_problem(const Subject& subject, NodeId node, const Problem& problem, 
   Finding finding = finding_for(subject, node, problem);
   const auto same = std::ranges::find_if(found, [&](const Finding& other) {
     // check_mentions has reported a bad value where it is written, unless a variable hides it.
-    if (problem.kind == Problem::Kind::kBadValue) return other.message == problem.what || other.message == finding.message;
+    if (problem.kind == Problem::Kind::kBadValue)
+      return other.message == problem.what || other.message == finding.message;
     return other.message == finding.message &&
            (finding.path.starts_with(other.path) || other.path.starts_with(finding.path));
   });

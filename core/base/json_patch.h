@@ -29,7 +29,7 @@ class JsonPatch {
   // Adds the operations that have the effect of the RFC 7386 merge patch `changes` on `current`, the value at
   // `pointer`. What is already so is left out.
   void merge(JsonView current, const nlohmann::json& changes, const std::string& pointer = "");
-  // The same, for the fields of a map.
+  // As merge(), for the fields of a map.
   void merge_fields(JsonView current, const Fields& changes, const std::string& pointer);
 
   [[nodiscard]] bool empty() const { return operations_.empty(); }

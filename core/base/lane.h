@@ -18,7 +18,7 @@ class Lane {
  public:
   // With kLow, its threads give way to the others of this process.
   enum class Priority : std::uint8_t { kNormal, kLow };
-  // It must not throw.
+  // A job must not throw.
   using Job = std::function<void()>;
 
   explicit Lane(Priority priority);

@@ -31,7 +31,7 @@ Duration length_of_union(std::vector<TimeSpan> spans);
 
 // Go's syntax, such as 20s, 1h30m or 1.5h.
 std::optional<Duration> parse_duration(std::string_view text);
-// The same, and it may begin with whole days: 7d, 1d12h.
+// As parse_duration, but the text may begin with whole days: 7d, 1d12h.
 std::optional<Duration> parse_age(std::string_view text);
 // The two largest units, as kubectl shows ages: 45s, 3m20s, 2h5m, 3d4h.
 std::string format_duration(Duration duration);

@@ -51,7 +51,7 @@ class Cache final : public Library {
   void configure(Config config);
   void set_schedulers(std::map<Placement, std::string> schedulers);
   void set_most_pod_sets(std::optional<std::size_t> most);
-  // It is fed from a few files, so what it lacks may well exist.
+  // The cache is fed from a few files, so what it lacks may well exist.
   void set_partial() { partial_ = true; }
   // Calls `work` on another thread, in the turn of the namespace, and then `then` on the cache's.
   using Background = std::function<void(const std::string& ns, std::function<void()> work, std::function<void()> then)>;
@@ -87,8 +87,8 @@ class Cache final : public Library {
   // The Workload of the pod's group, or the pod's own.
   [[nodiscard]] const Workload* workload_of(const Pod& pod) const;
   [[nodiscard]] const Workload* find_workload(std::string_view ns, std::string_view name) const;
-  // The Workloads of single steps that Kueue's finalizer keeps, though their pods are gone. Only for the thread that makes the
-  // changes.
+  // The Workloads of single steps that Kueue's finalizer keeps, though their pods are gone. Only for the thread that
+  // makes the changes.
   [[nodiscard]] std::vector<const Workload*> orphaned_workloads() const;
   // How many pods of a group are Pod::present, and how many Pod::started.
   struct GroupCount {
@@ -141,7 +141,7 @@ class Cache final : public Library {
     std::map<std::string, Document> parts;
     std::set<const Pod*> pods;
     std::set<std::string> workloads;
-    // Its Workloads for slots.
+    // The run's Workloads for slots.
     std::set<const Workload*> slots;
     // The run that started it, and those that it has started.
     RunKey maker;

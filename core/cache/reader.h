@@ -12,7 +12,7 @@ namespace gangway {
 // The runs that the calling thread has time for. core/model/run/limits.h says which are small.
 enum class RunSize : std::uint8_t { kSmall, kAny };
 
-// It takes the read lock for each call, so its user must not hold that.
+// A CacheReader takes the read lock for each call, so its user must not hold that.
 class CacheReader final : public Library {
  public:
   CacheReader(const Cache& cache, RunSize size) : cache_(cache), size_(size) {}

@@ -6,7 +6,7 @@
 #include "core/claims/antichain.h"
 
 #include <boost/graph/compressed_sparse_row_graph.hpp>
-// It needs the graph's own functions to be declared first.
+// The algorithm's header needs the graph's own functions to be declared first.
 #include <boost/graph/boykov_kolmogorov_max_flow.hpp>
 #include <boost/integer/common_factor_rt.hpp>
 #include <boost/range/iterator_range.hpp>
@@ -152,7 +152,8 @@ Amount AntichainMemo::heaviest(std::span<const WeightedTask> tasks) {
   std::vector<std::size_t> words;
   for (const WeightedTask& task : tasks) {
     const Amount units = task.weight / unit;
-    words.insert(words.end(), {static_cast<std::size_t>(units), static_cast<std::size_t>(units >> 64), task.lingers, task.after.size()});
+    words.insert(words.end(), {static_cast<std::size_t>(units), static_cast<std::size_t>(units >> 64), task.lingers,
+                               task.after.size()});
     words.insert(words.end(), task.after.begin(), task.after.end());
   }
   const std::size_t key =

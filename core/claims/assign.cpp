@@ -110,8 +110,9 @@ void join(Claim& gang, const Claim& newcomer) {
   if (!step.pod->live() || gang.policy.problem) return;
   const auto compare = [&](Key key, const auto& ours, const auto& theirs) {
     if (ours == theirs) return;
-    gang.policy.problem =
-        {Problem::Kind::kGangDisagrees, key, fmt::format(R"(members disagree on {} ("{}" and "{}"))", key_name(key), ours, theirs), "give them all the same"};
+    gang.policy.problem = {Problem::Kind::kGangDisagrees, key,
+                           fmt::format(R"(members disagree on {} ("{}" and "{}"))", key_name(key), ours, theirs),
+                           "give them all the same"};
   };
   gang.policy.problem = newcomer.policy.problem;
   compare(Key::kPlacement, placement_name(gang.policy.placement), placement_name(newcomer.policy.placement));

@@ -56,8 +56,9 @@ std::optional<Priority> budget_priority(const Run& run, const Claim& budget, con
 std::optional<Problem> objection_to(const Run& run, const Claim& reservation, const Site& site) {
   const ClusterQueue* queue = site.queues.behind(run.ref.ns, reservation.policy.queue);
   if (queue != nullptr && site.queues.is_topology_aware(*queue)) {
-    return cannot_reserve(fmt::format("queue {} is topology-aware, and Kueue cannot choose nodes for pods that are yet to come",
-                       reservation.policy.queue));
+    return cannot_reserve(
+        fmt::format("queue {} is topology-aware, and Kueue cannot choose nodes for pods that are yet to come",
+                    reservation.policy.queue));
   }
   const auto steps = queued_steps(run, reservation, site);
   for (const auto& [node, priority] : steps) {
@@ -65,7 +66,8 @@ std::optional<Problem> objection_to(const Run& run, const Claim& reservation, co
     const auto& [first, firsts] = steps.front();
     if (!priority || !firsts || priority->value == firsts->value) continue;
     return cannot_reserve(
-        fmt::format("steps {} and {} have the priorities {} and {}, and a reservation has one", run[first].name, run[node].name, firsts->value, priority->value),
+        fmt::format("steps {} and {} have the priorities {} and {}, and a reservation has one", run[first].name,
+                    run[node].name, firsts->value, priority->value),
         fmt::format("give them the same priorityClassName, or set {} on the run", key_name(Key::kPriorityClass)));
   }
   return std::nullopt;

@@ -9,13 +9,13 @@
 
 namespace gangway {
 
-// Its WorkloadPriorityClass, or else the highest priority of its steps. nullopt if that class does not exist.
+// The budget's WorkloadPriorityClass, or else the highest priority of its steps. nullopt if that class does not exist.
 std::optional<Priority> budget_priority(const Run& run, const Claim& budget, const Site& site);
 
 // Why a reservation cannot stand in for its steps. nullopt if it can.
 std::optional<Problem> objection_to(const Run& run, const Claim& reservation, const Site& site);
 
-// The same for one pod. Kueue never sees the pods under a reservation, so it could not do what these ask of it.
+// Why one pod cannot be paid by a reservation. Kueue never sees such a pod, so it cannot do what the shape asks.
 std::optional<Problem> objection_to(std::string_view subject, const Shape& shape);
 
 }  // namespace gangway

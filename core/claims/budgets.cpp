@@ -8,8 +8,8 @@
 #include "core/claims/assign.h"
 #include "core/claims/key_scopes.h"
 #include "core/model/run/limits.h"
-#include "core/model/stored/names.h"
 #include "core/model/settings/table.h"
+#include "core/model/stored/names.h"
 
 namespace gangway {
 namespace {
@@ -182,8 +182,7 @@ class BudgetFinder {
     for (const NodeId root : ask.covers) take_queue_from_steps(root, ask.policy, agreed);
     if (ask.policy.problem) budgets_.policies[id].problem = ask.policy.problem;
     // A waiting node must still be resumed, for its steps to fail with the reason.
-    if (!ask.policy.problem || covers_followers(id))
-      ask.cover.reservation = add_claim(id, ask, ask.policy.queue, {});
+    if (!ask.policy.problem || covers_followers(id)) ask.cover.reservation = add_claim(id, ask, ask.policy.queue, {});
   }
 
   // A reservation queues where its steps would, so that it is no way around a rule for them.
@@ -270,11 +269,11 @@ std::optional<Problem> reservation_mismatch(const Policy& reservation, const Pol
   if (reservation.queue == step.queue && reservation.priority_class == step.priority_class) return std::nullopt;
   const bool queues = reservation.queue != step.queue;
   const Key key = queues ? Key::kQueue : Key::kPriorityClass;
-  return Problem{Problem::Kind::kReservationDisagrees, key,
-                 fmt::format(R"(steps in one reservation disagree on {} ("{}" and "{}"))", key_name(key),
-                             queues ? reservation.queue : reservation.priority_class,
-                             queues ? step.queue : step.priority_class),
-                 "give them the same, or reserve each stage by itself"};
+  return Problem{
+      Problem::Kind::kReservationDisagrees, key,
+      fmt::format(R"(steps in one reservation disagree on {} ("{}" and "{}"))", key_name(key),
+                  queues ? reservation.queue : reservation.priority_class, queues ? step.queue : step.priority_class),
+      "give them the same, or reserve each stage by itself"};
 }
 
 bool may_have_budgets(const Run& run, const Site& site) {

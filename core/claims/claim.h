@@ -40,7 +40,7 @@ struct Budget {
   // Counted things. Empty for a reservation, whose pod sets come from core/claims/peak.h.
   Resources slots;
   NodeId scope = kRoot;
-  // It is held until all of these have ended.
+  // The budget is held until all of these nodes have ended.
   std::vector<NodeId> covers;
 
   [[nodiscard]] bool is_reservation() const { return slots.empty(); }
@@ -74,7 +74,7 @@ struct QueueEntry {
   std::optional<Rank> rank;
   // As Pod::round.
   std::string round;
-  // Its number in its pod set, by rank. Kueue gives neighbouring numbers neighbouring nodes.
+  // The pod's number in its pod set, by rank. Kueue gives neighbouring numbers neighbouring nodes.
   std::optional<int> index;
   bool operator==(const QueueEntry&) const = default;
 };
@@ -103,9 +103,9 @@ struct Claim {
   std::string title;
   std::variant<Members, Budget, Exempt, Undecided> demand;
   Policy policy;
-  // It is not enqueued until that budget is admitted.
+  // The claim is not enqueued until that budget is admitted.
   std::optional<ClaimId> after;
-  // That reservation pays for it, and Kueue never sees its pods.
+  // The reservation that pays for the claim. Kueue then never sees its pods.
   std::optional<ClaimId> paid_by;
   // The scope that takes turns with others of its run, on slots which the run holds for them all.
   NodeId turn = kNoNode;

@@ -34,7 +34,8 @@ class KeyPlacer {
     if (splits_layer)
       refuse(scope, fmt::format("on {} would split its layer's gang", run_[carrier].name), "put the key on the run");
     if (budgets_.keys.try_emplace(scope, key).first->second == key) return;
-    refuse(scope, fmt::format("differs among the members of gang {}, which must start together", run_[carrier].name), "give them all the same");
+    refuse(scope, fmt::format("differs among the members of gang {}, which must start together", run_[carrier].name),
+           "give them all the same");
   }
 
   void finish() {
@@ -45,7 +46,8 @@ class KeyPlacer {
       const NodeId scope = cover_at(budget.scope).key;
       if (scope == kNoNode || !budget.slots.contains(mark::kRunSlot)) continue;
       refuse(scope,
-             fmt::format("on {} lies around `admit: run`, so two runs could wait for each other", run_[scope].name), "put that on the run");
+             fmt::format("on {} lies around `admit: run`, so two runs could wait for each other", run_[scope].name),
+             "put that on the run");
     }
     for (Cover& each : budgets_.covers) {
       if (refused_.contains(each.key)) each.unsettled = carriers_.at(each.key);
@@ -60,18 +62,24 @@ class KeyPlacer {
     const bool has_own = carriers_.contains(id);
     cover_at(id).key = has_own ? id : outer;
     if (has_own && outer != kNoNode) {
-      refuse(id, fmt::format("on {} lies inside that on {}, so two runs could wait for each other", run_[id].name, run_[outer].name), "keep one, or move the outer to the run");
+      refuse(id,
+             fmt::format("on {} lies inside that on {}, so two runs could wait for each other", run_[id].name,
+                         run_[outer].name),
+             "keep one, or move the outer to the run");
     }
     // Without a run's progress its budgets are all the run's, which they were not when it was accepted.
     if (const Claim* around = has_own && !run_.status_offloaded ? budget_out_of_order(budgets_, id) : nullptr) {
-      refuse(id, fmt::format("on {} lies inside the {}, so two runs could wait for each other", run_[id].name, around->title),
-             "move that inside the key, or put the key on the run");
+      refuse(
+          id,
+          fmt::format("on {} lies inside the {}, so two runs could wait for each other", run_[id].name, around->title),
+          "move that inside the key, or put the key on the run");
     }
   }
 
   void refuse(NodeId scope, const std::string& what, const std::string& fix) {
     if (!refused_.insert(scope).second) return;
-    budgets_.policies.at(carriers_.at(scope)).problem = {Problem::Kind::kKeyNesting, Key::kConcurrencyKey, "a template's concurrency key " + what, fix};
+    budgets_.policies.at(carriers_.at(scope)).problem = {Problem::Kind::kKeyNesting, Key::kConcurrencyKey,
+                                                         "a template's concurrency key " + what, fix};
   }
 
   const Run& run_;

@@ -12,8 +12,8 @@ namespace gangway {
 struct Maker {
   // Empty if there is no maker.
   std::string run_uid;
-  // Those that were held around the step that started the run, each with the path of the scope that held it. The run
-  // would deadlock if it waited for one.
+  // The slots that were held around the step that started the run, each with the path of the scope that held it. The
+  // run would deadlock if it waited for one.
   std::map<std::string, std::string> slots;
 
   // What the run may use of a slot's Workload that its maker has, or its maker's maker.

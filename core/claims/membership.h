@@ -14,14 +14,14 @@ namespace gangway {
 
 struct Member {
   enum class State : std::uint8_t {
-    // Its pod is yet to be made, or made again.
+    // The member's pod is yet to be made, or made again.
     kComing,
     kWaiting,
     kRunning,
     kDone,
-    // It failed for good, but the run goes on.
+    // The member failed for good, but the run goes on.
     kTolerated,
-    // It failed for good.
+    // The member failed for good.
     kLost,
   };
   State state = State::kComing;

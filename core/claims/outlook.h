@@ -27,7 +27,7 @@ class Outlook {
           Guess guess = Guess::kAllAreInjected);
 
   [[nodiscard]] const std::set<Shape>& shapes() const { return shapes_; }
-  // It is in a loop whose length is not known yet.
+  // A step of that shape is in a loop whose length is not known yet.
   [[nodiscard]] bool is_in_open_loop(const Shape& shape) const { return in_open_loops_.contains(shape); }
 
   // The most weight that can be under way at once. Steps that may be skipped count, and an open loop counts for the

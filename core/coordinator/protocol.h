@@ -34,7 +34,7 @@ struct RunReport {
   keys::KeyReport keys;
   // The run has not ended, so its next plan may have something to queue.
   bool is_under_way = false;
-  // That of the SharedView from which the plan was made.
+  // The epoch of the SharedView from which the plan was made.
   std::uint64_t epoch = 0;
 };
 

@@ -19,7 +19,7 @@ struct GroupApi {
   std::string_view version;
   std::string_view kind;
   std::string_view plural;
-  // Otherwise the count can change only with a new object.
+  // False if the count can change only with a new object.
   bool resizable = true;
 };
 

@@ -13,7 +13,8 @@ using nlohmann::json;
 
 namespace {
 
-// Kueue's marks that no author may put on a pod, and those that an author may put there to make a pod group of their own.
+// Kueue's marks that no author may put on a pod, and those that an author may put there to make a pod group of their
+// own.
 constexpr std::array kKueueMarks{kueue::kFastAdmission, kueue::kServing, kueue::kPrebuiltWorkload};
 constexpr std::array kGroupMarks{kueue::kGroupName,  kueue::kGroupCount,     kueue::kRetriable,
                                  kueue::kGroupIndex, kueue::kGroupIndexFrom, kueue::kIndexOffset};
@@ -51,7 +52,8 @@ void PodEdit::put(List& list, std::string_view name, bool present) {
 PodEdit& PodEdit::adopt(JsonView pod, bool in_authors_group) {
   const JsonView metadata = pod["metadata"];
   const auto is_cleared = [&](std::string_view key) {
-    return mark::has_trait(key, mark::kOnPod) || std::ranges::count(kKueueMarks, key) > 0 || (!in_authors_group && std::ranges::count(kGroupMarks, key) > 0);
+    return mark::has_trait(key, mark::kOnPod) || std::ranges::count(kKueueMarks, key) > 0 ||
+           (!in_authors_group && std::ranges::count(kGroupMarks, key) > 0);
   };
   for (const auto& each : metadata["labels"].members()) {
     if (is_cleared(each.key)) label(each.key, nullptr);

@@ -26,13 +26,13 @@ std::optional<std::size_t> read_most_pod_sets(JsonView schemas);
 CheckController read_check_controller(JsonView check);
 Flavor read_flavor(JsonView object);
 
-// The same for pod specs that Kueue may count as one pod set.
+// A hash that is equal for pod specs that Kueue may count as one pod set.
 std::string role_hash(JsonView spec);
 // The UID of the Workload for which Kueue has preempted the pod. Empty if it has not.
 std::string preemptor_of(const Pod& pod);
 
 QueueLabels read_queue_labels(JsonView pod);
-// Those that it has now, if it lacks that annotation.
+// Gives the pod's present queue labels if it lacks that annotation.
 QueueLabels labels_noted_in(JsonView pod, std::string_view annotation);
 bool has_gate(JsonView pod, std::string_view name);
 

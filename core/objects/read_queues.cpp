@@ -70,7 +70,7 @@ ClusterQueue read_cluster_queue(JsonView queue) {
   return result;
 }
 
-// Its quota is written as a ClusterQueue's is.
+// A Cohort's quota is written as a ClusterQueue's is.
 Cohort read_cohort(JsonView cohort) {
   ClusterQueue quota = read_cluster_queue(cohort);
   return {cohort["spec"]["parentName"].text(), std::move(quota.nominal), std::move(quota.by_flavor)};

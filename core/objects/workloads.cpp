@@ -27,7 +27,8 @@ json pod_set(const PodSet& set, std::string_view name, bool as_overhead) {
   if (as_overhead) {
     spec["overhead"] = requests;
   } else {
-    // It never becomes a pod. Equal limits keep a LimitRange's default limits from falling below the requests.
+    // The template never becomes a pod. Equal limits keep a LimitRange's default limits from falling below the
+    // requests.
     spec["containers"].push_back(
         {{"name", "reserved"}, {"image", "none"}, {"resources", {{"requests", requests}, {"limits", requests}}}});
   }

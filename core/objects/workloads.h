@@ -19,7 +19,7 @@ std::string status_patch(JsonView current, StatusChange change, Time now);
 
 // Merge patches.
 std::string activation_patch(std::string_view uid);
-// It keeps its pod sets if `workload` has none.
+// The stored Workload keeps its pod sets if `workload` has none.
 std::string update_patch(std::string_view uid, std::string_view version, const NewWorkload& workload);
 // For the status. `pods` has a count for each pod set that has given any back.
 std::string reclaim_patch(std::string_view uid, std::string_view version, const std::map<std::string, int>& pods);

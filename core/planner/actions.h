@@ -54,11 +54,11 @@ struct RecordEvent {
   bool warning = false;
   // An Event with a key is stored once, however often it is asked for.
   std::string key;
-  // It reports an eviction, which is also counted in a metric. `reason` is then a cause_name.
+  // The Event reports an eviction, which is also counted in a metric. `reason` is then a cause_name.
   bool eviction = false;
-  // It reports a requeue, which is also counted in a metric.
+  // The Event reports a requeue, which is also counted in a metric.
   std::optional<Cause> requeue;
-  // It reports that a concurrency key has ended the run, which is counted too.
+  // The Event reports that a concurrency key has ended the run, which is counted too.
   bool conflict = false;
 };
 
@@ -167,9 +167,9 @@ struct Fail {
 struct StopPod {
   enum class By : std::uint8_t {
     kDeletion,
-    // Its activeDeadlineSeconds, which keeps the pod and its logs.
+    // The pod's activeDeadlineSeconds, which keeps the pod and its logs.
     kDeadline,
-    // Its engine signals it, so only the mark is written.
+    // The engine signals the pod, so only the mark is written.
     kEngine,
   };
   Target pod;
@@ -185,7 +185,7 @@ struct Expire {
 // Deletes at once, finalizers and all, a pod that has no containers. Its engine makes it again if it still wants it.
 struct Remove {
   Target pod;
-  // It has a node, whose kubelet will not confirm the deletion.
+  // The pod has a node, whose kubelet will not confirm the deletion.
   bool force = false;
   std::string_view engine_finalizer;
   // The report to reopen first, so that no later step reads this attempt's outputs. Empty if there is none.

@@ -71,7 +71,7 @@ Ending decide_ending(const StatusWrite& write) {
 
   if (work_ended_first(write)) {
     if (pod.origin.work.state == Work::State::kFailed || !pod.ended()) return {};
-    // Otherwise the stop has cost it what follows its work, such as saving its outputs.
+    // If the pod has failed, the stop has cost the step what follows its work, such as saving its outputs.
     if (pod.phase == Pod::Phase::kSucceeded) return {Kind::kSucceeded};
   }
   // Kueue frees a group's quota once no member is Running, so the pod stays so until all its containers have stopped.

@@ -34,13 +34,13 @@ struct StatusWrite {
   const Pod& stored;
   const Pod& written;
   const Policy& policy;
-  // It is a step of a run that is known, and one that can be repeated.
+  // The pod is a step of a run that is known, and one that can be repeated.
   bool can_run_again = false;
-  // It has started, and all of its group with it.
+  // The pod has started, and all of its group with it.
   bool all_started = false;
-  // Its engine will never look at the pod again.
+  // The engine will never look at the pod again.
   bool engine_is_done = false;
-  // Its run has ended or is gone.
+  // The pod's run has ended or is gone.
   bool run_is_over = false;
 };
 

@@ -13,7 +13,7 @@ Decision plan_jobs(const View& view, const Obstacles& obstacles) {
   const bool lacks_slot = std::ranges::any_of(view.claims, [&](const Claim& claim) {
     return steps_of(claim).front().pod->live() && (view.lacks_budget(claim) || view.missing_key(claim));
   });
-  // Its engine may not have made the pod again whose job this is.
+  // The engine may not have made the pod again whose job this is.
   const auto is_lacking = [&](const Claim* budget) {
     return !std::get<Budget>(budget->demand).is_reservation() && !view.is_admitted(budget->id);
   };

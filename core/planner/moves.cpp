@@ -47,8 +47,7 @@ Decision move_claim(const View& view, const Claim& claim) {
 Decision move_waiting_pods(const View& view) {
   Decision decision;
   for (const Claim& claim : view.claims) {
-    if (std::holds_alternative<Members>(claim.demand) && !claim.policy.problem)
-      decision += move_claim(view, claim);
+    if (std::holds_alternative<Members>(claim.demand) && !claim.policy.problem) decision += move_claim(view, claim);
   }
   return decision;
 }

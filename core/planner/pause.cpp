@@ -69,7 +69,7 @@ NotedEvictions note_evictions(const View& view) {
     if (trace.eviction.cause == Cause::kDeactivated && result.deactivation.empty()) {
       result.deactivation = fmt::format("{} was deactivated in Kueue ({})", trace.subject, trace.eviction.detail);
     } else if (bytes > kLedgerRoom.noted) {
-      // It is reported once the traces of others have gone.
+      // This eviction is reported once the traces of others have gone.
       continue;
     }
     bytes += stored_size(*result.noted.insert(id).first);

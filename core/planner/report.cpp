@@ -31,7 +31,7 @@ Decision watch_deadline(const View& view, std::optional<Time> deadline, std::str
   return decision;
 }
 
-// Those of the lines in which the run still waits.
+// The notices of the lines in which the run still waits.
 Notices notices_in_force(const View& view, std::span<const InLine> in_line) {
   Notices notices = view.notices;
   std::erase_if(notices, [&](const auto& notice) {

@@ -50,7 +50,7 @@ Decision requeue_unscheduled(const View& view, const Claim& claim, const Pod& po
   if (stop.cause == Cause::kTimeLimit) return decision += action::Fail{target(pod), stop.message};
   // One that is still gated has had no start to lose.
   if (pod.gated || stop.cause == Cause::kRunStopped) return decision;
-  // It has done no work yet, so its engine makes it again under any setting.
+  // The pod has done no work yet, so its engine makes it again under any setting.
   stop.runs_again = true;
   stop = within_limit(std::move(stop), claim.policy, pod.requeues);
   if (!stop.runs_again) return decision += action::Fail{target(pod), stop.message};

@@ -12,7 +12,7 @@ namespace {
 
 constexpr Duration kLongestDelay = std::chrono::hours(1);
 
-// It doubles with each false start.
+// The delay doubles with each false start.
 Duration delay_after(int earlier_false_starts, Duration first) {
   return std::min(kLongestDelay, std::min(first, kLongestDelay) * (1 << std::min(earlier_false_starts, 12)));
 }
@@ -68,11 +68,11 @@ std::optional<Eviction> find_failed_member(const View& view, const Claim& claim,
     if (is_stuck_to_bad_node(*pod, group)) return loss_of_member(*pod);
     // In a layer, the author may allow some members to fail and not others.
     if (!pod->on_node || !step_policy(view.run, at.node, pod, view.snapshot.site).stop_on_member_failure) continue;
-    // Its engine is making the pod again, and does not count this as a failure.
+    // The engine is making the pod again, and does not count this as a failure.
     if (view.run.replaced.contains(pod->uid)) continue;
     // A daemon that its engine has shut down counts as a success, whatever its exit code.
     if (view.run[at.node].progress == Progress::kSucceeded) continue;
-    // It was deleted after its work had succeeded, so it may yet end well.
+    // The pod was deleted after its work had succeeded, so it may yet end well.
     if (!pod->ended() && pod->origin.work.state == Work::State::kSucceeded) continue;
     return loss_of_member(*pod);
   }
@@ -115,7 +115,7 @@ bool is_left_behind(const Group& group) {
          std::ranges::none_of(group.followers, &Pod::live);
 }
 
-// Its queue's line takes it back, since it would be admitted ahead of a starved gang.
+// The line takes the gang back, since Kueue would admit it ahead of a starved gang.
 bool is_recalled(const View& view, const Claim& claim, const Group& group) {
   return view.snapshot.shared.turns.back.contains(claim.id) && !group.waiting.empty() && !group.any_ungated &&
          (group.workload == nullptr || !group.workload->reserved);
@@ -138,7 +138,7 @@ std::optional<Time> start_deadline(const View& view, const Claim& claim, const G
   Time since;
   // The time starts anew for a retry that joins later.
   for (const Pod* pod : members) since = std::max({since, view.ungated_at(*pod), pod->initialized_at});
-  // Those times are rounded down to a second.
+  // The stored times are rounded down to a second.
   return since + std::chrono::seconds(1) + *claim.policy.start_timeout;
 }
 

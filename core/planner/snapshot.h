@@ -26,7 +26,7 @@ struct Family {
   // The runs that have started it, from the nearest, and whether one of them holds more than slots.
   std::vector<RunKey> makers;
   bool makers_hold_quota = false;
-  // Its maker's pause, if that stops running steps.
+  // The maker's pause, if that stops running steps.
   std::optional<Pause> makers_pause;
 };
 
@@ -40,7 +40,7 @@ struct Snapshot {
   std::vector<const Pod*> pods;
   // The run's own Workloads, and those of its pods.
   std::vector<const Workload*> workloads;
-  // Those of the jobs that its steps have created.
+  // The Workloads of the jobs that its steps have created.
   std::vector<const Workload*> jobs;
   Family family;
   // How many workflow pods are live in its namespace. Counted only if a ResourceQuota refuses a pod of this run.

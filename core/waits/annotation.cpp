@@ -76,7 +76,9 @@ WaitingAnnotation write_waiting(std::span<const Wait> waits, std::string_view cu
       annotation.added.push_back({reason_of(wait), line});
     }
     annotation.text += (data.empty() ? "" : "\n") + line;
-    data.push_back({{"subject", printable(wait.subject, kLongestLine)}, {"reason", reason_name(reason_of(wait))}, {"queue", wait.queue}});
+    data.push_back({{"subject", printable(wait.subject, kLongestLine)},
+                    {"reason", reason_name(reason_of(wait))},
+                    {"queue", wait.queue}});
     if (std::holds_alternative<wait::ForKey>(wait.why)) data.back()["key"] = true;
   }
   if (!data.empty()) annotation.data = to_text(data);

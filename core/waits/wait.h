@@ -24,7 +24,7 @@ enum class Reason : std::uint8_t {
   kSlot,
   kQuota,
   kAdmissionCheck,
-  // It is admitted, and has no node.
+  // The pod is admitted, and has no node.
   kScheduling,
   kBackoff,
   kRoom,
@@ -52,7 +52,7 @@ struct ForQuota {
 struct Unfit {
   std::string kueue_says;
 };
-// It is enqueued, and Kueue is long overdue with its next step.
+// The pod is enqueued, and Kueue is long overdue with its next step.
 struct NoWorkload {};
 struct StillGatedByKueue {};
 struct ForAdmissionChecks {
@@ -72,7 +72,7 @@ struct JobDeactivated {};
 // Kueue has admitted it, and the pods that were preempted for it are still stopping.
 struct ForVictims {};
 
-// It is ungated, and has not started.
+// The pod is ungated, and has not started.
 struct Hindered {
   Hindrance::Kind kind = Hindrance::Kind::kGate;
   std::string detail;
@@ -81,7 +81,7 @@ struct NotStarted {
   bool on_node = false;
 };
 
-// Its engine cannot make its pod.
+// The engine cannot make the step's pod.
 struct ForResourceQuota {
   QuotaRefusal refusal;
 };
@@ -153,7 +153,7 @@ struct BudgetEvicted {
 };
 struct ForRoom {
   std::string reservation;
-  // It would not fit even if every running step ended.
+  // The step would not fit even if every running step ended.
   bool too_large = false;
 };
 

@@ -12,8 +12,8 @@ namespace gangway {
 namespace {
 
 constexpr std::array<std::string_view, 13> kReasonNames{"Paused",  "Blocked",        "SizeUnknown", "Key",     "Slot",
-                                                    "Quota",   "AdmissionCheck", "Scheduling",  "Backoff", "Room",
-                                                    "Members", "Engine",         "Unknown"};
+                                                        "Quota",   "AdmissionCheck", "Scheduling",  "Backoff", "Room",
+                                                        "Members", "Engine",         "Unknown"};
 
 struct Wording {
   Reason reason;
@@ -200,9 +200,7 @@ Reason reason_of(const Wait& wait) { return std::visit(Words{wait}, wait.why).re
 
 std::string describe(const Wait& wait) { return std::visit(Words{wait}, wait.why).text; }
 
-std::string_view reason_name(Reason reason) {
-  return kReasonNames.at(static_cast<std::size_t>(reason));
-}
+std::string_view reason_name(Reason reason) { return kReasonNames.at(static_cast<std::size_t>(reason)); }
 
 Reason find_reason(std::string_view name) {
   const auto index = std::ranges::find(kReasonNames, name) - kReasonNames.begin();

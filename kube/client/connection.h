@@ -17,7 +17,6 @@ std::shared_ptr<Route> make_route(const Credentials& credentials, const TlsKeys&
 
 class Connection {
  public:
-
   static std::shared_ptr<Connection> make(const Executor& executor, std::shared_ptr<Route> route);
   virtual ~Connection() = default;
 

@@ -63,7 +63,8 @@ Request create_event(const Event& event, const Reporter& reporter, Time now) {
 
 class EventRecorder::Queue {
  public:
-  Queue(Client client, Reporter reporter) : client_(std::move(client)), reporter_(std::move(reporter)), emptied_(client_.executor()) {}
+  Queue(Client client, Reporter reporter)
+      : client_(std::move(client)), reporter_(std::move(reporter)), emptied_(client_.executor()) {}
 
   static bool add(const std::shared_ptr<Queue>& self, const Event& event) {
     if (self->requests_.size() == kMaxQueued) {

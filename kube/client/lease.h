@@ -35,7 +35,6 @@ struct LeaseRecord {
 
 class Candidate {
  public:
-
   Candidate(std::string identity, LeaseTimings timings);
 
   // The Lease as it was just read; an empty record if there is none.

@@ -30,7 +30,7 @@ Request put(std::string path, std::string body);
 Request patch(std::string path, Patch type, std::string body);
 // With a `uid`, another object that took the name is left alone (409).
 Request remove(std::string path, std::string_view uid = {});
-// It is left alone (409) unless it has that resourceVersion.
+// The object is left alone (409) unless it has that resourceVersion.
 Request remove_at_version(std::string path, std::string_view version);
 // With no grace period, so a pod's kubelet need not confirm it.
 Request remove_at_once(std::string path, std::string_view uid);

@@ -41,7 +41,7 @@ class Informer final : private kube::Sink {
            std::function<void()> on_settled = {});
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  // It has had its first list and has caught up, or has given up.
+  // The informer has had its first list and has caught up, or has given up.
   [[nodiscard]] bool settled() const;
   [[nodiscard]] bool served() const { return listed_ && !absent_; }
   // Why it gave up. Empty if it has not.

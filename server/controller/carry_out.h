@@ -47,8 +47,8 @@ struct Writers {
   std::size_t wide_plans = 0;
 };
 
-// It has more writes than are sent at once. Such plans share a fixed number of requests, so that they leave some for
-// the others.
+// The plan has more writes than are sent at once. Such plans share a fixed number of requests, so that they leave some
+// for the others.
 bool is_wide(const std::vector<Action>& actions);
 
 // The writes that others depend on go first and one by one. The rest go side by side. The arguments that are references

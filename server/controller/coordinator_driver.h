@@ -14,7 +14,7 @@ class CoordinatorDriver {
  public:
   // Is told each run that must be planned again.
   using Wake = std::function<void(const RunKey&)>;
-  // It rings `alarm` when advance() should be called.
+  // The driver rings `alarm` when advance() should be called.
   CoordinatorDriver(Coordinator& coordinator, Environment& environment, const Cache& cache, kube::Alarm& alarm,
                     Wake wake)
       : coordinator_(coordinator), environment_(environment), cache_(cache), alarm_(alarm), wake_(std::move(wake)) {}

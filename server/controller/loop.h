@@ -42,7 +42,7 @@ class Loop {
     // A plan for it is being carried out, and the run has changed since that plan was made.
     bool busy = false;
     bool changed = false;
-    // It is one of the few runs that are worked on at once.
+    // The run is one of the few runs that are worked on at once.
     bool has_place = false;
     bool was_cached = false;
     // The API server has said that it does not exist.

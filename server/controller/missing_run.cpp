@@ -28,7 +28,7 @@ kube::Task<bool> is_gone(Environment& environment, RunRef run) {
   if (answer.status != kube::kNotFound) co_return false;
   if (body["details"]["name"].str() == run.name) co_return true;
 
-  // That 404 is about the path. Either the engine has been uninstalled, or the API server has only just started.
+  // The 404 is about the path. Either the engine has been uninstalled, or the API server has only just started.
   const kube::Request read_definition =
       kube::list_page({"apiextensions.k8s.io", "v1", "customresourcedefinitions", false},
                       {.fields = "metadata.name=" + runs.name(), .metadata_only = true}, "");

@@ -10,9 +10,9 @@
 #include "core/engines/tekton/names.h"
 #include "core/model/run/run.h"
 #include "core/model/settings/config.h"
+#include "core/model/settings/table.h"
 #include "core/model/stored/ledger.h"
 #include "core/model/stored/names.h"
-#include "core/model/settings/table.h"
 #include "tests/fuzz/targets.h"
 
 namespace gangway::fuzz {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/model/settings/table.h"
 #include "core/model/stored/names.h"
 #include "core/objects/pod_edit.h"
-#include "core/model/settings/table.h"
 #include "tests/core/cache/cluster.h"
 #include "webhooks/review.h"
 

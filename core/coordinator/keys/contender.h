@@ -35,11 +35,11 @@ struct Place {
 struct Contender {
   enum class State : std::uint8_t {
     kReady,
-    // Its engine is about to take it up, and those behind it wait for that.
+    // The run's engine is about to take it up, and the contenders behind it wait for that.
     kNotReady,
-    // It is paused, or lacks something that comes before the key. Those behind it pass.
+    // The contender is paused, or lacks something that comes before the key. Those behind it pass.
     kAside,
-    // It needs the key only until its pods have stopped.
+    // The contender needs the key only until its pods have stopped.
     kLeaving,
   };
 
@@ -53,7 +53,7 @@ struct Contender {
 
   // If it is a holder, it stays one.
   [[nodiscard]] bool keeps_key() const { return state != State::kAside || under_way; }
-  // It ends older runs, and newer ones may end it.
+  // The contender ends older runs, and newer ones may end it.
   [[nodiscard]] bool supersedes() const {
     return terms.on_conflict == OnConflict::kReplace || terms.on_conflict == OnConflict::kCancel;
   }
@@ -66,7 +66,7 @@ struct KeyReport {
   Submission submission;
   // In the order in which they want their turns.
   std::vector<Contender> contenders;
-  // It may contend for further keys later.
+  // The run may contend for further keys later.
   bool has_keys_ahead = false;
 
   bool operator==(const KeyReport&) const = default;

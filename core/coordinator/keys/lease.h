@@ -26,7 +26,7 @@ struct LeaseRecord {
 
 struct Lease {
   LeaseRecord record;
-  // Its resourceVersion. Empty if it does not exist.
+  // The Lease's resourceVersion. Empty if the Lease does not exist.
   std::string version;
 };
 

@@ -183,7 +183,7 @@ class Pass {
     }
     const bool is_refused = amounts && is_overdue(sent) && sent.state == Sent::State::kRefused;
     if (is_refused) {
-      // It seems to fit, so what is taken back would be sent again at once.
+      // The ticket seems to fit, so if it were taken back it would be sent again at once.
       set_recalled(pick, backfill_ && !backfill_->allows(batch, *amounts));
     } else {
       // A gang that is taken back loses its pods, and with them its age.
@@ -256,7 +256,7 @@ class Pass {
     }
   }
 
-  // Those that Kueue could answer differently each need their own ticket standing by.
+  // Kinds that Kueue could answer differently each need their own ticket standing by.
   [[nodiscard]] Kind lane_of(const Kind& kind) const {
     if (room_.may_get_more) return kind;
     return {.local_queue = terms_.shares_by_local_queue ? kind.local_queue : ""};
@@ -304,7 +304,7 @@ class Pass {
   // The room at the present priority, and what has been given out at all priorities.
   Resources free_;
   Resources taken_;
-  // The first, before anything was given out.
+  // `free_` as it was before this pass sent any ticket.
   Resources free_in_kueue_;
   // What the tickets of higher priorities that are still held could take.
   Resources wanted_above_;

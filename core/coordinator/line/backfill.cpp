@@ -13,7 +13,7 @@ Backfill::Backfill(const Line& line, const Room& room, Resources free, int prior
     : now_(now), at_(now), free_(std::move(free)) {
   for (const Number run : line.holders()) {
     for (const Holding& holding : line[run].holdings) {
-      // It is in `free` already.
+      // What the gang may preempt is in `free` already.
       if (holding.priority < priority && !room.preemptible.empty()) continue;
       // With no estimate it may end at any moment. But if the gang counted on those that were let in beside it, each
       // would make room for the next, and the gang would starve after all.
@@ -39,7 +39,7 @@ void Backfill::protect(const Batch& gang) {
     add(free_, ends_.back().amounts);
     amounts = gang.kind.need.fit(free_);
   }
-  // It waits for Workloads that are not Gangway's, or whose ends are not known.
+  // The gang waits for Workloads that are not Gangway's, or whose ends are not known.
   if (!amounts) return protect_blindly(gang);
   add(needed_, gang.kind.need.reach());
   take(free_, *amounts);

@@ -19,7 +19,7 @@ class Backfill {
 
   // Whether the batch's ticket can start now on `amounts` and delay none.
   [[nodiscard]] bool allows(const Batch& batch, const Resources& amounts) const;
-  // The same, and if so they count as taken.
+  // As allows(), and if so the amounts count as taken.
   bool admit(const Batch& batch, const Resources& amounts);
   // Whether it could take something that a protected gang needs.
   [[nodiscard]] bool competes(const Batch& batch) const;

@@ -15,7 +15,7 @@ struct Terms {
   std::optional<Duration> starvation_limit;
   bool strict_fifo = false;
   bool shares_by_local_queue = false;
-  // Its quota by flavor, and what shares are parts of, without flavors.
+  // The queue's quota by flavor, and what shares are parts of, without flavors.
   Resources nominal;
   Resources whole;
   bool operator==(const Terms&) const = default;

@@ -14,7 +14,7 @@ class WriteAllowance {
   bool take(Time now);
 
  private:
-  // When all that was taken has been earned again.
+  // Token bucket: when it will be full again.
   Time repaid_;
 };
 

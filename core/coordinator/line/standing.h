@@ -19,9 +19,9 @@ struct Estimate {
 
 // How long something takes.
 struct Timing {
-  // The same for the steps of one template, in all runs that are made from it.
+  // A name that the steps of one template share, in all runs that are made from it.
   std::string series;
-  // Its expected-duration, and the time after which it is stopped.
+  // The step's expected-duration, and the time after which it is stopped.
   std::optional<Duration> declared;
   std::optional<Duration> limit;
   // Filled in from those and from history.
@@ -53,7 +53,7 @@ struct Batch {
   Timing timing;
   // Something that holds quota cannot end without it, so no gang gains by holding it back.
   bool frees_quota = false;
-  // Those that Kueue does not know of yet, the newest first.
+  // The tickets that Kueue does not know of yet, the newest first.
   std::vector<Ticket> held;
 };
 
@@ -116,7 +116,7 @@ struct LineReport {
   // `spoiled`.
   std::map<std::string, Activity> activities;
   std::set<std::string> spoiled;
-  // It is stopped, or gone, which spoils all.
+  // The run is stopped or gone, which spoils all of its activities.
   bool cut_short = false;
 };
 

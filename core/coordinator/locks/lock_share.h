@@ -12,11 +12,11 @@ namespace gangway {
 // One run's part in a lock of its engine's, or in a ResourceQuota.
 struct LockShare {
   enum class Kind : std::uint8_t {
-    // It holds permits while it waits for more of the same.
+    // A gang holds permits while it waits for more of the same lock.
     kHalfMadeGang,
-    // It holds the lock, and waits to be admitted.
+    // A step or run holds the lock, and waits to be admitted.
     kQueuedHolder,
-    // It holds a slot or reservation, and waits for the lock.
+    // A run holds a slot or reservation, and waits for the lock.
     kWaiter,
   };
   Kind kind = Kind::kHalfMadeGang;

@@ -29,11 +29,11 @@ std::map<std::string_view, JsonView> by_name(JsonView parameters) {
 // One use of a template.
 struct Use {
   Node node;
-  // Its NodeName::key, without an attempt.
+  // The graph's NodeName::key, without an attempt.
   std::string key;
   std::optional<TemplateSource> source;
   JsonView arguments;
-  // It sees its caller's variables.
+  // The template sees its caller's variables.
   bool is_inline = false;
 };
 

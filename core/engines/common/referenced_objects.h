@@ -11,7 +11,7 @@
 
 namespace gangway {
 
-// Its views live as long as it does. A title names an object for people, such as "WorkflowTemplate train".
+// The views live as long as this object. A title names an object for people, such as "WorkflowTemplate train".
 class ReferencedObjects {
  public:
   explicit ReferencedObjects(const Library& library) : library_(library) {}

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/base/json_view.h"
+#include "core/engines/common/referenced_objects.h"
 #include "core/engines/tekton/names.h"
 #include "core/engines/tekton/variables.h"
-#include "core/engines/common/referenced_objects.h"
 #include "core/model/settings/template_settings.h"
 
 namespace gangway::tekton {
@@ -25,7 +25,7 @@ struct Referenced {
   std::optional<JsonView> settings;
 };
 
-// Its views live as long as it does.
+// The views that a Catalog returns live as long as it does.
 class Catalog {
  public:
   Catalog(JsonView object, const RunRef& run, const Library& library)

@@ -17,7 +17,7 @@ constexpr std::size_t kBesideHash = kLongestName - 32;
 
 std::string md5(std::string_view text) {
   std::array<unsigned char, 16> digest{};
-  // It only shortens names, so it is fetched even where FIPS rules are in force.
+  // MD5 only shortens names, so it is fetched even where FIPS rules are in force.
   EVP_Q_digest(nullptr, "MD5", "-fips", text.data(), text.size(), digest.data(), nullptr);
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }

@@ -15,7 +15,7 @@ std::string trim_part(JsonView task_run);
 // Of a PipelineRun or a TaskRun. A failure that will be retried never shows: Tekton starts the retry in the same write.
 Progress progress_of(JsonView run);
 
-// Its pod cannot be created for now, and Tekton will try again.
+// The TaskRun's pod cannot be created for now, and Tekton will try again.
 bool is_refused(JsonView task_run);
 
 // nullopt for a timeout that is absent or zero, which is Tekton's "never".

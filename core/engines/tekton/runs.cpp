@@ -72,7 +72,7 @@ Settings read_own_settings(JsonView object, const Referenced& origin, const Cata
       if (key && copied && from["labels"][name].str() != value.str()) settings.set(*key, value.text());
     }
   }
-  // It makes that copy when the run starts, so from an origin that may have been edited while the run was held. The
+  // Tekton makes that copy when the run starts, so from an origin that may have been edited while the run was held. The
   // settings that steps inherit are left alone: people change those on a run by hand.
   if (const auto submitted = catalog.submitted_settings()) {
     for (const Setting& live : read(origin.object["metadata"])) {

@@ -31,7 +31,7 @@ struct TaskUse {
   bool default_timeout = false;
   bool follows_helper = false;
   std::string pointer;
-  // Its variables will get no further values.
+  // The task's variables will get no further values.
   bool final = false;
 };
 

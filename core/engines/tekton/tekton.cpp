@@ -96,7 +96,7 @@ class Tekton final : public Engine {
            is_labelled_as_assistant(object["spec"]["template"]["metadata"]["labels"]);
   }
 
-  // Its pod has only the labels to go by, so they must agree with the owner.
+  // A TaskRun's pod has only the labels to go by, so they must agree with the owner.
   [[nodiscard]] std::optional<std::string> part_of(JsonView object) const override {
     const JsonView owner = controller_of(object);
     const JsonView labels = object["metadata"]["labels"];

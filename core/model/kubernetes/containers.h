@@ -31,7 +31,7 @@ struct Container {
   Requirements resources;
   // The engine's own. It asks for the config's executorRequests where it has no request of its own.
   bool executor = false;
-  // Its engine divides a LimitRange's default among all such containers, as Tekton does for steps.
+  // The engine divides a LimitRange's default among all such containers, as Tekton does for steps.
   bool shares_defaults = false;
   bool operator==(const Container&) const = default;
 };

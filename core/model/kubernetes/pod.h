@@ -104,12 +104,12 @@ struct Pod {
   // The labels may be null for none. Cached pods of a run share them where they are the same.
   std::shared_ptr<const Labels> labels;
   Settings settings;
-  // Those that Gangway has given it last, or else those that it has.
+  // The queue labels that Gangway has given the pod last, or else those that it has.
   QueueLabels queue_labels;
   Shape shape;
   // The part of its requests that only an init container needs.
   Resources init_surplus;
-  // The same for pods that Kueue may count as one pod set.
+  // A hash that is equal for pods that Kueue may count as one pod set.
   std::string role;
   std::string priority_class_name;
   // All of them as JSON, while gated: adding one means writing the whole list.
@@ -130,30 +130,30 @@ struct Pod {
   // The step's: a pod that is Failed only for its sidecars has succeeded, and one whose end is hidden has failed.
   Phase phase = Phase::kPending;
   bool terminating = false;
-  // Its activeDeadlineSeconds is as low as it can be, so the kubelet is about to end it.
+  // The pod's activeDeadlineSeconds is as low as it can be, so the kubelet is about to end it.
   bool expiring = false;
   bool on_node = false;
   // Each of its containers has run, or an init container is running.
   bool started = false;
-  // Its containers and their sandbox are gone, and its phase does not say so yet.
+  // The pod's containers and their sandbox are gone, and its phase does not say so yet.
   bool killed = false;
-  // Its containers have stopped, but its status does not say so, so that its engine makes it again once it is gone.
+  // The containers have stopped, but the status does not say so. The engine then makes the pod again once it is gone.
   bool end_hidden = false;
 
-  // It came through our webhook. Other pods are never touched.
+  // The pod came through our webhook. Other pods are never touched.
   bool managed = false;
   std::optional<Exemption> exempt;
   bool gated = false;
   bool finalizer = false;
-  // It has the marks with which Kueue queues it.
+  // The pod has the marks with which Kueue queues it.
   bool enqueued = false;
   bool queue_gated = false;
   bool queue_finalizer = false;
-  // Its author named its pod group.
+  // The pod's author named its pod group.
   bool in_authors_group = false;
   // Kueue places its pod set together with another, and numbers their pods as one.
   bool in_pod_set_group = false;
-  // Its labels are not `queue_labels`, as where another webhook has the last word on them.
+  // The pod's labels are not `queue_labels`, as where another webhook has the last word on them.
   bool relabelled = false;
   std::string group;
   int group_size = 0;
@@ -182,13 +182,13 @@ struct Pod {
   std::shared_ptr<const Explanation> explanation;
 
   [[nodiscard]] bool ended() const { return phase >= Phase::kSucceeded; }
-  // It is being stopped in a way that keeps the pod and its logs.
+  // The pod is being stopped in a way that keeps the pod and its logs.
   [[nodiscard]] bool halting() const { return stop && (expiring || stop->cause == Cause::kRunStopped); }
   [[nodiscard]] bool live() const { return !ended() && !terminating && !halting(); }
   [[nodiscard]] bool waiting() const { return live() && gated; }
   // Ungated, whether or not it has a node yet.
   [[nodiscard]] bool running() const { return live() && !gated; }
-  // Its quota is not free yet.
+  // The pod's quota is not free yet.
   [[nodiscard]] bool occupying() const { return running() || (!ended() && on_node); }
   // Counts towards its gang being whole.
   [[nodiscard]] bool present() const { return live() || phase == Phase::kSucceeded; }
@@ -198,7 +198,7 @@ struct Pod {
 // look at its slot. A budget is given back only when this holds for none of its users.
 inline bool may_use_budget(const Pod& pod) { return pod.occupying() || (pod.waiting() && pod.enqueued); }
 
-// Its engine needs it no longer.
+// The engine needs the pod no longer.
 inline bool is_read(const Run& run, const Pod& pod) {
   return pod.origin.read || run.ended || run.closed.contains(pod.origin.instance) || run.replaced.contains(pod.uid);
 }

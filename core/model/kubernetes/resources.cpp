@@ -77,15 +77,16 @@ std::string placement_field(JsonView spec, std::string_view field) {
 }
 
 // The suffixes of sizes, the largest first, with what one of each amounts to.
-constexpr std::array<std::pair<std::string_view, Amount>, 10> kSizes{{{"Ei", kOne << 60}, {"Pi", kOne << 50},
-                                                                     {"Ti", kOne << 40},
-                                                                     {"T", kOne * 1'000'000'000'000},
-                                                                     {"Gi", kOne << 30},
-                                                                     {"G", kOne * 1'000'000'000},
-                                                                     {"Mi", kOne << 20},
-                                                                     {"M", kOne * 1'000'000},
-                                                                     {"Ki", kOne << 10},
-                                                                     {"k", kOne * 1'000}}};
+constexpr std::array<std::pair<std::string_view, Amount>, 10> kSizes{{{"Ei", kOne << 60},
+                                                                      {"Pi", kOne << 50},
+                                                                      {"Ti", kOne << 40},
+                                                                      {"T", kOne * 1'000'000'000'000},
+                                                                      {"Gi", kOne << 30},
+                                                                      {"G", kOne * 1'000'000'000},
+                                                                      {"Mi", kOne << 20},
+                                                                      {"M", kOne * 1'000'000},
+                                                                      {"Ki", kOne << 10},
+                                                                      {"k", kOne * 1'000}}};
 
 std::string with_decimals(Amount hundredths, std::string_view suffix) {
   auto text = fmt::format("{}.{:02}", hundredths / 100, hundredths % 100);

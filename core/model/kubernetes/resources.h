@@ -56,9 +56,9 @@ std::string read_node_constraints(std::span<const JsonView> specs);
 struct Shape {
   Resources requests;
   std::string node_constraints;
-  // It has resourceClaims, for whose devices Kueue charges too.
+  // The pod has resourceClaims, for whose devices Kueue charges too.
   bool claims_devices = false;
-  // It has one of Kueue's annotations for topology-aware scheduling.
+  // The pod has one of Kueue's annotations for topology-aware scheduling.
   bool wants_topology = false;
   auto operator<=>(const Shape&) const = default;
 };

@@ -17,7 +17,7 @@ struct Taint {
 };
 
 struct Flavor {
-  // Its node labels, and the tolerations that it gives to pods.
+  // The flavor's node labels, and the tolerations that it gives to pods.
   PodAdditions additions;
   std::vector<Taint> taints;
   bool topology_aware = false;
@@ -33,7 +33,7 @@ bool is_extended_resource(std::string_view name);
 // Many API servers give a pod a toleration for each extended resource that it requests.
 Shape with_device_tolerations(Shape shape);
 
-// The same text for node constraints that mean the same, whoever wrote them. Those tolerations are left out.
+// A text that is equal for node constraints that mean the same, whoever wrote them. Device tolerations are left out.
 std::string comparable_constraints(const Shape& shape);
 
 }  // namespace gangway

@@ -74,7 +74,7 @@ struct ClusterQueue {
 
   std::string uid;
   LineTerms line;
-  // Its nominal quota and its use, by flavored().
+  // The queue's nominal quota and its use, by flavored().
   Resources by_flavor;
   Resources used_by_flavor;
   // The part of that quota which is beyond its lendingLimit.
@@ -126,13 +126,13 @@ struct Queues {
   // By "<namespace>/<name>".
   ByName<LocalQueue> local;
   ByName<ClusterQueue> cluster;
-  // Those that have an object. A name is enough to make one.
+  // The cohorts that have an object. A name is enough to make one.
   ByName<Cohort> cohorts;
   ByName<Flavor> flavors;
   ByName<CheckController> admission_checks;
   ByName<int> workload_priorities;
   ByName<int> pod_priorities;
-  // Those of them that are a globalDefault.
+  // The PriorityClasses that are a globalDefault.
   ByName<int> default_priorities;
   // The overhead of each RuntimeClass.
   ByName<Resources> runtime_classes;
@@ -148,14 +148,14 @@ struct Queues {
   [[nodiscard]] std::vector<std::string> local_names(std::string_view ns) const;
   // The ClusterQueue behind a LocalQueue.
   [[nodiscard]] const ClusterQueue* behind(std::string_view ns, std::string_view name) const;
-  // The same, if it has a line.
+  // As behind(), but null unless that ClusterQueue has a line.
   [[nodiscard]] const ClusterQueue* with_line(std::string_view ns, std::string_view name) const;
   // The Cohort at the top of its tree.
   [[nodiscard]] std::string_view root_of(std::string_view cohort) const;
 
   // Why that LocalQueue admits nothing at all. nullopt if it works.
   [[nodiscard]] std::optional<QueueFault> fault(std::string_view ns, std::string_view name) const;
-  // Its ClusterQueue sends Workloads to other clusters, where no step, slot or reservation can ever start.
+  // The ClusterQueue sends Workloads to other clusters, where no step, slot or reservation can ever start.
   [[nodiscard]] bool sends_elsewhere(const ClusterQueue& queue) const;
   // Why it can never admit `need`. nullopt if it can, or if there is no such queue.
   // Unless these are `all` the queues, a cohort may have more than they show.

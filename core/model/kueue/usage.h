@@ -16,7 +16,7 @@ struct Admission {
   int priority = 0;
   // By flavored().
   Resources amounts;
-  // It is not for a step, slot or reservation of Gangway's.
+  // The Workload is not for a step, slot or reservation of Gangway's.
   bool foreign = false;
   auto operator<=>(const Admission&) const = default;
 };

@@ -27,7 +27,7 @@ struct PodAdditions {
 
 struct AdmittedSet {
   std::string name;
-  // Its count is without the pods whose quota has been given back.
+  // The count is without the pods whose quota has been given back.
   PodSet set;
   int reclaimed = 0;
   // Resource to flavor, once quota is reserved.
@@ -123,7 +123,7 @@ struct Workload {
     for (const AdmittedSet& each : sets) add(sum, each.set.shape.requests, each.set.count);
     return sum;
   }
-  // Its value may differ, since anyone may edit that.
+  // The Workload's priority value may still differ, since anyone may edit that.
   [[nodiscard]] bool has_class_of(const Priority& other) const {
     return priority_class == other.class_name && has_pod_priority_class == other.is_pod_class;
   }
@@ -138,10 +138,10 @@ struct NewWorkload {
   std::string queue;
   Priority priority;
   std::vector<PodSet> sets;
-  // Its pods have no containers, and their amounts are their overhead. No LimitRange adds to that.
+  // The Workload's pods have no containers, and their amounts are their overhead. No LimitRange adds to that.
   bool as_overhead = false;
 
-  // The same for Workloads with the same pod sets. The API server's copy of those does not compare equal.
+  // A hash that is equal for Workloads with equal pod sets. The API server's copy of those does not compare equal.
   [[nodiscard]] std::string digest() const;
   bool operator==(const NewWorkload&) const = default;
 };

@@ -27,7 +27,7 @@ struct ApiKind {
   std::string_view kind;
   std::string_view plural;
   bool namespaced = true;
-  // Otherwise it is something that runs refer to.
+  // False for a kind that runs refer to, such as a template.
   bool is_run = false;
 };
 

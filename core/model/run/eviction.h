@@ -31,11 +31,11 @@ enum class Cause : std::uint8_t {
   kMemberDisrupted,
   // The pod was turned away from its node before it started, by the kubelet or by Kueue.
   kRejected,
-  // Its ProvisioningRequest has failed, or the nodes were taken back.
+  // The Workload's ProvisioningRequest has failed, or the nodes were taken back.
   kCapacityLost,
   // The pod went past a deadline or a storage limit of its own.
   kOwnLimit,
-  // Its run was told to stop, and its engine signals it.
+  // The run was told to stop, and its engine signals the step.
   kRunStopped,
 };
 inline constexpr std::size_t kCauseCount = static_cast<std::size_t>(Cause::kRunStopped) + 1;
@@ -58,7 +58,7 @@ struct Stop {
 // How often a step has run again.
 struct Requeues {
   int all = 0;
-  // Those that neither its queue nor a pause has caused.
+  // The requeues that neither the queue nor a pause has caused.
   int losses = 0;
   bool operator==(const Requeues&) const = default;
 };
@@ -85,7 +85,7 @@ bool may_run_again(const Policy& policy);
 
 std::string describe(const Eviction& eviction);
 Stop stop_for(const Eviction& eviction, const Policy& policy);
-// The same stop, except that a step which has used up its requeues does not run again.
+// Returns `stop`, changed so that a step which has used up its requeues does not run again.
 Stop within_limit(Stop stop, const Policy& policy, Requeues so_far);
 
 // The message as every release has stored it, with a suffix if the step runs again.

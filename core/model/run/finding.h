@@ -10,9 +10,9 @@ namespace gangway {
 enum class Severity : std::uint8_t {
   // Worth knowing, and never a reason to refuse.
   kNote,
-  // It may change, or surprise.
+  // The run may work, but could change or surprise.
   kWarning,
-  // It can never work.
+  // The run can never work.
   kError,
 };
 

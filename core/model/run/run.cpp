@@ -37,8 +37,7 @@ void Run::charge(std::size_t bytes) {
   bytes_ += bytes;
   expect(bytes_);
   if (bytes_ <= limit::kTreeBytes) return;
-  throw InputError(fmt::format("the run's steps take more than the limit of {} MiB to hold",
-                               limit::kTreeBytes >> 20));
+  throw InputError(fmt::format("the run's steps take more than the limit of {} MiB to hold", limit::kTreeBytes >> 20));
 }
 
 void Run::expect(std::size_t bytes) const {
@@ -48,8 +47,7 @@ void Run::expect(std::size_t bytes) const {
 void Run::expect_tasks(std::size_t count) const {
   expect(count * sizeof(Node));
   if (count <= limit::kTasksInGraph) return;
-  throw InputError(fmt::format("a graph has {} tasks, and the limit is {}", count,
-                               limit::kTasksInGraph));
+  throw InputError(fmt::format("a graph has {} tasks, and the limit is {}", count, limit::kTasksInGraph));
 }
 
 bool Run::is_large() const { return bytes_ > limit::kSmallTreeBytes; }

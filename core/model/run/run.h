@@ -38,12 +38,12 @@ struct Template {
   PodResources resources;
   // Some of its requests are not known, or not yet. The shape has the others.
   bool requests_are_open = false;
-  // The same for its node constraints and its priority class.
+  // The step's node constraints or its priority class are not known, or not yet.
   bool constraints_are_open = false;
-  // Its pod's priorityClassName and runtimeClassName.
+  // The pod's priorityClassName and runtimeClassName.
   std::string pod_priority_class;
   std::string runtime_class;
-  // Its pod must run on the node of a helper that is scheduled first, as with Tekton's affinity assistant.
+  // The pod must run on the node of a helper that is scheduled first, as with Tekton's affinity assistant.
   bool follows_helper = false;
   // A graph that its engine may run again from its start, with the steps that have ended.
   bool repeats = false;
@@ -57,13 +57,13 @@ struct Template {
   bool launcher = false;
   // A second pod for the step would create that object a second time.
   bool runs_once = false;
-  // Its engine keeps its result for later runs.
+  // The engine keeps the step's result for later runs.
   bool memoized = false;
   // How many of a graph's children may be under way at once.
   std::optional<int> parallelism;
   // Time spent in the queue counts towards this.
   std::optional<Duration> timeout;
-  // Its author gave it no timeout of its own.
+  // The author gave the step no timeout of its own.
   bool default_timeout = false;
   // The engine's own locks that it takes, such as "mutex deploy".
   std::vector<std::string> locks;
@@ -72,7 +72,7 @@ struct Template {
   // Where it stands in the run's own manifest, as a JSON pointer. Empty if it comes from another object.
   std::string pointer;
 
-  // It carries a setting that is not inherited.
+  // The template carries a setting that is not inherited.
   [[nodiscard]] bool is_scope() const;
   bool operator==(const Template&) const = default;
 };
@@ -104,7 +104,7 @@ struct Node {
   bool retried = false;
   // May turn out to make no pod: it has a condition, or a cache.
   bool conditional = false;
-  // Its failure does not fail the run.
+  // The node's failure does not fail the run.
   bool tolerated = false;
   bool hook = false;
   // Part of an exit handler, or of `finally`.
@@ -137,7 +137,7 @@ struct Node {
   std::vector<NodeId> children;
   // Siblings that end before this starts.
   std::vector<NodeId> after;
-  // The same for siblings of one layer. Empty for hooks.
+  // A text that the siblings of one layer share. Empty for hooks.
   std::string layer;
 
   // The engine's name for the current attempt, once it has recorded one.
@@ -201,7 +201,7 @@ struct Run {
   // Names of the templates, schedules and pipelines that it was made from.
   std::vector<std::string> origins;
   std::string generate_name;
-  // Its own, over those of its origins.
+  // The run's own settings, over those of its origins.
   Settings settings;
   std::string pod_priority_class;
   // The limit of core/model/run/limits.h, such as "50000 steps", past which steps are left out of the tree until they
@@ -225,11 +225,11 @@ struct Run {
   // As mark::kLine.
   std::string notices;
   Hold hold = Hold::kNone;
-  // It has mark::kSubmitted.
+  // The run has mark::kSubmitted.
   bool stamped = false;
-  // It has the label mark::kNewcomer.
+  // The run has the label mark::kNewcomer.
   bool newcomer = false;
-  // It was submitted held for another queueing system, whose job Gangway takes over.
+  // The run was submitted held for another queueing system, whose job Gangway takes over.
   bool foreign_hold = false;
   // The engine's switch would still hold it. In some engines that ends once the run has started.
   bool can_hold = true;
@@ -241,12 +241,12 @@ struct Run {
   bool postponed = false;
   // Told to stop. Exit handlers may still run.
   bool stopping = false;
-  // It is stopping, and its exit handlers are stopped too.
+  // The run is stopping, and its exit handlers are stopped too.
   bool terminated = false;
   // A controller other than its engine's runs it, perhaps on another cluster.
   bool managed_elsewhere = false;
   bool ended = false;
-  // It counts as ended, but a finalizer keeps it, and its engine may go on making pods.
+  // The run counts as ended, but a finalizer keeps it, and its engine may go on making pods.
   bool deleting = false;
   // The limit that it is past, in words. None of its steps can start then.
   std::string too_large;

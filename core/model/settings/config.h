@@ -33,7 +33,7 @@ struct JobKind {
   std::string group;
   std::string kind;
   std::string resource;
-  // Its name in Kueue's `integrations.frameworks`.
+  // The kind's name in Kueue's `integrations.frameworks`.
   std::string framework;
 };
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <bitset>
 
-#include "core/model/stored/names.h"
 #include "core/model/settings/table.h"
+#include "core/model/stored/names.h"
 
 namespace gangway {
 namespace {

@@ -28,7 +28,7 @@ struct Pause {
 
 // Which members of an elastic gang run. The others are skipped.
 struct Selection {
-  // Their positions among all of the gang's members.
+  // The selected members' positions among all of the gang's members.
   std::set<int> members;
   // The round in which they were chosen. In that one alone, those beyond gang-min have Workloads of their own.
   int round = 0;

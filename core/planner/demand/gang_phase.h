@@ -14,11 +14,11 @@ namespace phase {
 
 // No pod of it is live, or its run has ended.
 struct Ended {};
-// Its pod group cannot go on, and the gang starts a new round.
+// The pod group cannot go on, and the gang starts a new round.
 struct Rebuilding {
   Rebuild cause;
 };
-// It can never start.
+// The gang can never start.
 struct Failed {
   std::string why;
 };
@@ -28,7 +28,7 @@ struct Blocked {};
 struct Recreating {
   Pods strays;
 };
-// It may not ask for quota now.
+// The gang may not ask for quota now.
 struct Obstructed {
   Obstacle by;
 };
@@ -36,15 +36,15 @@ struct Obstructed {
 struct Forming {
   Why why;
 };
-// It is whole, and sits out the delay after a false start.
+// The gang is whole, and sits out the delay after a false start.
 struct Backoff {
   Time until;
 };
-// It is whole, and asks for quota in this plan.
+// The gang is whole, and asks for quota in this plan.
 struct Ready {};
 // Kueue has it, and has not admitted it yet.
 struct Queued {};
-// It is elastic and Kueue has admitted its core, and it is not known yet how many more members start.
+// Kueue has admitted an elastic gang's core, and it is not known yet how many more members start.
 struct Selecting {};
 
 // Kueue has admitted it, and some of its core are still gated.

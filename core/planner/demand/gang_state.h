@@ -42,12 +42,12 @@ struct GangState {
   bool live = false;
   Membership membership;
   bool core_has_run = false;
-  // Its gated pods, and those of them that are in the core.
+  // The gang's gated pods, and those of them that are in the core.
   std::vector<Step> waiting;
   std::vector<Step> core_waiting;
-  // Its pods beyond the core, gated or not.
+  // The gang's pods beyond the core, gated or not.
   std::vector<Step> rest;
-  // Its gated pods that were not selected. They are in none of the above.
+  // The gang's gated pods that were not selected. They are in none of the above.
   std::vector<Step> skipped;
 
   [[nodiscard]] std::span<const Member> core() const;

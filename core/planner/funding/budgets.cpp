@@ -94,10 +94,10 @@ Decision keep_up_to_date(const View& view, const BudgetState& budget) {
   if (current.reserved || !priority) return decision;
   NewWorkload wanted = workload_for(view, budget);
   wanted.priority = *priority;
-  // A value that someone has edited stays. That of `protect` must not let it jump the line.
+  // A priority that someone has edited stays. The one that `protect` gave is reset, or Kueue would admit this first.
   if (current.has_class_of(*priority) && current.priority != kProtectedPriority)
     wanted.priority.value = current.priority;
-  // Its status counts what it has given back by its present pod sets.
+  // The Workload's status counts what it has given back by its present pod sets.
   const auto has_shrunk = [](const AdmittedSet& set) { return set.reclaimed > 0; };
   // The first release wrote no digest. Its Workloads stay as they are, unless their made-up pods do harm.
   const bool is_old_and_sound = current.digest.empty() && !current.unfit && current.total() == total(wanted.sets) &&
@@ -179,7 +179,8 @@ Funded plan_budget(const View& view, const BudgetState& budget) {
   const bool dead =
       workload != nullptr && (!workload->open() || (workload->eviction && deactivates(workload->eviction->cause)));
   const bool outgrown = view.is_outgrown(budget.claim.id);
-  // It is given back while the budget before it is not admitted, or two runs could each hold what the other needs.
+  // A budget is given back while the budget before it is not admitted, or two runs could each hold what the other
+  // needs.
   const bool out_of_order = view.lacks_budget(budget.claim);
   // Kueue lets no Workload change its queue while it has quota, as one does that waits for an admission check.
   const bool misplaced = workload != nullptr && workload->reserved && !workload->admitted_at &&
@@ -240,7 +241,7 @@ std::optional<bool> change_of_hold(const View& view, const Obstacles& obstacles,
   const auto is_lacking = [&](const Claim& claim) {
     return budget_of(claim).scope == kRoot && wanted.contains(claim.id) && !view.is_admitted(claim.id);
   };
-  // Its engine would not end a held run, so one whose step has failed is left to the gates on its pods.
+  // The engine would not end a held run, so one whose step has failed is left to the gates on its pods.
   const auto has_failed = [](const Node& node) { return node.progress == Progress::kFailed && !node.tolerated; };
   const bool must_wait = (view.lacks_run_key() || std::ranges::any_of(view.budgets.claims, is_lacking)) &&
                          std::ranges::none_of(run.nodes, has_failed);

@@ -112,7 +112,7 @@ Decision replace_or_refuse(const View& view, const Claim& reservation, const Wor
   Decision decision;
   for (const Ask* ask : too_large) {
     const NodeId node = ask->units.front().step.at.node;
-    // That daemon runs until this step has ended.
+    // A daemon of a graph around this step runs until the step has ended.
     const bool beside_daemon = std::ranges::any_of(daemon_graphs, [&](NodeId id) { return run.contains(id, node); });
     const bool hopeless = beside_daemon || (is_large_enough && daemon_graphs.empty());
     if (!hopeless) continue;

@@ -11,7 +11,7 @@ bool is_stopped(const Wait& wait) {
          (cannot->fault.kind == QueueFault::Kind::kStopped || cannot->fault.kind == QueueFault::Kind::kInactive);
 }
 
-// Others wait for it, or time it, and so it goes to Kueue at once.
+// Helpers, rejoining members and the like bypass the line, because running work waits for them or times them.
 bool is_outside_line(const View& view, const Ask& ask) {
   const Pod& first = *ask.units.front().step.pod;
   const auto* fresh = std::get_if<ToEnqueue>(&ask.funding);
@@ -65,7 +65,7 @@ Turn turn_of(const View& view, const Wait& wait, const Ask& ask) {
                        std::get<Members>(claim.demand).gang != Gang::kNone &&
                        !(queued != nullptr ? first.group : std::get<ToEnqueue>(ask.funding).group).empty();
 
-  // It was ready once its last pod was made and its slot was admitted.
+  // The ask was ready once its last pod was made and its slot was admitted.
   Time since = std::ranges::max(pods, {}, &Pod::created)->created;
   if (const Workload* slot = claim.after ? view.workload(*claim.after) : nullptr)
     since = std::max(since, slot->admitted_at.value_or(since));

@@ -104,7 +104,8 @@ TEST_CASE("a key is kept until its holder has ended and its pods have stopped") 
     Scenario s(of_run ? RunSpec{.run = kKeyed} : RunSpec{.work = kKeyed});
     s.keys[of_run ? kOfRun : kOfStep] = kHolding;
     each.set_up(s);
-    CHECK(std::ranges::any_of(plan(s.snapshot(), s.now).report.keys.contenders, &keys::Contender::keeps_key) == each.keeps);
+    CHECK(std::ranges::any_of(plan(s.snapshot(), s.now).report.keys.contenders, &keys::Contender::keeps_key) ==
+          each.keeps);
   }
 }
 

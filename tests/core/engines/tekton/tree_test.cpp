@@ -45,11 +45,13 @@ TEST_CASE("a matrix has as many items as Tekton makes TaskRuns") {
 }
 
 TEST_CASE("a value that is repeated past the limit counts as not known") {
-  const auto [value, item] = GENERATE(table<std::string, std::string>({{"{}", "$(params.a)"}, {"[{}]", "$(params.a[*])"}}));
+  const auto [value, item] =
+      GENERATE(table<std::string, std::string>({{"{}", "$(params.a)"}, {"[{}]", "$(params.a[*])"}}));
   const auto repeat = [&, value = value, item = item](std::size_t times) {
     return Shelf().run(fmt::format(R"yaml(params: [{{name: a, value: {}}}], pipelineSpec: {{params: [{{name: a}}],
         tasks: [{{name: work, params: [{{name: list, value: ['{}']}}], taskSpec: {{}}}}]}})yaml",
-        fmt::format(fmt::runtime(value), std::string(50'000, 'x')), fmt::join(std::vector(times, item), "', '")));
+                                   fmt::format(fmt::runtime(value), std::string(50'000, 'x')),
+                                   fmt::join(std::vector(times, item), "', '")));
   };
   CHECK(repeat(100).cut_off.empty());
   CHECK(repeat(1000).cut_off == "16 MiB of variables");

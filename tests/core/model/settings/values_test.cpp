@@ -14,27 +14,28 @@ namespace {
 using namespace std::chrono_literals;
 
 TEST_CASE("quantities are read as Kubernetes reads them") {
-  const auto [text, amount] = GENERATE(table<std::string, std::optional<Amount>>({{"2", 2000},
-                                                                                  {"500m", 500},
-                                                                                  {"0.1", 100},
-                                                                                  {".5", 500},
-                                                                                  {"+1", 1000},
-                                                                                  {"1Ki", 1024000},
-                                                                                  {"1.5Gi", 1610612736000},
-                                                                                  {"1e3", 1000000},
-                                                                                  {"1E-3", 1},
-                                                                                  {"100u", 1},
-                                                                                  {"0", 0},
-                                                                                  {"9E", kOne * 9'000'000'000'000'000'000},
-                                                                                  {"1e99999", kMostAmount},
-                                                                                  {"", {}},
-                                                                                  {"-1", {}},
-                                                                                  {"1 ", {}},
-                                                                                  {"1K", {}},
-                                                                                  {"1.2.3", {}},
-                                                                                  {"Gi", {}},
-                                                                                  {"1e", {}},
-                                                                                  {".", {}}}));
+  const auto [text, amount] =
+      GENERATE(table<std::string, std::optional<Amount>>({{"2", 2000},
+                                                          {"500m", 500},
+                                                          {"0.1", 100},
+                                                          {".5", 500},
+                                                          {"+1", 1000},
+                                                          {"1Ki", 1024000},
+                                                          {"1.5Gi", 1610612736000},
+                                                          {"1e3", 1000000},
+                                                          {"1E-3", 1},
+                                                          {"100u", 1},
+                                                          {"0", 0},
+                                                          {"9E", kOne * 9'000'000'000'000'000'000},
+                                                          {"1e99999", kMostAmount},
+                                                          {"", {}},
+                                                          {"-1", {}},
+                                                          {"1 ", {}},
+                                                          {"1K", {}},
+                                                          {"1.2.3", {}},
+                                                          {"Gi", {}},
+                                                          {"1e", {}},
+                                                          {".", {}}}));
   CAPTURE(text);
   CHECK(parse_quantity(text) == amount);
 }
@@ -63,7 +64,9 @@ TEST_CASE("a quantity is described as people write it") {
                                                                               {"1.25Ti", "1280Gi"},
                                                                               {"1073741823", "1024Mi"},
                                                                               {"1234567891", "1.15Gi"},
-                                                                              {"3200Ti", "3200Ti"}, {"9E", "9E"}, {"9223372036854775807", "8Ei"}}));
+                                                                              {"3200Ti", "3200Ti"},
+                                                                              {"9E", "9E"},
+                                                                              {"9223372036854775807", "8Ei"}}));
   CHECK(describe_quantity(parse_quantity(written).value_or(0)) == described);
 }
 

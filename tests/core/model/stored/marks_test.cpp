@@ -12,7 +12,8 @@ TEST_CASE("the chart calls the webhook for a change to any mark that the webhook
   const std::string hooks = read_file("charts/gangway/templates/mutating-webhooks.yaml", SIZE_MAX);
   for (const Row& row : kTable) {
     CAPTURE(row.name);
-    if ((row.traits & (kKeptByLoop | kFixed)) != 0) CHECK(hooks.find(fmt::format("'{}'", row.name)) != std::string::npos);
+    if ((row.traits & (kKeptByLoop | kFixed)) != 0)
+      CHECK(hooks.find(fmt::format("'{}'", row.name)) != std::string::npos);
   }
 }
 

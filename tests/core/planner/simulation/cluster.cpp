@@ -25,7 +25,8 @@ void admit(World& world, Workload& workload) {
   if (workload.eviction && workload.eviction->cause == Cause::kDeactivated) return;
   Resources used = workload.total();
   for (const auto& [name, other] : world.workloads.truth) {
-    if (!other.held.empty() && world.cluster_queue_of(other) == world.cluster_queue_of(workload)) add(used, other.total());
+    if (!other.held.empty() && world.cluster_queue_of(other) == world.cluster_queue_of(workload))
+      add(used, other.total());
   }
   if (!fits(used, world.quota)) {
     if (std::exchange(workload.pending, "insufficient unused quota").empty()) world.save_workload(workload.name);
@@ -76,8 +77,8 @@ bool compose(World& world, const Pod& pod, const Pods& members) {
   if (!agree) return false;
   if (active < count) return false;
   if (workload == nullptr) {
-    workload =
-        &(world.workloads.truth[name] = {.ns = pod.origin.run->ns, .name = name, .uid = world.new_uid(), .created = world.now});
+    workload = &(world.workloads.truth[name] = {
+                     .ns = pod.origin.run->ns, .name = name, .uid = world.new_uid(), .created = world.now});
     world.run_of[name] = pod.origin.run->name;
   }
   workload->queue = pod.queue_labels.queue;

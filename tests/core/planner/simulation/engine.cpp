@@ -180,7 +180,8 @@ class Pass {
     if (has_ended(run_[id].progress)) return;
     if (run_[id].kind == Node::Kind::kStep) return start(id);
     if (stored_.stopping) run_[id].awaited_lock.reset();
-    if (run_[id].spec && !run_[id].spec->locks.empty() && !stored_.stopping && !acquire(id, run_[id].spec->locks.front()))
+    if (run_[id].spec && !run_[id].spec->locks.empty() && !stored_.stopping &&
+        !acquire(id, run_[id].spec->locks.front()))
       return set(id, Progress::kPending);
     set(id, Progress::kRunning);
     bool failed = false;
@@ -190,7 +191,8 @@ class Pass {
         if (is_daemon(earlier)) return script_.daemon_has_run && run_[earlier].progress != Progress::kFailed;
         return has_ended(run_[earlier].progress) && run_[earlier].progress != Progress::kFailed;
       };
-      if (run_[child].progress == Progress::kNotStarted && !std::ranges::all_of(run_[child].after, is_through)) continue;
+      if (run_[child].progress == Progress::kNotStarted && !std::ranges::all_of(run_[child].after, is_through))
+        continue;
       walk(child);
       failed |= run_[child].progress == Progress::kFailed;
       script_.daemon_has_run |= is_daemon(child) && run_[child].progress == Progress::kRunning;
@@ -212,7 +214,8 @@ class Pass {
 
 void submit_run(World& world, const std::string& name, const Script* maker, NodeId launcher) {
   Script& script = world.scripts[name];
-  const std::string ns = maker != nullptr ? maker->run.ref.ns : world.choices.one_of(name + " namespace", {"red", "red", "red", "blue"});
+  const std::string ns =
+      maker != nullptr ? maker->run.ref.ns : world.choices.one_of(name + " namespace", {"red", "red", "red", "blue"});
   script.run.ref = {"example.com/v1", "Run", ns, name, world.new_uid()};
   script.maker = maker != nullptr ? maker->run.ref.name : "";
   script.launcher = launcher;

@@ -73,7 +73,7 @@ class Writer {
   bool operator()(const action::CreateWorkload& create) const {
     const NewWorkload& wanted = create.workload;
     if (world_.workloads.truth.contains(wanted.name)) return false;
-    Workload& made = world_.workloads.truth[wanted.name] = {run_.ns,     wanted.name, world_.new_uid(), "",
+    Workload& made = world_.workloads.truth[wanted.name] = {run_.ns,    wanted.name, world_.new_uid(), "",
                                                             world_.now, wanted.role, {run_.uid}};
     made.run = shared(run_);
     world_.run_of[wanted.name] = run_.name;

@@ -130,7 +130,8 @@ void Leader::plan_due_run() {
   const std::string& name = due.at(static_cast<std::size_t>(world_.dice.below(due.size())));
   due_.erase(name);
   const Snapshot snapshot = snapshot_of(name);
-  if (snapshot.run == nullptr && !has_our_marks(snapshot)) return coordinator_->note_missing(key_of(name), world_.now, now());
+  if (snapshot.run == nullptr && !has_our_marks(snapshot))
+    return coordinator_->note_missing(key_of(name), world_.now, now());
   if (snapshot.run == nullptr && !snapshot.gone) return coordinator_->pass_over(key_of(name));
   Plan made = plan_for(name);
   coordinator_->report(key_of(name), std::move(made.report), world_.now);

@@ -19,7 +19,9 @@ class Leader {
 
  private:
   [[nodiscard]] Instant now() const { return Instant(world_.now.time_since_epoch()); }
-  [[nodiscard]] RunKey key_of(const std::string& run_name) const { return run_key(world_.scripts.at(run_name).run.ref); }
+  [[nodiscard]] RunKey key_of(const std::string& run_name) const {
+    return run_key(world_.scripts.at(run_name).run.ref);
+  }
   [[nodiscard]] Snapshot snapshot_of(const std::string& run_name) const;
   [[nodiscard]] Family family_of(const Script& script) const;
   void notice(const std::string& run_name);

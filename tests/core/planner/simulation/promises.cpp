@@ -61,7 +61,8 @@ std::string key_user(const World& world, const Script& script, NodeId step, bool
   std::string user = of_run && run.settings.find(Key::kConcurrencyKey) != nullptr ? run.ref.name : "";
   for (NodeId id = step; id != kRoot && !of_run; id = run[id].parent) {
     // The items of a loop can share a key for the sake of their gang, so a loop counts once.
-    if (!own_setting(run[id], Key::kConcurrencyKey).empty()) user = run.ref.name + run[id].path.substr(0, run[id].path.find('('));
+    if (!own_setting(run[id], Key::kConcurrencyKey).empty())
+      user = run.ref.name + run[id].path.substr(0, run[id].path.find('('));
   }
   if (user.empty() || script.maker.empty()) return user;
   const std::string maker = key_user(world, world.scripts.at(script.maker), script.launcher, of_run);
@@ -139,8 +140,7 @@ void check_always(World& world) {
       if (first != user) throw Violation(fmt::format("two work under one key: {} and {}", first, user));
     }
     for (const auto& [slot, amount] : world.quota) {
-      if (auto user = slot_user(world, script, step, slot); !user.empty())
-        slot_users[slot].insert(std::move(user));
+      if (auto user = slot_user(world, script, step, slot); !user.empty()) slot_users[slot].insert(std::move(user));
     }
     if (!may_run(pod)) continue;
     const Workload* payer = payer_of(world, pod);

@@ -45,10 +45,29 @@ TEST_CASE("random runs keep the promises after every action, and all end") {
     for (const auto& [what, times] : outcome.seen) seen[what] += times;
   }
   if (count < 300) return;
-  for (const char* what :
-       {"gang", "step", "enqueued at admission", "Preempted", "Deactivated", "MemberFailed", "CannotStart", "Paused",
-        "Waiting", "ReservationTooSmall", "Requeued", "MemberDisrupted", "skipped", "reclaim", "move",
- "Lease written", "Cancelled", "Replaced", "Skipped", "mutex awaited", "GaveWay", "daemon shut down", "child run"}) {
+  for (const char* what : {"gang",
+                           "step",
+                           "enqueued at admission",
+                           "Preempted",
+                           "Deactivated",
+                           "MemberFailed",
+                           "CannotStart",
+                           "Paused",
+                           "Waiting",
+                           "ReservationTooSmall",
+                           "Requeued",
+                           "MemberDisrupted",
+                           "skipped",
+                           "reclaim",
+                           "move",
+                           "Lease written",
+                           "Cancelled",
+                           "Replaced",
+                           "Skipped",
+                           "mutex awaited",
+                           "GaveWay",
+                           "daemon shut down",
+                           "child run"}) {
     CAPTURE(what);
     CHECK(seen[what] > 0);
   }

@@ -22,7 +22,8 @@ constexpr Duration kLongestQuiet = 5min;
 
 class Trial {
  public:
-  explicit Trial(World& world) : world_(world), leader_(world), lag_(1 + static_cast<std::size_t>(world.dice.below(30))) {}
+  explicit Trial(World& world)
+      : world_(world), leader_(world), lag_(1 + static_cast<std::size_t>(world.dice.below(30))) {}
 
   // Throws a Violation.
   void run() {
@@ -92,7 +93,8 @@ class Trial {
   }
 
   bool is_idle() {
-    return std::ranges::all_of(world_.scripts, [&](const auto& entry) { return leader_.plan_for(entry.first).actions.empty(); });
+    return std::ranges::all_of(world_.scripts,
+                               [&](const auto& entry) { return leader_.plan_for(entry.first).actions.empty(); });
   }
 
   // The run reserves more than there is, or its daemon leaves too little for one of its gangs or of its child's.
@@ -108,7 +110,8 @@ class Trial {
   [[nodiscard]] bool has_room_for(const Wait& wait, const std::string& ns) const {
     Resources used = wait.need;
     for (const auto& [name, workload] : world_.workloads.truth) {
-      if (!workload.held.empty() && world_.cluster_queue_of(workload) == world_.queues.find_local(ns, wait.queue)->cluster_queue)
+      if (!workload.held.empty() &&
+          world_.cluster_queue_of(workload) == world_.queues.find_local(ns, wait.queue)->cluster_queue)
         add(used, workload.total());
     }
     return fits(used, world_.quota);
@@ -191,7 +194,8 @@ std::string shrink(Case failing) {
     }
   }
   std::string text;
-  for (const auto& [label, made] : outcome.choices) text += label + (made.words == "yes" ? "" : ": " + made.words) + "\n";
+  for (const auto& [label, made] : outcome.choices)
+    text += label + (made.words == "yes" ? "" : ": " + made.words) + "\n";
   return text + outcome.failure;
 }
 

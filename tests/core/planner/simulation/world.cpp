@@ -14,7 +14,9 @@ Resources in_flavor(const Resources& amounts) {
 }  // namespace
 
 World::World(Choices its_choices, std::uint32_t schedule)
-    : choices(std::move(its_choices)), dice(schedule), quota{{"cpu", kCpus * kOne}, {std::string(mark::kRunSlot), 2 * kOne}, {"door", kOne}, {"gate", kOne}} {
+    : choices(std::move(its_choices)),
+      dice(schedule),
+      quota{{"cpu", kCpus * kOne}, {std::string(mark::kRunSlot), 2 * kOne}, {"door", kOne}, {"gate", kOne}} {
   config.allow = {"skip", "protect", "keep-place"};
   const std::string other = choices.whether("a second ClusterQueue", 3) ? "second" : "first";
   for (const std::string ns_name : {"red", "blue"}) {
@@ -24,10 +26,15 @@ World::World(Choices its_choices, std::uint32_t schedule)
   for (const std::string& name : std::set<std::string>{"first", other}) {
     const std::vector<std::string> orders{"step", "fair", "oldest", "shortest"};
     LineTerms terms;
-    if (const auto order = choices.maybe(name + " queue's order", 2, {orders.begin() + 1, orders.end()}); !order.empty())
+    if (const auto order = choices.maybe(name + " queue's order", 2, {orders.begin() + 1, orders.end()});
+        !order.empty())
       terms.order = static_cast<Order>(std::ranges::find(orders, order) - orders.begin());
     if (choices.whether(name + " queue's starvation limit", 3)) terms.starvation_limit = std::chrono::seconds(2);
-    queues.cluster[name] = {.nominal = quota, .most = quota, .groups = {{{{"default", quota}}}}, .line = terms, .by_flavor = in_flavor(quota)};
+    queues.cluster[name] = {.nominal = quota,
+                            .most = quota,
+                            .groups = {{{{"default", quota}}}},
+                            .line = terms,
+                            .by_flavor = in_flavor(quota)};
     queues.has_lines |= terms.has_line();
   }
 }

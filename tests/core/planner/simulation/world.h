@@ -1,5 +1,6 @@
-// A cluster in miniature for the property test of the planner and the Coordinator. Several runs share queues, slots, keys
-// and mutexes, while an engine, Kueue, a kubelet and Gangway each move one small step at a time, in a random order.
+// A cluster in miniature for the property test of the planner and the Coordinator. Several runs share queues, slots,
+// keys and mutexes, while an engine, Kueue, a kubelet and Gangway each move one small step at a time, in a random
+// order.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +15,8 @@
 
 #include "core/coordinator/protocol.h"
 #include "core/model/run/run.h"
-#include "tests/core/planner/simulation/choices.h"
 #include "core/planner/plan.h"
+#include "tests/core/planner/simulation/choices.h"
 
 namespace gangway::simulation {
 
