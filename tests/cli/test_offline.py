@@ -158,7 +158,7 @@ def test_plan_shows_a_template_that_it_was_not_given_as_unknown():
     call = {"name": "build", "templateRef": {"name": "elsewhere", "template": "build"}}
     run = with_templates({"name": "main", "steps": [[call]]})
     status, output, _ = gangway("plan", "-", stdin=run)
-    assert (status, rows_of(output)[2:4]) == (0, [["build", *"????"], ["Peak demand: an unknown amount"]])
+    assert (status, rows_of(output)[2:4]) == (0, [["build", *"?????"], ["Peak demand: an unknown amount"]])
     [planned] = plan("-", stdin=run)
     assert (planned["unreadSteps"], planned["peakIsComplete"]) == (["build"], False)
 

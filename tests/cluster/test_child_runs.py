@@ -86,7 +86,7 @@ def test_a_child_pauses_and_resumes_with_its_maker(team):
 
 def test_a_preempted_slot_stops_the_child_before_it_is_given_back(team):
     team.queue("main", {RUNS: 1}, preemption=True)
-    parent = team.submit(starting(workflow(pod("work", hold=True, grace=2))))
+    parent = team.submit(starting(workflow(pod("work", hold=True, grace=2, on_eviction="fail"))))
     child = child_of(team, parent)
     team.wait_pods(1, running, child)
     urgent = team.submit(workflow(pod("work"), priority=team.priority("high", 100)))

@@ -26,6 +26,7 @@ from members import member_of
 from pipelines import HOLD, pipeline_run, task
 
 NO_QUEUE = {"kueue.x-k8s.io/queue-name": None}
+FRAGILE = {"gangway.dev/on-eviction": "fail"}
 
 
 def workflow(*widths, gang=True):
@@ -119,7 +120,7 @@ def test_status_says_what_waits_and_why(team):
 
 
 def test_pause_lets_steps_finish_and_resume_goes_on(team):
-    run = team.submit(workflow(1, 1, gang=False), name="run")
+    run = team.submit(workflow(1, 1, gang=False), name="run", labels=FRAGILE)
     pods = team.wait_pods(1, running)
     refused = team.gangway("pause", "run", "--now")
     assert refused.returncode == 1 and "--force" in refused.stderr
@@ -159,11 +160,10 @@ def is_paused(team, run):
 
 def test_pause_and_resume_many_runs_of_both_engines(make_team):
     team, other = make_team(), make_team()
-    retry = {"gangway.dev/on-eviction": "retry"}
     sweep = {"sweep": team.namespace}
-    fragile = team.submit(workflow(1, gang=False), name="a-fragile", labels=sweep)
-    flow = team.submit(workflow(1, gang=False), name="flow", labels=sweep | retry)
-    pipeline = team.submit(pipeline_run(task("work", HOLD)), name="pipeline", labels=sweep | retry)
+    fragile = team.submit(workflow(1, gang=False), name="a-fragile", labels=sweep | FRAGILE)
+    flow = team.submit(workflow(1, gang=False), name="flow", labels=sweep)
+    pipeline = team.submit(pipeline_run(task("work", HOLD)), name="pipeline", labels=sweep)
     unlabelled = team.submit(workflow(1, gang=False), name="unlabelled")
     elsewhere = other.submit(workflow(1, gang=False), name="elsewhere", labels=sweep)
     team.wait_pods(4, running)

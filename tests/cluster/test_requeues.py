@@ -243,7 +243,7 @@ class TestArgosOwnWaysWithPods:
     @pytest.mark.skipif(OLDER, reason="failedPodRestart came with Argo 4.0")
     def test_a_member_that_argo_restarts_joins_its_gang(self, team):
         team.cluster.kubelet.stop()
-        run = team.submit(gang(2, needs=2))
+        run = team.submit(gang(2, needs=2, **REJOINS))
         rejected = team.wait_pods(2, lambda each: each["spec"].get("nodeName"))[0]
         team.patch(rejected, {"status": {"phase": "Failed", "reason": "Evicted", "message": "low on disk"}}, "status")
         team.patch(rejected, [{"op": "replace", "path": "/metadata/finalizers", "value": ["kueue.x-k8s.io/managed"]}])
