@@ -9,6 +9,8 @@ WORKERS ?= 4
 # For example: make lint FILES="core/base/text.cpp", or make cluster-test TESTS="tests/cluster/test_lab.py -k retry"
 FILES ?=
 TESTS ?=
+# For example: make unit FOLDER=core/planner
+FOLDER ?=
 PARTS ?=
 PREFIX ?= /usr/local
 DIST ?= dist
@@ -27,6 +29,10 @@ JOBS ?= $(shell nproc)
 PYTHON := PYTHONPATH=hack .tools/venv/bin/python
 PYTEST := .tools/venv/bin/pytest --numprocesses=$(WORKERS)
 STAND_IN := not slow and not real_kubelet
+FOLDER_TEST = $(subst /,_,$(FOLDER:%/=%))$(if $(FOLDER),_test)
+
+# $(call chosen,SET) is TESTS, or else the tests that tests/cluster/sets lists under that name.
+chosen = $(or $(TESTS),@tests/cluster/sets/$(1).txt)
 
 # $(call build,FOLDER,TARGETS,OPTIONS)
 define build
@@ -39,7 +45,7 @@ endef
 define sanitized
 	$(call build,$(1),all unit_tests,-DGANGWAY_SANITIZE=$(2))
 	ctest --test-dir $(1) --output-on-failure --no-tests=error
-	GANGWAY_BIN=$(1)/gangway $(PYTEST) -m "$(STAND_IN)" $(or $(TESTS),tests/cluster)
+	GANGWAY_BIN=$(1)/gangway $(PYTEST) -m "$(STAND_IN)" $(call chosen,sanitizers)
 endef
 
 # $(call for_a_node,PARTS) installs them only where a real node can run. Elsewhere its tests say why they are skipped.
@@ -47,7 +53,7 @@ define for_a_node
 	@if [ -z "$$LAB_KUBECONFIG" ] && $(PYTHON) -m lab.real.support; then hack/setup $(1); fi
 endef
 
-.PHONY: bench gangway help format lint unit cluster-test test test-all older-versions sanitize asan tsan chaos fuzz cluster demo screenshots install static-amd64 static-arm64 dist unit-arm64 portable clean
+.PHONY: bench gangway help format lint unit offline-test smoke cluster-test test test-all older-versions sanitize asan tsan chaos fuzz cluster demo screenshots install static-amd64 static-arm64 dist unit-arm64 portable clean
 
 gangway: ## Build an optimised build/gangway
 	$(call build,build,all)
@@ -77,11 +83,19 @@ lint: ## Run the formatters' checks and the linters on all code, or on FILES
 	$(call build,build,build.ninja)
 	@$(PYTHON) hack/lint.py $(FILES)
 
-unit: ## Run the C++ unit and property tests
-	$(call build,build,unit_tests)
-	ctest --test-dir build --parallel $(JOBS) --output-on-failure
+unit: ## Run the C++ unit and property tests, or only those of FOLDER
+	$(call build,build,$(or $(FOLDER_TEST),unit_tests))
+	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error $(FOLDER_TEST:%=--tests-regex '^%$$')
 
-cluster-test: gangway ## Run the tests of the chart, the command line and the real cluster, or TESTS
+offline-test: gangway ## Run the tests of the chart, the command line, the manual and the tools, which need no cluster
+	@hack/setup python helm prometheus examples
+	$(PYTEST) -m "not slow" tests/charts tests/cli tests/docs tests/hack
+
+smoke: gangway ## Run one cluster test of each feature
+	@hack/setup cluster
+	$(PYTEST) $(call chosen,smoke)
+
+cluster-test: gangway ## Run the tests of offline-test and those on the real cluster, or TESTS
 	@hack/setup cluster prometheus browser
 	$(call for_a_node,node argo-pods tekton-pods)
 	$(PYTEST) -m "not slow" $(TESTS)
@@ -93,11 +107,11 @@ test-all: lint unit gangway sanitize older-versions unit-arm64 portable ## Run t
 	$(call for_a_node,node argo-pods tekton-pods pytorch)
 	$(PYTEST) $(TESTS)
 
-older-versions: gangway ## Run the cluster tests on Kueue 0.17, Argo Workflows 3.7 and Tekton 1.16, with the stand-in kubelet
+older-versions: gangway ## Run chosen cluster tests on Kueue 0.17, Argo Workflows 3.7 and Tekton 1.16, with the stand-in kubelet
 	@hack/setup cluster prometheus browser older-versions
-	LAB_VERSIONS=older $(PYTEST) -m "$(STAND_IN)" $(or $(TESTS),tests/cluster)
+	LAB_VERSIONS=older $(PYTEST) -m "$(STAND_IN)" $(call chosen,older-versions)
 
-sanitize: asan tsan ## Run the unit and cluster tests under ASan with UBSan, and under TSan
+sanitize: asan tsan ## Run the unit tests and chosen cluster tests under ASan with UBSan, and under TSan
 
 asan: export UBSAN_OPTIONS ?= print_stacktrace=1
 asan:

@@ -56,6 +56,13 @@ def wide_matrix():
     return pipeline_run([pipelines.task("work") | {"matrix": matrix}])
 
 
+def parameter_in_many_items():
+    task = pipelines.task("work") | {"params": [{"name": "list", "value": ["$(params.long)"] * 5000}]}
+    run = pipeline_run([task])
+    run["spec"]["params"] = [{"name": "long", "value": "x" * 200_000}]
+    return run
+
+
 @pytest.mark.parametrize(
     ("make", "limit"),
     [
@@ -66,6 +73,7 @@ def wide_matrix():
         (calls_that_double, "50000 steps"),
         (wide_matrix, "50000 steps"),
         (parameter_that_doubles, "16 MiB of variables"),
+        (parameter_in_many_items, "16 MiB of variables"),
         (deep_nesting, "128 levels of templates"),
     ],
 )
@@ -74,3 +82,9 @@ def test_a_submission_is_told_the_limit(make, limit):
     result = subprocess.run(command, input=json.dumps(make()), capture_output=True, text=True, check=False)
     response = json.loads(result.stdout)["response"]
     assert limit in " ".join([response.get("status", {}).get("message", ""), *response.get("warnings", [])])
+
+
+def test_plan_holds_one_huge_run_at_a_time():
+    runs = "\n---\n".join([json.dumps(workflow(steps("main", call("work", times=49_000)), pod("work")))] * 100)
+    result = subprocess.run([*CAPS, gangway_binary(), "plan", "-"], input=runs, capture_output=True, text=True)
+    assert (result.returncode, result.stdout.count("Peak demand")) == (0, 100), result.stderr

@@ -323,3 +323,24 @@ def test_status_sums_up_a_namespace_that_is_only_observed(make_team):
     [refusal] = observed["refusals"]
     assert (refusal["example"], refusal["runs"]) == ("faulty", 1)
     assert '"always" is not one of' in refusal["message"]
+
+
+def test_a_command_shows_the_warnings_of_admission(team):
+    run = team.submit(workflow(1), name="run")
+    rule = {"apiGroups": ["argoproj.io"], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": ["workflows"]}
+    here = {"matchLabels": {"kubernetes.io/metadata.name": team.namespace}}
+    policy = {
+        "matchConstraints": {"resourceRules": [rule], "namespaceSelector": here},
+        "validations": [{"expression": "false", "message": "a release is under way"}],
+    }
+    binding = {"policyName": team.namespace, "validationActions": ["Warn"]}
+    for kind, spec in (("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)):
+        team.create(manifest("admissionregistration.k8s.io/v1", kind, team.namespace, spec=spec))
+
+    def is_in_force():
+        team.patch(run, {"metadata": {"labels": {"tried": "true"}}})
+        return any("a release is under way" in each for each in team.api.warnings)
+
+    team.wait(is_in_force, "the policy to be in force")
+    paused = team.gangway("pause", "run")
+    assert paused.returncode == 0 and paused.stderr.count("a release is under way") == 1

@@ -126,7 +126,8 @@ def test_a_starved_gang_goes_next_and_short_steps_fill_the_gap(team, wide):
     assert order_of_starts(team) == "stream stream stream brief wide wide wide stream stream stream"
 
 
-def test_the_workload_of_a_pod_that_was_made_again_at_once_is_freed(team):
+@pytest.mark.parametrize("others", [[], ["example.com/backup"]], ids=["alone", "behind another finalizer"])
+def test_the_workload_of_a_pod_that_was_made_again_at_once_is_freed(team, others):
     """No test can make Kueue slower than the engine, so this plants what is left when it is."""
     team.queue("main", {"cpu": 1})
     annotate(team, {ORDER: "fair"})
@@ -135,8 +136,11 @@ def test_the_workload_of_a_pod_that_was_made_again_at_once_is_freed(team):
     [model] = team.wait(lambda: team.workloads(lambda each: not admitted(each)), "a step to stand by")
     [held] = team.wait_pods(1, lambda each: QUEUE not in labels(each))
     former = model["metadata"]["ownerReferences"][0] | {"name": name(held), "uid": str(uuid.uuid4())}
-    metadata = {"name": "orphan", "ownerReferences": [former], "finalizers": model["metadata"]["finalizers"]}
+    metadata = {"name": "orphan", "ownerReferences": [former], "finalizers": others + model["metadata"]["finalizers"]}
     orphan = team.create({key: model[key] for key in ("apiVersion", "kind", "spec")} | {"metadata": metadata})
+    if others:
+        team.wait(lambda: team.get(orphan)["metadata"]["finalizers"] == others, "only Kueue's finalizer to go")
+        team.patch(orphan, {"metadata": {"finalizers": None}})
     team.wait(lambda: not team.find(orphan), "the Workload to go")
     team.delete(run)
     team.assert_clean()

@@ -3,6 +3,7 @@
 import pytest
 
 from disruptions import (
+    REJOINS,
     SAVES,
     assert_no_retry_used,
     failures,

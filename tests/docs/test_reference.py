@@ -66,9 +66,8 @@ def test_the_files_of_a_release_have_todays_version():
 
 def test_settings():
     page = "docs/settings.md"
-    assert names(page, "Inherited by steps") | names(page, "For the run") == strings_of(
-        "core/model/settings/settings.cpp", "kKeyNames"
-    )
+    table = re.findall(r'\{Key::\w+, "(.+?)"', read("core/model/settings/table.cpp"))
+    assert names(page, "Inherited by steps") | names(page, "For the run") == set(table)
 
 
 def test_config_keys():
