@@ -27,6 +27,7 @@ from .objects import (
     name,
     phase,
     quantity,
+    running,
     terminating,
     uid,
 )
@@ -233,10 +234,14 @@ class Team(Generic[C_co]):
         return self.wait(lambda: [found] if len(found := self.pods(run, where)) == count else None, what)[0]
 
     def leaks(self, paused: bool = False) -> builtins.list[str]:
-        """Whatever holds quota, waits for it, or is held by Kueue or Gangway. `paused` allows inactive Workloads."""
+        """Whatever holds quota, waits for it, or is held by Kueue or Gangway.
+
+        `paused` allows inactive Workloads, and Gangway's finalizer on a step that still runs to watch its job.
+        """
         found = []
         for pod in self.pods():
-            ours = [each for each in finalizers(pod) if each.startswith(("kueue.x-k8s.io/", "gangway.dev/"))]
+            owners = ("kueue.x-k8s.io/",) if paused and running(pod) else ("kueue.x-k8s.io/", "gangway.dev/")
+            ours = [each for each in finalizers(pod) if each.startswith(owners)]
             if marks := [*gates(pod), *ours, *(["Terminating"] if terminating(pod) else [])]:
                 found.append(f"pod {name(pod)}: {', '.join(marks)}")
         for workload in self.workloads():

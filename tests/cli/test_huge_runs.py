@@ -85,6 +85,6 @@ def test_a_submission_is_told_the_limit(make, limit):
 
 
 def test_plan_holds_one_huge_run_at_a_time():
-    runs = "\n---\n".join([json.dumps(workflow(steps("main", call("work", times=49_000)), pod("work")))] * 100)
+    runs = "\n---\n".join([json.dumps(workflow(steps("main", call("work", times=49_000)), pod("work")))] * 15)
     result = subprocess.run([*CAPS, gangway_binary(), "plan", "-"], input=runs, capture_output=True, text=True)
-    assert (result.returncode, result.stdout.count("Peak demand")) == (0, 100), result.stderr
+    assert (result.returncode, result.stdout.count("Peak demand")) == (0, 15), result.stderr

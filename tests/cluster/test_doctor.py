@@ -57,15 +57,15 @@ def test_kueue_argo_and_queues(team, deploy):
         }
         team.apply(manifest("v1", "ConfigMap", "kueue", data={"config.yaml": json.dumps(config)}))
 
-    configure_kueue(timeout="5m")
+    configure_kueue(timeout="20s")
     deploy("kueue:v0.17.8", volumes=[{"name": "config", "configMap": {"name": "kueue"}}])
     argos = team.apply(manifest("v1", "ConfigMap", "workflow-controller-configmap"))
     deploy("workflow-controller:v4.0.5")
     team.queue("main", {"gangway.dev/runs": 1}, queueingStrategy="StrictFIFO")
-    wait_for_codes(team, "controller-down", "recovery-timeout", "transient-errors", "slots-in-strict-fifo")
-    assert "fix: set waitForPodsReady.recoveryTimeout: 0s" in team.gangway("doctor", "-n", team.namespace).stdout
+    wait_for_codes(team, "controller-down", "pods-ready-timeout", "slots-in-strict-fifo")
+    assert "fix: set it to 1m or more" in team.gangway("doctor", "-n", team.namespace).stdout
 
-    configure_kueue(timeout="8760h", recoveryTimeout="0s")
+    configure_kueue(timeout="30m")
     deploy("workflow-controller:v4.0.5", {"env": [{"name": "TRANSIENT_ERROR_PATTERN", "value": "calling webhook"}]})
     team.queue("main", {"gangway.dev/runs": 1}, queueingStrategy="BestEffortFIFO")
     wait_for_codes(team, "controller-down")

@@ -3,7 +3,7 @@
 import pytest
 
 from disruptions import (
-    REJOINS,
+    FAILS_ALONE,
     SAVES,
     assert_no_retry_used,
     failures,
@@ -244,7 +244,7 @@ class TestArgosOwnWaysWithPods:
     @pytest.mark.skipif(OLDER, reason="failedPodRestart came with Argo 4.0")
     def test_a_member_that_argo_restarts_joins_its_gang(self, team):
         team.cluster.kubelet.stop()
-        run = team.submit(gang(2, needs=2, **REJOINS))
+        run = team.submit(gang(2, needs=2, **FAILS_ALONE))
         rejected = team.wait_pods(2, lambda each: each["spec"].get("nodeName"))[0]
         team.patch(rejected, {"status": {"phase": "Failed", "reason": "Evicted", "message": "low on disk"}}, "status")
         team.patch(rejected, [{"op": "replace", "path": "/metadata/finalizers", "value": ["kueue.x-k8s.io/managed"]}])

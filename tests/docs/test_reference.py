@@ -123,12 +123,12 @@ def test_alerts():
 
 
 def test_reasons_of_waits():
-    assert names("docs/reasons.md", "Waits") == strings_of("core/waits/wording.cpp", "13> kNames")
+    assert names("docs/reasons.md", "Waits") == strings_of("core/waits/wording.cpp", "kReasonNames")
 
 
 def test_causes_of_disruptions():
     assert names("docs/disruptions.md", "Causes") == set(
-        re.findall(r'^    \{"(\w+)", "', read("core/model/run/eviction.cpp"), re.MULTILINE)
+        re.findall(r'^    \{"(\w+)", Blame::', read("core/model/run/eviction.cpp"), re.MULTILINE)
     )
 
 

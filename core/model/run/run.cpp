@@ -100,6 +100,9 @@ NodeId Run::find(const std::string& path) const {
 
 Location Run::locate(const std::string& path) const {
   if (const NodeId id = find(path); id != kNoNode) return {id, true};
+  // Another controller names what it makes as it likes, so the tree has no node for each of those.
+  if (const NodeId id = find(path.substr(0, path.rfind('('))); id != kNoNode && (*this)[id].delegated)
+    return {id, false};
   std::string pattern;
   std::size_t from = 0;
   for (auto close = path.find(')'); close != kNowhere; close = path.find(')', from)) {

@@ -74,12 +74,14 @@ def running(
 
 def finished(pod: Json, last: Json, failure: Failure | None = None) -> Json:
     """What follows the status `last`, in which every container has exited. Init containers do not count."""
-    failed = failure or any(each["state"]["terminated"]["exitCode"] for each in last["containerStatuses"])
+    # A pod that its kubelet evicts is Succeeded if all of its containers exit with 0. Only a condition then tells.
+    failed = failure and not failure.disrupts
+    failed = failed or any(each["state"]["terminated"]["exitCode"] for each in last["containerStatuses"])
     conditions = _conditions(pod, "PodFailed" if failed else "PodCompleted", has_sandbox=False)
     if failure and failure.disrupts:
         target = {"type": "DisruptionTarget", "status": "True", "reason": "TerminationByKubelet"}
         conditions.append(target | {"message": failure.message})
-    why = {"reason": failure.reason, "message": failure.message} if failure else {}
+    why = {"reason": failure.reason, "message": failure.message} if failure and failed else {}
     return last | {"phase": "Failed" if failed else "Succeeded", "conditions": conditions} | why
 
 

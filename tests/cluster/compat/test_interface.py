@@ -1,4 +1,4 @@
-"""Whatever a release offered, today's build offers. tests/core/cache/stored_test.cpp does the same for what it stored."""
+"""Whatever a release offered, today's build offers. core/cache's stored_test.cpp does the same for what it stored."""
 
 import json
 

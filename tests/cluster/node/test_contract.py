@@ -15,7 +15,7 @@ import pipelines
 from disruptions import wait_seen_running
 from lab import Options, Team
 from lab.behaviour import command
-from lab.objects import condition, dig, ended, holds, manifest, merged, name, phase, terminating
+from lab.objects import condition, dig, ended, holds, manifest, merged, name, phase, terminating, uid
 from lab.real.cluster import RealCluster
 
 pytestmark = pytest.mark.real_kubelet
@@ -57,8 +57,8 @@ def plain_pod(settings, containers=("main",), grace=30, **main):
 class Case:
     manifest: dict
     milestones: list
-    # The verb of Team to apply to the pod, or of `argo` to its run, once it has reached the first milestone. "wait" ends
-    # the case there.
+    # The verb of Team to apply to the pod, or of `argo` to its run, once it has reached the first milestone.
+    # "wait" ends the case there.
     then: str = ""
     arguments: list = field(default_factory=list)
 
@@ -66,6 +66,9 @@ class Case:
 HELD = {"hold": "true"}
 SAVES = HELD | {"on-term": 0}
 SAVER = flows.workflow(flows.pod("work", cpu=0, hold=True, on_term=0))
+ALL_GPUS = {"limits": {"nvidia.com/gpu": 8}}
+# A pod that has waited in a queue meets its run's deadline before its own.
+RUNS_DEADLINE = {"spec": {"activeDeadlineSeconds": 20, "podSpecPatch": "activeDeadlineSeconds: 600"}}
 RUNS = "Running Ready main=running"
 STOPPING = "Running Ready deleted main=running"
 CASES = {
@@ -116,13 +119,14 @@ CASES = {
         "evict",
     ),
     "the kubelet's own eviction": Case(
-        plain_pod(SAVES, resources={"limits": {"nvidia.com/gpu": 8}}),
-        [RUNS, "Running sandbox-gone main=0", "Failed DisruptionTarget main=0"],
-        "evict_on_node",
+        plain_pod(HELD, resources=ALL_GPUS), [RUNS, "Failed DisruptionTarget main=143"], "evict_on_node"
+    ),
+    "0 at the kubelet's own eviction": Case(
+        plain_pod(SAVES, resources=ALL_GPUS), [RUNS, "Succeeded DisruptionTarget main=0"], "evict_on_node"
     ),
     "argo stop": Case(SAVER, [RUNS, "Succeeded main=0"], "stop"),
     "argo terminate": Case(SAVER, [RUNS, "Succeeded main=0"], "terminate"),
-    "Argo's deadline": Case(merged(SAVER, {"spec": {"activeDeadlineSeconds": 20}}), [RUNS, "Succeeded main=0"]),
+    "Argo's deadline": Case(merged(SAVER, RUNS_DEADLINE), [RUNS, "Succeeded main=0"]),
 }
 
 
@@ -130,7 +134,8 @@ def play(team, case):
     """The states that the case's pod went through."""
 
     def states():
-        return [each for each, _ in itertools.groupby(state(x.object) for x in team.history.changes("pods"))]
+        pods = [each.object for each in team.history.changes("pods")]
+        return [each for each, _ in itertools.groupby(state(pod) for pod in pods if uid(pod) == uid(pods[0]))]
 
     submitted = team.submit(case.manifest)
     if case.then:

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "core/engines/tekton/names.h"
 #include "tests/catch.h"
 
 namespace gangway::tekton {
@@ -167,6 +168,12 @@ TEST_CASE("a custom task makes no pod, and has ended once a later task starts") 
   CHECK(shelf.tasks(kTasks).missing.empty());
   shelf.put_part("go", "run-go", kRunning);
   CHECK(at(shelf.tasks(kTasks, kStatus), "/approve").progress == Progress::kSucceeded);
+}
+
+TEST_CASE("whatever a custom task names its TaskRuns, they lie in that task") {
+  const std::string task_run = GENERATE("run-loop", "run-loop-3", "run-loop-00001-xyz", "turn");
+  const Run run = Shelf().tasks("{name: loop, taskRef: {apiVersion: example.com/v1, kind: Loop}}");
+  CHECK(run.locate(task_path("loop", matrix_item(task_run, "run", "loop"))).node == run.find("/loop"));
 }
 
 TEST_CASE("each attempt is an instance, and those that Tekton has read are closed") {

@@ -51,7 +51,8 @@ bool asks_for_slot(const Run& run, NodeId step, std::string_view slot) {
 // The step's run, if the step is inside a scope that asks for this slot. A child counts as its maker, if that asks too.
 std::string slot_user(const World& world, const Script& script, NodeId step, std::string_view slot) {
   if (!asks_for_slot(script.run, step, slot)) return "";
-  const bool borrows = !script.maker.empty() && asks_for_slot(world.scripts.at(script.maker).run, script.launcher, slot);
+  const bool borrows =
+      !script.maker.empty() && asks_for_slot(world.scripts.at(script.maker).run, script.launcher, slot);
   return borrows ? script.maker : script.run.ref.name;
 }
 

@@ -100,7 +100,8 @@ class Trial {
   // The run reserves more than there is, or its daemon leaves too little for one of its gangs or of its child's.
   [[nodiscard]] bool is_hopeless(const Script& script) const {
     for (const auto& [name, workload] : world_.workloads.truth) {
-      if (world_.run_of.at(name) == script.run.ref.name && workload.open() && !fits(workload.total(), world_.quota)) return true;
+      if (world_.run_of.at(name) == script.run.ref.name && workload.open() && !fits(workload.total(), world_.quota))
+        return true;
     }
     const auto child = world_.scripts.find(script.child());
     const bool has_child = child != world_.scripts.end();
@@ -126,7 +127,9 @@ class Trial {
       if (run.ended) continue;
       if (is_hopeless(world_.scripts.at(name))) hopeless.push_back(name);
       const Plan planned = leader_.plan_for(name);
-      if (!planned.actions.empty()) throw Violation(fmt::format("nothing has woken {}: its plan has action {}", name, planned.actions.front().index()));
+      if (!planned.actions.empty())
+        throw Violation(
+            fmt::format("nothing has woken {}: its plan has action {}", name, planned.actions.front().index()));
       for (const Wait& wait : planned.waits) {
         const bool fits = std::holds_alternative<wait::ForQuota>(wait.why) && has_room_for(wait, run.ref.ns);
         leaves_room_idle |= fits;
