@@ -189,7 +189,7 @@ class SetMaker {
     Resources target;
     for (const auto& entry : nodes_) {
       Resources need;
-      add(need, cost(entry.first), at_once(entry.first));
+      add(need, cost(entry.first), static_cast<std::int64_t>(at_once(entry.first)));
       raise(target, need);
     }
     const auto all = [](const Shape&) { return true; };
@@ -229,7 +229,7 @@ class SetMaker {
       if (count == 0) continue;
       sets_.push_back({*shape, static_cast<int>(count)});
       Resources taken;
-      add(taken, cost(*shape), count);
+      add(taken, cost(*shape), sets_.back().count);
       rest = excess(rest, taken);
     }
     const Shape* like = sets_.size() > first ? &sets_[first].shape : shapes.empty() ? nullptr : shapes.front();

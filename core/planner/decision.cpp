@@ -41,9 +41,9 @@ Action stop(const Pod& pod, const Stop& why) {
   using By = action::StopPod::By;
   if (pod.gated) return recreate(pod);
   if (why.cause == Cause::kRunStopped) return action::StopPod{target(pod), why, By::kEngine};
-  // The cause of a gang's failure may be in the log of any member.
-  return action::StopPod{target(pod), why,
-                         why.cause == Cause::kMemberFailed && pod.started ? By::kDeadline : By::kDeletion};
+  // A pod that is kept has the log that shows why its gang failed or its time ran out. It also still counts towards its
+  // run's time.
+  return action::StopPod{target(pod), why, is_own_doing(why.cause) && pod.started ? By::kDeadline : By::kDeletion};
 }
 
 Decision refuse(std::span<const Step> steps, std::string_view why) {

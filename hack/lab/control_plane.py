@@ -17,6 +17,8 @@ SERVICES = "10.96.0.0/16"
 _USERS = ("admin", "scheduler", "controller-manager", "kueue", "argo", "tekton", "training-operator", "mpi-operator")
 NODE = "node"
 _GROUPS = dict.fromkeys(_USERS, "system:masters") | {f"system:node:{NODE}": "system:nodes"}
+# Tekton's webhook lets only the ServiceAccounts of its own namespace change some labels.
+_GROUPS["tekton"] += ",system:serviceaccounts:tekton-pipelines"
 _QUIET_CLIENT = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000")
 # Trades memory for processor time, which is what a test machine lacks.
 FEWER_COLLECTIONS = {"GOGC": "300"}
@@ -44,7 +46,7 @@ class ControlPlane:
         self._make_keys()
         self._tokens = {user: secrets.token_hex(16) for user in _GROUPS}
         (self.folder / "tokens.csv").write_text(
-            "".join(f"{token},{user},{user},{_GROUPS[user]}\n" for user, token in self._tokens.items())
+            "".join(f'{token},{user},{user},"{_GROUPS[user]}"\n' for user, token in self._tokens.items())
         )
         self.ca_bundle = base64.b64encode((self.certs / "tls.crt").read_bytes()).decode()
         tls = ssl.create_default_context(cafile=self.certs / "tls.crt")

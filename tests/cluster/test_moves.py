@@ -46,10 +46,9 @@ def test_what_waits_follows_the_runs_labels(team, mode):
     assert taken == {("other", 100)}
 
 
-def test_a_run_without_a_queue_starts_once_it_is_given_one(make_team):
-    team = make_team(labels={QUEUE: None})
-    run = team.submit(workflow(pod("work")))
-    wait_reason(team, run, "queue default does not exist")
+def test_a_run_whose_queue_is_missing_starts_once_it_is_given_another(team):
+    run = team.submit(workflow(pod("work")), labels={QUEUE: "missing"})
+    wait_reason(team, run, "queue missing does not exist")
     relabel(team, run, {QUEUE: "main"})
     succeeds(team, run)
 

@@ -5,7 +5,8 @@ import json
 
 import pytest
 
-from disruptions import wait_replaced
+from disruptions import REJOINS, wait_replaced
+from flows import settings
 from lab import ApiError
 from lab.history import requested, usage
 from lab.objects import QUEUE, admitted, controller, gates, labels, name, now, released, running, uid
@@ -117,7 +118,7 @@ def test_a_pipeline_and_a_task_from_a_resolver_bring_their_settings(team):
 
 
 def test_a_retry_joins_its_gang_while_the_others_run(team):
-    run = team.submit(pipeline_run(task("work", GANG | HOLD, over=3, retries=1)))
+    run = team.submit(pipeline_run(task("work", GANG | HOLD | settings(**REJOINS), over=3, retries=1)))
     team.finish(team.wait_pods(3, running)[0], exit_code=1)
     pods = team.wait_pods(3, running)
     assert sorted(map(rank, pods)) == [(0, 3), (1, 3), (2, 3)]

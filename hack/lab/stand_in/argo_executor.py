@@ -1,7 +1,10 @@
 """What Argo's executor would do inside a step's pod: report outputs, and create and follow a `resource` manifest."""
 
 import json
+import math
 import re
+import time
+from datetime import datetime
 from typing import Any
 
 from ..api import Api, ApiError
@@ -9,6 +12,7 @@ from ..objects import ENDED, NODE_ID, WORKFLOW, Json, annotations, controller, d
 from .pod_status import outputs
 
 NODE_NAME = "workflows.argoproj.io/node-name"
+_NO_DEADLINE = "0001-01-01T00:00:00Z"
 
 
 def template(pod: Json) -> Json:
@@ -18,6 +22,13 @@ def template(pod: Json) -> Json:
             if variable["name"] == "ARGO_TEMPLATE" and variable.get("value", "").startswith("{"):
                 return dict(json.loads(variable["value"]))
     return {}
+
+
+def seconds_left(pod: Json) -> float:
+    """Until the run's deadline, at which the executor stops the step by itself."""
+    given = {each["name"]: each.get("value", "") for each in pod["spec"]["containers"][0].get("env", [])}
+    deadline = datetime.fromisoformat(given.get("ARGO_DEADLINE", _NO_DEADLINE))
+    return math.inf if deadline.year == 1 else deadline.timestamp() - time.time()
 
 
 def open_report(api: Api, pod: Json) -> None:

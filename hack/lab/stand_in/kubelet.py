@@ -286,8 +286,11 @@ class Kubelet:
         """Notes what ends the pod's work from outside its containers."""
         life, moment = run.life, time.monotonic()
         grace = pod["metadata"].get("deletionGracePeriodSeconds", pod["spec"]["terminationGracePeriodSeconds"])
-        if terminating(pod) or self._is_killed_by_argo(pod):
+        left = argo_executor.seconds_left(pod)
+        if terminating(pod) or left <= 0 or self._is_killed_by_argo(pod):
             life.stop(moment, grace)
+        elif left < math.inf:
+            self._wake(uid(pod), moment + left)
         if uid(pod) in self._evicted and not run.failure and len(life.exited) < len(life.roles):
             self._write(pod, pod_status.running(pod, run.started_at, run.address, run.reported, given_up=True))
             run.failure = MAKES_ROOM

@@ -40,8 +40,8 @@ class Leader {
   }
 
   template <class Request>
-  void answer(CoordinatorAnswer answer = {}) {
-    coordinator.answer(asked<Request>(), std::move(answer), now);
+  void answer(const CoordinatorAnswer& answer = {}) {
+    coordinator.answer(asked<Request>(), answer, now);
   }
 
   void give_key_to(const RunKey& run) {
