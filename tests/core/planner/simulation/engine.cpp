@@ -121,7 +121,7 @@ class Pass {
     if (node.instance != instance(id) || has_ended(node.progress)) return;
     Pod* pod = world_.pods.find(node.instance);
     if (stored_.stopping) {
-      if (pod != nullptr && pod->live())
+      if (pod != nullptr && !pod->ended() && !pod->terminating)
         pod->on_node ? (pod->phase = Pod::Phase::kFailed, world_.save(*pod)) : world_.delete_pod(*pod);
       return end(id, Progress::kFailed, "stopped");
     }

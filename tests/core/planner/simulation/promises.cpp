@@ -178,8 +178,16 @@ std::string find_leak(World& world) {
     if (!run.waiting.empty() || run.newcomer || run.hold != Hold::kNone) return name + " still has our marks";
   }
   for (const auto& [name, pod] : world.pods.truth) {
-    if (pod.gated || pod.queue_gated || pod.terminating || pod.finalizer || pod.queue_finalizer)
-      return name + " is still held";
+    std::string marks;
+    for (const auto& [has, mark] : {std::pair(pod.gated, "our gate"),
+                                    {pod.queue_gated, "Kueue's gate"},
+                                    {pod.finalizer, "our finalizer"},
+                                    {pod.queue_finalizer, "Kueue's finalizer"},
+                                    {pod.terminating, "a deletion"}}) {
+      if (has) marks += fmt::format("{}{}", marks.empty() ? "" : ", ", mark);
+    }
+    if (!marks.empty())
+      return fmt::format("{} has {}, and still has {}", name, has_exited(pod) ? "exited" : "not exited", marks);
   }
   for (const auto& [name, workload] : world.workloads.truth) {
     if (!workload.finished) return name + " is not finished";
