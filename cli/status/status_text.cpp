@@ -28,7 +28,7 @@ std::string pod_words(const RunStatus& run) {
 
 std::string member_words(const GangStatus& gang) {
   const std::string size = gang.size ? std::to_string(*gang.size) : "?";
-  const std::string failed = gang.failed > 0 ? fmt::format("{} failed", gang.failed) : "";
+  std::string failed = gang.failed > 0 ? fmt::format("{} failed", gang.failed) : "";
   if (gang.running + gang.waiting == 0) return failed;
   const auto others = gang.running > 0 ? fmt::format("{} of {} running", gang.running, size)
                                        : fmt::format("{} of {} formed", gang.waiting + gang.done, size);

@@ -63,9 +63,10 @@ void check_steps(const Subject& subject, Findings& found) {
     }
     if (!part.is_queued()) continue;
     if (step.spec->memoized && part.policy.is_elastic()) {
-      found.push_back({Severity::kWarning, "skip-memoized", subject.template_path(part.node),
-                       fmt::format("a member of {} that is skipped is memoized as done, with no outputs", step.name),
-                       "memoize the template around the loop"});
+      found.push_back(
+          {Severity::kError, "skip-memoized", subject.template_path(part.node),
+           fmt::format("a member of {} that is skipped would be memoized as done, with no outputs", step.name),
+           "memoize the template around the loop"});
     }
     if (step.spec->timeout && !part.reserved) {
       found.push_back(

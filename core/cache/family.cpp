@@ -80,6 +80,10 @@ bool Cache::holds_quota(const RunEntry& entry) const {
 
 Family Cache::family_of(const RunEntry& entry) const {
   Family family{.has_children = !entry.children.empty()};
+  for (const RunKey& key : entry.children) {
+    if (const Run* child = runs_.at(key).run.get())
+      family.children_ended = std::max(family.children_ended, child->ended ? child->ended_at : Time::max());
+  }
   find_borrowed(entry, 0, family.borrowed);
   if (!entry.run || entry.run->maker.empty()) return family;
   family.lent = lent_to(*entry.run);

@@ -23,7 +23,7 @@ std::optional<Time> start_of_stop(const Pod& pod) {
 
 // No end of a container is stored once a stop has begun, so one that is stored came before.
 bool work_ended_first(const StatusWrite& write) {
-  if (write.stored.origin.work.state != Work::State::kUnfinished) return true;
+  if (write.stored.origin.work.is_over()) return true;
   const auto stop_began = start_of_stop(write.written);
   const auto& work_ended = write.written.origin.work.ended;
   return stop_began && work_ended && *work_ended + kClockMargin <= *stop_began;
@@ -39,7 +39,8 @@ Ending keep_stored_end(const StatusWrite& write) {
 
 Ending end_stopped_step(const StatusWrite& write, Stop stop) {
   const Pod& pod = write.written;
-  stop.runs_again &= write.can_run_again;
+  // A container that had failed by itself has decided the step, though others were still at work.
+  stop.runs_again &= write.can_run_again && write.stored.origin.work.state != Work::State::kFailed;
   stop = within_limit(std::move(stop), write.policy, pod.requeues);
   if (stop.runs_again) return {Kind::kHidden, std::move(stop)};
   // The kubelet's own account is true if it shows no success, and an engine may have rules of its own for it.

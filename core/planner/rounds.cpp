@@ -62,7 +62,8 @@ bool is_stuck_to_bad_node(const Pod& pod, const Group& group) {
 std::optional<Eviction> find_failed_member(const View& view, const Claim& claim, const Group& group) {
   const bool some_are_left =
       !group.waiting.empty() || !group.running.empty() || std::ranges::any_of(group.followers, &Pod::live);
-  if (view.winding_down || !some_are_left) return std::nullopt;
+  // An engine that ends a run stops its steps by itself, but not those of an exit handler.
+  if ((view.winding_down && !is_exit_handler(claim)) || !some_are_left) return std::nullopt;
   for (const auto& [pod, at] : steps_of(claim)) {
     if (pod->present() || (pod->group != group.name && pod->round != group.name)) continue;
     if (is_stuck_to_bad_node(*pod, group)) return loss_of_member(*pod);
@@ -176,8 +177,7 @@ Decision stop_retired_groups(const View& view, const Ledger& ledger) {
     for (const Pods* pods : {&view.group(record.stopping), &view.followers(record.stopping)}) {
       for (const Pod* pod : *pods) {
         // A deadline would fail a member that has done its work, and is only saving its outputs.
-        const bool is_finishing =
-            record.stop.cause == Cause::kMemberFailed && pod->origin.work.state != Work::State::kUnfinished;
+        const bool is_finishing = record.stop.cause == Cause::kMemberFailed && pod->origin.work.is_over();
         if (pod->live() && !is_finishing) decision += stop(*pod, record.stop);
       }
     }

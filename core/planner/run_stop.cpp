@@ -12,7 +12,7 @@ Decision mark_steps_of_stopped_run(const View& view) {
     const Origin& origin = pod->origin;
     if (!pod->managed || !pod->running() || !pod->on_node || pod->stop || origin.helper || origin.read) continue;
     const bool is_signalled = origin.engine->believes_stopped_pods() && (!origin.exit || view.run.terminated);
-    if (is_signalled && origin.work.state == Work::State::kUnfinished) decision += stop(*pod, why);
+    if (is_signalled && !origin.work.is_over()) decision += stop(*pod, why);
   }
   return decision;
 }

@@ -23,6 +23,8 @@ struct Family {
   // The UIDs of its own slots under which pods of the runs that it has started may run now.
   std::set<std::string> borrowed;
   bool has_children = false;
+  // When the last of the runs that it has started ended. Time::max() while one is under way.
+  Time children_ended;
   // The runs that have started it, from the nearest, and whether one of them holds more than slots.
   std::vector<RunKey> makers;
   bool makers_hold_quota = false;

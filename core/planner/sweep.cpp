@@ -113,6 +113,18 @@ bool must_leave_group(const Pod& pod) {
   return pod.disruption->cause != Cause::kDeleted || (pod.phase == Pod::Phase::kFailed && !pod.in_authors_group);
 }
 
+// A requeue opens a step's report again for its next pod, and the engine may give the step up before that pod runs.
+Decision close_reports_that_no_pod_will_finish(const View& view) {
+  if (view.run.awaited_reports.empty()) return {};
+  std::set<std::string_view> unfinished(view.run.awaited_reports.begin(), view.run.awaited_reports.end());
+  for (const Pod* pod : view.snapshot.pods) {
+    if (pod->occupying() || pod->phase == Pod::Phase::kSucceeded) unfinished.erase(pod->origin.instance);
+  }
+  Decision decision;
+  for (const std::string_view instance : unfinished) decision += action::CloseReport{std::string(instance)};
+  return decision;
+}
+
 Decision remove_finalizers(const View& view, const Pod& pod, bool kueue_has_forgotten_it) {
   Decision decision;
   if (pod.end_hidden) return decision;
@@ -164,6 +176,7 @@ Decision remove_unused_scheduler_groups(const View& view) {
 
 Decision sweep(const View& view, const Ledger& ledger) {
   Decision decision = finish_groups(view, ledger);
+  decision += close_reports_that_no_pod_will_finish(view);
   const auto forgotten = groups_without_workload(view);
   for (const Pod* pod : view.snapshot.pods) {
     if (!pod->managed) continue;

@@ -76,7 +76,7 @@ def test_only_the_hooks_that_keep_a_promise_fail_closed(default):
     closed = {
         key.removesuffix(".gangway.dev") for key, hook in hooks(default).items() if hook["failurePolicy"] == "Fail"
     }
-    assert closed == {"marked-pods", "runs", "jobs", "validate", "ends", "maker"}
+    assert closed == {"marked-pods", "runs", "timeouts", "jobs", "validate", "ends", "maker"}
     assert {hook["sideEffects"] for hook in hooks(default).values()} == {"None"}
 
 

@@ -15,7 +15,7 @@ from disruptions import (
 from flows import by_rank, call, gang, group_sizes, pod, steps, succeeds, template, wait_event, workflow
 from lab import furnishings
 from lab.objects import NODE_ID, admitted, annotations, dig, labels, name, nodes, running, terminating
-from pipelines import wait_said
+from pipelines import GANG, HOLD, pipeline_run, task, wait_said
 
 ENGINES = pytest.mark.parametrize("engine", ["argo", "tekton"])
 MEMOIZED = {"memoize": {"key": "k", "maxAge": "1h", "cache": {"configMap": {"name": "memo"}}}}
@@ -169,4 +169,60 @@ def test_max_run_time_ends_a_run_whose_step_could_not_go_on_after_a_pause(team):
     assert "step work cannot run again" in wait_event(team, run, "TimedOut")
     assert phases_of_work(team, run) == {"Failed"}
     assert [each["phase"] for each in nodes(team.get(run)).values() if "onExit" in each["name"]] == ["Succeeded"]
+    team.assert_clean()
+
+
+@ENGINES
+def test_a_crash_stops_the_gang_of_a_stopped_runs_exit_handler(team, engine):
+    if engine == "argo":
+        handler = steps("bye", call("work", times=2)), pod("work", gang=True, hold=True)
+        run, first = start(team, workflow(pod("first", hold=True), *handler, spec={"onExit": "bye"}))
+        team.argo.stop(run)
+    else:
+        run, first = start(team, pipeline_run(task("first", HOLD), last=[task("work", GANG | HOLD, over=2)]))
+        team.patch(run, {"spec": {"status": "CancelledRunFinally"}})
+    team.finish(wait_replaced(team, run, 2, first)[0], exit_code=1)
+    team.wait_phase(run, "Failed")
+    team.assert_clean()
+
+
+def test_a_run_ends_though_fail_fast_never_makes_a_requeued_step_again(team):
+    main = steps("main", call("work", times=2), fields={"failFast": True})
+    run, pods = start(team, workflow(main, pod("work", hold=True)), 2)
+    team.finish(pods[0], exit_code=1)
+    team.wait(lambda: failures(team, run), "Argo to see the failure")
+    team.evict(pods[1])
+    team.wait_phase(run, "Failed")
+    team.assert_clean()
+
+
+def test_a_run_ends_when_a_requeued_member_cannot_start(team):
+    run, members = start(team, gang(2, hold=True), 2)
+    team.cluster.gangway.stop()
+    team.evict(members[0])
+    team.finish(members[1], exit_code=1)
+    team.wait(lambda: failures(team, run), "Argo to see the failure")
+    team.cluster.gangway.start()
+    team.wait_phase(run, "Failed")
+    team.assert_clean()
+
+
+@pytest.mark.parametrize("by", ["a drain", "its gang"])
+def test_a_container_set_can_be_cut_short_after_one_of_its_containers_has_failed(team, by):
+    container = pod("any")["container"]
+    both = {"containerSet": {"containers": [container | {"name": each} for each in ("main", "other")]}}
+    work = template("work", both, gang="layer")
+    work["metadata"]["annotations"] |= {"lab/exit.main": "1", "lab/hold.other": "true", "lab/on-term.other": "0"}
+    run = team.submit(workflow(steps("main", [call("work"), call("peer")]), work, pod("peer", gang="layer", hold=True)))
+
+    def has_lost_a_container(each):
+        return any("terminated" in status["state"] for status in dig(each, "status", "containerStatuses", default=[]))
+
+    [half_failed] = team.wait_pods(1, has_lost_a_container)
+    if by == "a drain":
+        team.evict(half_failed)
+    else:
+        team.finish(team.pods(run, lambda each: "-peer-" in name(each)), exit_code=1)
+    team.wait_phase(run, "Failed", "Error")
+    assert "Succeeded" not in phases_of_work(team, run)
     team.assert_clean()

@@ -250,3 +250,14 @@ def test_pause_lets_running_tasks_finish_and_holds_the_next(team):
     assert team.gangway("resume", name(run)).returncode == 0
     team.wait_phase(run)
     team.assert_clean()
+
+
+def test_a_task_that_comes_up_in_an_outage_does_not_get_tektons_own_clock(team):
+    run = team.submit(pipeline_run(task("one", HOLD), task("two", runAfter=["one"]), timeouts={"pipeline": "24h"}))
+    first = team.wait_pods(1, running)
+    team.cluster.gangway.stop()
+    team.finish(first)
+    team.wait(lambda: team.events(run, "TaskRunsCreationFailed"), "the TaskRun to be refused")
+    team.cluster.gangway.start()
+    team.wait_phase(run, "Succeeded")
+    assert [each["spec"]["timeout"] for each in team.list("taskruns")] == ["0s", "0s"]

@@ -45,8 +45,9 @@ webhooks:
 {{ end }}
 {{- $optional := dict "root" $ "path" "/mutate" "mode" "true" "optional" true }}
   # Takes over Tekton's default timeout, which would run in the queue. The first call notes that none was written, and
-  # the second, after Tekton's own webhook, turns off what that has filled in.
-  - {{- include "gangway.hook" (dict "root" $ "path" "/timeouts" "mode" "true" "name" "timeouts" "guarded" true) | nindent 4 }}
+  # the second, after Tekton's own webhook, turns off what that has filled in. Tekton tries again for a TaskRun
+  # that is refused in an outage.
+  - {{- include "gangway.hook" (dict "root" $ "path" "/timeouts" "mode" "true" "name" "timeouts") | nindent 4 }}
     reinvocationPolicy: IfNeeded
     rules:
       - {operations: [CREATE], apiGroups: [tekton.dev], apiVersions: [v1], resources: [pipelineruns, taskruns]}

@@ -174,7 +174,9 @@ class Expander {
   NodeId add_call(const Frame& frame, NodeId parent, const Call& call, Node node, const std::string& key,
                   const Variables& variables) {
     node.conditional = !call.body["when"].text().empty();
-    node.tolerated = call.body["continueOn"]["failed"].is_true() || call.body["continueOn"]["error"].is_true();
+    // A step's own crash is Failed, which `continueOn.error` alone does not excuse.
+    node.tolerated =
+        call.body["continueOn"][status_.find(key)["phase"].str() == "Error" ? "error" : "failed"].is_true();
     Use use{std::move(node), key, catalog_.called(call.body, frame.source, call.pointer, variables),
             call.body["arguments"]};
     use.is_inline = static_cast<bool>(call.body["inline"]);
@@ -250,6 +252,8 @@ class Expander {
       if (const JsonView uid = recorded["restartingPodUID"]) run_.replaced.insert(uid.text());
       if (status_.is_closed(recorded)) {
         run_.closed.insert(recorded["id"].text());
+        if (const JsonView synced = recorded["taskResultSynced"]; synced && !synced.is_true())
+          run_.awaited_reports.push_back(recorded["id"].text());
       } else if (auto path = parse_node_name(key, "").path; run_.find(path) == kNoNode) {
         Node node{.progress = progress_of(recorded),
                   .path = std::move(path),

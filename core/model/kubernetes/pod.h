@@ -21,10 +21,15 @@ struct Work {
   enum class State : std::uint8_t { kUnfinished, kSucceeded, kFailed };
 
   State state = State::kUnfinished;
+  // One has failed, and others have not ended yet.
+  bool goes_on = false;
   // How many have exited with 0.
   int successes = 0;
-  // When the first failed or the last succeeded, if the kubelet says.
+  // When the last of them ended, if the kubelet says.
   std::optional<Time> ended;
+
+  // No stop can cut it short any more.
+  [[nodiscard]] bool is_over() const { return state != State::kUnfinished && !goes_on; }
 };
 
 // What a pod's engine says about it.

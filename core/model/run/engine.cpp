@@ -20,21 +20,25 @@ std::string Engine::trim(JsonView object) const {
 }
 
 Work read_work(JsonView pod, const std::function<bool(std::string_view)>& is_work) {
-  std::vector<std::optional<Time>> successes;
-  std::vector<std::optional<Time>> failures;
+  Work work;
+  bool any_failed = false;
   bool unfinished = false;
+  std::optional<Time> last_exit;
   for (const JsonView container : pod["status"]["containerStatuses"].items()) {
     if (!is_work(container["name"].str())) continue;
-    if (const JsonView end = container["state"]["terminated"]) {
-      (end["exitCode"].integer() == 0 ? successes : failures).push_back(parse_time(end["finishedAt"].str()));
-    } else {
-      unfinished = true;
-    }
+    const JsonView end = container["state"]["terminated"];
+    unfinished |= !end;
+    if (!end) continue;
+    const bool has_succeeded = end["exitCode"].integer() == 0;
+    work.successes += has_succeeded ? 1 : 0;
+    any_failed |= !has_succeeded;
+    last_exit = std::max(last_exit, parse_time(end["finishedAt"].str()));
   }
-  const auto count = static_cast<int>(successes.size());
-  if (!failures.empty()) return {Work::State::kFailed, count, std::ranges::min(failures)};
-  if (unfinished || successes.empty()) return {Work::State::kUnfinished, count};
-  return {Work::State::kSucceeded, count, std::ranges::max(successes)};
+  if (!any_failed && (unfinished || work.successes == 0)) return work;
+  work.state = any_failed ? Work::State::kFailed : Work::State::kSucceeded;
+  work.goes_on = unfinished;
+  if (!unfinished) work.ended = last_exit;
+  return work;
 }
 
 nlohmann::json without_successes(JsonView pod, const std::function<bool(std::string_view)>& is_work) {

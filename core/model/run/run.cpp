@@ -81,6 +81,7 @@ void Run::seal() {
 void Run::forget_steps() {
   nodes = std::vector{Node{.kind = Node::Kind::kGraph}};
   closed = decltype(closed)();
+  awaited_reports.clear();
   step_times.clear();
   by_path_ = decltype(by_path_)();
   distinct_steps_ = decltype(distinct_steps_)();

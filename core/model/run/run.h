@@ -264,6 +264,8 @@ struct Run {
 
   // The instances that the engine is done with, whatever their pods still do.
   std::unordered_set<std::string> closed;
+  // Those of them whose reports the engine still waits for. The run cannot end until it has them.
+  std::vector<std::string> awaited_reports;
   // The UIDs of pods that the engine is replacing under the same instance.
   std::set<std::string> replaced;
 

@@ -25,7 +25,7 @@ struct Stopping {
   Pod written = [this] {
     Pod pod = stored;
     pod.phase = Phase::kSucceeded;
-    pod.origin.work = {State::kSucceeded, 1, kDeleted};
+    pod.origin.work = {.state = State::kSucceeded, .successes = 1, .ended = kDeleted};
     return pod;
   }();
   Policy policy;
@@ -54,6 +54,8 @@ TEST_CASE("the end of a pod that is being stopped") {
        Kind::kUnchanged},
       {"is a failure where the step cannot run again", [](Stopping& s) { s.can_run_again = false; }, Kind::kFailed,
        drained},
+      {"is a failure if one container had failed, and another was still at work",
+       [](Stopping& s) { s.stored.origin.work = {.state = State::kFailed, .goes_on = true}; }, Kind::kFailed, drained},
       {"is hidden up to max-requeues", [](Stopping& s) { s.policy.max_requeues = 1; }, Kind::kHidden, drained},
       {"is a failure past them", [](Stopping& s) { s.policy.max_requeues = s.written.requeues.all = 1; }, Kind::kFailed,
        drained + "; not queued again, since gangway.dev/max-requeues is 1"},

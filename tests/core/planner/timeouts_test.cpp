@@ -21,7 +21,7 @@ void start_after(Scenario& s, Duration wait, Duration elapsed) {
 }
 
 TEST_CASE("an engine's default timeout") {
-  const std::string stopped = "stop work-0: Ran out of time: its engine's default timeout of 1h has run out";
+  const std::string stopped = "stop and keep work-0: Ran out of time: its engine's default timeout of 1h has run out";
   check_cases({
       {"does not run in the queue",
        {},
@@ -33,6 +33,35 @@ TEST_CASE("an engine's default timeout") {
        {},
        [](Scenario& s) { start_after(s, 5h, 6h + 10s); },
        {"end the run", "event TimedOut", "event TimeLimit", stopped}},
+      {"does not run while a run that it has started is under way",
+       {},
+       [](Scenario& s) {
+         start_after(s, 0h, 100h);
+         s.family.children_ended = Time::max();
+       },
+       {}},
+      {"begins again when that run has ended",
+       {},
+       [](Scenario& s) {
+         start_after(s, 0h, 6h + 1s);
+         s.family.children_ended = Scenario::kCreated + 5h;
+       },
+       {"event TimeLimit", stopped}},
+      {"begins again when a job that it has created is admitted",
+       {},
+       [](Scenario& s) {
+         start_after(s, 0h, 6h);
+         s.job().admitted()->admitted_at = Scenario::kCreated + 5h;
+       },
+       {}},
+      {"does not run once a pod is being deleted",
+       {},
+       [](Scenario& s) {
+         auto pod = timed_step(s, 100h).running().terminating();
+         pod->ungated_at = pod->deleted_at = Scenario::kCreated;
+         pod->kill_at = s.now;
+       },
+       {}},
       {"leaves a step that has a timeout of its own to its engine",
        {},
        [](Scenario& s) {

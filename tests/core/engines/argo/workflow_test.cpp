@@ -84,6 +84,15 @@ TEST_CASE("a failure that will be retried is not final, and the retry of a templ
   CHECK(run.closed.contains("p"));
 }
 
+TEST_CASE("a report is awaited only for a step that Argo is done with") {
+  const Run run = read("steps: [[{name: a, template: one}]]", "", R"(nodes: {
+      t: {name: 'wf(0)', type: Steps, phase: Failed},
+      givenUp: {id: givenUp, name: 'wf(0)[0].a', type: Pod, phase: Pending, boundaryID: t, taskResultSynced: false},
+      reported: {id: reported, name: 'wf(1)[0].a', type: Pod, phase: Failed, taskResultSynced: true},
+      atWork: {id: atWork, name: 'wf(2)[0].a', type: Pod, phase: Running, taskResultSynced: false}})");
+  CHECK(run.awaited_reports == std::vector<std::string>{"givenUp"});
+}
+
 TEST_CASE("recursion and runaway growth are cut short") {
   CHECK(read("steps: [[{name: a, template: main}, {name: b, template: main}]]").size() == 4);
   std::string doubling;

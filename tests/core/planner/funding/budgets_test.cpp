@@ -146,7 +146,7 @@ TEST_CASE("a reservation") {
          s.run.ledger.pause = Pause{"why"};
          s.run.hold = Hold::kOurs;
        },
-       {"event TimeLimit", "stop work-0: Ran out of time: exceeding the maximum execution time",
+       {"event TimeLimit", "stop and keep work-0: Ran out of time: exceeding the maximum execution time",
         "the run (0 gated): paused: why; continue it with `gangway resume`"}},
       {"pays for the steps that fit",
        {.run = {{Key::kRequests, "{cpu: 1}"}}, .width = 2},
@@ -191,7 +191,7 @@ TEST_CASE("a reservation") {
       {"stops a step that is out of time",
        limited("30"),
        run_for_a_minute,
-       {"event TimeLimit", "stop work-0: Ran out of time: exceeding the maximum execution time"}},
+       {"event TimeLimit", "stop and keep work-0: Ran out of time: exceeding the maximum execution time"}},
       {"lets a step with the longest time limit run", limited("2147483647"), run_for_a_minute, {}},
   });
 }
