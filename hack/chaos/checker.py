@@ -175,7 +175,7 @@ class _Run:
             del store[uid(obj)]
         if obj["kind"] != "Pod":
             return False
-        if phase(obj) == "Succeeded":
+        if _has_succeeded(obj):
             self.succeeded[_gang(obj)].add(_seat(obj))
         is_new = not gone and _runs(obj) and uid(obj) not in self.released
         if is_new:
@@ -287,6 +287,12 @@ def _seat(pod: Json) -> str:
     """The same for every attempt at one step: Argo's node name less the attempts, or Tekton's TaskRun."""
     node = annotations(pod).get("workflows.argoproj.io/node-name")
     return re.sub(r"\(\d+\)", "", node) if node else str(controller(pod).get("name"))
+
+
+def _has_succeeded(pod: Json) -> bool:
+    """The phase follows the last container's exit, and Tekton does not wait for it."""
+    statuses = dig(pod, "status", "containerStatuses", default=[])
+    return phase(pod) == "Succeeded" or {dig(each, "state", "terminated", "exitCode") for each in statuses} == {0}
 
 
 def _live(pod: Json) -> bool:

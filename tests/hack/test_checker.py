@@ -240,6 +240,20 @@ def test_a_retry_does_not_start_without_a_member_that_failed_too(story, other, e
     assert story.found() == expected
 
 
+@pytest.mark.parametrize(("code", "expected"), [(0, []), (143, [("partial gang", "a-again")])])
+def test_a_member_whose_containers_have_succeeded_is_not_missing_before_its_phase_says_so(story, code, expected):
+    story.gang("a", "b", size=2)
+    story.admit("a", "b")
+    story.release("a", "b")
+    story.write("b", {"status": {"containerStatuses": [{"state": {"terminated": {"exitCode": code}}}]}})
+    story.delete("a")
+    story.delete("b")
+    story.pod("a-again", seat="a", marks={GANG: "work", SIZE: "2"})
+    story.admit("a-again", name="next")
+    story.release("a-again")
+    assert story.found() == expected
+
+
 def test_a_release_in_a_gap_is_counted_and_not_judged(story):
     story.pod("a")
     story.pod("b")
