@@ -29,7 +29,7 @@ JOBS ?= $(shell nproc)
 PYTHON := PYTHONPATH=hack .tools/venv/bin/python
 PYTEST := .tools/venv/bin/pytest --numprocesses=$(WORKERS)
 STAND_IN := not slow and not real_kubelet
-FOLDER_TEST = $(subst /,_,$(FOLDER:%/=%))$(if $(FOLDER),_test)
+FOLDER_NAME = $(subst /,_,$(FOLDER:%/=%))
 
 # $(call chosen,SET) is TESTS, or else the tests that tests/cluster/sets lists under that name.
 chosen = $(or $(TESTS),@tests/cluster/sets/$(1).txt)
@@ -84,8 +84,8 @@ lint: ## Run the formatters' checks and the linters on all code, or on FILES
 	@$(PYTHON) hack/lint.py $(FILES)
 
 unit: ## Run the C++ unit and property tests, or only those of FOLDER
-	$(call build,build,$(or $(FOLDER_TEST),unit_tests))
-	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error $(FOLDER_TEST:%=--tests-regex '^%$$')
+	$(call build,build,$(or $(FOLDER_NAME:%=%_test),unit_tests))
+	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error $(FOLDER_NAME:%=--tests-regex '^%$$')
 
 offline-test: gangway ## Run the tests of the chart, the command line, the manual and the tools, which need no cluster
 	@hack/setup python helm prometheus examples
