@@ -202,16 +202,19 @@ std::vector<RunStatus> status_of(const ClusterView& cluster, std::string_view wa
   Coordinator coordinator(cluster.cache.queues(), cluster.cache.usage());
   report_all_runs(cluster, coordinator, now);
   if (!wanted.empty()) return {status_of_run(cluster, coordinator, cluster.find(wanted), now)};
-  std::vector<RunStatus> runs;
+  std::vector<const Run*> under_way;
   for (const RunKey& key : cluster.cache.run_keys()) {
-    const Run* run = cluster.cache.find_run(key);
-    if (run == nullptr || run->ended) continue;
-    RunStatus status = status_of_run(cluster, coordinator, key, now);
+    if (const Run* run = cluster.cache.find_run(key); run != nullptr && !run->ended) under_way.push_back(run);
+  }
+  // The time of creation is in whole seconds, so it cannot order a burst of runs.
+  std::ranges::sort(under_way, {}, [](const Run* run) { return std::tie(run->ref.ns, run->submitted, run->ref.name); });
+  std::vector<RunStatus> runs;
+  for (const Run* run : under_way) {
+    RunStatus status = status_of_run(cluster, coordinator, run_key(run->ref), now);
     // What was held before a namespace opted out still counts.
     if (cluster.cache.site(run->ref.ns).ns.mode != Mode::kOff || status.waiting > 0 || !status.waits.empty())
       runs.push_back(std::move(status));
   }
-  std::ranges::sort(runs, {}, [](const RunStatus& run) { return std::tie(run.ref.ns, run.created, run.ref.name); });
   return runs;
 }
 

@@ -68,6 +68,21 @@ TEST_CASE("a run that its engine has not begun waits for that engine") {
   CHECK((status.waits.empty() ? "" : status.waits.front().message) == reason);
 }
 
+TEST_CASE("runs of one second are listed in the order of their submission") {
+  const auto submitted = [](const std::string& name, const std::string& fraction) {
+    return "\n---\n{apiVersion: argoproj.io/v1alpha1, kind: Workflow, metadata: {namespace: a, name: " + name +
+           ", uid: " + name + ", creationTimestamp: '2020-01-01T00:00:00Z', " +
+           "annotations: {gangway.dev/submitted: '2020-01-01T00:00:00." + fraction + "Z'}}}";
+  };
+  ClusterView cluster;
+  add_yaml(cluster.cache,
+           "{apiVersion: v1, kind: Namespace, metadata: {name: a, labels: {gangway.dev/enabled: 'true'}}}" +
+               submitted("earlier", "100000") + submitted("after-it", "900000"));
+  const auto runs = status_of(cluster, "", Time());
+  REQUIRE(runs.size() == 2);
+  CHECK(runs.front().ref.name == "earlier");
+}
+
 TEST_CASE("a name cannot drive the terminal") {
   const RunStatus run{.ref = {.name = "r"}, .state = "Waiting", .gangs = {{"gang \x1b[2J", "q", 1}}};
   CHECK(status_as_text({&run, 1}, true, Time(), {}).find('\x1b') == std::string::npos);
