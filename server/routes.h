@@ -8,7 +8,7 @@
 
 namespace gangway::server {
 
-// POST /mutate and POST /validate. The listener's thread is the thread for pods, and each other thread is a Lane.
+// POST to each of kHookNames. The listener's own thread reviews pods, and each other ReviewThread is a Lane.
 class ReviewRoutes {
  public:
   ReviewRoutes(const Cache& cache, Metrics& metrics) : cache_(cache), metrics_(metrics) {}

@@ -2,9 +2,8 @@
 // so that an engine never sees the exit code of a step that was cut short. There are two rules:
 //
 // - A step has succeeded only if its work ended by itself before any stop began, whoever began that stop.
-// - A pod that fails, though none of its containers has failed by itself, was disrupted. core/objects/disruption.h
-// reads
-//   that, and knows the exceptions.
+// - A pod that fails, though none of its containers has failed by itself, was disrupted.
+//   core/objects/disruption.h reads that, and knows the exceptions.
 #pragma once
 
 #include <optional>

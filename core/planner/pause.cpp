@@ -117,30 +117,39 @@ Clocks read_clocks(const View& view) {
   return clocks;
 }
 
+struct RunningStep {
+  const Claim* claim;
+  const Pod* pod;
+  bool would_run_again;
+};
+
+std::vector<RunningStep> steps_that_a_pause_stops(const View& view) {
+  std::vector<RunningStep> found;
+  for (const Claim& claim : view.claims) {
+    if (is_launcher(claim)) continue;
+    for (const Step& step : steps_of(claim)) {
+      if (step.pod->running() && !step.pod->origin.helper)
+        found.push_back({&claim, step.pod, would_run_again(view.run, step, claim.policy, Cause::kPaused)});
+    }
+  }
+  return found;
+}
+
 // Whoever pauses a run is warned of the steps that this would fail, but not of those in the runs that it has started.
 Decision stop_running_steps(const View& view, const Pause& pause, bool is_makers) {
   Decision decision;
-  for (const Claim& claim : view.claims) {
-    if (is_launcher(claim)) continue;
-    for (const auto& [pod, at] : steps_of(claim)) {
-      if (is_makers && !would_run_again(view.run, {pod, at}, claim.policy, Cause::kPaused)) continue;
-      if (pod->running() && !pod->origin.helper)
-        decision += stop(*pod, stop_for({Cause::kPaused, pause.reason}, claim.policy));
-    }
+  for (const RunningStep& step : steps_that_a_pause_stops(view)) {
+    if (step.would_run_again || !is_makers)
+      decision += stop(*step.pod, stop_for({Cause::kPaused, pause.reason}, step.claim->policy));
   }
   return decision;
 }
 
 // Null if every step that a pause would stop can run again.
 const Claim* find_step_that_would_be_lost(const View& view) {
-  for (const Claim& claim : view.claims) {
-    if (is_launcher(claim)) continue;
-    for (const auto& [pod, at] : steps_of(claim)) {
-      if (!pod->running() || pod->origin.helper) continue;
-      if (!would_run_again(view.run, {pod, at}, claim.policy, Cause::kPaused)) return &claim;
-    }
-  }
-  return nullptr;
+  const auto steps = steps_that_a_pause_stops(view);
+  const auto lost = std::ranges::find(steps, false, &RunningStep::would_run_again);
+  return lost == steps.end() ? nullptr : lost->claim;
 }
 
 }  // namespace

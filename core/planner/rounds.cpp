@@ -67,15 +67,15 @@ std::optional<Eviction> find_failed_member(const View& view, const Claim& claim,
   for (const auto& [pod, at] : steps_of(claim)) {
     if (pod->present() || (pod->group != group.name && pod->round != group.name)) continue;
     if (is_stuck_to_bad_node(*pod, group)) return loss_of_member(*pod);
-    // In a layer, the author may allow some members to fail and not others.
-    if (!pod->on_node || !step_policy(view.run, at.node, pod, view.snapshot.site).stop_on_member_failure) continue;
+    if (!pod->on_node) continue;
     // The engine is making the pod again, and does not count this as a failure.
     if (view.run.replaced.contains(pod->uid)) continue;
     // A daemon that its engine has shut down counts as a success, whatever its exit code.
     if (view.run[at.node].progress == Progress::kSucceeded) continue;
     // The pod was deleted after its work had succeeded, so it may yet end well.
     if (!pod->ended() && pod->origin.work.state == Work::State::kSucceeded) continue;
-    return loss_of_member(*pod);
+    // In a layer, the author may allow some members to fail and not others.
+    if (step_policy(view.run, at.node, pod, view.snapshot.site).stop_on_member_failure) return loss_of_member(*pod);
   }
   return std::nullopt;
 }

@@ -143,9 +143,7 @@ class Storm:
         return self._patch(victim, {"metadata": {"labels": {key: value}}}) if victim else ""
 
     def _stop_run(self, at_once: bool) -> str:
-        victim = self._choose(
-            lambda: [run for run in self.recorder.unfinished() if name(run) in self._runs_of(running)]
-        )
+        victim = self._choose(self._running_runs)
         if not victim:
             return ""
         if victim["kind"] == "Workflow":
@@ -178,6 +176,10 @@ class Storm:
         return [
             run for run in self.recorder.unfinished() if name(run) in gated or "gangway.dev/held" in annotations(run)
         ]
+
+    def _running_runs(self) -> list[Json]:
+        at_work = self._runs_of(running)
+        return [run for run in self.recorder.unfinished() if name(run) in at_work]
 
     def _runs_of(self, where: Callable[[Json], object]) -> set[str | None]:
         marks = ("workflows.argoproj.io/workflow", "tekton.dev/pipelineRun")

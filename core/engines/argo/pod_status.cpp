@@ -49,8 +49,9 @@ std::set<std::string, std::less<>> work_containers(JsonView spec) {
   // Argo moves a large template to a ConfigMap, and any container may then be a member.
   const bool is_elsewhere = variable && !text.starts_with('{');
   if (!is_elsewhere && find_named(spec["containers"], "main")) return {"main"};
+  const auto executor = executor_name(spec);
   for (const JsonView each : spec["containers"].items()) {
-    if (each["name"].str() != executor_name(spec)) names.insert(each["name"].text());
+    if (each["name"].str() != executor) names.insert(each["name"].text());
   }
   return names;
 }
