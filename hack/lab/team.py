@@ -222,7 +222,9 @@ class Team(Generic[C_co]):
             if phase(current) in ENDED and phase(current) not in wanted:
                 message = dig(current, "status", "message") or condition(current, "Succeeded").get("message", "")
                 raise AssertionError(f"{name(obj)} ended {phase(current)}, not {' or '.join(wanted)}: {message}")
-            return current if phase(current) in wanted else None
+            # Tekton ends a task with its last container, and a kubelet ends the pod in a later write.
+            is_ahead = obj["kind"] in ("PipelineRun", "TaskRun") and ended(current) and self.pods(obj, _is_about_to_end)
+            return current if phase(current) in wanted and not is_ahead else None
 
         return self.wait(look, f"{name(obj)} to be {' or '.join(wanted)}", timeout)
 
@@ -275,3 +277,8 @@ def _documents(source: Manifest) -> list[Json]:
 
 def _identity(kind: str | Json, object_name: str) -> tuple[str, str]:
     return (kind, object_name) if isinstance(kind, str) else (kind_of(kind), name(kind))
+
+
+def _is_about_to_end(pod: Json) -> bool:
+    statuses = dig(pod, "status", "containerStatuses", default=[])
+    return phase(pod) == "Running" and bool(statuses) and all("terminated" in each["state"] for each in statuses)
