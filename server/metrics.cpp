@@ -158,7 +158,11 @@ void Metrics::conflicted(std::string_view reason) {
 }
 
 void Metrics::spent(std::string_view ns, std::string_view queue, const Cost& cost) {
-  for (const auto& [family, amounts] : {std::tie(families_->held, cost.held), std::tie(families_->lost, cost.lost)}) {
+  // A counter that appears with its first loss has no increase for that loss.
+  ResourceSeconds lost = cost.lost;
+  for (const auto& entry : cost.held) lost.try_emplace(entry.first, 0);
+  for (const auto& [family, amounts] :
+       {std::tie(families_->held, cost.held), std::tie(families_->lost, std::as_const(lost))}) {
     for (const auto& [resource, amount] : amounts) {
       Counter& series =
           family.Add({{"namespace", std::string(ns)}, {"queue", std::string(queue)}, {"resource", resource}});

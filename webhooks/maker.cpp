@@ -51,12 +51,16 @@ std::string maker_mark(const ReviewRequest& request, const CacheReader& reader, 
   // What the maker has on loan, it lends on.
   Maker maker{creator.run->ref.uid, read_maker(creator.run->maker).slots};
   const Budgets budgets = find_budgets(*creator.run, site);
+  NodeId around = steps.front();
   for (const NodeId step : steps) {
+    while (!creator.run->contains(around, step)) around = (*creator.run)[around].parent;
     for (const Claim* claim : budgets_around(budgets, step)) {
       const auto& budget = std::get<Budget>(claim->demand);
       for (const auto& slot : budget.slots) maker.slots.try_emplace(slot.first, (*creator.run)[budget.scope].path);
     }
   }
+  maker.step = creator.pod ? creator.pod->origin.path : (*creator.run)[around].path;
+  maker.exit = creator.pod ? creator.pod->origin.exit : (*creator.run)[around].exit;
   return write_maker(maker);
 }
 

@@ -98,6 +98,8 @@ Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::o
   if (site.ns.mode == Mode::kObserve)
     return {PodEdit().annotation(mark::kObserved, what_would_happen(claim)).as_json_patch(request.object)};
 
+  if (run != nullptr && must_make_way(*run, *pod, request.now))
+    return {.denial = fmt::format("exceeded quota: {}", mark::kMakingWay), .is_for_now = true};
   // Another hook may have given it a priority class since this one last saw it.
   if (!claim || claim->policy.priority_class.empty())
     own.priority_class = read_queue_labels(request.object).priority_class;
@@ -118,7 +120,8 @@ Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::o
     join_scheduler_group(edit, *claim, cache);
     const Workload* earlier = cache.find_workload(request.ns, claim->id);
     const auto entry = certain ? certain_entry(*run, *pod, *claim, earlier, cache.queues()) : std::nullopt;
-    if (entry) edit.enqueue(*entry);
+    if (entry && cache.has_room_for_all(request.ns, entry->labels.queue, {pod->shape, std::max(1, entry->count)}))
+      edit.enqueue(*entry);
   }
   return {edit.as_json_patch(request.object)};
 }

@@ -108,7 +108,11 @@ Answer write_answer(std::string_view uid, const Verdict& verdict) {
   std::string body = R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":)";
   body.append(to_text(uid)).append(denied ? R"(,"allowed":false)" : R"(,"allowed":true)");
   if (patched) body.append(R"(,"patchType":"JSONPatch","patch":")").append(base64_encode(verdict.patch.text())) += '"';
-  if (denied) body += R"(,"status":)" + to_text({{"code", 400}, {"reason", "BadRequest"}, {"message", verdict.denial}});
+  if (denied) {
+    body += R"(,"status":)" + to_text({{"code", verdict.is_for_now ? 403 : 400},
+                                       {"reason", verdict.is_for_now ? "Forbidden" : "BadRequest"},
+                                       {"message", verdict.denial}});
+  }
   if (!verdict.warnings.empty()) body += R"(,"warnings":)" + to_text(verdict.warnings);
   body += "}}";
   return {200, std::move(body), denied ? "denied" : patched ? "patched" : "allowed"};

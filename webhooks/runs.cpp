@@ -64,6 +64,8 @@ Verdict admit_run(const ReviewRequest& request, const Engine& engine, const Cach
   for (const auto key : mark::kWith<mark::kNotCopied>) changes["metadata"]["annotations"][key] = nullptr;
   changes["metadata"]["annotations"][mark::kMaker] = run.maker.empty() ? json() : json(run.maker);
   changes["metadata"]["annotations"][mark::kSubmitted] = format_micro_time(time_of_submission(request, reader));
+  if (const auto user = request.user["username"].str(); !user.empty())
+    changes["metadata"]["annotations"][mark::kSubmitter] = user;
   if (has_key || run.newcomer) changes["metadata"]["labels"][mark::kNewcomer] = has_key ? json("true") : json();
   const std::string kept = engine.template_settings(request.object, reader);
   changes["metadata"]["annotations"][mark::kTemplateSettings] = kept.empty() ? json() : json(kept);

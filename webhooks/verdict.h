@@ -31,6 +31,8 @@ struct Verdict {
   // Not empty refuses the request.
   std::string denial;
   std::vector<std::string> warnings;
+  // The denial has the form of a ResourceQuota's, after which an engine tries again.
+  bool is_for_now = false;
 };
 
 }  // namespace gangway::webhooks

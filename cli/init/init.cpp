@@ -104,6 +104,7 @@ void add_cluster_queue(const std::vector<Pool>& pools, Starter& starter) {
   slots["flavors"].push_back(quota_of(slot_flavor, {{slot, kRunsAtOnce * kOne}}, {slot}));
 
   Object queue = kueue_object("ClusterQueue", kFirstQueue);
+  queue["metadata"]["annotations"] = {{kOrderKey, order_name(Order::kFair)}, {kStarvationLimitKey, "30m"}};
   queue["spec"]["namespaceSelector"] = Object::object();
   queue["spec"]["preemption"]["withinClusterQueue"] = "LowerPriority";
   queue["spec"]["resourceGroups"] = Object::array({std::move(compute), std::move(slots)});

@@ -127,6 +127,8 @@ std::string run_as_text(const Planned& plan, const Style& style) {
                         key.text.empty() ? "not known before the run" : '"' + printable(key.text) + '"', key.limit,
                         conflict_name(key.on_conflict));
   }
+  if (const int urgency = plan.advice.run.urgency; urgency != 0)
+    text += fmt::format("Has priority {} among its namespace's runs of the same priority class\n", urgency);
   for (Finding finding : plan.advice.findings) {
     finding.path = fmt::format("{}:{}: {}", plan.manifest.file, plan.manifest.line_of(finding.path), finding.path);
     text += show_finding(finding, style);

@@ -103,20 +103,25 @@ class QueueSurvey {
     }
   }
 
-  // Where there is no line, the order is Kueue's: by priority, and then by age.
+  // Until the leader has written a position, `step` tells it: by priority, and then by age.
   void order_waiters(QueueStatus& queue) const {
     std::ranges::sort(queue.waiters, {}, [](const QueueWaiter& each) {
       return std::tuple(-std::int64_t{each.priority.value_or(0)}, each.notice ? each.notice->position : INT32_MAX,
                         each.since, each.who.name);
     });
     const auto known = cluster_.cache.queues().cluster.find(queue.name);
+    const auto is_further_back = [&](const QueueWaiter& each) {
+      return each.notice && each.notice->position > std::ssize(queue.waiters);
+    };
     const bool sees_whole_line = sees_all_ || (known != cluster_.cache.queues().cluster.end() &&
-                                               known->second.pending <= pending_here(queue.name));
+                                               known->second.pending <= pending_here(queue.name) &&
+                                               std::ranges::none_of(queue.waiters, is_further_back));
+    const bool is_by_age = queue.terms.order == Order::kStep && !queue.terms.starvation_limit;
     int position = 0;
     for (QueueWaiter& each : queue.waiters) {
       ++position;
       if (each.notice) each.position = each.notice->position;
-      if (!queue.terms.has_line() && sees_whole_line) each.position = position;
+      if (is_by_age && sees_whole_line) each.position = position;
     }
   }
 

@@ -15,7 +15,7 @@ std::string name_of(const Occupant& who) {
 std::string heading_of(const QueueStatus& queue) {
   std::vector<std::string> notes;
   if (!queue.cohort.empty()) notes.push_back("cohort " + queue.cohort);
-  if (queue.terms.has_line()) notes.push_back(fmt::format("order {}", order_name(queue.terms.order)));
+  if (queue.terms != LineTerms()) notes.push_back(fmt::format("order {}", order_name(queue.terms.order)));
   if (const auto limit = queue.terms.starvation_limit) notes.push_back("starvation limit " + format_duration(*limit));
   if (!queue.fault.empty()) notes.push_back("admits nothing: " + queue.fault);
   const char* kind = queue.name.find('/') == std::string::npos ? "ClusterQueue" : "LocalQueue";

@@ -29,6 +29,14 @@ std::vector<Wait> waits_to_show(const ClusterView& cluster, const Run& run, std:
   };
   const bool misses_key =
       std::ranges::any_of(written, is_for_key) && std::ranges::count(own, Reason::kKey, reason_of) == 0;
+  const auto with_key = std::ranges::find_if(written, is_for_key);
+  for (Wait& wait : own) {
+    auto* key = std::get_if<wait::ForKey>(&wait.why);
+    if (key == nullptr || with_key == written.end() || with_key->subject != wait.subject) continue;
+    if (const std::string& holder = std::get<wait::AsWritten>(with_key->why).holder;
+        !holder.empty() && key->ahead != holder)
+      wait.why = with_key->why;
+  }
   if (cluster.knows_queues() && cluster.knows_settings() && !misses_key) return own;
   if (!written.empty()) return written;
   std::erase_if(
@@ -66,7 +74,7 @@ void add_uses(const ClusterView& cluster, const Snapshot& snapshot, const Plan& 
     for (const Workload* each : *workloads) {
       const auto* admission = cluster.cache.usage().of(status.workloads.emplace_back(each->ns + "/" + each->name));
       if (admission != nullptr) add(status.uses[admission->cluster_queue].held, admission->amounts);
-      if (each->reserved || !each->open() || each->role == Workload::Role::kPlaceholder) continue;
+      if (each->reserved || !each->open()) continue;
       auto& priority = status.uses[cluster.queue_name(each->ns, each->queue)].priority;
       priority = std::max(priority, std::optional(each->priority));
     }
@@ -90,7 +98,7 @@ void report_all_runs(const ClusterView& cluster, Coordinator& coordinator, Time 
   for (int pass = 0; pass < 2 && (pass == 0 || coordinator.keys_in_use() > 0); ++pass) {
     for (const RunKey& key : runs) {
       Snapshot snapshot = cluster.cache.snapshot(key);
-      snapshot.shared = coordinator.view_of(key);
+      snapshot.shared = coordinator.view_of(key, snapshot.family.makers);
       RunReport report = plan(snapshot, now).report;
       report.line = {};
       coordinator.report(key, std::move(report), now);
@@ -121,7 +129,15 @@ const action::Target* pod_that_awaits(const Action& each) {
 
 // Nor can the loop say that it is down. It acts within a moment of the last change to a run's pods and Workloads.
 std::optional<Wait> overdue_start(const Snapshot& snapshot, const Plan& planned, Time now) {
-  const auto pods = static_cast<int>(std::ranges::count_if(planned.actions, pod_that_awaits));
+  auto pods = static_cast<int>(std::ranges::count_if(planned.actions, pod_that_awaits));
+  for (const auto& [name, standing] : planned.report.line.standings) {
+    // The loop would have given a reason by now, and it leaves no queue empty while something waits in its line.
+    const ClusterQueue& queue = snapshot.queues.cluster.at(name);
+    const bool is_idle =
+        queue.pending == 0 && queue.used.empty() && queue.cohort.empty() && !queue.stopped && queue.inactive.empty();
+    if (!standing.sent.empty() || (!is_idle && !snapshot.run->waiting.empty())) continue;
+    for (const line::Batch& batch : standing.batches) pods += static_cast<int>(batch.held.size());
+  }
   Time last_change;
   for (const Pod* pod : snapshot.pods) last_change = std::max({last_change, pod->created, pod->ended_at});
   for (const Workload* workload : snapshot.workloads)
@@ -141,7 +157,7 @@ std::optional<Wait> wait_for_engine(const Snapshot& snapshot) {
 
 RunStatus status_of_run(const ClusterView& cluster, const Coordinator& coordinator, const RunKey& key, Time now) {
   Snapshot snapshot = cluster.cache.snapshot(key);
-  snapshot.shared = coordinator.view_of(key);
+  snapshot.shared = coordinator.view_of(key, snapshot.family.makers);
   const Run& run = *snapshot.run;
   Plan planned = plan(snapshot, now);
   if (auto overdue = overdue_end_of_hold(snapshot, planned, now)) planned.waits.push_back(std::move(*overdue));
@@ -153,7 +169,9 @@ RunStatus status_of_run(const ClusterView& cluster, const Coordinator& coordinat
                    .places = places_of(cluster, run, planned)};
   add_uses(cluster, snapshot, planned, status);
   auto shown = waits_to_show(cluster, run, std::move(planned.waits));
-  if (overdue_pods && shown.empty()) shown.push_back(*overdue_pods);
+  const auto is_in_line = [](const Wait& wait) { return std::holds_alternative<wait::ForQuota>(wait.why); };
+  if (overdue_pods && std::ranges::all_of(shown, is_in_line) && (shown.empty() || run.hold != Hold::kOurs))
+    shown = {*overdue_pods};
   if (auto engine = wait_for_engine(snapshot); engine && shown.empty()) shown.push_back(std::move(*engine));
   for (const Wait& wait : shown) status.waits.push_back({wait, explain(wait, snapshot.queues, run.ref.ns)});
   std::erase_if(status.gangs, [](const GangStatus& gang) { return gang.waiting + gang.running + gang.failed == 0; });

@@ -62,9 +62,11 @@ void check_limit(const Run& run, const Limit& limit, Findings& found) {
     }
   }
   if (half_made(run, limit.node, short_of, limit.pods) < limit.pods) return;
-  found.push_back({Severity::kWarning, "gangs-fill-limit", limit.path,
-                   fmt::format("half-made gangs can take all {} places between them, and then one fails", limit.pods),
-                   "limit the template around the gangs instead"});
+  found.push_back(
+      {Severity::kWarning, "gangs-fill-limit", limit.path,
+       fmt::format("half-made gangs can take all {} places between them, and then one must give way or fail",
+                   limit.pods),
+       "limit the template around the gangs instead"});
 }
 
 }  // namespace

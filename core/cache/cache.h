@@ -73,7 +73,6 @@ class Cache final : public Library {
 
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const Queues& queues() const { return queues_; }
-  // Only for the thread that makes the changes.
   [[nodiscard]] const Usage& usage() const { return usage_; }
   [[nodiscard]] bool partial() const { return partial_; }
   // Each is null for an object that is not known.
@@ -96,6 +95,8 @@ class Cache final : public Library {
     int started = 0;
   };
   [[nodiscard]] GroupCount count_group(std::string_view ns, std::string_view group) const;
+  // Nothing waits in the line behind that LocalQueue: it has room for these pods, and for all that are gated.
+  [[nodiscard]] bool has_room_for_all(std::string_view ns, std::string_view local_queue, const PodSet& pods) const;
   // Kueue has preempted pods for the Workload, and some of their containers still run.
   [[nodiscard]] bool awaits_victims(const Workload& workload) const { return victims_.contains(workload.uid); }
   [[nodiscard]] Site site(std::string_view ns) const;
@@ -145,6 +146,7 @@ class Cache final : public Library {
     std::set<const Workload*> slots;
     // The run that started it, and those that it has started.
     RunKey maker;
+    std::optional<std::string> makers_step;
     std::set<RunKey> children;
   };
 
@@ -180,6 +182,10 @@ class Cache final : public Library {
   // Call with each object that leaves the cache.
   void keep_for_snapshots(const std::shared_ptr<const void>& object);
   [[nodiscard]] Snapshot snapshot_at(const Site& site, const RunKey& key) const;
+  // These two are called with the lock held.
+  void count_backlog(const Pod* pod, int change);
+  void count_backlog(const Workload* workload, int change);
+  void learn_charge(const Workload& workload);
   void count_victim(const Pod* pod, int change);
   void set_maker(const RunKey& key, RunKey maker);
   [[nodiscard]] std::vector<const RunEntry*> ancestors_of(const Run& run) const;
@@ -187,6 +193,7 @@ class Cache final : public Library {
   void find_borrowed(const RunEntry& entry, int depth, std::set<std::string>& borrowed) const;
   [[nodiscard]] Family family_of(const RunEntry& entry) const;
   [[nodiscard]] bool holds_quota(const RunEntry& entry) const;
+  void add_offspring(const RunEntry& entry, int depth, Child& child) const;
   [[nodiscard]] int count_live_pods(const std::string& ns) const;
   void touch(const RunKey& key);
   // With the runs whose plans depend on an object of that role.
@@ -225,6 +232,10 @@ class Cache final : public Library {
   // These two by "<namespace>/<name>".
   std::unordered_map<std::string, std::unique_ptr<const Workload>> workloads_;
   std::unordered_map<std::string, GroupCount> groups_;
+  // What the gated pods of each namespace request, and how many of Gangway's Workloads Kueue has refused in each
+  // LocalQueue.
+  std::map<std::string, Resources, std::less<>> gated_;
+  std::map<std::pair<std::string, std::string>, int> refused_;
   // How many preempted pods are still stopping, by the UID of the Workload that is to have their quota.
   std::unordered_map<std::string, int> victims_;
   // The Workload that a pod on its own owns, by the pod's UID.

@@ -131,7 +131,9 @@ void Cache::drop(const Source& source, const std::string& key) {
     set_queue_object(source.role, key, {});
   }
   touch_family(known.run, source.role);
-  if (source.role == Role::kRun && find_run(known.run) == nullptr) set_maker(known.run, "");
+  // A child that has been deleted belongs to its family until its pods have gone too.
+  if (const auto left = runs_.find(known.run); left != runs_.end() && !left->second.run && left->second.pods.empty())
+    set_maker(known.run, "");
   erase_if_empty(known.run);
 }
 
@@ -207,8 +209,6 @@ void Cache::set_queue_object(Role role, const std::string& key, JsonView object)
       copy_has_old_usage_ = true;
     }
     changed = put(queues_.cluster, name, std::move(queue));
-    const auto has_line = [](const auto& entry) { return entry.second.line.has_line(); };
-    if (changed) queues_.has_lines = std::ranges::any_of(queues_.cluster, has_line);
   } else if (role == Role::kCohort) {
     changed = put(queues_.cohorts, name, read(read_cohort));
   } else if (role == Role::kFlavor) {
@@ -236,7 +236,7 @@ void Cache::touch(const RunKey& key) {
 
 void Cache::touch_family(const RunKey& key, Role role) {
   touch(key);
-  if (role == Role::kPod) touch_ancestors(key);
+  touch_ancestors(key);
   if (role == Role::kRun || role == Role::kWorkload) touch_descendants(key);
 }
 

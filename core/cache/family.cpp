@@ -70,19 +70,28 @@ void Cache::find_borrowed(const RunEntry& entry, int depth, std::set<std::string
 }
 
 bool Cache::holds_quota(const RunEntry& entry) const {
-  const auto is_queued_and_runs = [](const Pod* pod) { return pod->enqueued && pod->occupying(); };
-  const auto is_reservation = [&](const std::string& key) {
-    const Workload& workload = *workloads_.at(key);
-    return workload.role == Workload::Role::kReservation && !workload.held.empty();
-  };
-  return std::ranges::any_of(entry.pods, is_queued_and_runs) || std::ranges::any_of(entry.workloads, is_reservation);
+  return std::ranges::any_of(entry.pods,
+                             [](const Pod* pod) { return (pod->enqueued || pod->payment) && pod->occupying(); });
+}
+
+void Cache::add_offspring(const RunEntry& entry, int depth, Child& child) const {
+  const auto uses_quota = [](const Pod* pod) { return !pod->origin.helper && may_use_budget(*pod); };
+  const auto is_job_at_work = [&](const std::string& key) { return workloads_.at(key)->is_job_at_work(); };
+  child.is_under_way |= entry.run && !entry.run->ended;
+  child.is_at_work |=
+      std::ranges::any_of(entry.pods, uses_quota) || std::ranges::any_of(entry.workloads, is_job_at_work);
+  if (depth == kMostGenerations) return;
+  for (const RunKey& key : entry.children) add_offspring(runs_.at(key), depth + 1, child);
 }
 
 Family Cache::family_of(const RunEntry& entry) const {
-  Family family{.has_children = !entry.children.empty()};
+  Family family;
   for (const RunKey& key : entry.children) {
-    if (const Run* child = runs_.at(key).run.get())
-      family.children_ended = std::max(family.children_ended, child->ended ? child->ended_at : Time::max());
+    const RunEntry& made = runs_.at(key);
+    Child& child = family.children.emplace_back(Child{key, made.run ? made.run->ref.name : "", made.makers_step});
+    add_offspring(made, 1, child);
+    if (made.run)
+      family.children_ended = std::max(family.children_ended, made.run->ended ? made.run->ended_at : Time::max());
   }
   find_borrowed(entry, 0, family.borrowed);
   if (!entry.run || entry.run->maker.empty()) return family;
@@ -90,13 +99,12 @@ Family Cache::family_of(const RunEntry& entry) const {
   for (const Loan& loan : loans_to(*entry.run)) {
     if (loan.slot->eviction) family.recalled.push_back(loan.slot);
   }
+  const Run* child = entry.run.get();
   for (const RunEntry* ancestor : ancestors_of(*entry.run)) {
-    const Run* run = ancestor->run.get();
-    if (run != nullptr) family.makers.push_back(run_key(run->ref));
-    if (run == nullptr || run->ended || run->stopping) continue;
-    family.makers_hold_quota |= holds_quota(*ancestor);
-    if (const auto& pause = run->ledger.pause; pause && pause->stops_steps)
-      family.makers_pause = Pause{"run " + run->ref.name + ", which started it, is paused", pause->since, true};
+    if (!ancestor->run) break;
+    family.add_maker(*ancestor->run, read_maker(child->maker));
+    child = ancestor->run.get();
+    family.makers_hold_quota |= !child->ended && !child->stopping && holds_quota(*ancestor);
   }
   return family;
 }

@@ -86,6 +86,11 @@ void Cache::set_pod(const std::string& uid, std::unique_ptr<const Pod> pod) {
   const Counted joined = counted_in(pod.get());
 
   Lock lock(mutex_);
+  if (old == nullptr || !pod || old->waiting() != pod->waiting() || old->managed != pod->managed ||
+      old->shape.requests != pod->shape.requests) {
+    count_backlog(old, -1);
+    count_backlog(pod.get(), 1);
+  }
   replace_entry(pods_, slot, pod ? std::string_view(pod->uid) : "", pod);
   const auto count = [&](const Counted& counted, int sign) {
     if (counted.key.empty() || left == joined) return;
@@ -118,7 +123,11 @@ void Cache::count_victim(const Pod* pod, int change) {
 }
 
 void Cache::count_usage(const std::string& key, JsonView workload) {
-  for (const std::string& queue : usage_.put(key, read_admission(workload))) {
+  auto admission = read_admission(workload);
+  Lock lock(mutex_);
+  const auto changed = usage_.put(key, std::move(admission));
+  lock.unlock();
+  for (const std::string& queue : changed) {
     if (queue_listener_) queue_listener_(queue);
   }
 }
@@ -129,6 +138,7 @@ RunKey Cache::apply_workload(JsonView object) {
   queues_.tell_lost_capacity(workload->eviction);
   RunKey run = run_of(workload.get());
   touch_owners(*workload);
+  if (is_ours(object)) learn_charge(*workload);
   const bool is_leaving = workload->awaited_finalizer && !lone_owner(workload.get()).empty() && is_ours(object);
   set_workload(object_key(object), std::move(workload));
   if (is_leaving) leaving_.insert(object_key(object));
@@ -163,6 +173,8 @@ void Cache::set_workload(const std::string& key, std::unique_ptr<const Workload>
   Lock lock(mutex_);
   if (old_slots != nullptr) old_slots->erase(old);
   if (new_slots != nullptr) new_slots->insert(workload.get());
+  count_backlog(old, -1);
+  count_backlog(workload.get(), 1);
   replace_entry(workloads_, slot, key, workload);
   if (left != workload_by_pod_.end() && left->second == key) workload_by_pod_.erase(left);
   if (!joined.empty()) workload_by_pod_[joined] = key;

@@ -15,7 +15,7 @@ struct Cache::Reading {
   static Reading of(JsonView object, const Engine& engine, CacheReader reader) {
     auto run = std::make_shared<Run>(engine.read_run(object, reader));
     if (!run->ended) return {std::move(run), reader.take_references()};
-    run->forget_steps();
+    run->put_away();
     return {std::move(run)};
   }
 };
@@ -97,7 +97,9 @@ void Cache::take_reading(const RunKey& key, Reading reading) {
   Run& fresh = *reading.run;
   if (fresh.is_large())
     fresh.peaks = entry.run && entry.run->peaks ? entry.run->peaks : std::make_shared<AntichainMemo>();
-  const std::string maker = read_maker(fresh.maker).run_uid;
+  const Maker mark = read_maker(fresh.maker);
+  const std::string& maker = mark.run_uid;
+  entry.makers_step = mark.step;
   set_maker(key, maker.empty() || maker == fresh.ref.uid ? "" : run_key({.ns = fresh.ref.ns, .uid = maker}));
   entry.references = std::move(reading.references);
   set_run(entry, std::move(reading.run));

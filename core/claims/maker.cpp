@@ -22,9 +22,16 @@ Maker read_maker(std::string_view mark) {
   const JsonView stored = parser.try_parse(mark);
   Maker maker{stored["run"].text()};
   for (const auto [name, scope] : stored["slots"].members()) maker.slots.emplace(name, scope.text());
+  if (stored["step"]) maker.step = stored["step"].text();
+  maker.exit = stored["exit"].is_true();
   return maker;
 }
 
-std::string write_maker(const Maker& maker) { return to_text({{"run", maker.run_uid}, {"slots", maker.slots}}); }
+std::string write_maker(const Maker& maker) {
+  nlohmann::json mark{{"run", maker.run_uid}, {"slots", maker.slots}};
+  if (maker.step) mark["step"] = *maker.step;
+  if (maker.exit) mark["exit"] = true;
+  return to_text(mark);
+}
 
 }  // namespace gangway

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,11 @@ struct Maker {
   // The slots that were held around the step that started the run, each with the path of the scope that held it. The
   // run would deadlock if it waited for one.
   std::map<std::string, std::string> slots;
+  // The path of that step, or of a scope around all that it may have been. nullopt if an earlier release wrote the
+  // mark.
+  std::optional<std::string> step;
+  // The step is a part of an exit handler.
+  bool exit = false;
 
   // What the run may use of a slot's Workload that its maker has, or its maker's maker.
   [[nodiscard]] Resources loan_from(const Workload& slot) const;

@@ -1,4 +1,4 @@
 add_subdirectory(line)
 add_subdirectory(keys)
-add_subdirectory(locks)
-gangway_folder(USES gangway_core_coordinator_keys gangway_core_coordinator_line gangway_core_coordinator_locks)
+add_subdirectory(circles)
+gangway_folder(USES gangway_core_coordinator_circles gangway_core_coordinator_keys)

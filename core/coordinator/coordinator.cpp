@@ -24,7 +24,7 @@ void Coordinator::start_over(Instant now) {
 }
 
 void Coordinator::report(const RunKey& run, RunReport report, Time time) {
-  wake_.merge(locks_.record(run, std::move(report.shares)));
+  circles_.record(run, std::move(report.stall), report.is_under_way);
   lines_.record(run, std::move(report.line), time);
   // A plan that began before the Leases were read cannot say whether its run still needs a key.
   if (report.epoch != epoch_) {
@@ -37,7 +37,7 @@ void Coordinator::report(const RunKey& run, RunReport report, Time time) {
 }
 
 void Coordinator::note_missing(const RunKey& run, Time time, Instant now) {
-  wake_.merge(locks_.record(run, {}));
+  circles_.record(run, {}, false);
   lines_.record(run, {.cut_short = true}, time);
   due_.forget(run);
   keys_.note_missing(run, now);
@@ -56,8 +56,22 @@ void Coordinator::answer(const CoordinatorRequest& request, CoordinatorAnswer an
 Effects Coordinator::advance(Time time, Instant now) {
   Effects effects{.wake = std::exchange(wake_, {})};
   keys_.advance(due_, now, effects);
+  advance_circles(now, effects);
   advance_lines(time, now, effects);
   return effects;
+}
+
+void Coordinator::guess_holders() {
+  keys_.guess();
+  circles_.advance({}, [](const RunKey& /*run*/) { return true; });
+}
+
+void Coordinator::advance_circles(Instant now, Effects& effects) {
+  if (const auto due = circles_.next_look(); due && *due <= now) {
+    effects.wake.merge(circles_.advance(now, [&](const RunKey& run) { return due_.is_due(run, now); }));
+    lines_.set_standstill(circles_.standstill());
+  }
+  if (const auto due = circles_.next_look()) effects.advance_again_at(*due);
 }
 
 void Coordinator::advance_lines(Time time, Instant now, Effects& effects) {
@@ -76,8 +90,9 @@ void Coordinator::advance_lines(Time time, Instant now, Effects& effects) {
   effects.lines_have_advanced = true;
 }
 
-SharedView Coordinator::view_of(const RunKey& run) const {
-  return {locks_.seen_by(run), lines_.turns_of(run), keys_.statuses_of(run), keys_.knows_holders(), epoch_};
+SharedView Coordinator::view_of(const RunKey& run, std::span<const keys::Lender> makers) const {
+  return {circles_.findings_of(run),    lines_.turns_of(run),  keys_.statuses_of(run),
+          keys_.missing_key_of(makers), keys_.knows_holders(), epoch_};
 }
 
 }  // namespace gangway

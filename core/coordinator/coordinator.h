@@ -1,4 +1,4 @@
-// All that runs share: the lines of the queues, the concurrency keys, and the engines' locks. It does no I/O, and reads
+// All that runs share: the lines of the queues, the concurrency keys, and the graph of waits. It does no I/O, and reads
 // no clock.
 //
 // Its driver plans each run from view_of(), and hands the plan's report back. After any call that changes the
@@ -6,16 +6,16 @@
 // are such drivers.
 #pragma once
 
+#include "core/coordinator/circles/circle_table.h"
 #include "core/coordinator/key_machine.h"
 #include "core/coordinator/line/line_table.h"
-#include "core/coordinator/locks/lock_table.h"
 
 namespace gangway {
 
 class Coordinator {
  public:
   // Both must outlive it.
-  Coordinator(const Queues& queues, const Usage& usage) : lines_(queues, usage) {}
+  Coordinator(const Queues& queues, const Usage& usage) : lines_(queues, usage), circles_(queues, usage) {}
 
   // For a change of leader. Requests that are under way must not be answered, and every run must be expected anew.
   void start_over(Instant now);
@@ -33,9 +33,10 @@ class Coordinator {
   void answer(const CoordinatorRequest& request, CoordinatorAnswer answer, Instant now);
   Effects advance(Time time, Instant now);
   // In place of advance(), for a driver that may not read the Leases: the runs that are under way count as holders.
-  void guess_holders() { keys_.guess(); }
+  void guess_holders();
 
-  [[nodiscard]] SharedView view_of(const RunKey& run) const;
+  // `makers` are the runs that have started it.
+  [[nodiscard]] SharedView view_of(const RunKey& run, std::span<const keys::Lender> makers = {}) const;
   [[nodiscard]] std::size_t keys_in_use() const { return keys_.keys_in_use(); }
 
   // A forecast is slow, so the driver chooses when and where each job runs. publish() returns the runs to plan again.
@@ -44,11 +45,12 @@ class Coordinator {
   std::vector<RunKey> publish(const ForecastJob& job) { return lines_.publish(job); }
 
  private:
+  void advance_circles(Instant now, Effects& effects);
   void advance_lines(Time time, Instant now, Effects& effects);
 
   line::LineTable lines_;
   KeyMachine keys_;
-  LockTable locks_;
+  circles::CircleTable circles_;
   DueRuns due_;
   std::set<RunKey> wake_;
   std::uint64_t epoch_ = 0;

@@ -36,6 +36,9 @@ class DueRuns {
   void pass_over(const RunKey& run) { due_.erase(run); }
   void forget(const RunKey& run);
 
+  [[nodiscard]] bool is_due(const RunKey& run, Instant now) const {
+    return due_.contains(run) && due_.at(run).at <= now;
+  }
   // For the runs whose keys start with `prefix`.
   [[nodiscard]] Barrier barrier(bool Interests::*interest, std::string_view prefix, Instant now,
                                 Instant deadline) const;

@@ -22,6 +22,9 @@ class KeyMachine {
   void guess();
 
   [[nodiscard]] keys::KeyStatuses statuses_of(const RunKey& run) const;
+  [[nodiscard]] std::optional<keys::MissingKey> missing_key_of(std::span<const keys::Lender> makers) const {
+    return table_.missing_key_of(makers);
+  }
   [[nodiscard]] bool knows_holders() const { return knows_holders_; }
   [[nodiscard]] std::size_t keys_in_use() const { return table_.keys_in_use(); }
 

@@ -9,18 +9,19 @@
 #include <variant>
 #include <vector>
 
+#include "core/coordinator/circles/stall.h"
 #include "core/coordinator/keys/key_table.h"
 #include "core/coordinator/line/standing.h"
-#include "core/coordinator/locks/lock_share.h"
 
 namespace gangway {
 
 // All that one run's plan is told about the other runs.
 struct SharedView {
-  // The other runs' parts in the locks that this run's last plan waited for.
-  std::vector<LockShare> shares;
+  circles::Findings circles;
   line::Turns turns;
   keys::KeyStatuses keys;
+  // A key around the step that has started the run, and which that step's run has yet to get back.
+  std::optional<keys::MissingKey> makers_key;
   // False until a new leader has read the Leases. Until then a key's holder looks like a run that waits for it.
   bool knows_holders = true;
   // Changes whenever earlier views can no longer be trusted.
@@ -29,7 +30,7 @@ struct SharedView {
 
 // All that one run's plan tells the Coordinator. The default is that of a run which Gangway has nothing to do with.
 struct RunReport {
-  std::vector<LockShare> shares;
+  circles::Stall stall;
   line::LineReport line{.cut_short = true};
   keys::KeyReport keys;
   // The run has not ended, so its next plan may have something to queue.

@@ -35,7 +35,6 @@ inline constexpr std::string_view kPrebuiltWorkload = "kueue.x-k8s.io/prebuilt-w
 inline constexpr std::string_view kRetriable = "kueue.x-k8s.io/retriable-in-group";
 inline constexpr std::string_view kAdmissionGatedBy = "kueue.x-k8s.io/admission-gated-by";
 
-inline constexpr std::string_view kIsGroupWorkload = "kueue.x-k8s.io/is-group-workload";
 inline constexpr std::string_view kWorkloadFinalizer = "kueue.x-k8s.io/resource-in-use";
 
 }  // namespace gangway::kueue

@@ -191,7 +191,7 @@ Workload read_workload(JsonView workload) {
   if (result.role == Workload::Role::kReservation && result.digest.empty()) {
     for (AdmittedSet& set : result.sets) set.flavors.erase(std::string(kPods));
   }
-  // An unused placeholder counts as deactivated, and stays marked so from its activation until it is admitted.
+  // A Workload that has been activated again stays marked as deactivated until it is admitted.
   const bool active = !spec["active"] || spec["active"].is_true();
   const bool stale = result.eviction && result.eviction->cause == Cause::kDeactivated && active && !result.reserved;
   // Kueue does not evict again what it has evicted already.

@@ -13,10 +13,7 @@ namespace {
 
 using nlohmann::json;
 
-std::string_view role_name(Workload::Role role) {
-  if (role == Workload::Role::kSlots) return "slots";
-  return role == Workload::Role::kReservation ? "reservation" : "place";
-}
+std::string_view role_name(Workload::Role role) { return role == Workload::Role::kSlots ? "slots" : "reservation"; }
 
 json pod_set(const PodSet& set, std::string_view name, bool as_overhead) {
   json requests = json::object();
@@ -95,10 +92,6 @@ std::string workload_object(const RunRef& run, const NewWorkload& workload) {
   write_spec(workload, object);
   json& spec = object["spec"];
   if (workload.priority.class_name.empty()) spec.erase("priorityClassRef");
-  if (workload.role == Workload::Role::kPlaceholder) {
-    metadata["annotations"][kueue::kIsGroupWorkload] = "true";
-    spec["active"] = false;
-  }
   return to_text(object);
 }
 
@@ -154,14 +147,6 @@ std::string status_patch(JsonView current, StatusChange change, Time now) {
   patch.test("/metadata/resourceVersion", workload.version);
   patch.merge(current["status"], status, "/status");
   return patch.text();
-}
-
-std::string activation_patch(std::string_view uid) {
-  json patch{{"spec", {{"active", true}}}};
-  // Without the finalizer, deleting the Workload would leave its pods Terminating.
-  patch["metadata"] = {{"uid", uid}, {"finalizers", {kueue::kWorkloadFinalizer}}};
-  patch["metadata"]["labels"][mark::kRole] = nullptr;
-  return to_text(patch);
 }
 
 std::string update_patch(std::string_view uid, std::string_view version, const NewWorkload& workload) {

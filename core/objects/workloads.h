@@ -18,7 +18,6 @@ std::string workload_object(const RunRef& run, const NewWorkload& workload);
 std::string status_patch(JsonView current, StatusChange change, Time now);
 
 // Merge patches.
-std::string activation_patch(std::string_view uid);
 // The stored Workload keeps its pod sets if `workload` has none.
 std::string update_patch(std::string_view uid, std::string_view version, const NewWorkload& workload);
 // For the status. `pods` has a count for each pod set that has given any back.

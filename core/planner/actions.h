@@ -29,7 +29,7 @@ struct WriteRun {
   std::string waits;
   std::optional<std::string> notices;
   // Ends the run, and with that any hold.
-  bool stop = false;
+  std::optional<ExitHandlers> stop;
   // Removes the label mark::kNewcomer.
   bool heard = false;
   // As Run::message and Run::receipt.
@@ -89,11 +89,6 @@ struct ChangeStatus {
   StatusChange change;
 };
 
-// Makes a placeholder active, once pods have joined it, so that Kueue considers it for admission.
-struct Activate {
-  Target workload;
-};
-
 struct SetPriority {
   Target workload;
   int priority = 0;
@@ -122,6 +117,8 @@ struct ChangeJob {
 struct Enqueue {
   Target pod;
   QueueEntry entry;
+  // The pod's node affinity as JSON, if it is to rule some flavors out.
+  std::string node_affinity;
 };
 
 // Moves an enqueued pod to another queue or priority class.
@@ -214,11 +211,11 @@ struct Explain {
 namespace gangway {
 
 // In the order in which they are done.
-using Action = std::variant<action::WriteRun, action::EnsurePodGroup, action::RecordEvent, action::Resume,
-                            action::CloseReport, action::DeletePodGroup, action::CreateWorkload, action::DeleteWorkload,
-                            action::ChangeStatus, action::Activate, action::SetPriority, action::UpdateWorkload,
-                            action::Reclaim, action::ChangeJob, action::Enqueue, action::Relabel, action::Ungate,
-                            action::Exempt, action::Pay, action::Skip, action::Fail, action::StopPod, action::Expire,
-                            action::Remove, action::RemoveFinalizers, action::Explain>;
+using Action =
+    std::variant<action::WriteRun, action::EnsurePodGroup, action::RecordEvent, action::Resume, action::CloseReport,
+                 action::DeletePodGroup, action::CreateWorkload, action::DeleteWorkload, action::ChangeStatus,
+                 action::SetPriority, action::UpdateWorkload, action::Reclaim, action::ChangeJob, action::Enqueue,
+                 action::Relabel, action::Ungate, action::Exempt, action::Pay, action::Skip, action::Fail,
+                 action::StopPod, action::Expire, action::Remove, action::RemoveFinalizers, action::Explain>;
 
 }  // namespace gangway

@@ -10,14 +10,15 @@ namespace gangway::planner {
 Decision& Decision::operator+=(Decision later) {
   std::ranges::move(later.actions, std::back_inserter(actions));
   std::ranges::move(later.waits, std::back_inserter(waits));
-  std::ranges::move(later.shares, std::back_inserter(shares));
   std::ranges::move(later.in_line, std::back_inserter(in_line));
   if (later.ledger.pause_state) ledger.pause_state = std::move(later.ledger.pause_state);
   ledger.gangs.merge(later.ledger.gangs);
   ledger.scheduler_groups.merge(later.ledger.scheduler_groups);
   ledger.requeues.merge(later.ledger.requeues);
   ledger.woken = std::max(ledger.woken, later.ledger.woken);
-  stop |= later.stop;
+  if (later.ledger.keys) ledger.keys = std::move(later.ledger.keys);
+  if (later.ledger.right_of_way) ledger.right_of_way = std::move(later.ledger.right_of_way);
+  if (!stop) stop = later.stop;
   if (later.held) held = later.held;
   if (later.wake) wake_at(*later.wake);
   return *this;

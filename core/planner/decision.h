@@ -28,6 +28,9 @@ struct LedgerEdit {
   // By requeue_key.
   std::map<std::string, Requeues> requeues;
   std::optional<Time> woken;
+  std::optional<KeyRecord> keys;
+  // It ends unless it is set.
+  std::optional<RightOfWay> right_of_way;
 };
 
 // A step, gang, slot or reservation that waits in a ClusterQueue's line.
@@ -39,6 +42,7 @@ struct InLine {
   std::vector<PodSet> sets;
   int priority = 0;
   Time since;
+  bool is_requeued = false;
   bool wide = false;
   bool enqueued = false;
   // Null until it has one.
@@ -49,12 +53,11 @@ struct Decision {
   std::vector<Action> actions;
   std::vector<Wait> waits;
   LedgerEdit ledger;
-  std::vector<LockShare> shares;
   std::vector<InLine> in_line;
   // Whether to hold the run by its engine's own switch. If unset, the switch is not changed.
   std::optional<bool> held;
-  // A concurrency key or a time limit ends the run.
-  bool stop = false;
+  // A concurrency key, a circle or a time limit ends the run.
+  std::optional<ExitHandlers> stop;
   // When to plan again if nothing changes.
   std::optional<Time> wake;
 

@@ -36,6 +36,7 @@ Decision explain_refusals(const View& view) {
     const auto wait_for = [&](Why why) { decision += Wait{std::move(why), "step " + node.name, "", view.run.created}; };
     if (auto refusal = read_quota_refusal(node.message)) wait_for(wait::ForResourceQuota{std::move(*refusal)});
     if (node.message.find(mark::kNotAnswering) != std::string::npos) wait_for(wait::RefusedInOutage());
+    if (node.message.find(mark::kMakingWay) != std::string::npos) wait_for(wait::MadeWay());
   }
   return decision;
 }

@@ -17,13 +17,17 @@ Decision plan_jobs(const View& view, const Obstacles& obstacles) {
   const auto is_lacking = [&](const Claim* budget) {
     return !std::get<Budget>(budget->demand).is_reservation() && !view.is_admitted(budget->id);
   };
-  const bool may_go_on = !obstacles.paused() && !lacks_slot && !view.lacks_run_key() &&
+  const bool may_go_on = !obstacles.paused() && !lacks_slot && !view.lacks_run_key() && !view.lacks_makers_key() &&
                          std::ranges::none_of(budgets_around(view.budgets, kRoot), is_lacking);
   for (const Workload* workload : view.snapshot.jobs) {
     const StepsJob& job = *workload->job;
     const auto change = [&](JobChange how) { decision += action::ChangeJob{target(*workload), how}; };
     if (!workload->open()) continue;
-    if (obstacles.stops_steps()) {
+    // A job that is younger than the cancellation is an exit handler's.
+    const auto& cancelled = view.run.ledger.keys.cancelled;
+    if (cancelled && job.active && workload->created <= cancelled->since) {
+      change(JobChange::kPause);
+    } else if (obstacles.stops_steps()) {
       if (job.active) change(JobChange::kPause);
     } else if (job.paused && view.winding_down) {
       change(JobChange::kLeave);

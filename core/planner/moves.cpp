@@ -8,7 +8,7 @@ namespace {
 // Other runs may have members in a group that its author named.
 bool may_move(const Pod& pod) { return pod.waiting() && pod.enqueued && !pod.in_authors_group; }
 
-// Kueue passes new labels on to the Workload, but not over a PriorityClass, and not to one that was a placeholder.
+// Kueue passes new labels on to the Workload, but not over a PriorityClass, and not to one that Gangway made.
 Decision update_workload(const View& view, const Policy& policy, const Workload& workload) {
   const Priority current{workload.priority, workload.priority_class, workload.has_pod_priority_class};
   const auto named =

@@ -76,12 +76,9 @@ std::set<ClaimId> edit_gangs(const View& view, const std::map<ClaimId, GangRecor
     const auto stored = gangs.find(gang);
     const std::size_t grown =
         size + record_size(gang, record) - (stored == gangs.end() ? 0 : record_size(gang, stored->second));
-    // A gang that takes a placeholder is enqueued under that name in this very plan. A run has few of those.
-    const Workload* named = view.workload(record.group);
-    const bool takes_placeholder = named != nullptr && named->role == Workload::Role::kPlaceholder;
     // The last sixteenth is for gangs that have a record already, or a full ledger could keep them all from ending.
     const std::size_t room = kLedgerRoom.gangs - (stored == gangs.end() ? kLedgerRoom.gangs / 16 : 0);
-    if (grown > room && grown > size && !takes_placeholder) {
+    if (grown > room && grown > size) {
       left_out.insert(gang);
     } else {
       gangs.insert_or_assign(gang, record);
@@ -140,6 +137,8 @@ NextLedger next_ledger(const View& view, const LedgerEdit& edit) {
   ledger.scheduler_groups =
       within_room(std::move(ledger.scheduler_groups), stored.scheduler_groups, kLedgerRoom.scheduler_groups);
   ledger.woken = std::max(ledger.woken, edit.woken);
+  ledger.keys = edit.keys.value_or(ledger.keys);
+  ledger.right_of_way = edit.right_of_way;
   edit_requeues(view, edit.requeues, ledger);
 
   const std::set<ClaimId> left_out = edit_gangs(view, edit.gangs, ledger.gangs);

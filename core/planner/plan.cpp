@@ -6,7 +6,6 @@
 #include "core/planner/demand/limits.h"
 #include "core/planner/explanations.h"
 #include "core/planner/funding/budgets.h"
-#include "core/planner/funding/placeholders.h"
 #include "core/planner/funding/queue.h"
 #include "core/planner/hindrances.h"
 #include "core/planner/jobs.h"
@@ -19,15 +18,24 @@
 #include "core/planner/requeue.h"
 #include "core/planner/rounds.h"
 #include "core/planner/run_stop.h"
+#include "core/planner/stalls/stalls.h"
 #include "core/planner/standings.h"
 #include "core/planner/sweep.h"
 #include "core/planner/timeouts.h"
 #include "core/planner/ungate.h"
 #include "core/waits/annotation.h"
+#include "core/waits/wording.h"
 
 namespace gangway {
 namespace planner {
 namespace {
+
+bool needs_somebody(const Run& run, std::span<const Wait> waits) {
+  return run.hold == Hold::kAuthors || std::ranges::any_of(waits, [](const Wait& wait) {
+           return !std::holds_alternative<wait::ForQuota>(wait.why) &&
+                  (reason_of(wait) == Reason::kPaused || needs_help(reason_of(wait)));
+         });
+}
 
 // The stages, in order. Where two decide on the same pod, the earlier one wins.
 Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
@@ -48,10 +56,8 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   all += move_waiting_pods(view);
   all += plan_jobs(view, obstacles);
 
-  Placeholders placeholders = plan_placeholders(view);
-  Funded from_queues = fund_from_queues(view, demand.asks, placeholders);
+  Funded from_queues = fund_from_queues(view, demand.asks);
   Funded from_budgets = fund_from_budgets(view, obstacles, demand);
-  all += std::move(placeholders.decision);
   all += std::move(from_queues.decision);
   all += std::move(from_budgets.decision);
   all += ungate(view, from_queues.grants);
@@ -63,6 +69,8 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   all += remove_unused_scheduler_groups(view);
   all += watch_deadlines(view, !all.waits.empty());
   all += explain_hindrances(view);
+  Stalled stalled = find_stall({view, obstacles, demand.half_made, all.in_line, needs_somebody(run, all.waits)});
+  all += std::move(stalled.decision);
   NextLedger next = next_ledger(view, all.ledger);
   all += std::move(next.decision);
   all += stop_retired_groups(view, next.ledger);
@@ -76,7 +84,7 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
           std::move(all.waits),
           std::move(demand.gangs),
           all.wake,
-          {std::move(all.shares), std::move(to_lines), std::move(contention.report), !run.ended}};
+          {std::move(stalled.stall), std::move(to_lines), std::move(contention.report), !run.ended}};
 }
 
 // All that can be told of a run that is gone.
@@ -92,9 +100,13 @@ bool concerns_gangway(const Snapshot& snapshot, const Run& run) {
       !run.notices.empty() || run.newcomer || snapshot.receipt || run.message > "")
     return true;
   const Ledger& ledger = run.ledger;
-  const bool has_more_to_clear =
-      ledger.pause || !ledger.clocks.empty() || !ledger.requeues.empty() || !ledger.scheduler_groups.empty();
-  return run.ended || run.managed_elsewhere ? has_more_to_clear : snapshot.site.ns.mode == Mode::kOn;
+  const bool is_on = snapshot.site.ns.mode == Mode::kOn;
+  if (!snapshot.shared.keys.empty() ||
+      (is_on && (run.can_be_retried || std::ranges::any_of(snapshot.family.children, &Child::is_under_way))))
+    return true;
+  const bool has_more_to_clear = ledger.pause || ledger.right_of_way || !ledger.clocks.empty() ||
+                                 !ledger.requeues.empty() || !ledger.scheduler_groups.empty();
+  return run.ended || run.managed_elsewhere ? has_more_to_clear : is_on;
 }
 
 Plan plan_or_leave(const Snapshot& snapshot, Time now) {
@@ -115,6 +127,7 @@ std::vector<Action> withhold(const std::vector<Action>& actions, const keys::Key
 
 bool has_our_marks(const Snapshot& snapshot) {
   return !snapshot.workloads.empty() || std::ranges::any_of(snapshot.pods, &Pod::managed) ||
+         std::ranges::any_of(snapshot.family.children, &Child::is_at_work) ||
          std::ranges::any_of(snapshot.jobs, [](const Workload* workload) { return workload->job->paused; });
 }
 

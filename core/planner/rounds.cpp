@@ -106,7 +106,7 @@ bool is_spent(const GangState& gang) {
   if (group.workload != nullptr && !group.workload->open()) return true;
   if (!group.running.empty()) return false;
   if (!group.waiting.empty()) return group.any_ungated && !group.whole();
-  return !group.all.empty() || (group.workload != nullptr && group.workload->role != Workload::Role::kPlaceholder);
+  return !group.all.empty() || group.workload != nullptr;
 }
 
 // Nothing of the group goes on, and a member is about to be made again. By the time that it waits, the old pods and
@@ -116,7 +116,7 @@ bool is_left_behind(const Group& group) {
          std::ranges::none_of(group.followers, &Pod::live);
 }
 
-// The line takes the gang back, since Kueue would admit it ahead of a starved gang.
+// The line takes the gang back, since Kueue would admit it ahead of something that must go first.
 bool is_recalled(const View& view, const Claim& claim, const Group& group) {
   return view.snapshot.shared.turns.back.contains(claim.id) && !group.waiting.empty() && !group.any_ungated &&
          (group.workload == nullptr || !group.workload->reserved);

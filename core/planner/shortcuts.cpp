@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/claims/budgets.h"
+#include "core/claims/key_scopes.h"
 #include "core/model/run/engine.h"
 #include "core/model/stored/names.h"
 
@@ -20,9 +20,14 @@ bool is_certain(const Run& run, const Pod& pod, const Claim& claim, const Site& 
   return pod.origin.helper || (is_first && !may_be_paused(run) && !may_have_budgets(run, site));
 }
 
+bool must_make_way(const Run& run, const Pod& pod, Time now) {
+  const auto& way = run.ledger.right_of_way;
+  return way && now < way->since + kLongestRightOfWay && !pod.origin.helper && !pod.origin.exit &&
+         std::ranges::none_of(way->paths, [&](const std::string& path) { return is_within(pod.origin.path, path); });
+}
+
 std::optional<QueueEntry> certain_entry(const Run& run, const Pod& pod, const Claim& claim, const Workload* earlier,
                                         const Queues& queues) {
-  if (queues.with_line(run.ref.ns, claim.policy.queue) != nullptr) return std::nullopt;
   const auto& members = std::get<Members>(claim.demand);
   QueueEntry entry = queue_entry_for(claim.policy);
   if (members.gang == Gang::kNone) return entry;

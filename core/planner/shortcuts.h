@@ -13,8 +13,13 @@ namespace gangway {
 // the last attempt ended.
 bool is_certain(const Run& run, const Pod& pod, const Claim& claim, const Site& site);
 
-// For a new pod whose claim is certain and of Members. `earlier` is the Workload named as the claim is, if there is
-// one.
+// Whether a new pod is to be refused for now, for Ledger::right_of_way.
+bool must_make_way(const Run& run, const Pod& pod, Time now);
+// Three of Argo's passes.
+inline constexpr Duration kLongestRightOfWay = std::chrono::seconds(30);
+
+// For a new pod whose claim is certain and of Members, in a queue where nothing waits. `earlier` is the Workload named
+// as the claim is, if there is one.
 std::optional<QueueEntry> certain_entry(const Run& run, const Pod& pod, const Claim& claim, const Workload* earlier,
                                         const Queues& queues);
 

@@ -11,26 +11,9 @@
 #include "core/coordinator/protocol.h"
 #include "core/model/kueue/queues.h"
 #include "core/model/settings/policy.h"
+#include "core/planner/family.h"
 
 namespace gangway {
-
-// What ties a run to the one that started it, and to those that it has started.
-struct Family {
-  // The slots that its maker holds for it.
-  Resources lent;
-  // The Workloads of such slots that have been evicted, and wait for its pods to stop.
-  std::vector<const Workload*> recalled;
-  // The UIDs of its own slots under which pods of the runs that it has started may run now.
-  std::set<std::string> borrowed;
-  bool has_children = false;
-  // When the last of the runs that it has started ended. Time::max() while one is under way.
-  Time children_ended;
-  // The runs that have started it, from the nearest, and whether one of them holds more than slots.
-  std::vector<RunKey> makers;
-  bool makers_hold_quota = false;
-  // The maker's pause, if that stops running steps.
-  std::optional<Pause> makers_pause;
-};
 
 struct Snapshot {
   Site site;

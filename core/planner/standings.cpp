@@ -17,6 +17,7 @@ std::string series_of(const Run& run, std::string_view what, const Template* spe
 
 line::Timing timing_of_step(const Run& run, NodeId node, const Policy& policy) {
   line::Timing timing{series_of(run, "step", run[node].spec.get()), policy.expected_duration};
+  if (timing.declared) timing.series += fmt::format("/{}", timing.declared->count());
   if (policy.max_exec_seconds) timing.limit = std::chrono::seconds(*policy.max_exec_seconds);
   return timing;
 }
@@ -28,44 +29,37 @@ line::Timing timing_of(const Run& run, const Claim& claim) {
           .limit = claim.policy.max_run_time};
 }
 
-// A daemon, or the run that started this one, may hold quota until the run's other steps have ended.
-bool is_waited_for(const View& view) {
-  const auto is_running_daemon = [&](const Step& step) {
-    return step.pod->running() && view.run[step.at.node].spec && view.run[step.at.node].spec->daemon;
-  };
-  return view.snapshot.family.makers_hold_quota || std::ranges::any_of(view.claims, [&](const Claim& claim) {
-           return std::ranges::any_of(steps_of(claim), is_running_daemon);
-         });
-}
-
 class LineReporter {
  public:
   explicit LineReporter(const View& view) : view_(view), run_(view.run), queues_(view.snapshot.queues) {}
 
   line::LineReport report(std::span<const InLine> in_line) && {
-    const bool frees_quota = !in_line.empty() && is_waited_for(view_);
-    for (const InLine& asked : in_line) add_ticket(asked, frees_quota);
+    for (const InLine& asked : in_line) add_ticket(asked);
     for (const Claim& claim : view_.claims) add_steps(claim);
     for (const Claim& claim : view_.budgets.claims) add_budget(claim);
     for (auto& [name, standing] : report_.standings) {
       for (line::Batch& batch : standing.batches) {
-        std::ranges::stable_sort(batch.held, {}, &line::Ticket::since);
+        batch.served = served_[batch.timing.series];
+        std::ranges::stable_sort(batch.held, {},
+                                 [](const line::Ticket& each) { return std::pair(each.ready(), each.since); });
         std::ranges::reverse(batch.held);
       }
     }
-    if (!in_line.empty()) count_work();
+    const auto goes_by_work = [&](const auto& each) {
+      return queues_.cluster.at(each.first).line.order == Order::kShortest;
+    };
+    if (!in_line.empty() && std::ranges::any_of(report_.standings, goes_by_work)) count_work();
     // Budgets go with the end of the run, however that ended.
     report_.cut_short = view_.snapshot.run == nullptr || run_.stopping || run_.deleting || run_.ledger.pause;
     return std::move(report_);
   }
 
  private:
-  // Null if the queue has no line.
+  // Null if there is no such queue.
   line::Standing* standing_in(const std::string& local_queue) {
-    if (queues_.with_line(run_.ref.ns, local_queue) == nullptr) return nullptr;
+    if (queues_.behind(run_.ref.ns, local_queue) == nullptr) return nullptr;
     const std::string& name = queues_.find_local(run_.ref.ns, local_queue)->cluster_queue;
-    const auto [entry, is_new] = report_.standings.try_emplace(name);
-    if (is_new) entry->second.submitted = run_.submitted;
+    const auto [entry, is_new] = report_.standings.try_emplace(name, run_.submitted, run_.submitter, run_.urgency);
     if (const auto notice = view_.notices.find(name); is_new && notice != view_.notices.end())
       entry->second.notice = notice->second;
     return &entry->second;
@@ -79,15 +73,15 @@ class LineReporter {
     if (queues_.is_topology_aware(queue)) {
       for (const PodSet& set : asked.sets) apart += set.shape.node_constraints;
     }
-    // With no flavor it needs no room, and so goes to Kueue for the reason.
-    return {asked.priority, run_.ref.ns + "/" + asked.queue, asked.wide,
-            line::need_in(queues_, queue, asked.sets).value_or(line::Need()), std::move(apart)};
+    return {asked.priority, run_.ref.ns + "/" + asked.queue, asked.wide, line::need_of(queues_, queue, asked.sets),
+            std::move(apart)};
   }
 
-  void add_ticket(const InLine& asked, bool frees_quota) {
+  void add_ticket(const InLine& asked) {
     line::Standing& standing = *standing_in(asked.queue);
     line::Timing timing = timing_of(run_, *asked.claim);
-    // A gang's members that run may be waiting for those beyond its core.
+    // A step that runs may be waiting for a run that it has started, and a gang's members for those beyond its core.
+    bool frees_quota = view_.snapshot.family.makers_hold_quota;
     if (const auto* members = std::get_if<Members>(&asked.claim->demand); members != nullptr && !asked.wide)
       frees_quota |= members->gang != Gang::kNone;
     const Likeness likeness{
@@ -96,7 +90,9 @@ class LineReporter {
     const auto [batch, is_new] = batches_.try_emplace(likeness, standing.batches.size());
     if (is_new) standing.batches.push_back({kind_of(asked), std::move(timing), frees_quota});
 
-    line::Ticket ticket{asked.id, asked.since};
+    const bool keeps_place = asked.claim->policy.keep_place && std::holds_alternative<Members>(asked.claim->demand);
+    line::Ticket ticket{asked.id, asked.since, keeps_place ? std::optional(run_.created) : std::nullopt,
+                        asked.is_requeued};
     if (!asked.enqueued) return standing.batches[batch->second].held.push_back(std::move(ticket));
     const bool is_refused =
         asked.workload != nullptr && !asked.workload->pending.empty() && !asked.workload->preempting;
@@ -108,9 +104,12 @@ class LineReporter {
     line::Standing* standing = seen_.insert(&workload).second ? standing_in(workload.queue) : nullptr;
     if (standing == nullptr) return;
     standing->served = std::max(standing->served, workload.admitted_at.value_or(Time()));
+    line::Timing timing = timing_of(run_, claim);
+    Time& served = served_[timing.series];
+    served = std::max(served, workload.admitted_at.value_or(Time()));
     if (!workload.reserved || workload.finished) return;
     standing->holdings.push_back({workload.uid, workload.priority, workload.held,
-                                  workload.admitted_at.value_or(view_.now), timing_of(run_, claim),
+                                  workload.admitted_at.value_or(view_.now), std::move(timing),
                                   workload.role == Workload::Role::kSlots});
   }
 
@@ -123,7 +122,7 @@ class LineReporter {
         report_.spoiled.insert(pod->uid);
       } else if (pod->running() && (pod->payment || (workload != nullptr && workload->admitted_at))) {
         const Time since = pod->payment ? pod->payment->since : std::max(*workload->admitted_at, pod->created);
-        report_.activities.emplace(pod->uid, line::Activity{series_of(run_, "step", run_[at.node].spec.get()), since});
+        report_.activities.emplace(pod->uid, line::Activity{timing_of_step(run_, at.node, claim.policy).series, since});
       }
     }
   }
@@ -161,15 +160,15 @@ class LineReporter {
   // Each batch's index in its standing.
   std::map<Likeness, std::size_t> batches_;
   std::set<const Workload*> seen_;
+  // As Batch::served, by series.
+  std::map<std::string, Time> served_;
 };
 
 }  // namespace
 
 line::LineReport report_to_lines(const View& view, std::span<const InLine> in_line) {
-  const Queues& queues = view.snapshot.queues;
-  const auto is_in_line = [&](const Workload* workload) { return queues.with_line(workload->ns, workload->queue); };
-  if (queues.has_lines && (!in_line.empty() || std::ranges::any_of(view.snapshot.workloads, is_in_line)))
-    return LineReporter(view).report(in_line);
+  const bool is_over = view.run.ended && std::ranges::none_of(view.snapshot.workloads, &Workload::open);
+  if (!is_over && (!in_line.empty() || !view.snapshot.workloads.empty())) return LineReporter(view).report(in_line);
   return {.cut_short = !view.run.ended || view.run.stopping || view.snapshot.run == nullptr};
 }
 

@@ -65,9 +65,7 @@ std::set<std::string_view> groups_without_workload(const View& view) {
   for (const Pod* pod : view.snapshot.pods) {
     const bool may_have_others = pod->in_authors_group && !view.run.ended;
     if (!pod->queue_finalizer || pod->group.empty() || may_have_others || !seen.insert(pod->group).second) continue;
-    const Workload* workload = view.workload(pod->group);
-    const bool has_one = workload != nullptr && workload->role != Workload::Role::kPlaceholder;
-    if (!has_one && is_over(view, view.group(pod->group))) found.insert(pod->group);
+    if (view.workload(pod->group) == nullptr && is_over(view, view.group(pod->group))) found.insert(pod->group);
   }
   return found;
 }
@@ -177,6 +175,10 @@ Decision remove_unused_scheduler_groups(const View& view) {
 Decision sweep(const View& view, const Ledger& ledger) {
   Decision decision = finish_groups(view, ledger);
   decision += close_reports_that_no_pod_will_finish(view);
+  for (const Workload* each : view.snapshot.workloads) {
+    if (each->role == Workload::Role::kPlaceholder && !each->deleting)
+      decision += action::DeleteWorkload{target(*each)};
+  }
   const auto forgotten = groups_without_workload(view);
   for (const Pod* pod : view.snapshot.pods) {
     if (!pod->managed) continue;

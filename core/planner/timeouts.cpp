@@ -90,7 +90,7 @@ Decision enforce_default_timeouts(const View& view) {
 }
 
 Decision end_run_out_of_time(std::string_view why) {
-  Decision decision{.stop = true};
+  Decision decision{.stop = ExitHandlers::kRun};
   return decision += action::RecordEvent{"TimedOut", fmt::format("the run is ended: {}", why), true};
 }
 

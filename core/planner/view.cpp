@@ -151,7 +151,7 @@ Time View::ungated_at(const Pod& pod) const {
 
 bool View::is_admitted(const ClaimId& budget) const {
   const Workload* held = workload(budget);
-  return held != nullptr && held->admitted() && !is_outgrown(budget);
+  return held != nullptr && held->admitted() && !is_outgrown(budget) && giving_back(budget) == nullptr;
 }
 
 View::KeyUse View::key_at(NodeId scope, std::string_view path) const {
@@ -167,7 +167,15 @@ std::optional<View::KeyUse> View::key_of(const Step& step) const {
 
 bool View::holds(const KeyUse& key) const {
   const auto standing = snapshot.shared.keys.find(key.place);
-  return standing != snapshot.shared.keys.end() && standing->second.holds;
+  return standing != snapshot.shared.keys.end() && standing->second.holds && giving_back(id_of(key.place)) == nullptr;
+}
+
+const circles::WayOut* View::giving_back(std::string_view id) const {
+  const auto& ways = snapshot.shared.circles.ways_out;
+  const auto way = std::ranges::find_if(ways, [&](const circles::WayOut& each) {
+    return each.kind == circles::WayOut::Kind::kGiveBack && each.id == id;
+  });
+  return way == ways.end() ? nullptr : &*way;
 }
 
 std::optional<View::KeyUse> View::missing_key(const Claim& claim) const {

@@ -72,6 +72,12 @@ class View {
   // The template's key that a step needs, if any.
   [[nodiscard]] std::optional<KeyUse> key_of(const Step& step) const;
   [[nodiscard]] bool holds(const KeyUse& key) const;
+  // The run that has started this one lacks a key that they share.
+  [[nodiscard]] bool lacks_makers_key() const { return snapshot.shared.makers_key && !winding_down; }
+
+  // The way out of a circle for which the run gives that thing back. Null if there is none.
+  [[nodiscard]] const circles::WayOut* giving_back(std::string_view id) const;
+  [[nodiscard]] static std::string id_of(const keys::Place& place) { return place.key + place.path; }
 
   // The name of an object that is made for this run.
   [[nodiscard]] std::string name_for(std::string_view purpose) const;

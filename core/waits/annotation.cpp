@@ -35,6 +35,7 @@ Wait read_line(const std::string& line, JsonView data, std::span<const Wait> own
   if (has_data) {
     why.reason = find_reason(data["reason"].str());
     why.is_for_key = data["key"].is_true();
+    why.holder = data["holder"].text();
     read.queue = data["queue"].text();
   }
   read.why = std::move(why);
@@ -79,7 +80,9 @@ WaitingAnnotation write_waiting(std::span<const Wait> waits, std::string_view cu
     data.push_back({{"subject", printable(wait.subject, kLongestLine)},
                     {"reason", reason_name(reason_of(wait))},
                     {"queue", wait.queue}});
-    if (std::holds_alternative<wait::ForKey>(wait.why)) data.back()["key"] = true;
+    const auto* key = std::get_if<wait::ForKey>(&wait.why);
+    if (key != nullptr) data.back()["key"] = true;
+    if (key != nullptr && key->holders > 0 && key->position <= kExactPositions) data.back()["holder"] = key->ahead;
   }
   if (!data.empty()) annotation.data = to_text(data);
   return annotation;

@@ -45,7 +45,7 @@ struct ForQuota {
   std::string kueue_says;
   // The queue has quota for `pods`, and the run's slot is in it too.
   bool slots_count_as_pods = false;
-  // In its queue's line, room is being kept for a starved gang.
+  // In its queue's line, room is being kept for something that has starved.
   bool held_back = false;
 };
 // Kueue has found no flavor for it, and not for a lack of room.
@@ -91,16 +91,13 @@ struct RefusedInOutage {};
 struct ForGangway {};
 struct ForLock {
   std::string lock;
-  // Who has it, if that is known to wait for a slot or for quota.
+  // The run that has it, if that is known to be waiting itself.
   std::string holder;
-  // The title of this run's slot or reservation that the holder waits for, if it does.
-  std::string standoff;
 };
-// For a slot that is held, while steps that wait for a slot fill the run's parallelism.
-struct ParallelismFull {
-  int limit = 0;
-  std::string waiter;
-};
+// The run has given something back to break a circle, and asks again once the other side has it.
+struct GaveWay {};
+// The webhook has refused its pod for the same reason.
+struct MadeWay {};
 
 // The run's engine is behind, or has the run.
 struct RunEnding {};
@@ -163,6 +160,8 @@ struct AsWritten {
   std::string text;
   // The loop has a ForKey, whose reason is kBlocked while it cannot give the key out.
   bool is_for_key = false;
+  // The key's holder, if the text names one.
+  std::string holder;
 };
 
 }  // namespace wait
@@ -170,7 +169,7 @@ struct AsWritten {
 using Why =
     std::variant<wait::Paused, wait::ForQuota, wait::Unfit, wait::NoWorkload, wait::StillGatedByKueue, wait::Hindered,
                  wait::NotStarted, wait::ForResourceQuota, wait::RefusedInOutage, wait::ForGangway, wait::ForLock,
-                 wait::ParallelismFull, wait::ForAdmissionChecks, wait::ForApproval, wait::QueueCannotAdmit,
+                 wait::GaveWay, wait::MadeWay, wait::ForAdmissionChecks, wait::ForApproval, wait::QueueCannotAdmit,
                  wait::PriorityClassMissing, wait::JobSuspended, wait::JobDeactivated, wait::ForVictims,
                  wait::RunEnding, wait::HoldNotEnded, wait::RunNotReady, wait::StepNotRecorded,
                  wait::MembersNotRecorded, wait::SchedulerMissing, wait::SizeUnknown, wait::ForMembers,

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "core/base/text.h"
+#include "core/model/stored/names.h"
 
 namespace gangway {
 namespace {
@@ -23,7 +24,7 @@ struct Wording {
 Reason reason_of_budget(bool is_slot) { return is_slot ? Reason::kSlot : Reason::kQuota; }
 
 std::string advice_on(const wait::ForQuota& why) {
-  if (why.held_back) return "; room is being kept for a gang that has waited longer than the starvation limit";
+  if (why.held_back) return "; room is being kept for a gang or step that has waited longer than the starvation limit";
   if (!why.slots_count_as_pods) return "";
   return fmt::format("; each slot takes one of that queue's pods, so give slots a {}", key_name(Key::kSlotQueue));
 }
@@ -91,19 +92,15 @@ struct Words {
   }
   Wording operator()(const wait::ForLock& why) const {
     const auto text = "waits for its engine's lock " + why.lock;
-    if (why.holder.empty()) return {Reason::kEngine, text};
-    if (why.standoff.empty())
-      return {Reason::kEngine, fmt::format("{}, which {} holds while it waits to be admitted", text, why.holder)};
-    return {Reason::kBlocked,
-            fmt::format("{}, which {} holds while it waits for what this run holds in its {}; stop one "
-                        "of the two runs",
-                        text, why.holder, why.standoff)};
+    return {Reason::kEngine,
+            why.holder.empty() ? text : fmt::format("{}, which run {} holds while it waits too", text, why.holder)};
   }
-  Wording operator()(const wait::ParallelismFull& why) const {
-    return {Reason::kBlocked,
-            fmt::format("is held, but its next pod cannot be made: the run's parallelism of {} is filled by pods that "
-                        "wait for a slot, such as that of {}; raise the parallelism",
-                        why.limit, why.waiter)};
+  Wording operator()(const wait::GaveWay& /*why*/) const {
+    return {Reason::kBackoff,
+            "has given way to break a circle of waits, and asks again in a moment; see the Event GaveWay"};
+  }
+  Wording operator()(const wait::MadeWay& /*why*/) const {
+    return {Reason::kBackoff, fmt::format("its pod is made later: {}", mark::kMakingWay)};
   }
 
   Wording operator()(const wait::ForAdmissionChecks& why) const {

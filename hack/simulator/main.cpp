@@ -25,10 +25,12 @@ Task read_task(JsonView given) {
 
 Setup read_setup(JsonView given) {
   Setup setup{check_resources(given["quota"]), read_line_terms(given["annotations"]), {}, given["forecasts"].is_true()};
+  setup.has_line = given["annotations"].is_object();
   if (!setup.terms.faults.empty()) throw InputError(setup.terms.faults.front());
   for (const JsonView run : given["runs"].items()) {
     Job& job = setup.jobs.emplace_back(
         Job{milliseconds(run["arrivalMs"]), static_cast<int>(run["priority"].integer().value_or(0))});
+    job.submitter = run["submitter"].text();
     for (const JsonView task : run["tasks"].items()) job.tasks.push_back(read_task(task));
   }
   return setup;
@@ -53,6 +55,7 @@ json write_result(const Result& result) {
   return {{"took", took},
           {"longestWaits", longest_waits},
           {"makespan", seconds(result.makespan)},
+          {"idleQuota", result.idle_quota},
           {"promises", promises},
           {"waitsWithNotice", result.promises.size()},
           {"preemptions", result.preemptions}};

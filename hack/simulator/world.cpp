@@ -21,7 +21,7 @@ Resources in_flavor(const Resources& amounts) {
 }
 
 Queues one_queue(const Setup& setup) {
-  Queues queues{.has_lines = setup.terms.has_line()};
+  Queues queues;
   queues.cluster[kQueue] = {.nominal = setup.quota,
                             .most = setup.quota,
                             .groups = {{{{kFlavor, setup.quota}}}},
@@ -31,13 +31,19 @@ Queues one_queue(const Setup& setup) {
   return queues;
 }
 
+std::string series_of(const Task& task) {
+  return task.template_name + "/" + std::to_string(task.declared.value_or(Duration()).count());
+}
+
 struct Pod {
   enum class State : std::uint8_t { kNotMade, kHeld, kEnqueued, kRunning, kDone };
   std::size_t job = 0;
   std::size_t task = 0;
   State state = State::kNotMade;
-  // Each attempt has its own.
   std::string id;
+  // Each attempt has its own.
+  std::string uid;
+  bool was_preempted = false;
   Time ready;
   Time since;
   std::size_t awaited = 0;
@@ -48,6 +54,7 @@ struct JobState {
   std::vector<Pod> pods;
   std::size_t left = 0;
   Time served;
+  std::map<std::string, Time> served_by_series;
   std::set<std::string> spoiled;
   std::optional<Notice> promised;
 };
@@ -65,6 +72,7 @@ class World {
     while (!events_.empty()) {
       const Time next = events_.begin()->first;
       if (could_start_more()) result_.idle += next - now_;
+      result_.idle_quota += idle_share() * std::chrono::duration<double>(next - now_).count();
       now_ = next;
       while (!events_.empty() && events_.begin()->first == now_) events_.extract(events_.begin()).mapped()();
       settle();
@@ -76,6 +84,8 @@ class World {
   void at(Time time, std::function<void()> event) { events_.emplace(time, std::move(event)); }
   [[nodiscard]] const Task& task_of(const Pod& pod) const { return setup_.jobs[pod.job].tasks[pod.task]; }
   [[nodiscard]] int priority_of(const Pod& pod) const { return setup_.jobs[pod.job].priority; }
+
+  static std::size_t job_of(const RunKey& run) { return std::stoul(run.substr(run.find('/') + 1)); }
 
   // The engine.
 
@@ -95,13 +105,13 @@ class World {
     pod.state = Pod::State::kNotMade;
     changed_.insert(pod.job);
     at(now_ + kEngineDelay, [this, &pod, is_first] {
-      pod.id = std::to_string(++made_);
-      pod.since = now_;
+      pod.uid = std::to_string(++made_);
+      if (is_first) pod.id = pod.uid;
       if (is_first) pod.ready = now_;
       pod.state = Pod::State::kHeld;
       waiting_[task_of(pod).requests].insert(&pod);
       changed_.insert(pod.job);
-      if (!queues_.has_lines) enqueue(pod);
+      if (!setup_.has_line) enqueue(pod);
     });
   }
 
@@ -132,7 +142,7 @@ class World {
   }
 
   void count_usage(const Pod& pod, std::optional<Admission> admission) {
-    usage_.put(pod.id, std::move(admission));
+    usage_.put(pod.uid, std::move(admission));
     coordinator_.note_usage(kQueue);
     changed_.insert(pod.job);
   }
@@ -152,7 +162,8 @@ class World {
     std::ranges::stable_sort(victims, std::greater(), [&](const Pod* each) { return priority_of(*each); });
     for (; !fits(need, free_); victims.pop_back()) {
       ++result_.preemptions;
-      jobs_[victims.back()->job].spoiled.insert(victims.back()->id);
+      jobs_[victims.back()->job].spoiled.insert(victims.back()->uid);
+      victims.back()->was_preempted = true;
       stop(*victims.back());
       make(*victims.back(), false);
     }
@@ -169,10 +180,10 @@ class World {
     count_usage(pod, Admission{kQueue, priority_of(pod), in_flavor(task.requests)});
     result_.starts.push_back({pod.job, pod.task, pod.ready, now_});
     JobState& job = jobs_[pod.job];
-    job.served = now_;
+    job.served = job.served_by_series[series_of(task)] = now_;
     if (const auto promised = std::exchange(job.promised, std::nullopt)) result_.promises.push_back({*promised, now_});
-    at(now_ + task.takes, [this, &pod, id = pod.id] {
-      if (pod.state == Pod::State::kRunning && pod.id == id) finish(pod);
+    at(now_ + task.takes, [this, &pod, uid = pod.uid] {
+      if (pod.state == Pod::State::kRunning && pod.uid == uid) finish(pod);
     });
   }
 
@@ -194,6 +205,15 @@ class World {
                                [&](const auto& each) { return !each.second.empty() && fits(each.first, free_); });
   }
 
+  // The largest part of a resource that the waiting pods could take now.
+  [[nodiscard]] double idle_share() const {
+    Resources left = free_;
+    for (const auto& [requests, pods] : waiting_) {
+      for (std::size_t count = 0; count < pods.size() && fits(requests, left); ++count) left = excess(left, requests);
+    }
+    return line::dominant_share(excess(free_, left), setup_.quota);
+  }
+
   // Gangway.
 
   [[nodiscard]] line::LineReport report_of(std::size_t index) {
@@ -201,16 +221,17 @@ class World {
     line::LineReport report{.spoiled = std::exchange(job.spoiled, {})};
     if (job.left == 0) return report;
     line::Standing& standing = report.standings[kQueue];
-    standing = {.submitted = Time(setup_.jobs[index].arrival), .served = job.served};
+    standing = {
+        .submitted = Time(setup_.jobs[index].arrival), .submitter = setup_.jobs[index].submitter, .served = job.served};
     std::map<std::string_view, std::size_t> batches;
     std::map<std::string_view, std::size_t> work;
     for (const Pod& pod : job.pods) {
       if (pod.state == Pod::State::kDone) continue;
       const Task& task = task_of(pod);
-      const auto timing = [&] { return line::Timing{task.template_name, task.declared}; };
+      const auto timing = [&] { return line::Timing{series_of(task), task.declared}; };
       if (pod.state == Pod::State::kRunning) {
-        standing.holdings.push_back({pod.id, priority_of(pod), in_flavor(task.requests), pod.since, timing()});
-        report.activities.emplace(pod.id, line::Activity{task.template_name, pod.since});
+        standing.holdings.push_back({pod.uid, priority_of(pod), in_flavor(task.requests), pod.since, timing()});
+        report.activities.emplace(pod.uid, line::Activity{series_of(task), pod.since});
         continue;
       }
       const auto [like, is_first] = work.try_emplace(task.template_name, report.work.size());
@@ -223,20 +244,22 @@ class World {
       if (is_new)
         standing.batches.push_back(
             {{priority_of(pod), kQueue, task.is_gang, {{{in_flavor(task.requests)}}}}, timing()});
-      if (pod.state == Pod::State::kHeld) standing.batches[batch->second].held.push_back({pod.id, pod.since});
+      const line::Ticket ticket{.id = pod.id, .since = pod.ready, .is_requeued = pod.was_preempted};
+      if (pod.state == Pod::State::kHeld) standing.batches[batch->second].held.push_back(ticket);
       if (pod.state == Pod::State::kEnqueued)
-        standing.sent.push_back({{pod.id, pod.since}, batch->second, line::Sent::State::kRefused});
+        standing.sent.push_back({ticket, batch->second, line::Sent::State::kRefused});
     }
     for (line::Batch& batch : standing.batches) {
       std::ranges::stable_sort(batch.held, {}, &line::Ticket::since);
       std::ranges::reverse(batch.held);
+      batch.served = job.served_by_series[batch.timing.series];
     }
     return report;
   }
 
   void take_turns(const RunKey& run) {
     const line::Turns turns = coordinator_.view_of(run).turns;
-    for (Pod& pod : jobs_[std::stoul(run)].pods) {
+    for (Pod& pod : jobs_[job_of(run)].pods) {
       if (pod.state == Pod::State::kHeld && turns.go.contains(pod.id)) enqueue(pod);
       if (pod.state != Pod::State::kEnqueued || !turns.back.contains(pod.id)) continue;
       ++result_.recalls;
@@ -244,7 +267,7 @@ class World {
       waiting_[task_of(pod).requests].erase(&pod);
       make(pod, false);
     }
-    changed_.insert(std::stoul(run));
+    changed_.insert(job_of(run));
   }
 
   void publish_forecasts() {
@@ -253,7 +276,7 @@ class World {
       job.run();
       for (const RunKey& run : coordinator_.publish(job)) {
         ++result_.notices;
-        auto& promised = jobs_[std::stoul(run)].promised;
+        auto& promised = jobs_[job_of(run)].promised;
         if (!promised || !promised->start) promised = coordinator_.view_of(run).turns.notices.at(kQueue);
       }
     }
@@ -261,11 +284,11 @@ class World {
 
   void settle() {
     admit();
-    if (!queues_.has_lines) return;
+    if (!setup_.has_line) return;
     Effects effects;
     do {
       for (const std::size_t job : std::exchange(changed_, {}))
-        coordinator_.report(std::to_string(job), {.line = report_of(job)}, now_);
+        coordinator_.report("team/" + std::to_string(job), {.line = report_of(job)}, now_);
       effects = coordinator_.advance(now_, Instant(now_.time_since_epoch()));
       for (const RunKey& run : effects.wake) take_turns(run);
       admit();

@@ -25,6 +25,7 @@ struct Job {
   Duration arrival{};
   int priority = 0;
   std::vector<Task> tasks;
+  std::string submitter;
 };
 
 struct Setup {
@@ -32,6 +33,8 @@ struct Setup {
   LineTerms terms;
   std::vector<Job> jobs;
   bool forecasts = false;
+  // Otherwise every pod is enqueued as it is made, as under Kueue alone.
+  bool has_line = true;
 };
 
 struct Start {
@@ -58,6 +61,8 @@ struct Result {
   int notices = 0;
   // For how long something would have fit and did not start.
   Duration idle{};
+  // The quota that it would have taken, in seconds of the whole queue.
+  double idle_quota = 0;
 };
 
 Result simulate(const Setup& setup);

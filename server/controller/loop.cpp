@@ -69,7 +69,7 @@ void Loop::notice_queue(const std::string& cluster_queue) {
   if (const auto queue = cache_.queues().cluster.find(cluster_queue); queue != cache_.queues().cluster.end())
     queue_faults_.check(cluster_queue, queue->second);
   coordinator_.note_usage(cluster_queue);
-  if (cache_.queues().has_lines) alarm_.ring();
+  alarm_.ring();
 }
 
 void Loop::schedule(const RunKey& key, Instant due) {
@@ -181,7 +181,7 @@ Loop::Planned Loop::plan_from(Snapshot& snapshot, const RunKey& key, std::unique
 kube::Task<Loop::Planned> Loop::make_plan(const RunKey& key, RunState& state) {
   const auto complete = [&](Snapshot& snapshot) {
     snapshot.gone = snapshot.run == nullptr;
-    snapshot.shared = coordinator_.view_of(key);
+    snapshot.shared = coordinator_.view_of(key, snapshot.family.makers);
   };
   if (!cache_.is_large(key)) {
     Snapshot snapshot = cache_.snapshot(key);

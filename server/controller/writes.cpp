@@ -46,7 +46,7 @@ class Translator {
     // The engine's own switch may by now say something else, such as that the run is cancelled.
     const bool switches = write.held && (*write.held || context_.hold == Hold::kOurs);
     json patch = switches ? engine().hold_patch(context_.run.kind, *write.held) : json::object();
-    if (write.stop) patch = engine().stop_patch(context_.run.kind);
+    if (write.stop) patch = engine().stop_patch(context_.run.kind, *write.stop);
     if (write.message) patch.update(engine().message_patch(*write.message));
     json& metadata = patch["metadata"];
     metadata["uid"] = context_.run.uid;
@@ -127,9 +127,6 @@ class Translator {
             }};
   }
 
-  Write operator()(const action::Activate& activate) const {
-    return merge(activate.workload, activation_patch(activate.workload.uid));
-  }
   Write operator()(const action::SetPriority& set) const {
     return merge(set.workload, priority_patch(set.workload.uid, set.priority));
   }
@@ -146,7 +143,10 @@ class Translator {
   }
 
   Write operator()(const action::Enqueue& enqueue) const {
-    return edit(enqueue.pod, PodEdit().enqueue(enqueue.entry).annotation(mark::kEnqueued, format_time(now_)));
+    PodEdit changes;
+    if (!enqueue.node_affinity.empty())
+      changes.spec("affinity", {{"nodeAffinity", json::parse(enqueue.node_affinity)}});
+    return edit(enqueue.pod, changes.enqueue(enqueue.entry).annotation(mark::kEnqueued, format_time(now_)));
   }
   Write operator()(const action::Relabel& relabel) const {
     return edit(relabel.pod, PodEdit().relabel(relabel.labels));

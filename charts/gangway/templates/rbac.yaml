@@ -63,7 +63,7 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [workflowtaskresults]
     verbs: [get, patch]
-  # To see admissions, make slots, reservations and placeholders, and give quota back.
+  # To see admissions, make slots and reservations, and give quota back.
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [get, list, watch, create, patch, delete]

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/claims/budgets.h"
+#include "core/claims/key_scopes.h"
 #include "core/model/run/run_key.h"
 
 namespace gangway::keys {
@@ -32,6 +32,17 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
+// A run that has started another, by itself or through further runs.
+struct Lender {
+  RunKey run;
+  // The path of the step that did. nullopt if that is not known.
+  std::optional<std::string> step;
+
+  // Whether the step is inside the scope at `path`.
+  [[nodiscard]] bool lends(const std::string& path) const { return !step || is_within(*step, path); }
+  bool operator==(const Lender&) const = default;
+};
+
 struct Contender {
   enum class State : std::uint8_t {
     kReady,
@@ -41,6 +52,8 @@ struct Contender {
     kAside,
     // The contender needs the key only until its pods have stopped.
     kLeaving,
+    // The run has failed, and could be retried. It only wants to hear that a newer one has had the key.
+    kEnded,
   };
 
   Place place;
@@ -48,11 +61,11 @@ struct Contender {
   State state = State::kReady;
   // Something of it has quota or is enqueued, which shows a holder to whoever cannot read the Lease.
   bool under_way = false;
-  // The runs that have started this one. They wait for it, so it shares a key that one of them holds.
-  std::vector<RunKey> makers;
+  // It shares a key that is held around the step which has started it, since that step waits for it.
+  std::vector<Lender> makers;
 
   // If it is a holder, it stays one.
-  [[nodiscard]] bool keeps_key() const { return state != State::kAside || under_way; }
+  [[nodiscard]] bool keeps_key() const { return state != State::kEnded && (state != State::kAside || under_way); }
   // The contender ends older runs, and newer ones may end it.
   [[nodiscard]] bool supersedes() const {
     return terms.on_conflict == OnConflict::kReplace || terms.on_conflict == OnConflict::kCancel;
@@ -101,5 +114,11 @@ struct KeyStatus {
 };
 
 using KeyStatuses = std::map<Place, KeyStatus>;
+
+struct MissingKey {
+  KeyId key;
+  ConcurrencyKey terms;
+  KeyStatus status;
+};
 
 }  // namespace gangway::keys

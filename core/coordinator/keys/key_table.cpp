@@ -153,6 +153,20 @@ std::optional<std::string> KeyTable::name_of_holder(const RunKey& run) const {
   return std::nullopt;
 }
 
+std::optional<MissingKey> KeyTable::missing_key_of(std::span<const Lender> makers) const {
+  for (const Lender& maker : makers) {
+    const auto report = reports_.find(maker.run);
+    if (report == reports_.end()) continue;
+    for (const Contender& each : report->second.contenders) {
+      // Of a step that is not known, only its run's key is certain to be around it.
+      if (each.state == Contender::State::kEnded || !is_within(maker.step.value_or(""), each.place.path)) continue;
+      const KeyStatus status = status_in(keys_.at(each.place.key), {maker.run, each.place.path});
+      if (!status.holds || !each.keeps_key()) return MissingKey{each.place.key, each.terms, status};
+    }
+  }
+  return std::nullopt;
+}
+
 std::set<RunKey> KeyTable::runs() const {
   std::set<RunKey> all;
   for (const auto& entry : reports_) all.insert(entry.first);
@@ -212,8 +226,18 @@ std::optional<KeyTable::Change> KeyTable::decide(const KeyId& key) {
     const auto& [submission, contender] = entries[index];
     state.next_statuses.emplace(ContenderId{submission->run, contender->place.path}, std::move(ruling.statuses[index]));
   }
-  const bool is_needed = !ruling.record.holders.empty() || (ruling.record.newest && !state.contenders.empty()) ||
-                         is_awaited(key, ruling.record);
+  // A run that has ended needs the Lease only until it has noted its loss.
+  const bool has_users =
+      entries.size() < state.contenders.size() || std::ranges::any_of(entries, [&](const Candidate& each) {
+        return each.contender->state != Contender::State::kEnded || *each.submission < ruling.record.newest;
+      });
+  const bool is_needed =
+      !ruling.record.holders.empty() || (ruling.record.newest && has_users) || is_awaited(key, ruling.record);
+  if (is_needed || has_users) {
+    in_use_.insert(key);
+  } else {
+    in_use_.erase(key);
+  }
   state.next = is_needed ? std::move(ruling.record) : LeaseRecord();
   const bool exists = !state.lease.version.empty();
   if (is_needed ? exists && state.next == state.lease.record : !exists) return std::nullopt;

@@ -21,8 +21,9 @@ class KeyTable {
   [[nodiscard]] KeyStatuses statuses_of(const RunKey& run) const;
   // The run's name as a Lease has it. nullopt unless the run holds a key.
   [[nodiscard]] std::optional<std::string> name_of_holder(const RunKey& run) const;
+  [[nodiscard]] std::optional<MissingKey> missing_key_of(std::span<const Lender> makers) const;
   [[nodiscard]] std::set<RunKey> runs() const;
-  [[nodiscard]] std::size_t keys_in_use() const { return keys_.size(); }
+  [[nodiscard]] std::size_t keys_in_use() const { return in_use_.size(); }
 
   // The keys of the namespace that are to be decided again.
   [[nodiscard]] bool has_news(const std::string& ns) const;
@@ -77,6 +78,8 @@ class KeyTable {
   [[nodiscard]] static KeyStatus status_in(const KeyState& state, const ContenderId& id);
 
   std::map<KeyId, KeyState> keys_;
+  // Those that a run holds or awaits.
+  std::set<KeyId> in_use_;
   std::unordered_map<RunKey, KeyReport> reports_;
   // For each run, the keys whose KeyState::unreported has it.
   std::unordered_map<RunKey, std::set<KeyId>> unreported_;

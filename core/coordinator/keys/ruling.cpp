@@ -13,8 +13,10 @@ using Entries = std::vector<const Candidate*>;
 const RunKey& run_of(const Candidate* entry) { return entry->submission->run; }
 
 bool is_lent(const LeaseRecord& record, const Candidate* entry) {
-  const auto& makers = entry->contender->makers;
-  return std::ranges::find_first_of(record.holders, makers, {}, &Holder::run) != record.holders.end();
+  const auto lends = [](const Holder& holder, const Lender& maker) {
+    return holder.run == maker.run && maker.lends(holder.path);
+  };
+  return std::ranges::find_first_of(record.holders, entry->contender->makers, lends) != record.holders.end();
 }
 
 // One walk through the waiters, from the oldest. A new loser changes the room for others, so that calls for another.
@@ -129,7 +131,7 @@ Ruling rule(const LeaseRecord& record, std::span<const Candidate> entries) {
   for (const Candidate& entry : entries) {
     if (held.contains({run_of(&entry), entry.contender->place.path})) {
       holders.push_back(&entry);
-    } else if (entry.contender->state != State::kLeaving) {
+    } else if (entry.contender->state != State::kLeaving && entry.contender->state != State::kEnded) {
       waiters.push_back(&entry);
     }
   }
@@ -165,6 +167,9 @@ Ruling rule(const LeaseRecord& record, std::span<const Candidate> entries) {
   }
   for (const Candidate& entry : entries) {
     if (const auto loss = losses.find(run_of(&entry)); loss != losses.end()) standing_of(&entry).loss = loss->second;
+    const auto& newest = ruling.record.newest;
+    if (entry.contender->state == State::kEnded && newest && *entry.submission < *newest)
+      standing_of(&entry).loss = {Loss::Kind::kSuperseded, newest->name};
   }
   return ruling;
 }

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "core/coordinator/line/backfill.h"
+#include "core/coordinator/line/choice.h"
+#include "core/coordinator/line/standby.h"
 
 namespace gangway::line {
 namespace {
@@ -14,23 +16,29 @@ using namespace std::chrono_literals;
 constexpr Duration kRefusalStands = 3s;
 // Kueue makes and judges some tens of Workloads a second. After this long, it has lost the ticket.
 constexpr Duration kAnswerOverdue = 1min;
-// Of one priority, and for backfill of one kind.
-constexpr std::size_t kMostLookedAt = 100;
-// Each further one would leave less to fill the gaps with, and gets its turn when these have started.
+// In one resource. Each further one would leave less to fill the gaps with, and gets its turn when these have started.
 constexpr int kMostProtected = 8;
 
-// A sent ticket, or else the oldest that a batch holds.
+// A sent ticket, or else the first that a batch holds. The key's time is when it began to wait.
 struct Pick {
-  SortKey rank;
+  SortKey key;
   std::optional<std::size_t> sent;
+  auto operator<=>(const Pick&) const = default;
+};
+
+// How a ticket can start now.
+struct Fit {
+  Resources amounts;
+  // As Sent::avoid.
+  std::vector<std::string> avoid;
 };
 
 class Pass {
  public:
-  Pass(Line& line, const Room& room, Time now) : line_(line), terms_(line.terms()), room_(room), now_(now) {}
+  Pass(Line& line, const Room& room, Time now)
+      : line_(line), terms_(line.terms()), room_(room), now_(now), chooser_(line, room.standstill.rescued, now) {}
 
   Advance run() && {
-    contested_ = is_contested();
     for (auto& [priority, level] : levels()) {
       free_ = room_.free;
       for (const auto& [lower, amounts] : room_.preemptible) add(free_, amounts, lower < priority ? 1 : 0);
@@ -42,9 +50,10 @@ class Pass {
       send_what_fits();
       stand_by(priority);
       for (const Kind& kind : level_.kinds) {
-        if (line_.waiting().contains(kind)) add(wanted_above_, kind.need.reach());
+        if (line_.waiting().contains(kind)) add(wanted_above_[sphere_of(kind)], kind.need.reach());
       }
     }
+    result_.work = chooser_.work();
     return std::move(result_);
   }
 
@@ -56,8 +65,8 @@ class Pass {
     std::vector<Pick> sent;
     // The kinds that Kueue refuses though they seem to fit.
     std::set<Kind> refused;
-    // The kinds of the sent tickets that do not start now.
-    std::vector<Kind> standing_by;
+    // The sent tickets that do not start now.
+    std::vector<Pick> standing_by;
   };
 
   [[nodiscard]] std::map<int, Level, std::greater<>> levels() const {
@@ -67,8 +76,10 @@ class Pass {
       const Standing& standing = line_[run];
       for (std::size_t index = 0; index < standing.sent.size(); ++index) {
         const Sent& sent = standing.sent[index];
-        all[standing.batches[sent.batch].kind.priority].sent.push_back(
-            {{.time = sent.ticket.since, .run = run, .batch = sent.batch}, index});
+        const Batch& batch = standing.batches[sent.batch];
+        // A sweep's steps all become ready at once, and do not starve while they are being served.
+        const Time since = std::max(sent.ticket.since, batch.kind.wide ? Time() : batch.served);
+        all[batch.kind.priority].sent.push_back({{.time = since, .run = run, .batch = sent.batch}, index});
       }
     }
     for (auto& [priority, level] : all)
@@ -76,34 +87,37 @@ class Pass {
     return all;
   }
 
-  // Workloads that are not Gangway's may be waiting in this queue too.
-  [[nodiscard]] bool is_contested() const {
-    if (room_.contested || room_.foreign.empty()) return room_.contested;
-    std::size_t sent = 0;
-    for (const Number run : line_.senders()) sent += line_[run].sent.size();
-    return std::cmp_greater(room_.pending, sent);
+  [[nodiscard]] const Batch& batch_of(const SortKey& key) const { return line_.batch_at(key); }
+  [[nodiscard]] Sent& sent_of(const Pick& pick) const { return line_.sent_by(pick.key.run)[pick.sent.value()]; }
+  // Under admission fair sharing Kueue chooses between LocalQueues, so no ticket waits for one of another.
+  [[nodiscard]] std::string sphere_of(const Kind& kind) const {
+    return terms_.shares_by_local_queue ? kind.local_queue : "";
+  }
+  [[nodiscard]] bool is_blocked(const Kind& kind) const { return blocked_.contains(sphere_of(kind)); }
+  void note_lack_of_room(const Kind& kind) {
+    if (terms_.strict_fifo) blocked_.insert(sphere_of(kind));
   }
 
-  [[nodiscard]] const Batch& batch_of(const SortKey& rank) const { return line_[rank.run].batches[rank.batch]; }
-  [[nodiscard]] Sent& sent_of(const Pick& pick) const { return line_.sent_by(pick.rank.run)[pick.sent.value()]; }
-  [[nodiscard]] bool has_starved(Time since) const {
-    return terms_.starvation_limit && since + *terms_.starvation_limit <= now_;
-  }
-
-  Sent& send(const SortKey& rank) {
-    result_.told.insert(line_.id_of(rank.run));
-    return line_.send(rank.run, rank.batch);
+  Pick send(const Choice& choice) {
+    if (choice.instead_of) line_.exchange(*choice.instead_of, choice.batch);
+    result_.told.insert(line_.id_of(choice.batch.run));
+    line_.send(choice.batch.run, choice.batch.batch);
+    return {choice.batch, line_[choice.batch.run].sent.size() - 1};
   }
 
   void set_recalled(const Pick& pick, bool recalled) {
-    if (std::exchange(sent_of(pick).recalled, recalled) != recalled) result_.told.insert(line_.id_of(pick.rank.run));
+    if (std::exchange(sent_of(pick).recalled, recalled) != recalled) result_.told.insert(line_.id_of(pick.key.run));
   }
 
-  void expect_start(Number run, Sent& sent, Resources amounts) {
+  void expect_start(const Pick& pick, Fit fit) {
+    Sent& sent = sent_of(pick);
+    set_recalled(pick, false);
     sent.fits_since = sent.fits_since.value_or(now_);
-    take(free_, amounts);
-    add(taken_, amounts);
-    result_.starts.push_back({run, sent.ticket.id, std::move(amounts)});
+    sent.avoid = std::move(fit.avoid);
+    if (backfill_) backfill_->count_start(batch_of(pick.key), fit.amounts);
+    take(free_, fit.amounts);
+    add(taken_, fit.amounts);
+    result_.starts.push_back({pick.key.run, sent.ticket.id, std::move(fit.amounts)});
   }
 
   [[nodiscard]] bool is_overdue(const Sent& sent) const {
@@ -111,119 +125,141 @@ class Pass {
     return sent.fits_since && *sent.fits_since + patience <= now_;
   }
 
-  bool delays_nobody(const Batch& batch, const Resources& amounts) {
-    return !backfill_ || backfill_->admit(batch, amounts);
+  // The first way out of a circle: no room is kept from a ticket without which that room would never come free.
+  [[nodiscard]] bool must_leave_room(const SortKey& key) const {
+    if (!backfill_ || batch_of(key).frees_quota) return false;
+    const auto awaited = room_.standstill.awaited.find(line_.id_of(key.run));
+    return awaited == room_.standstill.awaited.end() || backfill_->count_protected(awaited->second) == 0;
   }
 
-  // The gangs and reservations of this priority that have waited longest.
-  [[nodiscard]] std::vector<Pick> oldest_wide(int priority) const {
-    std::vector<Pick> picks;
-    if (const auto held = line_.wide().find(priority); held != line_.wide().end()) {
-      for (auto rank = held->second.begin(); rank != held->second.end() && picks.size() < kMostLookedAt; ++rank)
-        picks.push_back({*rank});
+  [[nodiscard]] bool competes_with_starved(const SortKey& key) const {
+    return must_leave_room(key) && backfill_->competes(batch_of(key));
+  }
+
+  // nullopt if the ticket does not fit, or would delay one that has starved.
+  [[nodiscard]] std::optional<Fit> fit_of(const Pick& pick) const {
+    const Batch& batch = batch_of(pick.key);
+    auto amounts = batch.kind.need.fit(free_);
+    if (!amounts || !must_leave_room(pick.key)) return amounts ? std::optional(Fit{*amounts}) : std::nullopt;
+    auto allowed = batch.kind.need.fit(backfill_->room_for(batch, free_));
+    if (!allowed || allowed == amounts) return allowed ? std::optional(Fit{*allowed}) : std::nullopt;
+    // Kueue would choose a flavor whose room is kept, unless the pod rules that out before it is enqueued.
+    if (batch.kind.wide || (pick.sent && sent_of(pick).state != Sent::State::kOnItsWay)) return std::nullopt;
+    std::set<std::string> avoid;
+    for (const auto& choices : batch.kind.need.parts) {
+      for (auto choice = choices.begin(); !overlap(*choice, *allowed); ++choice)
+        avoid.emplace(split_flavored(choice->begin()->first).first);
     }
-    std::ranges::copy_if(level_.sent, std::back_inserter(picks),
-                         [&](const Pick& pick) { return batch_of(pick.rank).kind.wide; });
-    std::ranges::sort(picks, {}, &Pick::rank);
-    return picks;
+    if (!std::ranges::includes(room_.avoidable, avoid)) return std::nullopt;
+    return Fit{std::move(*allowed), {avoid.begin(), avoid.end()}};
+  }
+
+  // All that the queue's Workloads hold, and that nothing says will ever come free.
+  [[nodiscard]] Resources unending() const {
+    Resources sum = room_.foreign;
+    if (room_.standstill.lasting.empty()) return sum;
+    for (const Number run : line_.holders()) {
+      for (const Holding& holding : line_[run].holdings)
+        add(sum, holding.amounts, room_.standstill.lasting.contains(holding.id) ? 1 : 0);
+    }
+    return sum;
   }
 
   void serve_starved(int priority) {
-    if (!terms_.starvation_limit) return;
-    // With all that it may borrow. Holding back cannot help a gang that is larger, or that needs what others hold.
-    Resources capacity = room_.free;
-    add(capacity, excess(room_.used, room_.foreign));
-    for (const Pick& pick : oldest_wide(priority)) {
-      if (!has_starved(pick.rank.time)) return;
-      if (batch_of(pick.rank).kind.need.fit(capacity)) serve_starved_gang(pick);
+    std::vector<Pick> starved;
+    const auto is_starved = [&](const Pick& pick) { return has_starved(terms_, pick.key.time, now_); };
+    std::ranges::copy_if(level_.sent, std::back_inserter(starved), is_starved);
+    if (const auto held = line_.wide().find(priority); held != line_.wide().end()) {
+      for (auto key = held->second.begin(); key != held->second.end() && is_starved({*key}); ++key)
+        starved.push_back({*key});
+    }
+    if (starved.empty()) return;
+    std::ranges::sort(starved);
+    const Resources stays = unending();
+    for (const Pick& pick : starved) {
+      if (batch_of(pick.key).kind.wide || can_be_passed(pick)) serve(pick, stays);
     }
   }
 
-  void serve_starved_gang(const Pick& pick) {
-    const Batch& gang = batch_of(pick.rank);
-    auto amounts = gang.kind.need.fit(free_);
-    const bool is_refused = amounts && pick.sent && is_overdue(sent_of(pick));
-    if (is_refused && !overlap(gang.kind.need.reach(), room_.used)) return;
-    const bool starts = amounts && !is_refused && delays_nobody(gang, *amounts);
+  // A step needs room kept only from smaller ones, and the first of the steps that lack one thing has it for them all.
+  [[nodiscard]] bool can_be_passed(const Pick& step) const {
+    const Kind& kind = batch_of(step.key).kind;
+    const Resources lacking = kind.need.lacking(free_);
+    if (kind.need.fit(free_) || (backfill_ && backfill_->count_protected(lacking) > 0)) return false;
+    const auto is_smaller = [&](const Kind& other) {
+      const Resources reach = other.need.reach();
+      return other.priority <= kind.priority && overlap(reach, lacking) && !fits(lacking, reach);
+    };
+    return std::ranges::any_of(line_.waiting(), [&](const auto& entry) { return is_smaller(entry.first); }) ||
+           std::ranges::any_of(level_.sent, [&](const Pick& other) { return is_smaller(batch_of(other.key).kind); });
+  }
+
+  // Kueue can refuse a ticket in a queue that has drained, as for a rack that is too small. Draining again then helps
+  // only once something has left that stayed the first time.
+  static bool can_draining_help(const Sent& sent, const Resources& stays) {
+    return !sent.refused_beside || !fits(*sent.refused_beside, stays);
+  }
+
+  void serve(Pick pick, const Resources& stays) {
+    const Batch& batch = batch_of(pick.key);
+    // With all that it may borrow.
+    Resources capacity = room_.free;
+    add(capacity, excess(room_.used, stays));
+    const auto eventually = batch.kind.need.fit(capacity);
+    const bool seems_to_fit = batch.kind.need.fit(free_).has_value();
+    const bool is_refused = seems_to_fit && pick.sent && is_overdue(sent_of(pick));
+    if (is_refused && !overlap(batch.kind.need.reach(), excess(room_.used, stays)))
+      sent_of(pick).refused_beside = stays;
+    if (!eventually || (pick.sent && !can_draining_help(sent_of(pick), stays))) return;
+    auto fit = is_refused ? std::nullopt : fit_of(pick);
     // Kueue must not admit it ahead of those that starved before it.
-    if (starts || !backfill_ || !backfill_->competes(gang)) {
-      if (pick.sent) set_recalled(pick, false);
-      std::erase_if(level_.sent, [&](const Pick& other) { return other.rank == pick.rank; });
-      Sent& sent = pick.sent ? sent_of(pick) : send(pick.rank);
-      if (starts) return expect_start(pick.rank.run, sent, std::move(*amounts));
-      if (!amounts) sent.fits_since.reset();
-      blocked_ |= terms_.strict_fifo;
+    if (fit || !competes_with_starved(pick.key)) {
+      std::erase(level_.sent, pick);
+      if (!pick.sent) pick = send({pick.key});
+      if (fit) return expect_start(pick, std::move(*fit));
+      set_recalled(pick, false);
+      if (!seems_to_fit) sent_of(pick).fits_since.reset();
+      if (!batch.kind.wide) level_.standing_by.push_back(pick);
+      note_lack_of_room(batch.kind);
     }
-    if (protected_++ >= kMostProtected) return;
     if (!backfill_)
-      backfill_.emplace(line_, room_, free_, gang.kind.priority, pick.rank.time + *terms_.starvation_limit, now_);
-    if (is_refused) return backfill_->protect_blindly(gang);
-    backfill_->protect(gang);
+      backfill_.emplace(line_, room_, free_, batch.kind.priority, pick.key.time + *terms_.starvation_limit, now_);
+    if (backfill_->count_protected(seems_to_fit ? *eventually : batch.kind.need.lacking(free_)) >= kMostProtected)
+      return;
+    if (is_refused) return backfill_->protect_blindly(batch);
+    backfill_->protect(batch, *eventually);
   }
 
   // If two steps end together, Kueue would give the second one's room to this, before a higher priority is enqueued.
   [[nodiscard]] bool would_overtake_priority(const Kind& kind) const {
-    return !room_.may_get_more && overlap(kind.need.reach(), wanted_above_);
+    const auto wanted = wanted_above_.find(sphere_of(kind));
+    return !room_.may_get_more && wanted != wanted_above_.end() && overlap(kind.need.reach(), wanted->second);
   }
-  [[nodiscard]] bool competes_with_starved(const Batch& batch) const { return backfill_ && backfill_->competes(batch); }
 
   void judge(const Pick& pick) {
-    const Batch& batch = batch_of(pick.rank);
+    const Kind& kind = batch_of(pick.key).kind;
     Sent& sent = sent_of(pick);
-    auto amounts = blocked_ ? std::nullopt : batch.kind.need.fit(free_);
+    const bool seems_to_fit = !is_blocked(kind) && kind.need.fit(free_);
     // Kueue looks at all that it has refused at once, so their time runs out together.
-    if (sent.state == Sent::State::kRefused && !blocked_ && batch.kind.need.fit(free_in_kueue_)) {
+    if (sent.state == Sent::State::kRefused && !is_blocked(kind) && kind.need.fit(free_in_kueue_)) {
       sent.fits_since = sent.fits_since.value_or(now_);
-    } else if (!amounts) {
+    } else if (!seems_to_fit) {
       sent.fits_since.reset();
     }
-    if (amounts && !is_overdue(sent) && delays_nobody(batch, *amounts)) {
-      set_recalled(pick, false);
-      return expect_start(pick.rank.run, sent, std::move(*amounts));
-    }
-    const bool is_refused = amounts && is_overdue(sent) && sent.state == Sent::State::kRefused;
-    if (is_refused) {
-      // The ticket seems to fit, so if it were taken back it would be sent again at once.
-      set_recalled(pick, backfill_ && !backfill_->allows(batch, *amounts));
+    auto fit = seems_to_fit ? fit_of(pick) : std::nullopt;
+    if (fit && !is_overdue(sent)) return expect_start(pick, std::move(*fit));
+    if (seems_to_fit && is_overdue(sent) && sent.state == Sent::State::kRefused) {
+      // If a ticket that may start were taken back, it would be sent again at once.
+      set_recalled(pick, !fit);
     } else {
-      // A gang that is taken back loses its pods, and with them its age.
-      set_recalled(pick, competes_with_starved(batch) || (!batch.kind.wide && would_overtake_priority(batch.kind)));
+      // A gang that is taken back loses all its pods, which is too much for a race that may never happen.
+      set_recalled(pick,
+                   sent.recalled || competes_with_starved(pick.key) || (!kind.wide && would_overtake_priority(kind)));
     }
     if (sent.recalled || (is_overdue(sent) && sent.state != Sent::State::kRefused)) return;
-    if (amounts) level_.refused.insert(batch.kind);
-    level_.standing_by.push_back(batch.kind);
-    blocked_ |= terms_.strict_fifo;
-  }
-
-  // The first of its kind that `may_go`. Runs that have starved come before all others.
-  template <class MayGo>
-  [[nodiscard]] std::optional<SortKey> first_of(const Kind& kind, const MayGo& may_go) const {
-    const auto waiting = line_.waiting().find(kind);
-    if (waiting == line_.waiting().end()) return std::nullopt;
-    std::size_t looked_at = 0;
-    for (SortKey rank : waiting->second.by_wait) {
-      if (!has_starved(rank.time) || looked_at++ == kMostLookedAt) break;
-      rank.work = -1;
-      if (may_go(rank)) return rank;
-    }
-    looked_at = 0;
-    for (const SortKey& rank : waiting->second.by_order) {
-      if (looked_at++ == kMostLookedAt) break;
-      if (may_go(rank)) return rank;
-    }
-    return std::nullopt;
-  }
-
-  // Drops from `kinds` those that have none.
-  template <class Candidate>
-  static std::optional<SortKey> first_among(std::vector<const Kind*>& kinds, const Candidate& candidate) {
-    std::optional<SortKey> first;
-    std::erase_if(kinds, [&](const Kind* kind) {
-      const std::optional<SortKey> rank = candidate(*kind);
-      if (rank && (!first || rank < first)) first = rank;
-      return !rank;
-    });
-    return first;
+    if (seems_to_fit) level_.refused.insert(kind);
+    level_.standing_by.push_back(pick);
+    note_lack_of_room(kind);
   }
 
   [[nodiscard]] std::vector<const Kind*> open_kinds() const {
@@ -235,70 +271,106 @@ class Pass {
   }
 
   void send_what_fits() {
-    const auto candidate = [&](const Kind& kind) -> std::optional<SortKey> {
-      const auto amounts = kind.need.fit(free_);
-      // Under StrictFIFO nothing passes the first, whether or not that fits.
-      if (!amounts && !terms_.strict_fifo) return std::nullopt;
-      return first_of(kind, [&](const SortKey& rank) {
-        if (!amounts || !backfill_ || backfill_->allows(batch_of(rank), *amounts)) return true;
-        result_.held_back.insert(kind);
-        return false;
-      });
+    // Under StrictFIFO nothing passes the first, whether or not that fits.
+    const auto is_open = [&](const Kind& kind) {
+      return !is_blocked(kind) && (terms_.strict_fifo || kind.need.fit(free_));
     };
-    for (auto kinds = open_kinds(); !blocked_;) {
-      const auto first = first_among(kinds, candidate);
-      if (!first) return;
-      const Batch& batch = batch_of(*first);
-      auto amounts = batch.kind.need.fit(free_);
-      Sent& sent = send(*first);
-      blocked_ = !amounts;
-      if (amounts && delays_nobody(batch, *amounts)) expect_start(first->run, sent, std::move(*amounts));
+    const auto may_go = [&](const SortKey& key) {
+      if (!backfill_ || fit_of({key}) || !batch_of(key).kind.need.fit(free_)) return true;
+      result_.held_back.insert(batch_of(key).kind);
+      return false;
+    };
+    auto kinds = open_kinds();
+    while (const auto choice = chooser_.choose(kinds, is_open, may_go)) {
+      const Pick pick = send(*choice);
+      if (auto fit = fit_of(pick)) {
+        expect_start(pick, std::move(*fit));
+      } else {
+        note_lack_of_room(batch_of(pick.key).kind);
+      }
     }
   }
 
-  // Kinds that Kueue could answer differently each need their own ticket standing by.
-  [[nodiscard]] Kind lane_of(const Kind& kind) const {
-    if (room_.may_get_more) return kind;
-    return {.local_queue = terms_.shares_by_local_queue ? kind.local_queue : ""};
+  // Whether the first ticket of a batch has a right to go before one that Kueue has already.
+  [[nodiscard]] bool outranks(const SortKey& key, const Pick& sent) const {
+    const auto is_rescued = [&](Number run) { return room_.standstill.rescued.contains(line_.id_of(run)); };
+    if (is_rescued(sent.key.run) || is_rescued(key.run)) return !is_rescued(sent.key.run);
+    if (has_starved(terms_, sent.key.time, now_)) return false;
+    const int urgency = line_[key.run].urgency;
+    if (line_.namespace_of_run(key.run) == line_.namespace_of_run(sent.key.run) &&
+        urgency != line_[sent.key.run].urgency)
+      return urgency > line_[sent.key.run].urgency;
+    const Ticket& ticket = batch_of(key).held.back();
+    const Ticket& other = sent_of(sent).ticket;
+    const auto place_of = [&](const SortKey& of, const Ticket& its) {
+      return std::pair(line_.account_of_namespace(of.run).share, line_.sort_key_of(of.run, of.batch, its));
+    };
+    return (ticket.is_requeued || ticket.kept_place) && ticket.ready() < other.ready() &&
+           place_of(key, ticket) < place_of(sent.key, other);
+  }
+
+  [[nodiscard]] Pick pick_of(Standby::SentId id) const {
+    const auto is_it = [&](const Pick& pick) { return pick.key.run == id.first && pick.sent == id.second; };
+    return *std::ranges::find_if(level_.standing_by, is_it);
+  }
+
+  // Any other gang might have to be taken back when this one starves.
+  [[nodiscard]] std::optional<SortKey> oldest_wide(int priority) const {
+    if (!terms_.starvation_limit || room_.may_get_more) return std::nullopt;
+    std::set<SortKey> keys;
+    if (const auto held = line_.wide().find(priority); held != line_.wide().end()) keys.insert(*held->second.begin());
+    for (const Pick& pick : level_.standing_by) {
+      if (batch_of(pick.key).kind.wide) keys.insert(pick.key);
+    }
+    return keys.empty() ? std::nullopt : std::optional(*keys.begin());
   }
 
   void stand_by(int priority) {
-    // Where others would take whatever comes free, a lane has enough standing by to fill the queue's quota.
-    std::map<Kind, Resources> depths;
-    const auto add_to_lane = [&](const Kind& kind) {
-      Resources& left = depths.try_emplace(lane_of(kind), contested_ ? terms_.nominal : Resources()).first->second;
-      take(left, kind.need.fit(left).value_or(kind.need.reach()));
-    };
-    std::ranges::for_each(level_.standing_by, add_to_lane);
-    // Any other gang might have to be taken back when this one starves.
-    const auto wide = terms_.starvation_limit ? oldest_wide(priority) : std::vector<Pick>();
-    const auto may_stand_by = [&](const SortKey& rank) {
-      const Batch& batch = batch_of(rank);
-      const bool is_younger_gang = batch.kind.wide && !wide.empty() && !room_.may_get_more &&
-                                   (wide.front().rank.run != rank.run || wide.front().rank.batch != rank.batch);
-      return !is_younger_gang && !competes_with_starved(batch);
-    };
-    const auto candidate = [&](const Kind& kind) -> std::optional<SortKey> {
-      const auto left = depths.find(lane_of(kind));
-      if (left != depths.end() && !kind.need.fit(left->second)) return std::nullopt;
+    Standby standby(line_, room_, free_);
+    for (const Pick& pick : level_.standing_by) standby.add(batch_of(pick.key).kind, {pick.key.run, pick.sent.value()});
+    const auto is_open = [&](const Kind& kind) {
       // Kueue could hear of it first, and give it the room of those that are about to start.
-      if (kind.need.fit(free_in_kueue_)) return std::nullopt;
-      return would_overtake_priority(kind) ? std::nullopt : first_of(kind, may_stand_by);
+      const bool is_too_early = kind.need.fit(terms_.shares_by_local_queue ? free_ : free_in_kueue_).has_value();
+      return !is_too_early && !would_overtake_priority(kind) && (!is_blocked(kind) || !standby.has_place_for(kind));
     };
-    for (auto kinds = open_kinds(); !blocked_;) {
-      const auto first = first_among(kinds, candidate);
-      if (!first) return;
-      add_to_lane(batch_of(*first).kind);
-      send(*first);
+    const auto may_go = [&, oldest = oldest_wide(priority)](const SortKey& key) {
+      const bool is_younger_gang =
+          batch_of(key).kind.wide && oldest && (oldest->run != key.run || oldest->batch != key.batch);
+      return !is_younger_gang && !competes_with_starved(key);
+    };
+    auto kinds = open_kinds();
+    while (const auto choice = chooser_.choose(kinds, is_open, may_go)) {
+      const Kind kind = batch_of(choice->batch).kind;
+      const auto ahead = standby.ahead_of(kind);
+      const auto is_outranked = [&](Standby::SentId id) { return outranks(choice->batch, pick_of(id)); };
+      const bool displaces = !ahead.empty() && std::ranges::all_of(ahead, is_outranked);
+      if (displaces) {
+        for (const Standby::SentId& id : ahead) take_back(pick_of(id), choice->batch);
+        standby.clear_way_for(kind);
+      } else if (is_blocked(kind) || !standby.has_place_for(kind)) {
+        std::erase_if(kinds, [&](const Kind* each) { return *each == kind; });
+        continue;
+      }
+      Pick pick = send(displaces ? Choice{choice->batch} : *choice);
+      pick.key.time = now_;
+      standby.add(kind, {pick.key.run, pick.sent.value()});
+      level_.standing_by.push_back(pick);
     }
+  }
+
+  // A ticket that makes way for a more urgent one has given its namespace's turn to that.
+  void take_back(const Pick& pick, const SortKey& taker) {
+    set_recalled(pick, true);
+    if (line_[taker.run].urgency > line_[pick.key.run].urgency && terms_.order != Order::kFair)
+      line_.note_exchange(pick.key.run, sent_of(pick).ticket, taker);
   }
 
   Line& line_;
   const Terms& terms_;
   const Room& room_;
   const Time now_;
+  Chooser chooser_;
   Advance result_;
-  bool contested_ = false;
 
   Level level_;
   // The room at the present priority, and what has been given out at all priorities.
@@ -306,12 +378,11 @@ class Pass {
   Resources taken_;
   // `free_` as it was before this pass sent any ticket.
   Resources free_in_kueue_;
-  // What the tickets of higher priorities that are still held could take.
-  Resources wanted_above_;
+  // By sphere_of(): what the tickets of higher priorities that are still held could take.
+  std::map<std::string, Resources> wanted_above_;
+  // The spheres in which, under StrictFIFO, the first ticket does not fit.
+  std::set<std::string> blocked_;
   std::optional<Backfill> backfill_;
-  int protected_ = 0;
-  // Under StrictFIFO, the first ticket does not fit.
-  bool blocked_ = false;
 };
 
 }  // namespace

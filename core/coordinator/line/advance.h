@@ -2,7 +2,7 @@
 // kinds of ticket and with those that it sends, not with the length of the line.
 //
 // For each priority, from the highest:
-//  1. Starved gangs go first. One that does not fit has room kept for it.
+//  1. Starved tickets go first. One that does not fit has room kept for it, if that can help.
 //  2. Tickets that Kueue has already take their room, since it admits those first.
 //  3. What room is left goes to the first in order that fit.
 //  4. The first that does not fit stands by in Kueue's queue, so that Kueue can preempt, borrow, or find room that the
@@ -25,8 +25,10 @@ struct Advance {
   };
   std::vector<Start> starts;
 
-  // Tickets of these kinds would fit, and wait for a starved gang.
+  // Tickets of these kinds would fit, and wait for one that has starved.
   std::set<Kind> held_back;
+  // How many batches were looked at.
+  std::size_t work = 0;
 };
 
 // Marks in `line` the tickets that it sends or recalls.

@@ -15,6 +15,7 @@ Backfill::Backfill(const Line& line, const Room& room, Resources free, int prior
     for (const Holding& holding : line[run].holdings) {
       // What the gang may preempt is in `free` already.
       if (holding.priority < priority && !room.preemptible.empty()) continue;
+      if (room.standstill.lasting.contains(holding.id)) continue;
       // With no estimate it may end at any moment. But if the gang counted on those that were let in beside it, each
       // would make room for the next, and the gang would starve after all.
       const auto& estimate = holding.timing.estimate;
@@ -32,52 +33,65 @@ void Backfill::expect(End end) {
   ends_.insert(place, std::move(end));
 }
 
-void Backfill::protect(const Batch& gang) {
-  auto amounts = gang.kind.need.fit(free_);
-  for (; !amounts && !ends_.empty() && ends_.back().at != Time::max(); ends_.pop_back()) {
-    at_ = ends_.back().at;
-    add(free_, ends_.back().amounts);
-    amounts = gang.kind.need.fit(free_);
-  }
-  // The gang waits for Workloads that are not Gangway's, or whose ends are not known.
-  if (!amounts) return protect_blindly(gang);
-  add(needed_, gang.kind.need.reach());
-  take(free_, *amounts);
-  slots_.push_back({at_, free_});
-  expect({at_ + gang.timing.estimate.value_or(Estimate()).usual, at_, std::move(*amounts)});
+void Backfill::book(const Batch& starved, const Resources& amounts) {
+  Booking& booking = bookings_.emplace_back(Booking{at_, amounts, {}, starved.kind.wide});
+  for (const auto& [name, amount] : amounts) booking.spare.emplace(name, amount_of(free_, name) - amount);
 }
 
-void Backfill::protect_blindly(const Batch& gang) {
-  const Resources reach = gang.kind.need.reach();
-  add(needed_, reach);
-  slots_.push_back({at_, free_});
-  for (const auto& entry : reach) slots_.back().spare.erase(entry.first);
+void Backfill::protect(const Batch& starved, const Resources& amounts) {
+  auto fitting = starved.kind.need.fit(free_);
+  for (; !fitting && !ends_.empty() && ends_.back().at != Time::max(); ends_.pop_back()) {
+    at_ = ends_.back().at;
+    add(free_, ends_.back().amounts);
+    fitting = starved.kind.need.fit(free_);
+  }
+  book(starved, fitting.value_or(amounts));
+  // Otherwise it waits for ends whose times are not known.
+  if (!fitting) return;
+  take(free_, *fitting);
+  expect({at_ + starved.timing.estimate.value_or(Estimate()).usual, at_, std::move(*fitting)});
+}
+
+void Backfill::protect_blindly(const Batch& starved) {
+  book(starved, starved.kind.need.reach());
+  for (auto& entry : bookings_.back().spare) entry.second = 0;
 }
 
 bool Backfill::competes(const Batch& batch) const {
-  return !batch.frees_quota && overlap(batch.kind.need.reach(), needed_);
+  const Resources reach = batch.kind.need.reach();
+  return std::ranges::any_of(bookings_, [&](const Booking& booking) {
+    // Kueue has a starved step already, and admits it before anything that is at least as large.
+    if (!booking.is_wide && fits(booking.amounts, reach)) return false;
+    return std::ranges::any_of(booking.spare, [&](const auto& spare) {
+      return reach.contains(spare.first) && reach.at(spare.first) > spare.second;
+    });
+  });
+}
+
+std::ptrdiff_t Backfill::count_protected(const Resources& resources) const {
+  return std::ranges::count_if(bookings_, [&](const Booking& booking) { return overlap(booking.amounts, resources); });
 }
 
 Time Backfill::latest_end(const Batch& batch) const {
   return batch.timing.estimate ? now_ + batch.timing.estimate->longest : Time::max();
 }
 
-bool Backfill::allows(const Batch& batch, const Resources& amounts) const {
-  const auto is_delayed = [&](const Slot& slot) { return latest_end(batch) > slot.at && !fits(amounts, slot.spare); };
-  return batch.frees_quota || !overlap(amounts, needed_) || std::ranges::none_of(slots_, is_delayed);
+Resources Backfill::room_for(const Batch& batch, Resources free) const {
+  for (const Booking& booking : bookings_) {
+    if (latest_end(batch) <= booking.at) continue;
+    for (const auto& [name, spare] : booking.spare) free[name] = std::min(free[name], spare);
+  }
+  return free;
 }
 
-bool Backfill::admit(const Batch& batch, const Resources& amounts) {
-  if (!allows(batch, amounts)) return false;
+void Backfill::count_start(const Batch& batch, const Resources& amounts) {
   const Time end = latest_end(batch);
-  for (Slot& slot : slots_) {
-    if (end > slot.at) take(slot.spare, amounts);
+  for (Booking& booking : bookings_) {
+    for (auto& [name, spare] : booking.spare) spare -= end > booking.at ? amount_of(amounts, name) : 0;
   }
-  if (end > at_) {
-    take(free_, amounts);
-    expect({end, now_, amounts});
-  }
-  return true;
+  if (end <= at_) return;
+  take(free_, amounts);
+  expect({end, now_, amounts});
 }
 
 }  // namespace gangway::line

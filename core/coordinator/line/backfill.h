@@ -1,4 +1,4 @@
-// When starved gangs can be expected to fit, and what may start meanwhile without delaying them.
+// When starved tickets can be expected to fit, and what may start meanwhile without delaying them.
 #pragma once
 
 #include <vector>
@@ -12,17 +12,18 @@ class Backfill {
   // `free` is the room at `priority`. What began after `starved` was let in on the terms of this class.
   Backfill(const Line& line, const Room& room, Resources free, int priority, Time starved, Time now);
 
-  // Keeps room for a gang, after those before it.
-  void protect(const Batch& gang);
-  // For a gang that Kueue refuses though it seems to fit: nothing tells how much more must end first.
-  void protect_blindly(const Batch& gang);
+  // Keeps room for a ticket, after those before it. `amounts` is what it would take once all has ended that will.
+  void protect(const Batch& starved, const Resources& amounts);
+  // For one that Kueue refuses though it seems to fit: nothing tells how much more must end first.
+  void protect_blindly(const Batch& starved);
 
-  // Whether the batch's ticket can start now on `amounts` and delay none.
-  [[nodiscard]] bool allows(const Batch& batch, const Resources& amounts) const;
-  // As allows(), and if so the amounts count as taken.
-  bool admit(const Batch& batch, const Resources& amounts);
-  // Whether it could take something that a protected gang needs.
+  // The part of `free` on which the batch's ticket can start now, and delay none.
+  [[nodiscard]] Resources room_for(const Batch& batch, Resources free) const;
+  void count_start(const Batch& batch, const Resources& amounts);
+  // Whether it could delay one by starting at some later time.
   [[nodiscard]] bool competes(const Batch& batch) const;
+  // For how many tickets room is kept in any of those resources.
+  [[nodiscard]] std::ptrdiff_t count_protected(const Resources& resources) const;
 
  private:
   struct End {
@@ -31,23 +32,26 @@ class Backfill {
     Time since;
     Resources amounts;
   };
-  // A gang's expected start, and the room that will be left then.
-  struct Slot {
+  // A starved ticket's expected start.
+  struct Booking {
     Time at;
+    Resources amounts;
+    // What will be left then of each resource in `amounts`.
     Resources spare;
+    bool is_wide = false;
   };
 
   void expect(End end);
+  void book(const Batch& starved, const Resources& amounts);
   [[nodiscard]] Time latest_end(const Batch& batch) const;
 
   Time now_;
   // The last to end comes first.
   std::vector<End> ends_;
-  // When the last gang starts, and the room after that.
+  // When the last ticket starts, and the room after that.
   Time at_;
   Resources free_;
-  std::vector<Slot> slots_;
-  Resources needed_;
+  std::vector<Booking> bookings_;
 };
 
 }  // namespace gangway::line

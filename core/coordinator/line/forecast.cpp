@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/coordinator/line/advance.h"
+#include "core/coordinator/line/choice.h"
 
 namespace gangway::line {
 namespace {
@@ -49,7 +50,7 @@ class LineSimulation {
   // Starts what fits now.
   Advance start() {
     Advance next = advance(line_, room_, now_);
-    work_ += kWorkOfAChange * line_.waiting().size();
+    work_ += kWorkOfAChange * line_.waiting().size() + next.work;
     for (const Advance::Start& each : next.starts) change(each.run, [&](Standing& standing) { admit(each, standing); });
     // A ticket that does not start now gets its turn again in the order of the moment.
     for (const Number run : std::set(line_.senders())) change(run, [&](Standing& standing) { take_back(standing); });
@@ -95,9 +96,9 @@ class LineSimulation {
 
   void admit(const Advance::Start& start, Standing& standing) {
     const auto sent = std::ranges::find(standing.sent, start.ticket, [](const Sent& each) { return each.ticket.id; });
-    const Batch& batch = standing.batches[sent->batch];
+    Batch& batch = standing.batches[sent->batch];
     standing.holdings.push_back({start.ticket, batch.kind.priority, start.amounts, now_, batch.timing});
-    standing.served = now_;
+    standing.served = batch.served = now_;
     standing.sent.erase(sent);
     take(room_.free, start.amounts);
     add(room_.used, start.amounts);
@@ -105,7 +106,7 @@ class LineSimulation {
   }
 
   void expect_end(Number run, const Holding& holding) {
-    if (!holding.timing.estimate && !typical_) return;
+    if ((!holding.timing.estimate && !typical_) || room_.standstill.lasting.contains(holding.id)) return;
     const Time due = holding.since + (holding.timing.estimate ? holding.timing.estimate->usual : *typical_);
     // The longer something has overrun, the longer it tends to go on.
     ends_.emplace(due > now_ ? due : now_ + (now_ - holding.since) / 4, std::pair(run, holding.id));
@@ -123,34 +124,37 @@ class LineSimulation {
 std::vector<Number> in_order(const Line& line, Time now) {
   enum class Stage : std::uint8_t { kStarvedGang, kEnqueued, kStarvedRun, kHeld };
   using Place = std::tuple<std::int64_t, Stage, SortKey>;
-  const auto has_starved = [&, limit = line.terms().starvation_limit](Time since) {
-    return limit && since + *limit <= now;
-  };
   std::vector<Place> places;
   for (const Number run : line.runs()) {
     const Standing& standing = line[run];
     const auto waits = waiting_since(standing);
     std::optional<Place> first;
-    const auto consider = [&](std::size_t batch, Time since, bool is_sent) {
+    const auto consider = [&](std::size_t batch, const Ticket& ticket, bool is_sent) {
       const Kind& kind = standing.batches[batch].kind;
       Place place{-std::int64_t{kind.priority}, is_sent ? Stage::kEnqueued : Stage::kHeld,
-                  line.sort_key_of(run, batch, since)};
-      if (!is_sent && line.terms().order != Order::kStep && has_starved(*waits))
+                  line.sort_key_of(run, batch, ticket)};
+      if (!is_sent && line.terms().order != Order::kStep && has_starved(line.terms(), *waits, now))
         place = {std::get<0>(place), Stage::kStarvedRun, {.time = *waits, .run = run}};
-      if (kind.wide && has_starved(since))
-        place = {std::get<0>(place), Stage::kStarvedGang, {.time = since, .run = run}};
+      if (kind.wide && has_starved(line.terms(), ticket.since, now))
+        place = {std::get<0>(place), Stage::kStarvedGang, {.time = ticket.since, .run = run}};
       first = std::min(place, first.value_or(place));
     };
-    for (const Sent& sent : standing.sent) consider(sent.batch, sent.ticket.since, true);
+    for (const Sent& sent : standing.sent) consider(sent.batch, sent.ticket, true);
     for (std::size_t batch = 0; batch < standing.batches.size(); ++batch) {
-      if (const auto& held = standing.batches[batch].held; !held.empty()) consider(batch, held.back().since, false);
+      if (const auto& held = standing.batches[batch].held; !held.empty()) consider(batch, held.back(), false);
     }
     if (first) places.push_back(*first);
   }
   std::ranges::sort(places);
   std::vector<Number> runs;
   runs.reserve(places.size());
-  for (const Place& place : places) runs.push_back(std::get<SortKey>(place).run);
+  for (auto place = places.begin(); place != places.end();) {
+    const auto [priority, stage, key] = *place;
+    const std::size_t first = runs.size();
+    for (; place != places.end() && std::get<0>(*place) == priority && std::get<Stage>(*place) == stage; ++place)
+      runs.push_back(std::get<SortKey>(*place).run);
+    if (stage == Stage::kHeld) share_turns(line, std::span(runs).subspan(first));
+  }
   return runs;
 }
 

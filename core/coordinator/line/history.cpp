@@ -31,8 +31,8 @@ std::optional<Estimate> History::estimate(const Timing& timing) const {
   const auto known = by_name_.find(timing.series);
   if (!timing.declared && !timing.limit && known == by_name_.end()) return std::nullopt;
   const Duration limit = timing.limit.value_or(Duration::max());
-  Estimate found = known != by_name_.end() ? known->second->estimate : Estimate{limit, limit};
-  if (timing.declared) found = {*timing.declared, *timing.declared};
+  const Duration stated = timing.declared.value_or(limit);
+  const Estimate found = known != by_name_.end() ? known->second->estimate : Estimate{stated, stated};
   return Estimate{std::min(found.usual, limit), std::min(found.longest, limit)};
 }
 

@@ -17,7 +17,7 @@ class History {
 
   void learn(const std::string& series, Duration took);
 
-  // What is declared counts before history. nullopt with neither, and no limit.
+  // History counts before what is declared. nullopt with neither, and no limit.
   [[nodiscard]] std::optional<Estimate> estimate(const Timing& timing) const;
   // As Standing::work_left. Steps with no estimate count as the mean of the others.
   [[nodiscard]] std::optional<double> work_left(std::span<const RemainingWork> work, const Resources& whole) const;

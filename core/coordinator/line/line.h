@@ -1,6 +1,7 @@
 // The runs in one ClusterQueue's line, with the indexes that let core/coordinator/line/advance.h look only at its head.
 #pragma once
 
+#include <array>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -30,17 +31,26 @@ using Number = std::uint64_t;
 struct SortKey {
   double work = 0;
   double share = 0;
+  Time served;
   Time time;
   Number run = 0;
   std::size_t batch = 0;
   auto operator<=>(const SortKey&) const = default;
 };
 
+// What `fair` knows of a namespace, or of a submitter in one. Lower goes first.
+struct Account {
+  double share = 0;
+  Time served;
+  auto operator<=>(const Account&) const = default;
+};
+
 class Line {
  public:
   // The batches of one kind that hold tickets.
   struct Waiting {
-    std::set<SortKey> by_order;
+    // By the urgency and the submitter of their runs, between which core/coordinator/line/choice.h decides.
+    std::map<std::pair<int, std::string>, std::set<SortKey>> by_order;
     // Of runs that have nothing enqueued, by how long they have been waiting. Kept only with a starvation limit.
     std::set<SortKey> by_wait;
   };
@@ -60,9 +70,13 @@ class Line {
     recount(run);
     index(run, true);
   }
-  // Gives a batch's oldest ticket its turn.
+  // Gives a batch's first ticket its turn.
   Sent& send(Number run, std::size_t batch);
-  // Only Sent::fits_since and Sent::recalled may be changed.
+  // The first ticket of the batch at `owner` gives its turn away, and waits for that of `taker` instead.
+  void exchange(const SortKey& owner, const SortKey& taker);
+  // The same for a ticket that is being taken back.
+  void note_exchange(Number run, Ticket& ticket, const SortKey& taker);
+  // Only the fields that are the line's may be changed.
   std::vector<Sent>& sent_by(Number run) { return members_.at(run).standing.sent; }
 
   [[nodiscard]] const Terms& terms() const { return terms_; }
@@ -70,8 +84,11 @@ class Line {
   [[nodiscard]] bool has_tickets() const { return !waiting_.empty() || !senders_.empty(); }
   [[nodiscard]] std::vector<Number> runs() const;
   [[nodiscard]] const RunKey& id_of(Number run) const { return members_.at(run).id; }
+  [[nodiscard]] const std::string& namespace_of_run(Number run) const { return members_.at(run).payers.front(); }
   [[nodiscard]] const Standing& operator[](Number run) const { return members_.at(run).standing; }
-  // Null if it is not in the line.
+  [[nodiscard]] const Batch& batch_at(const SortKey& key) const { return (*this)[key.run].batches[key.batch]; }
+  // Each is empty if the run is not in the line.
+  [[nodiscard]] std::optional<Number> number_of(const RunKey& id) const;
   [[nodiscard]] const Standing* find(const RunKey& id) const;
 
   [[nodiscard]] const std::map<Kind, Waiting>& waiting() const { return waiting_; }
@@ -79,8 +96,11 @@ class Line {
   [[nodiscard]] const std::map<int, std::set<SortKey>>& wide() const { return wide_; }
   [[nodiscard]] const std::set<Number>& senders() const { return senders_; }
   [[nodiscard]] const std::set<Number>& holders() const { return holders_; }
-  // Of a batch's ticket from `since`, if its run has not starved.
-  [[nodiscard]] SortKey sort_key_of(Number run, std::size_t batch, Time since) const;
+  // Of a ticket in a batch, if its run has not starved.
+  [[nodiscard]] SortKey sort_key_of(Number run, std::size_t batch, const Ticket& ticket) const;
+  // All accounts are equal, except under `fair`.
+  [[nodiscard]] Account account_of_namespace(Number run) const { return account_of(members_.at(run).payers.front()); }
+  [[nodiscard]] Account account_of_submitter(Number run) const { return account_of(members_.at(run).payers.back()); }
 
  private:
   struct Member {
@@ -89,11 +109,21 @@ class Line {
     // What it holds and has enqueued, and the dominant share of that.
     Resources taken;
     double share = 0;
+    // The keys in `payers_` of its namespace and its submitter.
+    std::array<std::string, 2> payers;
+  };
+  struct Payer {
+    Account account;
+    Resources taken;
+    int runs = 0;
   };
 
   void recount(Number run);
   void index(Number run, bool present);
+  void charge_payers(const Member& member, bool present);
   void keep_turns(Standing& old, Standing& fresh);
+  void apply_exchanges(Number run);
+  [[nodiscard]] Account account_of(const std::string& payer) const;
 
   Terms terms_;
   std::map<Number, Member> members_;
@@ -104,6 +134,10 @@ class Line {
   std::map<int, std::set<SortKey>> wide_;
   std::set<Number> senders_;
   std::set<Number> holders_;
+  std::unordered_map<std::string, Payer> payers_;
+  // As Ticket::exchanged, by ticket. A ticket that is taken back is out of the line for a moment, and must not regain
+  // the turn that it has given away.
+  std::unordered_map<RunKey, std::map<std::string, Precedence>> exchanges_;
 };
 
 // Since when it has had a ticket and got nothing. nullopt if it has none.

@@ -13,7 +13,19 @@ bool is_shut(const ClusterQueue& queue) { return queue.stopped || !queue.inactiv
 
 const ClusterQueue* LineTable::find_queue(const std::string& name) const {
   const auto found = queues_.cluster.find(name);
-  return found != queues_.cluster.end() && found->second.line.has_line() ? &found->second : nullptr;
+  return found != queues_.cluster.end() ? &found->second : nullptr;
+}
+
+Room LineTable::room_of(const std::string& name) const {
+  Room room = room_in(queues_, usage_, name);
+  room.standstill = standstill_;
+  return room;
+}
+
+void LineTable::set_standstill(Standstill standstill) {
+  if (standstill == standstill_) return;
+  standstill_ = std::move(standstill);
+  note_time();
 }
 
 void LineTable::learn(const Known& before, const LineReport& report, Time now) {
@@ -84,7 +96,7 @@ std::set<RunKey> LineTable::advance(Time now) {
     const auto queue = lines_.find(name);
     if (queue == lines_.end() || !queue->second.line.has_tickets()) continue;
     queue->second.line.set_terms(terms_of(*quota));
-    if (!is_shut(*quota)) told.merge(line::advance(queue->second.line, room_in(queues_, usage_, name), now).told);
+    if (!is_shut(*quota)) told.merge(line::advance(queue->second.line, room_of(name), now).told);
   }
   return told;
 }
@@ -99,7 +111,9 @@ Turns LineTable::turns_of(const RunKey& run) const {
     if (standing == nullptr) continue;
     for (const Sent& sent : standing->sent) {
       if (sent.recalled) turns.back.insert(sent.ticket.id);
-      if (!sent.recalled && sent.state == Sent::State::kOnItsWay) turns.go.insert(sent.ticket.id);
+      if (sent.recalled || sent.state != Sent::State::kOnItsWay) continue;
+      turns.go.insert(sent.ticket.id);
+      if (!sent.avoid.empty()) turns.avoid.emplace(sent.ticket.id, sent.avoid);
     }
     if (const Notice* notice = queue->second.publisher.notice_of(run)) turns.notices.emplace(name, *notice);
   }
@@ -116,7 +130,7 @@ std::vector<LineTable::ForecastJob> LineTable::forecast_jobs(Time now) {
     const ClusterQueue* quota = find_queue(entry.first);
     if (!line.has_tickets() || quota == nullptr) continue;
     // With no room that will ever come free, a forecast has positions and no ranges.
-    Room room = room_in(queues_, usage_, entry.first);
+    Room room = room_of(entry.first);
     for (auto& [resource, free] : room.free) free = is_shut(*quota) ? -kMostAmount : free;
     all.push_back({entry.first, line, std::move(room), now});
   }

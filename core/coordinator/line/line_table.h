@@ -16,6 +16,7 @@ class LineTable {
   void note_usage(const std::string& cluster_queue);
   // Time alone can starve a gang, so call this now and then.
   void note_time();
+  void set_standstill(Standstill standstill);
 
   [[nodiscard]] bool has_news() const { return !changed_.empty(); }
   [[nodiscard]] bool has_tickets() const;
@@ -51,14 +52,16 @@ class LineTable {
 
   void learn(const Known& before, const LineReport& report, Time now);
   void estimate(Standing& standing, std::span<const RemainingWork> work, const Terms& terms) const;
-  // Null if its ClusterQueue has no line any more.
+  // Null if there is no such ClusterQueue.
   [[nodiscard]] const ClusterQueue* find_queue(const std::string& name) const;
+  [[nodiscard]] Room room_of(const std::string& name) const;
 
   const Queues& queues_;
   const Usage& usage_;
   std::map<std::string, Queue> lines_;
   std::unordered_map<RunKey, Known> runs_;
   std::set<std::string> changed_;
+  Standstill standstill_;
   History history_;
   bool has_learnt_ = false;
   WriteAllowance allowance_;

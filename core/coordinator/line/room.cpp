@@ -72,6 +72,12 @@ Resources Need::reach() const {
   return all;
 }
 
+Resources Need::lacking(const Resources& free) const {
+  Resources all = reach();
+  std::erase_if(all, [&](const auto& entry) { return entry.second <= amount_of(free, entry.first); });
+  return all;
+}
+
 std::optional<Need> need_in(const Queues& queues, const ClusterQueue& queue, std::span<const PodSet> sets) {
   Need need;
   for (const PodSet& set : sets) {
@@ -92,6 +98,17 @@ std::optional<Need> need_in(const Queues& queues, const ClusterQueue& queue, std
   return need;
 }
 
+Need need_of(const Queues& queues, const ClusterQueue& queue, std::span<const PodSet> sets) {
+  const Resources asked = total(sets);
+  const Resources& charged = queues.charge_for(asked);
+  for (const auto& [resource, amount] : charged) {
+    if (!queue.most.contains(resource)) return {{{{{flavored("", resource), amount}}}}};
+  }
+  if (charged == asked) return need_in(queues, queue, sets).value_or(Need());
+  const PodSet whole{{charged, sets.front().shape.node_constraints}};
+  return need_in(queues, queue, {&whole, 1}).value_or(Need());
+}
+
 Room room_in(const Queues& queues, const Usage& usage, const std::string& cluster_queue) {
   const ClusterQueue& queue = queues.cluster.at(cluster_queue);
   const Neighbours others = queue.cohort.empty() ? Neighbours() : neighbours_of(queues, usage, queue);
@@ -103,6 +120,7 @@ Room room_in(const Queues& queues, const Usage& usage, const std::string& cluste
   if (queue.preempts_lower) room.preemptible = usage.by_priority(cluster_queue);
   for (const ResourceGroup& group : queue.groups) {
     for (const auto& quota : group.flavors) {
+      if (queues.own_node_label(queue, quota.flavor)) room.avoidable.insert(quota.flavor);
       for (const auto& [resource, most] : quota.most) {
         const std::string name = flavored(quota.flavor, resource);
         Amount spare = amount_of(others.nominal, name) - amount_of(others.used, name);

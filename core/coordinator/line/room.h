@@ -5,11 +5,13 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
 #include "core/model/kueue/queues.h"
 #include "core/model/kueue/usage.h"
+#include "core/model/run/run_key.h"
 
 namespace gangway::line {
 
@@ -22,11 +24,27 @@ struct Need {
   [[nodiscard]] std::optional<Resources> fit(const Resources& free) const;
   // All that it could take from any flavor.
   [[nodiscard]] Resources reach() const;
+  // The part of reach() of which `free` has too little.
+  [[nodiscard]] Resources lacking(const Resources& free) const;
   auto operator<=>(const Need&) const = default;
 };
 
 // nullopt if some pod set has no flavor.
 std::optional<Need> need_in(const Queues& queues, const ClusterQueue& queue, std::span<const PodSet> sets);
+// The same for what Kueue will charge. With no flavor it needs no room, and so goes to Kueue for the reason. While it
+// asks for a resource that the queue does not cover it never fits, so one ticket finds out what Kueue makes of that.
+Need need_of(const Queues& queues, const ClusterQueue& queue, std::span<const PodSet> sets);
+
+// What the graph of waits has found out about the runs that are at a standstill.
+struct Standstill {
+  // The Holding::id of what will not end by itself.
+  std::set<std::string> lasting;
+  // For each run, the quota that cannot come free until that run goes on.
+  std::map<RunKey, Resources> awaited;
+  // A circle has been broken for these runs, so what it frees is theirs.
+  std::set<RunKey> rescued;
+  bool operator==(const Standstill&) const = default;
+};
 
 struct Room {
   // With what it may borrow, or take back from those that have borrowed.
@@ -41,6 +59,9 @@ struct Room {
   bool contested = false;
   // Kueue may preempt in ways that are not estimated here.
   bool may_get_more = false;
+  // The flavors that a pod's node affinity can rule out.
+  std::set<std::string> avoidable;
+  Standstill standstill;
 };
 
 Room room_in(const Queues& queues, const Usage& usage, const std::string& cluster_queue);

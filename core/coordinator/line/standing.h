@@ -19,7 +19,7 @@ struct Estimate {
 
 // How long something takes.
 struct Timing {
-  // A name that the steps of one template share, in all runs that are made from it.
+  // A name that the steps of one template share if they declare the same, in all runs that are made from it.
   std::string series;
   // The step's expected-duration, and the time after which it is stopped.
   std::optional<Duration> declared;
@@ -41,20 +41,38 @@ struct Kind {
   auto operator<=>(const Kind&) const = default;
 };
 
+// What `step`, `oldest` and `shortest` order tickets by. Lower goes first.
+struct Precedence {
+  double work = 0;
+  Time time;
+  auto operator<=>(const Precedence&) const = default;
+};
+
 // A step, gang, slot or reservation that is ready to start.
 struct Ticket {
+  // It stays the same when a step's pod is made again, and so does `since`.
   std::string id;
   Time since;
+  // For `keep-place`: the earlier time at which it counts as ready.
+  std::optional<Time> kept_place;
+  // It has run before, and was stopped.
+  bool is_requeued = false;
+  // The line's: what it got in exchange when a more urgent run took its turn.
+  std::optional<Precedence> exchanged;
+
+  [[nodiscard]] Time ready() const { return kept_place.value_or(since); }
 };
 
 // A run's tickets of one kind and template. A wide kind has a batch for each.
 struct Batch {
   Kind kind;
   Timing timing;
-  // Something that holds quota cannot end without it, so no gang gains by holding it back.
+  // A step that runs may be waiting for it, so no gang gains by holding it back.
   bool frees_quota = false;
   // The tickets that Kueue does not know of yet, the newest first.
   std::vector<Ticket> held;
+  // When the queue last admitted a step of its template.
+  Time served;
 };
 
 // A ticket that has had its turn, and has no quota yet.
@@ -68,6 +86,10 @@ struct Sent {
   std::uint64_t turn = 0;
   std::optional<Time> fits_since;
   bool recalled = false;
+  // Kueue has refused it while the queue held nothing that would end. This is what the queue held then.
+  std::optional<Resources> refused_beside;
+  // The flavors that it must not get, since their room is kept.
+  std::vector<std::string> avoid;
 };
 
 struct Holding {
@@ -83,6 +105,9 @@ struct Holding {
 // A run in one ClusterQueue.
 struct Standing {
   Time submitted;
+  // As Run::submitter and Run::urgency.
+  std::string submitter;
+  int urgency = 0;
   std::vector<Batch> batches;
   std::vector<Sent> sent;
   std::vector<Holding> holdings;
@@ -124,6 +149,8 @@ struct Turns {
   // The tickets that are to be enqueued, and those that are to leave Kueue's queue again.
   std::set<std::string> go;
   std::set<std::string> back;
+  // As Sent::avoid, by ticket.
+  std::map<std::string, std::vector<std::string>> avoid;
   // To be written on the run.
   Notices notices;
 };

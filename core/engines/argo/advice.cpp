@@ -48,6 +48,7 @@ class Adviser {
         check_mutex(run_[id], run_[loop], policy);
       }
     }
+    check_own_settings();
     if (queued && run_.timeout) {
       found_.push_back({Severity::kWarning, "timeout-in-queue", field_path(spec_pointer_ + "/activeDeadlineSeconds"),
                         fmt::format("the deadline of {} also runs while the run waits", format_duration(*run_.timeout)),
@@ -57,6 +58,18 @@ class Adviser {
   }
 
  private:
+  // Argo fills nothing into a run's own metadata. Gangway fills in names there, and works out no expression.
+  void check_own_settings() {
+    for (const std::string_view map : {"labels", "annotations"}) {
+      for (const auto [name, value] : object_["metadata"][map].members()) {
+        const auto key = find_key(name);
+        if (!key || key == Key::kConcurrencyKey || !is_computed(value.str())) continue;
+        found_.push_back({Severity::kError, "bad-value", fmt::format("metadata.{}[{}]", map, name),
+                          "nothing works out an expression here", "pass the value as a parameter, and name only that"});
+      }
+    }
+  }
+
   // A DAG's status shows when a loop is complete. For steps only the list's length does.
   void check_list(const Node& loop, const Policy& policy) {
     const auto& graph = run_[loop.parent].spec;

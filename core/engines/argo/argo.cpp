@@ -113,8 +113,8 @@ class Argo final : public Engine {
     return {{"spec", {{"suspend", held ? nlohmann::json(true) : nlohmann::json()}}}};
   }
 
-  [[nodiscard]] nlohmann::json stop_patch(std::string_view /*kind*/) const override {
-    return {{"spec", {{"shutdown", "Stop"}, {"suspend", nullptr}}}};
+  [[nodiscard]] nlohmann::json stop_patch(std::string_view /*kind*/, ExitHandlers handlers) const override {
+    return {{"spec", {{"shutdown", handlers == ExitHandlers::kRun ? "Stop" : "Terminate"}, {"suspend", nullptr}}}};
   }
 
   [[nodiscard]] nlohmann::json message_patch(const std::string& message) const override {

@@ -108,8 +108,9 @@ class Expander {
     node.kind = kind_of(source.body);
     node.spec = reader_.read(source, frame.source, variables, started || status_.status_offloaded());
     node.conditional |= static_cast<bool>(catalog_.field(source, "memoize"));
-    if (const auto since = parse_time(record.attempt["startedAt"].str()); since && node.spec->timeout)
-      node.deadline = *since + *node.spec->timeout;
+    const auto since = parse_time(record.attempt["startedAt"].str());
+    if (since && node.spec->timeout) node.deadline = *since + *node.spec->timeout;
+    if (!has_ended(progress_of(record.attempt))) node.wanted = since;
     const NodeId id = run_.add(parent, std::move(node));
     if (run_[id].kind == Node::Kind::kGraph && run_[id].progress != Progress::kSkipped)
       add_graph(id, record.key, source, variables);

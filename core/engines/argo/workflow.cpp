@@ -105,10 +105,15 @@ Run read_with(JsonView object, Catalog& catalog, const Library& library) {
   run.origins = read_origins(object, catalog);
   run.pod_priority_class = globals.fill(catalog.spec("podPriorityClassName").str()).value_or("");
   run.foreign_hold = was_meant_for_koord(object);
+  if (const JsonView creator = object["metadata"]["labels"]["workflows.argoproj.io/creator"])
+    run.submitter = creator.text();
+  run.urgency =
+      static_cast<int>(std::clamp<std::int64_t>(catalog.spec("priority").integer().value_or(0), INT32_MIN, INT32_MAX));
 
   run.noticed = !object["status"]["phase"].str().empty();
   run.ready = has_its_turn(object, catalog, status);
   run.ended = has_ended(progress_of(object["status"])) || run.deleting;
+  run.can_be_retried = progress_of(object["status"]) == Progress::kFailed && !run.deleting;
   run.ended_at = parse_time(object["status"]["finishedAt"].str()).value_or(Time());
   if (const auto said = object["status"]["message"].str(); said.empty() || said.starts_with(mark::kMessagePrefix))
     run.message = said;

@@ -95,6 +95,7 @@ void read_record(JsonView task_run, Node& node, Run& run) {
   node.retried = retries > 0;
   // Not status.podName, which is written only after the pod has been made.
   node.instance = pod_name(name, retries);
+  node.wanted = parse_time(status["startTime"].str());
   node.deadline = deadline_of(status["startTime"], task_run["spec"]["timeout"]);
   if (has_telling_message(task_run)) node.message = outcome_of(task_run)["message"].text();
   if (const auto timeout = kept_timeout(task_run); timeout || run.default_timeout) {

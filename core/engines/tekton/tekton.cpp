@@ -167,8 +167,9 @@ class Tekton final : public Engine {
     return {{"spec", {{"status", held ? nlohmann::json(fmt::format("{}Pending", kind)) : nlohmann::json()}}}};
   }
 
-  [[nodiscard]] nlohmann::json stop_patch(std::string_view kind) const override {
-    return {{"spec", {{"status", kind == "TaskRun" ? "TaskRunCancelled" : "CancelledRunFinally"}}}};
+  [[nodiscard]] nlohmann::json stop_patch(std::string_view kind, ExitHandlers handlers) const override {
+    const char* of_pipeline = handlers == ExitHandlers::kRun ? "CancelledRunFinally" : "Cancelled";
+    return {{"spec", {{"status", kind == "TaskRun" ? "TaskRunCancelled" : of_pipeline}}}};
   }
 };
 

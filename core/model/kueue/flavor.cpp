@@ -85,6 +85,18 @@ bool may_run_on(const Shape& shape, const Flavor& flavor) {
   return terms.size() == 0;
 }
 
+// Kubernetes lets a gated pod's terms gain expressions at their ends, and nothing else.
+std::string node_affinity_without(const Shape& shape, std::span<const std::pair<std::string, std::string>> labels) {
+  json affinity = constraints_of(shape)["affinity"]["nodeAffinity"];
+  json& terms = affinity["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
+  if (terms.empty()) terms.emplace_back();
+  for (json& term : terms) {
+    for (const auto& [key, value] : labels)
+      term["matchExpressions"].push_back({{"key", key}, {"operator", "NotIn"}, {"values", json::array({value})}});
+  }
+  return to_text(affinity);
+}
+
 Shape with_device_tolerations(Shape shape) {
   for (const auto& [name, amount] : shape.requests) {
     if (!is_extended_resource(name)) continue;

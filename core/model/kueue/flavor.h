@@ -1,6 +1,7 @@
 // A ResourceFlavor, and whether a pod may have it, as Kueue decides that.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct Flavor {
 
 // The shape tolerates the flavor's taints, and its selector and required affinity agree with the flavor's labels.
 bool may_run_on(const Shape& shape, const Flavor& flavor);
+
+// The shape's node affinity as JSON, narrowed to the nodes that have none of these labels.
+std::string node_affinity_without(const Shape& shape, std::span<const std::pair<std::string, std::string>> labels);
 
 // Such as nvidia.com/gpu.
 bool is_extended_resource(std::string_view name);

@@ -27,8 +27,6 @@ struct LineTerms {
   // Each names an annotation whose value is not valid, and which counts as not set.
   std::vector<std::string> faults;
 
-  // Without a line, Gangway enqueues everything at once, and the order is Kueue's.
-  [[nodiscard]] bool has_line() const { return order != Order::kStep || starvation_limit; }
   bool operator==(const LineTerms&) const = default;
 };
 

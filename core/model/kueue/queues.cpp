@@ -47,9 +47,9 @@ std::string_view Queues::root_of(std::string_view cohort) const {
   return cohort;
 }
 
-const ClusterQueue* Queues::with_line(std::string_view ns, std::string_view name) const {
-  const ClusterQueue* queue = has_lines ? behind(ns, name) : nullptr;
-  return queue != nullptr && queue->line.has_line() ? queue : nullptr;
+const Resources& Queues::charge_for(const Resources& requests) const {
+  const auto known = charges.find(requests);
+  return known != charges.end() ? known->second : requests;
 }
 
 const LocalQueue* Queues::find_local(std::string_view ns, std::string_view name) const {
@@ -132,6 +132,23 @@ std::vector<std::string> Queues::flavors_for(const ClusterQueue& queue, const Sh
     }
   }
   return names;
+}
+
+std::optional<std::pair<std::string, std::string>> Queues::own_node_label(const ClusterQueue& queue,
+                                                                          std::string_view flavor) const {
+  const auto own = flavors.find(flavor);
+  if (own == flavors.end()) return std::nullopt;
+  auto labels = own->second.additions.node_selector;
+  for (const ResourceGroup& group : queue.groups) {
+    for (const auto& quota : group.flavors) {
+      const auto other = flavors.find(quota.flavor);
+      if (other == own || other == flavors.end()) continue;
+      std::erase_if(labels, [&](const auto& label) {
+        return std::ranges::count(other->second.additions.node_selector, label) > 0;
+      });
+    }
+  }
+  return labels.empty() ? std::nullopt : std::optional<std::pair<std::string, std::string>>(*labels.begin());
 }
 
 bool Queues::is_topology_aware(const ClusterQueue& queue) const {

@@ -140,16 +140,16 @@ struct Queues {
   std::map<Placement, std::string> schedulers;
   // How many pod sets this cluster's Kueue takes in one Workload. nullopt if that is not known.
   std::optional<std::size_t> most_pod_sets;
-  // Some ClusterQueue has a line. Most clusters have none, and then nothing looks for one.
-  bool has_lines = false;
+  // What Kueue has charged for some requests, where its configuration renames or leaves out resources.
+  std::map<Resources, Resources> charges;
 
   [[nodiscard]] const LocalQueue* find_local(std::string_view ns, std::string_view name) const;
   // The names of a namespace's LocalQueues, in order.
   [[nodiscard]] std::vector<std::string> local_names(std::string_view ns) const;
   // The ClusterQueue behind a LocalQueue.
   [[nodiscard]] const ClusterQueue* behind(std::string_view ns, std::string_view name) const;
-  // As behind(), but null unless that ClusterQueue has a line.
-  [[nodiscard]] const ClusterQueue* with_line(std::string_view ns, std::string_view name) const;
+  // What Kueue will charge for these requests, as far as that is known.
+  [[nodiscard]] const Resources& charge_for(const Resources& requests) const;
   // The Cohort at the top of its tree.
   [[nodiscard]] std::string_view root_of(std::string_view cohort) const;
 
@@ -165,6 +165,9 @@ struct Queues {
   // The flavors that the queue could give a pod of this shape for `resource`, in Kueue's order.
   [[nodiscard]] std::vector<std::string> flavors_for(const ClusterQueue& queue, const Shape& shape,
                                                      std::string_view resource) const;
+  // A node label that no other flavor of the queue has, by which a pod can rule the flavor out.
+  [[nodiscard]] std::optional<std::pair<std::string, std::string>> own_node_label(const ClusterQueue& queue,
+                                                                                  std::string_view flavor) const;
   // Kueue then chooses the nodes of every pod, whether or not the pod asks for that.
   [[nodiscard]] bool is_topology_aware(const ClusterQueue& queue) const;
 

@@ -60,7 +60,7 @@ struct Workload {
     kPods,
     kSlots,
     kReservation,
-    // For `keep-place`: an inactive Workload that no pod has joined yet.
+    // An inactive Workload that a release up to 0.2.0 made for `keep-place`, and that is only to be deleted.
     kPlaceholder,
   };
 
@@ -127,11 +127,13 @@ struct Workload {
   [[nodiscard]] bool has_class_of(const Priority& other) const {
     return priority_class == other.class_name && has_pod_priority_class == other.is_pod_class;
   }
+  // The Workload is a job's, whose pods run or could start at any moment.
+  [[nodiscard]] bool is_job_at_work() const { return job && (!held.empty() || (open() && job->active)); }
   // Pods may start on its quota.
   [[nodiscard]] bool admitted() const { return admitted_at && open() && !eviction; }
 };
 
-// A slot, reservation or placeholder that Gangway makes.
+// A slot or reservation that Gangway makes.
 struct NewWorkload {
   std::string name;
   Workload::Role role = Workload::Role::kSlots;

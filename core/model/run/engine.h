@@ -83,8 +83,8 @@ class Engine {
 
   // The merge patch that holds a run of this kind, or ends its hold.
   [[nodiscard]] virtual nlohmann::json hold_patch(std::string_view kind, bool held) const = 0;
-  // The merge patch that ends a run of this kind, held or not, and still lets its exit handlers run.
-  [[nodiscard]] virtual nlohmann::json stop_patch(std::string_view kind) const = 0;
+  // The merge patch that ends a run of this kind, held or not.
+  [[nodiscard]] virtual nlohmann::json stop_patch(std::string_view kind, ExitHandlers handlers) const = 0;
 
   // For an engine that sets Run::message: the merge patch that changes it.
   [[nodiscard]] virtual nlohmann::json message_patch(const std::string& message) const;

@@ -88,6 +88,14 @@ void Run::forget_steps() {
   bytes_ = 0;
 }
 
+void Run::put_away() {
+  const auto has_key = [](const Node& node) { return node.spec && node.spec->settings.find(Key::kConcurrencyKey); };
+  const auto starts_others = [](const Node& node) { return node.delegated || (node.spec && node.spec->launcher); };
+  if (std::ranges::any_of(nodes, has_key) && (can_be_retried || std::ranges::any_of(nodes, starts_others)))
+    with_tree = std::make_shared<const Run>(*this);
+  forget_steps();
+}
+
 void Run::give_up(std::string why) {
   forget_steps();
   status_offloaded = true;
@@ -142,6 +150,7 @@ Run start_run(JsonView object, bool held, std::size_t allowance) {
   // A stamp that is far from the API server's time was not the hook's, and came before the namespace opted in.
   const Time stamp = parse_time(annotations[mark::kSubmitted].str()).value_or(Time());
   run.submitted = std::chrono::abs(stamp - run.created) <= std::chrono::minutes(1) ? stamp : run.created;
+  run.submitter = annotations[mark::kSubmitter].text();
   run.stamped = stamp != Time();
   run.receipt = annotations[mark::kUsage].text();
   run.newcomer = static_cast<bool>(metadata["labels"][mark::kNewcomer]);

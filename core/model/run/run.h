@@ -144,6 +144,8 @@ struct Node {
   std::string instance;
   // Why it failed. While it is pending: the API server's refusal of its pod, if the engine will try again.
   std::string message;
+  // When the engine first wanted a pod for the current attempt. A pod that is made again does not change it.
+  std::optional<Time> wanted;
   // When the engine should time it out.
   std::optional<Time> deadline;
   // The root has those of the run itself.
@@ -158,6 +160,9 @@ enum class Hold : std::uint8_t {
   // Gangway holds the run, but someone has switched the engine's own hold off.
   kBypassed,
 };
+
+// What becomes of them when a run is ended early.
+enum class ExitHandlers : std::uint8_t { kRun, kSkip };
 
 struct RunRef {
   std::string api_version;
@@ -195,6 +200,10 @@ struct Run {
   Time created;
   // As mark::kSubmitted, which has milliseconds. Otherwise `created`.
   Time submitted;
+  // Who submitted it, as its engine or else mark::kSubmitter says. Empty if neither does.
+  std::string submitter;
+  // The engine's own priority, such as Argo's `spec.priority`. It orders only the runs of one namespace.
+  int urgency = 0;
   // Zero unless its engine has said when it ended.
   Time ended_at;
   Labels labels;
@@ -246,6 +255,8 @@ struct Run {
   // A controller other than its engine's runs it, perhaps on another cluster.
   bool managed_elsewhere = false;
   bool ended = false;
+  // The run has ended, and its engine can take the same object up again.
+  bool can_be_retried = false;
   // The run counts as ended, but a finalizer keeps it, and its engine may go on making pods.
   bool deleting = false;
   // The limit that it is past, in words. None of its steps can start then.
@@ -272,6 +283,8 @@ struct Run {
   // Parents come before their children. The root is a graph with an empty path.
   std::vector<Node> nodes{Node{.kind = Node::Kind::kGraph}};
 
+  // After put_away(): the run with its tree, if a template's concurrency key may still matter. Otherwise null.
+  std::shared_ptr<const Run> with_tree;
   // May be null, and changes no result. The cache hands it from one reading of a large run to the next.
   std::shared_ptr<AntichainMemo> peaks;
   // As Library::allowance.
@@ -287,7 +300,7 @@ struct Run {
   // Call once, after the last add.
   void seal();
   // Frees the tree of a run that has ended.
-  void forget_steps();
+  void put_away();
   // For a run whose steps cannot be read.
   void give_up(std::string why);
 
@@ -312,6 +325,8 @@ struct Run {
   [[nodiscard]] bool has_inner_scopes() const { return has_inner_scopes_; }
 
  private:
+  void forget_steps();
+
   std::unordered_map<std::string, NodeId> by_path_;
   std::vector<NodeId> distinct_steps_;
   std::size_t bytes_ = 0;

@@ -97,7 +97,7 @@ constexpr std::array<SettingRow, kKeyCount> kSettings{{
      never},
     {Key::kKeepPlace, "gangway.dev/keep-place", "true",
      [](Text text, Policy& policy) { policy.keep_place = value::one_of<bool>(text, kBooleans); },
-     [](const Policy& policy) { return policy.keep_place; },
+     never,
      {.value = "true", .word = "keep-place"}},
     {Key::kConcurrencyKey, "gangway.dev/concurrency-key", "deploy-production",
      [](Text text, Policy& policy) { policy.concurrency_key = key_text(text); },

@@ -65,6 +65,24 @@ json write_gang(const GangRecord& gang) {
   return with_unknown(std::move(out), gang.unknown);
 }
 
+KeyRecord read_keys(JsonView stored) {
+  KeyRecord keys;
+  for (const JsonView key : stored["held"].items()) keys.held.insert(key.text());
+  for (const auto [key, winner] : stored["superseded"].members()) keys.superseded.emplace(key, winner.text());
+  if (const auto since = parse_time(stored["cancelled"]["since"].str()))
+    keys.cancelled = {stored["cancelled"]["by"].text(), *since};
+  return keys;
+}
+
+json write_keys(const KeyRecord& keys) {
+  json out;
+  if (!keys.held.empty()) out["held"] = keys.held;
+  if (!keys.superseded.empty()) out["superseded"] = keys.superseded;
+  if (keys.cancelled)
+    out["cancelled"] = {{"by", keys.cancelled->by}, {"since", format_micro_time(keys.cancelled->since)}};
+  return out;
+}
+
 }  // namespace
 
 std::string requeue_key(std::string_view instance) { return fingerprint(instance).substr(0, 10); }
@@ -108,10 +126,15 @@ Ledger read_ledger(std::string_view text, std::string_view run_uid) {
   }
   for (const auto [step, count] : stored["requeues"].members()) ledger.requeues.emplace(step, read_count(count));
   for (const auto [step, count] : stored["losses"].members()) ledger.losses.emplace(step, read_count(count));
+  ledger.keys = read_keys(stored["keys"]);
+  if (const auto since = parse_time(stored["first"]["since"].str())) {
+    ledger.right_of_way = {.since = *since};
+    for (const JsonView path : stored["first"]["paths"].items()) ledger.right_of_way->paths.insert(path.text());
+  }
   ledger.woken = parse_time(stored["woken"].str());
   if (const auto version = stored["version"].integer(); version > kVersion) ledger.later_version = version;
-  ledger.unknown = read_unknown(
-      stored, {"version", "run", "pause", "gangs", "clocks", "noted", "placed", "requeues", "losses", "woken"});
+  ledger.unknown = read_unknown(stored, {"version", "run", "pause", "gangs", "clocks", "noted", "placed", "requeues",
+                                         "losses", "keys", "first", "woken"});
   return ledger;
 }
 
@@ -128,6 +151,9 @@ std::string write_ledger(const Ledger& ledger, std::string_view run_uid) {
   if (!ledger.scheduler_groups.empty()) out["placed"] = ledger.scheduler_groups;
   if (!ledger.requeues.empty()) out["requeues"] = ledger.requeues;
   if (!ledger.losses.empty()) out["losses"] = ledger.losses;
+  if (ledger.keys != KeyRecord()) out["keys"] = write_keys(ledger.keys);
+  if (const auto& way = ledger.right_of_way)
+    out["first"] = {{"paths", way->paths}, {"since", format_micro_time(way->since)}};
   if (ledger.woken) out["woken"] = format_micro_time(*ledger.woken);
   return to_text(with_unknown(std::move(out), ledger.unknown));
 }

@@ -52,6 +52,30 @@ struct GangRecord {
   bool operator==(const GangRecord&) const = default;
 };
 
+// A newer run has taken a concurrency key from the run, and so from all that the run had started by then.
+struct Cancellation {
+  std::string by;
+  Time since;
+  bool operator==(const Cancellation&) const = default;
+};
+
+// What a run must remember of concurrency keys, also when it is resumed or retried. Both are by keys::KeyId.
+struct KeyRecord {
+  // The keys that it has held under `on-conflict: skip`.
+  std::set<std::string> held;
+  // The name of a newer run that has had the key.
+  std::map<std::string, std::string> superseded;
+  std::optional<Cancellation> cancelled;
+  bool operator==(const KeyRecord&) const = default;
+};
+
+// For a moment, only the steps within these paths may take a place in the run's parallelism.
+struct RightOfWay {
+  std::set<std::string> paths;
+  Time since;
+  bool operator==(const RightOfWay&) const = default;
+};
+
 struct Ledger {
   std::optional<Pause> pause;
   // By the gang's first group name.
@@ -65,6 +89,8 @@ struct Ledger {
   // The two counts of Requeues, by requeue_key.
   std::map<std::string, int> requeues;
   std::map<std::string, int> losses;
+  KeyRecord keys;
+  std::optional<RightOfWay> right_of_way;
   // The last deadline at which the engine was woken.
   std::optional<Time> woken;
   // The version that was stored, if it is later than ours.

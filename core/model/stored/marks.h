@@ -39,6 +39,7 @@ inline constexpr auto kTable = std::to_array<Row>({
     {kWaits,            kOnRun | kReleased | kKeptByLoop | kNotCopied},
     {kMaker,            kOnRun | kReleased | kFixed},
     {kSubmitted,        kOnRun | kReleased | kFixed},
+    {kSubmitter,        kOnRun | kReleased | kFixed},
     {kTemplateSettings, kOnRun | kReleased},
     {kUsage,            kOnRun | kNotCopied},
     {kDefaultTimeout,   kOnRun},

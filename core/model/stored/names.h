@@ -19,6 +19,7 @@ inline constexpr std::string_view kLedger = "gangway.dev/ledger";
 inline constexpr std::string_view kLine = "gangway.dev/line";
 inline constexpr std::string_view kMaker = "gangway.dev/maker";
 inline constexpr std::string_view kSubmitted = "gangway.dev/submitted";
+inline constexpr std::string_view kSubmitter = "gangway.dev/submitter";
 inline constexpr std::string_view kTemplateSettings = "gangway.dev/template-settings";
 inline constexpr std::string_view kUsage = "gangway.dev/usage";
 inline constexpr std::string_view kWaiting = "gangway.dev/waiting";
@@ -71,6 +72,9 @@ inline constexpr std::string_view kPaused = "gangway.dev/paused";
 
 // The chart's policy has these words in its refusal of a pod that the webhook has not seen.
 inline constexpr std::string_view kNotAnswering = "Gangway is not answering";
+
+// The webhook has these in its refusal of a pod that must make way for others of its run.
+inline constexpr std::string_view kMakingWay = "others must have the run's parallelism first";
 
 // The slot that `admit: run` stands for.
 inline constexpr std::string_view kRunSlot = "gangway.dev/runs";

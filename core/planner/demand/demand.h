@@ -18,8 +18,6 @@ struct ToEnqueue {
   // The pod group to join, and its size. Empty for a step on its own.
   std::string group;
   int count = 0;
-  // Nobody has joined the group yet, so a placeholder can take its name.
-  bool may_use_placeholder = false;
 };
 
 // The pods are enqueued already.

@@ -47,16 +47,7 @@ struct DemandInPhase {
   }
 
   Demand operator()(const phase::Forming& phase) const {
-    Demand demand = waits(phase.why, gang.core_waiting);
-    HalfMade half{&claim, gang.waiting};
-    for (const Member& member : gang.core()) {
-      if (member.state == Member::State::kComing) half.missing.push_back(member.node);
-    }
-    const bool is_located = std::get<Members>(claim.demand).anchor != kRoot;
-    if (is_located && gang.membership.current && !half.missing.empty() &&
-        gang.count_in_core(Member::State::kRunning) == 0)
-      demand.half_made.push_back(std::move(half));
-    return with_rest(std::move(demand));
+    return with_rest(waits(phase.why, gang.core_waiting) += half_made());
   }
 
   Demand operator()(const phase::Backoff& phase) const {
@@ -73,7 +64,7 @@ struct DemandInPhase {
       ask.funding = ReservationFunding{*claim.paid_by, group.name};
       if (gang.must_select()) return select_in_reservation(std::move(ask));
     } else if (group.all.empty()) {
-      ask.funding = ToEnqueue{group.name, static_cast<int>(ask.units.size()), group.workload == nullptr};
+      ask.funding = ToEnqueue{group.name, static_cast<int>(ask.units.size())};
     } else {
       ask.funding = ToEnqueue{group.name, group.declared_size};
     }
@@ -96,7 +87,22 @@ struct DemandInPhase {
   }
 
   Demand operator()(const phase::Admitted& /*phase*/) const { return with_rest(in_queue()); }
-  Demand operator()(const phase::Running& /*phase*/) const { return with_rest({}); }
+  // An engine can make members beyond the core before any of the core.
+  Demand operator()(const phase::Running& /*phase*/) const {
+    return with_rest(gang.core_has_run ? Demand() : half_made());
+  }
+
+  [[nodiscard]] Demand half_made() const {
+    HalfMade half{&claim, gang.waiting};
+    for (const Member& member : gang.core()) {
+      if (member.state == Member::State::kComing) half.missing.push_back(member.node);
+    }
+    const bool is_located = std::get<Members>(claim.demand).anchor != kRoot;
+    if (!is_located || !gang.membership.current || half.missing.empty() || half.waiting.empty() ||
+        gang.count_in_core(Member::State::kRunning) > 0)
+      return {};
+    return {.half_made = {std::move(half)}};
+  }
 
   [[nodiscard]] Demand waits(Why why, std::span<const Step> steps) const {
     Demand demand;

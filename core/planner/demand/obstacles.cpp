@@ -19,6 +19,9 @@ Obstacles::Obstacles(const View& view, std::optional<Pause> pause) : view_(view)
 std::optional<Obstacle> Obstacles::on(const Claim& claim) const {
   if (view_.winding_down && !is_exit_handler(claim)) return Why(wait::RunEnding());
   if (pause_) return *pause_;
+  if (const auto& key = view_.snapshot.shared.makers_key; key && view_.lacks_makers_key())
+    return Why(wait::ForKey{key->terms.text, key->status.position, key->status.ahead, key->status.holders,
+                            key->status.trouble});
   const Claim* first = &claim;
   while (view_.lacks_budget(*first)) first = &view_.budget(first->after.value_or(""));
   if (const auto key = view_.missing_key(*first)) return Why(wait_for(*key));
@@ -32,6 +35,14 @@ wait::ForKey Obstacles::wait_for(const View::KeyUse& key) const {
   const auto first = first_waiters_.find(key.place.key);
   const keys::KeyStatus status = first != first_waiters_.end() ? *first->second : keys::KeyStatus();
   return {view_.budgets.keys.at(key.scope).text, status.position, status.ahead, status.holders, status.trouble};
+}
+
+bool Obstacles::is_idle_launcher(const Claim& claim) const {
+  const auto& jobs = view_.snapshot.jobs;
+  const auto has_quota = [](const Workload* job) { return job->open() && job->reserved; };
+  if (!paused() || !is_launcher(claim) || std::ranges::any_of(jobs, has_quota)) return false;
+  return std::ranges::any_of(view_.snapshot.family.children, &Child::is_under_way) ||
+         (stops_steps() && std::ranges::any_of(jobs, &Workload::open));
 }
 
 // A scope keeps its turn from its first step until it ends.

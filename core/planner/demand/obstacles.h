@@ -29,9 +29,13 @@ class Obstacles {
   [[nodiscard]] std::optional<Obstacle> on(const Claim& claim) const;
   // Pods of the claim that are enqueued and still gated must leave the queue.
   [[nodiscard]] bool must_leave_queue(const Claim& claim) const {
-    return paused() || view_.lacks_budget(claim) || view_.missing_key(claim);
+    return paused() || view_.lacks_budget(claim) || view_.missing_key(claim) || view_.lacks_makers_key();
   }
   [[nodiscard]] wait::ForKey wait_for(const View::KeyUse& key) const;
+  // A pause stops a launcher's job or run in place of the launcher, which then needs no slot and no key. One that
+  // waits for any other object goes on.
+  [[nodiscard]] bool is_idle_launcher(const Claim& claim) const;
+  [[nodiscard]] const std::set<NodeId>& scopes_on_turn() const { return on_turn_; }
 
  private:
   void find_scopes_under_way();

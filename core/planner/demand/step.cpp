@@ -43,7 +43,7 @@ Demand demand_of_step(const View& view, const Obstacles& obstacles, const Claim&
 
   if (!unit.rank) unit.rank = queue_entry_for(claim.policy).rank;
   if (claim.paid_by) return {.asks = {{&claim, {unit}, ReservationFunding{*claim.paid_by}}}};
-  return {.asks = {{&claim, {unit}, ToEnqueue{.may_use_placeholder = !pod.in_authors_group}}}};
+  return {.asks = {{&claim, {unit}, ToEnqueue()}}};
 }
 
 Demand demand_of_exempt(const View& view, const Obstacles& obstacles, const Claim& claim, const Exempt& exempt) {

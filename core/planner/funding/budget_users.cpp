@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/planner/funding/standoffs.h"
-
 namespace gangway::planner {
 namespace {
 
@@ -13,20 +11,11 @@ constexpr Duration kTimeToBegin = std::chrono::seconds(30);
 
 bool is_held_by_us(const Run& run) { return run.hold == Hold::kOurs || run.hold == Hold::kBypassed; }
 
-// A pause stops a launcher's job or run in place of the launcher, which then needs no slot. One that waits for any
-// other object goes on.
-bool is_idle_launcher(const View& view, const Obstacles& obstacles, const Claim& claim) {
-  const auto& jobs = view.snapshot.jobs;
-  const auto has_quota = [](const Workload* job) { return job->open() && job->reserved; };
-  return obstacles.stops_steps() && is_launcher(claim) && std::ranges::none_of(jobs, has_quota) &&
-         (view.snapshot.family.has_children || std::ranges::any_of(jobs, &Workload::open));
-}
-
 std::map<ClaimId, Users> find_users(const View& view, const Obstacles& obstacles) {
   std::map<ClaimId, Users> users;
   for (const Claim& budget : view.budgets.claims) users[budget.id];
   for (const Claim& claim : view.claims) {
-    if (is_idle_launcher(view, obstacles, claim)) continue;
+    if (obstacles.is_idle_launcher(claim)) continue;
     for (const Step& step : steps_of(claim)) {
       if (step.pod->ended()) continue;
       for (auto id = claim.paid_by ? claim.paid_by : claim.after; id; id = view.budget(*id).after)
@@ -69,6 +58,7 @@ std::optional<Time> deadline_to_begin(const View& view, const Claim& claim) {
 
 bool may_have_budget(const View& view, const Obstacles& obstacles, const Claim& claim) {
   if (view.run.ended || obstacles.paused() || view.is_refused(claim.id) || view.missing_key(claim)) return false;
+  if (view.lacks_makers_key() || view.giving_back(claim.id) != nullptr) return false;
   // A run that is stopping, or that its author has suspended, keeps what it has and asks for no more.
   return view.is_admitted(claim.id) || (!view.winding_down && view.run.hold != Hold::kAuthors);
 }
@@ -89,8 +79,6 @@ bool has_work_ahead(const View& view, const Claim& claim, bool awaited) {
 
 BudgetUse find_budget_use(const View& view, const Obstacles& obstacles) {
   BudgetUse use{find_users(view, obstacles)};
-  Standoffs standoffs = find_standoffs(view, use.users);
-  use.decision += std::move(standoffs.decision);
   std::set<ClaimId> awaited;
   for (const auto& [node, reservation] : find_suspend_nodes(view)) {
     awaited.insert(reservation);
@@ -101,7 +89,7 @@ BudgetUse find_budget_use(const View& view, const Obstacles& obstacles) {
   // From the last to the first, since to want a budget is to want the one that it comes after.
   std::set<ClaimId> needed_first;
   for (const Claim& claim : std::views::reverse(view.budgets.claims)) {
-    if (!may_have_budget(view, obstacles, claim) || standoffs.giving_way.contains(claim.id)) continue;
+    if (!may_have_budget(view, obstacles, claim)) continue;
     const bool is_needed =
         needed_first.contains(claim.id) || std::ranges::any_of(use.users.at(claim.id), [](const User& user) {
           return user.step.pod->waiting() || (user.step.pod->running() && is_launcher(*user.claim));

@@ -21,7 +21,7 @@ struct BudgetUse {
   // Every budget has an entry.
   std::map<ClaimId, Users> users;
   std::set<ClaimId> wanted;
-  // Resumes the `suspend` nodes whose reservation is admitted, and has the waits for the engine's locks.
+  // Resumes the `suspend` nodes whose reservation is admitted.
   Decision decision;
 };
 

@@ -11,13 +11,6 @@
 namespace gangway::planner {
 namespace {
 
-bool wants_placeholder(const Ask& ask, const ToEnqueue& funding) {
-  // Kueue cannot add approvers to a Workload that exists, so a placeholder would be admitted without them.
-  const auto needs_approval = [](const Step& step) { return !step.pod->approvers.empty(); };
-  return funding.may_use_placeholder && ask.claim->policy.keep_place &&
-         std::ranges::none_of(steps_of(*ask.claim), needs_approval);
-}
-
 // In the order of their ranks, the units take the lowest numbers that their pod sets have free.
 std::map<const Pod*, int> number_in_pod_sets(const Pods& group, std::vector<Unit> units) {
   const auto pod_set = [](const Pod& pod) { return pod.in_pod_set_group ? std::string_view() : pod.role; };
@@ -36,7 +29,20 @@ std::map<const Pod*, int> number_in_pod_sets(const Pods& group, std::vector<Unit
   return numbers;
 }
 
-Decision enqueue(const View& view, const Ask& ask, const std::string& group, int count) {
+// Empty if no flavor is to be ruled out.
+std::string affinity_avoiding(const View& view, const Claim& claim, const Pod& pod,
+                              std::span<const std::string> flavors) {
+  const Queues& queues = view.snapshot.queues;
+  std::vector<std::pair<std::string, std::string>> labels;
+  for (const std::string& flavor : flavors) {
+    if (auto label = queues.own_node_label(*queues.behind(view.run.ref.ns, claim.policy.queue), flavor))
+      labels.push_back(std::move(*label));
+  }
+  return labels.empty() ? "" : node_affinity_without(pod.shape, labels);
+}
+
+Decision enqueue(const View& view, const Ask& ask, const ToEnqueue& funding, std::span<const std::string> avoid) {
+  const auto& [group, count] = funding;
   Decision decision;
   QueueEntry entry = queue_entry_for(ask.claim->policy);
   entry.group = group;
@@ -51,19 +57,9 @@ Decision enqueue(const View& view, const Ask& ask, const std::string& group, int
     entry.rank = ask.claim->policy.is_elastic() ? std::nullopt : unit.rank;
     entry.round = unit.round;
     if (!group.empty()) entry.index = numbers.at(unit.step.pod);
-    decision += action::Enqueue{target(*unit.step.pod), entry};
+    decision +=
+        action::Enqueue{target(*unit.step.pod), entry, affinity_avoiding(view, *ask.claim, *unit.step.pod, avoid)};
   }
-  return decision;
-}
-
-// The placeholder's name becomes that of the pod group. A gang notes that in the ledger, for members that join later.
-Decision enqueue_in_placeholder(const View& view, const Ask& ask, const ToEnqueue& funding,
-                                const std::string& placeholder) {
-  Decision decision = enqueue(view, ask, placeholder, static_cast<int>(ask.units.size()));
-  if (funding.group.empty()) return decision;
-  GangRecord record = view.run.ledger.record_of(ask.claim->id);
-  record.group = placeholder;
-  decision.ledger.gangs.emplace(ask.claim->id, std::move(record));
   return decision;
 }
 
@@ -75,10 +71,9 @@ Wait wait_for_quota(const View& view, const Ask& ask, const Workload* workload) 
 }
 
 Turn wait_for_turn(const View& view, const Ask& ask) {
-  if (view.snapshot.queues.with_line(view.run.ref.ns, ask.claim->policy.queue) == nullptr) return {};
   Wait wait = wait_for_quota(view, ask, nullptr);
   Turn turn = turn_of(view, wait, ask);
-  turn.decision += std::move(wait);
+  if (!turn.decision.in_line.empty() || !turn.may_enqueue) turn.decision += std::move(wait);
   return turn;
 }
 
@@ -127,9 +122,8 @@ Decision protect_admitted_steps(const View& view) {
 
 }  // namespace
 
-Funded fund_from_queues(const View& view, std::span<const Ask> asks, const Placeholders& placeholders) {
+Funded fund_from_queues(const View& view, std::span<const Ask> asks) {
   Funded funded{protect_admitted_steps(view)};
-  std::vector<std::string> unused = placeholders.unused;
   for (const Ask& ask : asks) {
     if (const auto* exemption = std::get_if<Exemption>(&ask.funding)) {
       funded.grants.push_back({&ask, {ask.units.size(), Grant::Source(*exemption)}});
@@ -143,15 +137,7 @@ Funded fund_from_queues(const View& view, std::span<const Ask> asks, const Place
     } else if (const auto* fresh = std::get_if<ToEnqueue>(&ask.funding)) {
       Turn turn = wait_for_turn(view, ask);
       funded.decision += std::move(turn.decision);
-      if (!turn.may_enqueue) continue;
-      const bool wants_one = wants_placeholder(ask, *fresh);
-      if (wants_one && placeholders.being_created) continue;
-      if (wants_one && !unused.empty()) {
-        funded.decision += enqueue_in_placeholder(view, ask, *fresh, unused.back());
-        unused.pop_back();
-      } else {
-        funded.decision += enqueue(view, ask, fresh->group, fresh->count);
-      }
+      if (turn.may_enqueue) funded.decision += enqueue(view, ask, *fresh, turn.avoid);
     }
   }
   return funded;

@@ -4,12 +4,11 @@
 #include <span>
 
 #include "core/planner/funding/grant.h"
-#include "core/planner/funding/placeholders.h"
 
 namespace gangway::planner {
 
 // Exempt asks are granted here too. Those for a reservation are left to fund_from_budgets.
-Funded fund_from_queues(const View& view, std::span<const Ask> asks, const Placeholders& placeholders);
+Funded fund_from_queues(const View& view, std::span<const Ask> asks);
 
 // For `on-eviction: protect`: an admitted Workload gets the highest priority.
 Decision protect(const Workload& workload);

@@ -11,6 +11,13 @@ bool is_stopped(const Wait& wait) {
          (cannot->fault.kind == QueueFault::Kind::kStopped || cannot->fault.kind == QueueFault::Kind::kInactive);
 }
 
+// Kueue may rename the resource, which only a first Workload can show.
+bool may_be_renamed(const Wait& wait, const InLine& asked) {
+  const auto* cannot = std::get_if<wait::QueueCannotAdmit>(&wait.why);
+  return cannot != nullptr && cannot->fault.kind == QueueFault::Kind::kNoQuota &&
+         (asked.workload == nullptr || (!asked.workload->charged && asked.workload->pending.empty()));
+}
+
 // Helpers, rejoining members and the like bypass the line, because running work waits for them or times them.
 bool is_outside_line(const View& view, const Ask& ask) {
   const Pod& first = *ask.units.front().step.pod;
@@ -20,6 +27,14 @@ bool is_outside_line(const View& view, const Ask& ask) {
   const bool awaits_selection = ask.claim->policy.is_elastic() && !is_in_core;
   return first.origin.helper || first.in_authors_group || !first.approvers.empty() || ask.running > 0 || joins_group ||
          awaits_selection;
+}
+
+// A step whose pod is made again has been ready since its first pod was.
+Time ready_since(const Run& run, const Pod& pod) {
+  const NodeId id = run.find(pod.origin.path);
+  if (id != kNoNode && run[id].wanted && run[id].instance == pod.origin.instance)
+    return std::min(*run[id].wanted, pod.created);
+  return run.status_offloaded && run.ledger.requeues_of(pod.origin.instance).all > 0 ? run.created : pod.created;
 }
 
 std::vector<PodSet> sets_of(const Pods& pods) {
@@ -35,14 +50,14 @@ std::vector<PodSet> sets_of(const Pods& pods) {
 
 Turn turn_of(const View& view, const Wait& wait, InLine asked) {
   const Queues& queues = view.snapshot.queues;
-  const ClusterQueue* queue = queues.with_line(view.run.ref.ns, wait.queue);
+  const ClusterQueue* queue = queues.behind(view.run.ref.ns, wait.queue);
   if (queue == nullptr || asked.sets.empty() || (asked.workload != nullptr && asked.workload->reserved)) return {};
   // Enqueued now, everything would have Kueue's order when the queue opens. A line whose ClusterQueue is stopped stands
   // still, so that all are in it by then.
   const bool is_shut = is_stopped(wait);
   if (is_shut && queues.find_local(view.run.ref.ns, wait.queue)->stopped) return {.may_enqueue = false};
   // For what is blocked, only Kueue can give the reason, or prove it wrong.
-  if (!is_shut && !std::holds_alternative<wait::ForQuota>(wait.why)) return {};
+  if (!is_shut && !std::holds_alternative<wait::ForQuota>(wait.why) && !may_be_renamed(wait, asked)) return {};
 
   for (PodSet& set : asked.sets)
     set.shape.requests = counted(std::move(set.shape.requests), view.snapshot.site.config.uncounted_resources);
@@ -50,13 +65,14 @@ Turn turn_of(const View& view, const Wait& wait, InLine asked) {
   if (asked.workload != nullptr) asked.priority = asked.workload->priority;
   const line::Turns& turns = view.snapshot.shared.turns;
   Turn turn{.may_enqueue = !is_shut && turns.go.contains(asked.id), .must_leave = turns.back.contains(asked.id)};
+  if (const auto avoid = turns.avoid.find(asked.id); avoid != turns.avoid.end()) turn.avoid = avoid->second;
   turn.decision.in_line.push_back(std::move(asked));
   return turn;
 }
 
 Turn turn_of(const View& view, const Wait& wait, const Ask& ask) {
   const Queues& queues = view.snapshot.queues;
-  if (queues.with_line(view.run.ref.ns, wait.queue) == nullptr || is_outside_line(view, ask)) return {};
+  if (is_outside_line(view, ask)) return {};
   const Pods pods = ask.pods();
   const Pod& first = *pods.front();
   const Claim& claim = *ask.claim;
@@ -65,19 +81,24 @@ Turn turn_of(const View& view, const Wait& wait, const Ask& ask) {
                        std::get<Members>(claim.demand).gang != Gang::kNone &&
                        !(queued != nullptr ? first.group : std::get<ToEnqueue>(ask.funding).group).empty();
 
-  // The ask was ready once its last pod was made and its slot was admitted.
-  Time since = std::ranges::max(pods, {}, &Pod::created)->created;
+  // The ask was ready once its last step was, and its slot was admitted.
+  Time since;
+  bool is_requeued = false;
+  for (const Pod* pod : pods) {
+    since = std::max(since, ready_since(view.run, *pod));
+    is_requeued |= view.run.ledger.requeues_of(pod->origin.instance).all > 0;
+  }
   if (const Workload* slot = claim.after ? view.workload(*claim.after) : nullptr)
     since = std::max(since, slot->admitted_at.value_or(since));
-  if (claim.policy.keep_place && !is_gang) since = view.run.created;
   return turn_of(
       view, wait,
-      {.id = is_gang ? claim.id : first.uid,
+      {.id = is_gang ? claim.id : first.origin.instance,
        .claim = &claim,
        .sets = sets_of(pods),
        .priority =
            queues.priority_of(claim.policy.priority_class, first.priority_class_name).value_or(Priority()).value,
        .since = since,
+       .is_requeued = is_requeued,
        .wide = is_gang,
        .enqueued = queued != nullptr,
        .workload = queued != nullptr ? queued->workload : nullptr});

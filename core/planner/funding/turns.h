@@ -1,4 +1,4 @@
-// Where a ClusterQueue has a line, nothing is enqueued before its turn. core/coordinator/line/advance.h gives the
+// The loop enqueues nothing before its turn in its ClusterQueue's line. core/coordinator/line/advance.h gives the
 // turns.
 #pragma once
 
@@ -13,13 +13,15 @@ struct Turn {
   Decision decision;
   bool may_enqueue = true;
   bool must_leave = false;
+  // As line::Sent::avoid.
+  std::vector<std::string> avoid;
 };
 
 // `wait` is what wait_for_kueue says of it.
 Turn turn_of(const View& view, const Wait& wait, InLine asked);
 Turn turn_of(const View& view, const Wait& wait, const Ask& ask);
 
-// Whether the run has been told to wait for a starved gang in that queue.
+// Whether the run has been told to wait for a starved ticket in that queue.
 bool is_held_back(const View& view, const std::string& local_queue);
 
 }  // namespace gangway::planner

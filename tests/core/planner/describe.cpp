@@ -39,6 +39,11 @@ Lines describe_ledger(const Ledger& before, const Ledger& after) {
         record.stopping.empty() ? "" : fmt::format("; stop {}: {}", record.stopping, stored_message(record.stop)),
         record.not_before ? fmt::format("; false start {}", record.false_starts) : ""));
   }
+  if (after.right_of_way != before.right_of_way)
+    lines.push_back(after.right_of_way ? "right of way for " + *after.right_of_way->paths.begin()
+                                       : "end the right of way");
+  if (after.keys.superseded != before.keys.superseded) lines.emplace_back("note that a newer run has had the key");
+  if (after.keys.cancelled && !before.keys.cancelled) lines.push_back("cancelled by " + after.keys.cancelled->by);
   if (after.clocks != before.clocks) lines.push_back(after.clocks.empty() ? "stop the clocks" : "start a clock");
   for (const auto& count : after.requeues) {
     if (std::ranges::count(before.requeues, count) == 0) lines.push_back(fmt::format("count requeue {}", count.second));
@@ -56,7 +61,7 @@ struct Describer {
   Lines operator()(const action::WriteRun& write) const {
     Lines lines = write.ledger ? describe_ledger(before, *write.ledger) : Lines();
     if (write.held) lines.emplace_back(*write.held ? "hold the run" : "end the hold");
-    if (write.stop) lines.emplace_back("end the run");
+    if (write.stop) lines.emplace_back(write.stop == ExitHandlers::kRun ? "end the run" : "end the run at once");
     return lines;
   }
   Lines operator()(const action::RecordEvent& event) const {
@@ -87,7 +92,6 @@ struct Describer {
                                                     {StatusChange::kReturn, "return "}};
     return {verbs.at(change.change) + change.workload.name};
   }
-  Lines operator()(const action::Activate& activate) const { return {"activate " + activate.workload.name}; }
   Lines operator()(const action::SetPriority& set) const {
     return {set.priority == INT32_MAX ? "protect " + set.workload.name
                                       : fmt::format("put {} back at priority {}", set.workload.name, set.priority)};

@@ -117,12 +117,6 @@ TEST_CASE("half-made gangs in a ResourceQuota") {
         "pods \"work-2\" is forbidden: exceeded quota: cap, requested: pods=1, used: pods=4, limited: pods=" +
         std::to_string(limit);
   };
-  const auto rival = [](Scenario& s, int limit, Duration age) {
-    s.other_shares = {{.lock = "team ResourceQuota cap, with a limit of " + std::to_string(limit) + " pods,",
-                       .since = Scenario::kCreated - age,
-                       .permits = 2 * kOne,
-                       .pods = 2}};
-  };
   const auto waits = [](int limit) {
     return std::vector<std::string>{"step work (0 gated): its pod cannot be created: ResourceQuota cap allows " +
                                         std::to_string(limit) + " pods, and gated pods count too",
@@ -134,125 +128,28 @@ TEST_CASE("half-made gangs in a ResourceQuota") {
     for (const auto& line : waits(limit)) lines.push_back(line);
     return lines;
   };
-  const auto youngest = [&](int limit) {
-    return fails(limit, "half-made gangs fill ResourceQuota cap, with a limit of " + std::to_string(limit) +
-                            " pods, between them, and gang work is the youngest; raise the limit, or move it to the "
-                            "template around the gangs");
-  };
-  const auto beside_others = [&](int workflow_pods, Duration later) {
-    return [=](Scenario& s) {
-      two_of_three(s, 6);
-      rival(s, 6, 1s);
-      s.pods_in_namespace = workflow_pods;
-      s.now += later;
-    };
-  };
   check_cases({
       {"one that fits alone waits, and the quota is named", gang, [&](Scenario& s) { two_of_three(s, 4); }, waits(4)},
       {"one that is too wide fails", gang, [&](Scenario& s) { two_of_three(s, 2); },
        fails(2,
              "gang work is wider than ResourceQuota cap, with a limit of 2 pods, allows; raise the limit or set "
              "gangway.dev/gang-min")},
-      {"the older of two that fill it waits", gang,
-       [&](Scenario& s) {
-         two_of_three(s, 4);
-         rival(s, 4, -1s);
-       },
-       waits(4)},
-      {"the younger fails", gang,
-       [&](Scenario& s) {
-         two_of_three(s, 4);
-         rival(s, 4, 1s);
-       },
-       youngest(4)},
-      {"it waits for other steps to end", gang, beside_others(6, 1h), waits(6)},
-      {"it waits a while for pods that are no steps", gang, beside_others(4, 1min), waits(6)},
-      {"but not for ever", gang, beside_others(4, 5min), youngest(6)},
   });
-}
 
-TEST_CASE("a standoff with the engine's locks") {
-  const RunSpec reserved{.run = {{Key::kAdmit, "reserve"}}, .loops = 2};
-  const RunSpec slotted{.run = {{Key::kSlots, "{door: 1}"}}, .loops = 2};
-  const std::string waits = "step work (0 gated): waits for its engine's lock m";
-  const std::string held = waits + ", which step b of run b holds while it waits to be admitted";
-  const auto awaits = [](Scenario& s) {
-    s.node(0, 1).progress = Progress::kPending;
-    s.node(0, 1).awaited_lock = Lock{"m"};
+  Scenario s(gang);
+  two_of_three(s, 6);
+  s.pods_in_namespace = 4;
+  const auto limits_awaited = [&] {
+    std::vector<Amount> limits;
+    for (const circles::Awaited& each : plan(s.snapshot(), s.now).report.stall.awaited) {
+      if (const auto* permits = std::get_if<circles::Permits>(&each.what)) limits.push_back(permits->limit);
+    }
+    return limits;
   };
-  const auto standoff = [&](Scenario& s, const Resources& slots, Duration age = 10s) {
-    awaits(s);
-    s.other_shares = {{.kind = LockShare::Kind::kQueuedHolder,
-                       .lock = "m",
-                       .since = s.now - age,
-                       .who = "step b of run b",
-                       .slots = slots,
-                       .quota = "all"}};
-  };
-  const auto door = [](Scenario& s) { s.slot().admitted()->sets[0].set.shape.requests = {{"door", kOne}}; };
-  check_cases({
-      {"a lock is named", {.loops = 2}, awaits, {waits}},
-      {"a reservation gives way",
-       reserved,
-       [&](Scenario& s) {
-         s.reservation(2).admitted();
-         standoff(s, {});
-       },
-       {"event GaveWay", "delete <reservation>", held}},
-      {"but not to a pod that has only just been made",
-       reserved,
-       [&](Scenario& s) {
-         s.reservation(2).admitted();
-         standoff(s, {}, 1s);
-       },
-       {waits}},
-      {"nor to one that waits in another queue",
-       reserved,
-       [&](Scenario& s) {
-         s.reservation(2).admitted();
-         standoff(s, {});
-         s.other_shares[0].quota = "other";
-       },
-       {held}},
-      {"nor while another holder of the semaphore runs",
-       reserved,
-       [&](Scenario& s) {
-         s.reservation(2).admitted();
-         standoff(s, {});
-         s.node(0, 1).awaited_lock = Lock{"m", 2};
-       },
-       {waits}},
-      {"nor while a step runs",
-       reserved,
-       [&](Scenario& s) {
-         s.pod().paid_by(*s.reservation(2).admitted());
-         standoff(s, {});
-       },
-       {held}},
-      {"a slot gives way before its first step",
-       slotted,
-       [&](Scenario& s) {
-         door(s);
-         standoff(s, {{"door", kOne}});
-       },
-       {"event GaveWay", "delete <slot>", held}},
-      {"but not to a holder that waits for something else",
-       slotted,
-       [&](Scenario& s) {
-         door(s);
-         standoff(s, {{"window", kOne}});
-       },
-       {held}},
-      {"and after that it names both sides",
-       slotted,
-       [&](Scenario& s) {
-         door(s);
-         s.node(0, 0).progress = Progress::kSucceeded;
-         standoff(s, {{"door", kOne}});
-       },
-       {waits + ", which step b of run b holds while it waits for what this run holds in its slot for the run; stop "
-                "one of the two runs"}},
-  });
+  CHECK(limits_awaited() == std::vector<Amount>{6 * kOne});
+  // Pods that are no steps hold the rest. After a while, it also waits for any step in the namespace to end.
+  s.now += 5min;
+  CHECK(limits_awaited() == std::vector<Amount>{6 * kOne, 4});
 }
 
 }  // namespace

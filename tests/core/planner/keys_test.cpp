@@ -74,7 +74,15 @@ TEST_CASE("a run is ended only if it still says so itself") {
       {"replace",
        {.run = {{Key::kConcurrencyKey, "main"}, {Key::kOnConflict, "replace"}}},
        loses,
-       {"end the run", "event Replaced", waits}},
+       {"note that a newer run has had the key", "cancelled by other", "end the run at once", "event Replaced", waits}},
+      {"with its exit handlers, if a step of it has run",
+       {.run = {{Key::kConcurrencyKey, "main"}, {Key::kOnConflict, "replace"}}, .loops = 2},
+       [](Scenario& s) {
+         s.node().progress = Progress::kSucceeded;
+         s.run.hold = Hold::kOurs;
+         s.keys[kOfRun] = {.loss = keys::Loss{keys::Loss::Kind::kReplaced, "other"}};
+       },
+       {"note that a newer run has had the key", "cancelled by other", "end the run", "event Replaced", waits}},
       {"queue", {.run = kKeyed}, loses, {waits}},
   });
 }
@@ -107,6 +115,95 @@ TEST_CASE("a key is kept until its holder has ended and its pods have stopped") 
     CHECK(std::ranges::any_of(plan(s.snapshot(), s.now).report.keys.contenders, &keys::Contender::keeps_key) ==
           each.keeps);
   }
+}
+
+TEST_CASE("a run that could be retried remembers that a newer one has had its key") {
+  const RunSpec spec{.run = {{Key::kConcurrencyKey, "main"}, {Key::kOnConflict, "cancel"}}};
+  check_cases({
+      {"it notes that",
+       spec,
+       [](Scenario& s) {
+         s.run.ended = s.run.can_be_retried = true;
+         s.keys[kOfRun] = {.loss = keys::Loss{keys::Loss::Kind::kSuperseded, "other"}};
+       },
+       {"note that a newer run has had the key"}},
+      {"and is ended when it is retried, with no Lease left",
+       spec,
+       [](Scenario& s) {
+         s.run.hold = Hold::kOurs;
+         s.run.ledger.keys.superseded[kOfRun.key] = "other";
+       },
+       {"cancelled by other", "end the run at once", "event Superseded",
+        R"(the run (0 gated): waits for the concurrency key "main")"}},
+  });
+}
+
+TEST_CASE("under skip, only a run that has never had the key is skipped") {
+  Scenario s({.work = {{Key::kConcurrencyKey, "main"}, {Key::kOnConflict, "skip"}}});
+  s.pod();
+  const auto on_conflict = [&] { return plan(s.snapshot(), s.now).report.keys.contenders.at(0).terms.on_conflict; };
+  CHECK(on_conflict() == OnConflict::kSkip);
+  s.run.ledger.keys.held = {kOfStep.key};
+  CHECK(on_conflict() == OnConflict::kQueue);
+}
+
+TEST_CASE("a family holds a key together") {
+  const bool of_run = GENERATE(true, false);
+  Scenario s(of_run ? RunSpec{.run = kKeyed} : RunSpec{.work = kKeyed});
+  s.keys[of_run ? kOfRun : kOfStep] = kHolding;
+  s.pod().ended(Progress::kSucceeded);
+  s.family.children = {{.run = "team/child", .step = kOfStep.path, .is_under_way = true}};
+  const auto keeps = [&] {
+    return std::ranges::any_of(plan(s.snapshot(), s.now).report.keys.contenders, &keys::Contender::keeps_key);
+  };
+  SECTION("after the run has ended") {
+    s.run.ended = true;
+    CHECK(keeps());
+    s.family.children.front().is_under_way = false;
+    CHECK(!keeps());
+  }
+  SECTION("and under a pause only while the child's pods run") {
+    s.run.ledger.pause = Pause{"by hand"};
+    CHECK(!keeps());
+    s.family.children.front().is_at_work = true;
+    CHECK(keeps());
+  }
+}
+
+TEST_CASE("a child and a job follow the run that has started them") {
+  check_cases({
+      {"a child is cancelled with it",
+       {},
+       [](Scenario& s) {
+         Run maker;
+         maker.ledger.keys.cancelled = {"other"};
+         s.family.add_maker(maker, {});
+         s.node().progress = Progress::kSucceeded;
+       },
+       {"cancelled by other", "end the run", "event Cancelled"}},
+      {"but not an exit handler's",
+       {},
+       [](Scenario& s) {
+         Run maker;
+         maker.ledger.keys.cancelled = {"other"};
+         s.family.add_maker(maker, {.exit = true});
+       },
+       {}},
+      {"a child waits until its maker has the key back",
+       {},
+       [](Scenario& s) {
+         s.pod(), s.makers_key = {kOfRun.key, {"main"}, kSecond};
+       },
+       {"step work (1 gated): " + kBehind}},
+      {"a job is stopped",
+       {},
+       [](Scenario& s) {
+         s.job().admitted();
+         s.run.stopping = true;
+         s.run.ledger.keys.cancelled = {"other", s.now};
+       },
+       {"pause job-train"}},
+  });
 }
 
 TEST_CASE("a run keeps its place while its engine takes it up, but not while that makes it wait") {

@@ -233,18 +233,29 @@ Snapshot Scenario::snapshot() {
   for (const Pod& each : pods_) made.pods.push_back(&each);
   for (const Workload& each : workloads_) (each.job ? made.jobs : made.workloads).push_back(&each);
   made.family = family;
-  made.shared.shares = other_shares;
-  made.shared.turns = turns;
-  made.shared.keys = keys;
+  made.shared = {findings, turns.value_or(line::Turns()), keys, makers_key};
   made.pods_in_namespace = pods_in_namespace;
+  if (turns) return made;
+  for (const auto& [queue, standing] : plan(made, now).report.line.standings) {
+    for (const line::Batch& batch : standing.batches) {
+      for (const line::Ticket& ticket : batch.held) made.shared.turns.go.insert(ticket.id);
+    }
+  }
   return made;
 }
 
 std::vector<std::string> Scenario::lines() {
   const Plan made = plan(snapshot(), now);
   auto all = describe_actions(made.actions, run.ledger);
-  for (const Wait& wait : made.waits)
-    all.push_back(fmt::format("{} ({} gated): {}", wait.subject, wait.pods, describe(wait)));
+  const auto is_in_kueue = [](const Pod& pod) { return pod.waiting() && pod.enqueued; };
+  const auto enqueues = [](const Action& each) { return std::holds_alternative<action::Enqueue>(each); };
+  // Whatever is enqueued now goes on waiting for quota, which only the cases about turns spell out.
+  const bool hides_quota =
+      !turns && std::ranges::any_of(made.actions, enqueues) && std::ranges::none_of(pods_, is_in_kueue);
+  for (const Wait& wait : made.waits) {
+    if (!hides_quota || wait.pods == 0 || !std::holds_alternative<wait::ForQuota>(wait.why))
+      all.push_back(fmt::format("{} ({} gated): {}", wait.subject, wait.pods, describe(wait)));
+  }
   std::map<std::string, std::string> names{{gang(), "<gang>"},
                                            {name_for("slots in default "), "<slot>"},
                                            {name_for("slots in other "), "<other slot>"},

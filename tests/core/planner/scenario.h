@@ -81,10 +81,12 @@ class Scenario {
   bool run_is_gone = false;
   std::set<std::string> awaiting_victims;
   Family family;
-  std::vector<LockShare> other_shares;
+  circles::Findings findings;
   int pods_in_namespace = 0;
-  line::Turns turns;
+  // With none, whatever asks has its turn at once.
+  std::optional<line::Turns> turns;
   keys::KeyStatuses keys;
+  std::optional<keys::MissingKey> makers_key;
 
   // A new gated pod, "work-<index>", that its engine has recorded.
   PodBuilder pod(int index = 0, int loop = 0);

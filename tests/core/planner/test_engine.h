@@ -22,7 +22,9 @@ class TestEngine final : public Engine {
   [[nodiscard]] std::vector<Mention> mentions(JsonView /*object*/) const override { return {}; }
   [[nodiscard]] bool has_variables(std::string_view /*text*/) const override { return false; }
   [[nodiscard]] nlohmann::json hold_patch(std::string_view /*kind*/, bool /*held*/) const override { return {}; }
-  [[nodiscard]] nlohmann::json stop_patch(std::string_view /*kind*/) const override { return {}; }
+  [[nodiscard]] nlohmann::json stop_patch(std::string_view /*kind*/, ExitHandlers /*handlers*/) const override {
+    return {};
+  }
   [[nodiscard]] nlohmann::json failed_status(JsonView /*stored*/, JsonView /*written*/, const Stop& /*stop*/,
                                              Time /*now*/) const override {
     return {};

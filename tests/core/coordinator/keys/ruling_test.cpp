@@ -21,7 +21,7 @@ struct Rival {
   int limit = 1;
   Contender::State state = kReady;
   std::string path;
-  std::vector<RunKey> makers;
+  std::vector<Lender> makers;
 };
 
 Submission submission_of(const std::string& name) { return {Time(Duration(name[0])), "ns/" + name, name}; }
@@ -69,7 +69,7 @@ TEST_CASE("turns go in the order of submission") {
 
 TEST_CASE("a run shares the key of the run that started it, and does not count as newer for that") {
   const std::vector<Rival> rivals{
-      {"a", kCancel, true}, {"b", kQueue}, {.name = "c", .on_conflict = kCancel, .makers = {"ns/a"}}};
+      {"a", kCancel, true}, {"b", kQueue}, {.name = "c", .on_conflict = kCancel, .makers = {{"ns/a"}}}};
   CHECK(outcome(rivals) == "holds, 1 behind a, holds");
   CHECK(rule_on(rivals).record.newest == submission_of("a"));
 }

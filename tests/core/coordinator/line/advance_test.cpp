@@ -57,6 +57,69 @@ TEST_CASE("whose step goes next") {
   });
 }
 
+TEST_CASE("fair shares between namespaces, then submitters, then runs") {
+  const auto run = [](const char* name, const char* ns, const char* submitter, int holds) {
+    TestRun made{.name = name, .waits = {{.count = 3}}, .ns = ns, .submitter = submitter};
+    if (holds > 0) made.holds = {{.count = holds}};
+    return made;
+  };
+  const TestRun busy{.name = "busy", .holds = {{.count = 7}}, .ns = "other"};
+  const Terms fair{Order::kFair};
+  check_turns({
+      {"a namespace gains nothing by many runs",
+       fair,
+       {run("a", "red", "", 3), run("b", "red", "", 0), run("c", "red", "", 3), run("d", "blue", "", 1)},
+       "start d1, stand by d2"},
+      {"nor does a submitter",
+       fair,
+       {run("a", "red", "x", 3), run("b", "red", "x", 0), run("c", "red", "x", 3), run("d", "red", "y", 1)},
+       "start d1, stand by d2"},
+      {"a tie goes to whoever was served longest ago",
+       fair,
+       {busy,
+        {.name = "old", .age = 9s, .waits = {{}}, .served = 1s},
+        {.name = "mid", .age = 8s, .waits = {{}}, .served = 5s},
+        {.name = "new", .waits = {{}}}},
+       "start new1, stand by mid1"},
+  });
+}
+
+TEST_CASE("an urgent run takes its own namespace's turns, and no others") {
+  const std::vector<TestRun> runs{
+      {.name = "busy", .holds = {{.count = 5}}, .ns = "other"},
+      {.name = "low", .age = 9s, .waits = {{.age = 9s}}, .ns = "red"},
+      {.name = "blue", .age = 5s, .waits = {{.age = 5s}}, .ns = "blue"},
+      {.name = "high", .age = 1s, .waits = {{.count = 2, .age = 1s}}, .ns = "red", .urgency = 1},
+  };
+  const std::string expected = "start high1, start blue1, start high2, stand by low1";
+  check_turns({
+      {"step", {Order::kStep}, runs, expected},
+      {"oldest", {Order::kOldest}, runs, expected},
+      {"fair", {Order::kFair}, runs, expected},
+  });
+}
+
+TEST_CASE("what stands by is taken back only for a ticket that has a right to its place") {
+  const TestRun full{.name = "full", .holds = {{.count = 8}}};
+  const TestRun sent{.name = "sent", .enqueued = {{.age = 5s}}};
+  const auto other = [](const Steps& steps, int urgency = 0) {
+    return TestRun{.name = "other", .waits = {steps}, .urgency = urgency};
+  };
+  const std::string swapped = "recall sent1, stand by other1";
+  check_turns({
+      {"one that was requeued", {}, {full, sent, other({.age = 9s, .is_requeued = true})}, swapped},
+      {"also under fair", {Order::kFair}, {full, sent, other({.age = 9s, .is_requeued = true})}, swapped},
+      {"unless it is younger", {}, {full, sent, other({.age = 1s, .is_requeued = true})}, "stand by sent1"},
+      {"not one that was only taken back itself", {}, {full, sent, other({.age = 9s})}, "stand by sent1"},
+      {"a more urgent one", {Order::kFair}, {full, sent, other({}, 1)}, swapped},
+      {"one for which a circle was broken",
+       {},
+       {full, sent, other({})},
+       swapped,
+       [](Room& room) { room.standstill.rescued = {"team/other"}; }},
+  });
+}
+
 TEST_CASE("what the order leaves alone") {
   const TestRun busy{.name = "busy", .holds = {{.count = 6}}};
   const TestRun full{.name = "full", .holds = {{.count = 8}}};
@@ -100,11 +163,27 @@ TEST_CASE("what the order leaves alone") {
        "stand by a1, stand by a2",
        [](Room& room) {
          room.foreign = cpus(1);
-         room.pending = 200;
+         room.pending = 1;
        }},
+      {"and then one for each of those",
+       oldest,
+       {full, {.name = "a", .waits = {{.cpu = 4, .count = 5}}}},
+       "stand by a1, stand by a2, stand by a3",
+       [](Room& room) {
+         room.foreign = cpus(1);
+         room.pending = 3;
+       }},
+      {"what lacks another resource stands by too",
+       oldest,
+       {full, wide, {.name = "gpu", .waits = {{.need = Need{{{{{"f/gpu", kOne}}}}}}}}},
+       "stand by wide1, stand by gpu1"},
+      {"where Kueue shares between LocalQueues, none waits for the priority of another",
+       {.order = Order::kOldest, .shares_by_local_queue = true},
+       {full, urgent, {.name = "other", .waits = {{.local_queue = "other"}}}},
+       "stand by urgent1, stand by other1"},
       {"each LocalQueue stands by where Kueue shares between them",
        {.order = Order::kOldest, .shares_by_local_queue = true},
-       {full, small, {.name = "other", .waits = {{.local_queue = "other/main"}}}},
+       {full, small, {.name = "other", .waits = {{.local_queue = "other"}}}},
        "stand by small1, stand by other1"},
   });
 }
@@ -141,6 +220,27 @@ TEST_CASE("a starved gang") {
        {busy, gang(8, 10s), step({})},
        "start step1, stand by gang1",
        [](Room& room) { room.foreign = cpus(1); }},
+      {"or what will not end by itself",
+       limit,
+       {busy, gang(8, 10s), step({})},
+       "start step1, stand by gang1",
+       [](Room& room) { room.standstill.lasting = {"busy1"}; }},
+      {"lets in what a stalled holder waits for",
+       limit,
+       {busy, gang(8, 10s), step({})},
+       "start step1, stand by gang1",
+       [](Room& room) { room.standstill.awaited["team/step"] = cpus(1); }},
+      {"unless that holds something else",
+       limit,
+       {busy, gang(8, 10s), step({})},
+       "stand by gang1",
+       [](Room& room) {
+         room.standstill.awaited["team/step"] = {{"f/slot", 1}};
+       }},
+      {"may be a single step",
+       limit,
+       {busy, {.name = "wide", .enqueued = {{.cpu = 8, .age = 10s}}}, step({})},
+       "stand by wide1"},
       {"has an enqueued step taken back",
        limit,
        {{.name = "full", .holds = {{.count = 8}}}, gang(8, 10s), {.name = "sent", .enqueued = {{}}}},
@@ -154,6 +254,49 @@ TEST_CASE("a starved gang") {
        {busy, {.name = "later", .waits = {{.cpu = 2, .wide = true, .age = 11s}}}, gang(8, 12s)},
        "stand by gang1"},
   });
+}
+
+TEST_CASE("room is kept only in the resources and the flavor that a starved gang lacks") {
+  TestQueue queue({Order::kStep, 10s});
+  const Resources spot{{"spot/cpu", kOne}};
+  queue.room.free = {{"f/cpu", 8 * kOne}, {"f/gpu", 0}, {"spot/cpu", 4 * kOne}};
+  queue.room.used = {{"f/gpu", 2 * kOne}};
+  const auto starve = [&](int cpu) {
+    const Need need{{{{{"f/cpu", cpu * kOne}, {"f/gpu", 2 * kOne}}}}};
+    queue.add_run({.name = "gang", .waits = {{.wide = true, .age = 10s, .need = need}}});
+  };
+  SECTION("steps start beside a backlog for another resource") {
+    starve(6);
+    queue.add_run({.name = "step", .waits = {{.count = 3}}});
+    CHECK(queue.advance_at(kNow) == "start step1, start step2, stand by gang1");
+  }
+  SECTION("a step is steered to another flavor, if it can be") {
+    starve(8);
+    queue.add_run({.name = "step", .waits = {{.need = Need{{{cpus(1), spot}}}}}});
+    CHECK(queue.advance_at(kNow, false) == "stand by gang1");
+    queue.room.avoidable = {"f"};
+    CHECK(queue.advance_at(kNow, false) == "start step1, stand by gang1");
+    CHECK(queue.line.find("team/step")->sent.at(0).avoid == std::vector<std::string>{"f"});
+  }
+}
+
+TEST_CASE("the queue is drained only once for a gang that Kueue refuses though it seems to fit") {
+  TestQueue queue({Order::kStep, 10s});
+  queue.add_run({.name = "gang", .enqueued = {{.cpu = 3, .wide = true, .age = 10s}}});
+  queue.advance_at(kNow, false);
+  queue.advance_at(kNow + 3s, false);
+  queue.add_run({.name = "busy", .holds = {{}}});
+  queue.add_run({.name = "step", .waits = {{}}});
+  CHECK(queue.advance_at(kNow + 4s) == "start step1, stand by gang1");
+}
+
+TEST_CASE("a ticket that may start is found behind any number that may not") {
+  TestQueue queue({Order::kStep, 10s});
+  queue.add_run({.name = "busy", .holds = {{.cpu = 6}}});
+  queue.add_run({.name = "gang", .waits = {{.cpu = 8, .wide = true, .age = 10s}}});
+  for (int index = 0; index < 500; ++index) queue.add_run({.name = std::to_string(index), .waits = {{.age = 5s}}});
+  queue.add_run({.name = "awaited", .waits = {{.frees_quota = true}}});
+  CHECK(queue.advance_at(kNow) == "start awaited1, stand by gang1");
 }
 
 TEST_CASE("nothing stands by that could take the room of what is about to start") {

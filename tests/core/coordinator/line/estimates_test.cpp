@@ -10,13 +10,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TEST_CASE("an estimate comes from what is declared, then from history, and never passes the limit") {
+TEST_CASE("an estimate comes from history, then from what is declared, and never passes the limit") {
   History history;
   history.learn("seen", 10s);
   history.learn("seen", 30s);
   CHECK(history.estimate({"new"}) == std::nullopt);
   CHECK(history.estimate({"seen"}) == Estimate{20s, 30s});
-  CHECK(history.estimate({"seen", 5s}) == Estimate{5s, 5s});
+  CHECK(history.estimate({"seen", 5s}) == Estimate{20s, 30s});
+  CHECK(history.estimate({"new", 5s}) == Estimate{5s, 5s});
   CHECK(history.estimate({"seen", std::nullopt, 25s}) == Estimate{20s, 25s});
   CHECK(history.estimate({"new", std::nullopt, 25s}) == Estimate{25s, 25s});
 }
@@ -51,8 +52,8 @@ TEST_CASE("a forecast plays the line forward") {
     return all;
   };
   using Waits = decltype(waits({}));
-  CHECK(waits(1min) == Waits{{"first", 40s}, {"second", 160s}});
-  CHECK(waits(std::nullopt) == Waits{{"first", std::nullopt}, {"second", std::nullopt}});
+  CHECK(waits(1min) == Waits{{"team/first", 40s}, {"team/second", 160s}});
+  CHECK(waits(std::nullopt) == Waits{{"team/first", std::nullopt}, {"team/second", std::nullopt}});
 }
 
 TEST_CASE("ranges follow how wrong the last forecasts were") {
@@ -74,7 +75,7 @@ TEST_CASE("writes keep to one rate however long the line is, and reach every run
   std::vector<Prospect> prospects;
   for (std::size_t run = 0; run < length; ++run) {
     queue.add_run({.name = std::to_string(run), .waits = {{.age = 1min}}});
-    prospects.push_back({std::to_string(run)});
+    prospects.push_back({"team/" + std::to_string(run)});
   }
   NoticePublisher publisher;
   WriteAllowance allowance;

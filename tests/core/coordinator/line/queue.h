@@ -23,7 +23,10 @@ struct Steps {
   Duration age{};
   std::optional<Duration> takes;
   bool frees_quota = false;
-  std::string local_queue = "team/main";
+  std::string local_queue = "main";
+  bool is_requeued = false;
+  // In place of `cpu`.
+  std::optional<Need> need;
 
   [[nodiscard]] Timing timing() const {
     return {.estimate = takes ? std::optional(Estimate{*takes, *takes}) : std::nullopt};
@@ -38,6 +41,11 @@ struct TestRun {
   // In Kueue's queue, which has refused them.
   std::vector<Steps> enqueued;
   std::vector<Steps> waits;
+  std::string ns = "team";
+  std::string submitter;
+  int urgency = 0;
+  // How long ago something of it was admitted.
+  std::optional<Duration> served;
 };
 
 struct TestQueue {
@@ -51,11 +59,16 @@ struct TestQueue {
 
   // A ticket is named after its run, and numbered.
   void add_run(const TestRun& run) {
-    Standing standing{.submitted = kNow - run.age, .work_left = run.work_left};
+    Standing standing{.submitted = kNow - run.age,
+                      .submitter = run.submitter,
+                      .urgency = run.urgency,
+                      .served = run.served ? kNow - *run.served : Time(),
+                      .work_left = run.work_left};
     int number = 0;
     const auto next_id = [&] { return run.name + std::to_string(++number); };
     const auto add_batch = [&](const Steps& steps) -> Batch& {
-      const Kind kind{steps.priority, steps.local_queue, steps.wide, {{{cpus(steps.cpu)}}}};
+      const Kind kind{steps.priority, run.ns + "/" + steps.local_queue, steps.wide,
+                      steps.need.value_or(Need{{{cpus(steps.cpu)}}})};
       return standing.batches.emplace_back(Batch{kind, steps.timing(), steps.frees_quota});
     };
     for (const Steps& steps : run.enqueued) {
@@ -64,7 +77,8 @@ struct TestQueue {
     }
     for (const Steps& steps : run.waits) {
       auto& held = add_batch(steps).held;
-      for (int each = 0; each < steps.count; ++each) held.insert(held.begin(), {next_id(), kNow - steps.age});
+      for (int each = 0; each < steps.count; ++each)
+        held.insert(held.begin(), {next_id(), kNow - steps.age, {}, steps.is_requeued});
     }
     for (const Steps& steps : run.holds) {
       for (int each = 0; each < steps.count; ++each)
@@ -72,7 +86,7 @@ struct TestQueue {
       take(room.free, cpus(steps.cpu * steps.count));
       add(room.used, cpus(steps.cpu * steps.count));
     }
-    line.put(run.name, std::move(standing));
+    line.put(run.ns + "/" + run.name, std::move(standing));
   }
 
   void admit(const Advance::Start& start) {

@@ -196,56 +196,14 @@ TEST_CASE("a reservation") {
   });
 }
 
-TEST_CASE("a kept place") {
-  const SettingList keep{{Key::kKeepPlace, "true"}};
-  const auto make_all = [](Scenario& s) {
-    for (int index = 0; index < 3; ++index) s.placeholder(index);
-  };
+TEST_CASE("a placeholder that a release has left is deleted") {
+  const RunSpec keep{.run = {{Key::kKeepPlace, "true"}}};
   check_cases({
-      {"is made for each step, with two to spare, before any step queues",
-       {.run = keep},
-       [](Scenario& s) { s.pod(); },
-       {"create <placeholder 0>", "create <placeholder 1>", "create <placeholder 2>"}},
-      {"is taken by a step",
-       {.run = keep},
-       [&](Scenario& s) {
-         make_all(s);
-         s.pod();
-       },
-       {"enqueue work-0 in <placeholder 2> of 1"}},
-      {"is taken by a gang, which notes the name",
-       {.run = keep, .work = {{Key::kGang, "true"}}, .width = 1},
-       [&](Scenario& s) {
-         make_all(s);
-         s.pod();
-       },
-       {"note that <gang> is <placeholder 2>", "enqueue work-0 in <placeholder 2> of 1, rank 0 of 1"}},
-      {"is not taken by a step that has approvers",
-       {.run = keep},
-       [&](Scenario& s) {
-         make_all(s);
-         s.pod()->approvers = "a/b";
-       },
-       {"enqueue work-0"}},
-      {"stays inactive until Kueue has refitted it",
-       {.run = keep},
+      {"unused", keep, [](Scenario& s) { s.placeholder(0); }, {"delete <placeholder 0>"}},
+      {"or joined, since Kueue then makes the group's Workload",
+       keep,
        [](Scenario& s) { s.pod().enqueued(s.placeholder(0)->name, 1); },
-       {"step work (1 gated): waiting for 1 cpu in queue default"}},
-      {"is activated then",
-       {.run = keep},
-       [](Scenario& s) {
-         auto placeholder = s.placeholder(0);
-         placeholder->owner_uids.push_back(s.pod().enqueued(placeholder->name, 1)->uid);
-         placeholder->sets[0].name = "main";
-       },
-       {"activate <placeholder 0>", "step work (1 gated): waiting for 1 cpu in queue default"}},
-      {"is deleted if its run ends without it",
-       {.run = keep},
-       [](Scenario& s) {
-         s.placeholder(0);
-         s.run.ended = true;
-       },
-       {"delete <placeholder 0>"}},
+       {"delete <placeholder 0>", "step work (1 gated): waiting for 1 cpu in queue default"}},
   });
 }
 

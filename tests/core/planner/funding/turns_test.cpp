@@ -1,4 +1,4 @@
-// Where the ClusterQueue has a line: what a plan asks of it, and does with its answer.
+// What a plan asks of its ClusterQueue's line, and does with its answer.
 
 #include "tests/core/planner/scenario.h"
 
@@ -10,8 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 
 Scenario& with_line(Scenario& s) {
-  s.queues.has_lines = true;
-  s.queues.cluster["all"].line.order = Order::kFair;
+  s.turns.emplace();
+  s.queues.cluster["all"].line.order = Order::kShortest;
   return s;
 }
 
@@ -23,8 +23,8 @@ TEST_CASE("nothing is enqueued before its turn") {
   const std::string step_waits = "step work (1 gated): waiting for 1 cpu in queue default";
   const std::string gang_waits = "gang work (2 gated): waiting for 2 cpu in queue default";
   const std::string slot_waits = "slot for the run (0 gated): waiting for 1 gangway.dev/runs in queue default";
-  const auto give_turn = [](Scenario& s) { s.turns.go.insert(standing_of(s).batches.at(0).held.at(0).id); };
-  const auto recall = [](Scenario& s) { s.turns.back.insert(standing_of(s).sent.at(0).ticket.id); };
+  const auto give_turn = [](Scenario& s) { s.turns->go.insert(standing_of(s).batches.at(0).held.at(0).id); };
+  const auto recall = [](Scenario& s) { s.turns->back.insert(standing_of(s).sent.at(0).ticket.id); };
   check_cases({
       {"a step waits", {}, [](Scenario& s) { with_line(s).pod(); }, {step_waits}},
       {"a step has its turn",
@@ -45,7 +45,7 @@ TEST_CASE("nothing is enqueued before its turn") {
        {},
        [](Scenario& s) {
          s.workload_of(with_line(s).pod().enqueued().admitted()).admitted();
-         s.turns.back = {"work-0"};
+         s.turns->back = {"work-0"};
        },
        {"ungate work-0"}},
       {"a gang waits",
@@ -78,7 +78,7 @@ TEST_CASE("a step stands in line while its ClusterQueue is stopped, and is not e
   Scenario s({});
   with_line(s).pod();
   s.queues.cluster["all"].stopped = true;
-  s.turns.go.insert(standing_of(s).batches.at(0).held.at(0).id);
+  s.turns->go.insert(standing_of(s).batches.at(0).held.at(0).id);
   const auto enqueues = [](const Action& each) { return std::holds_alternative<action::Enqueue>(each); };
   CHECK(std::ranges::none_of(plan(s.snapshot(), s.now).actions, enqueues));
 }
@@ -93,6 +93,36 @@ TEST_CASE("a gang is one ticket, from when its last member was made") {
   CHECK(standing.batches[0].timing.declared == 1min);
   REQUIRE(standing.batches[0].held.size() == 1);
   CHECK(standing.batches[0].held[0].since == Scenario::kCreated + 1s);
+}
+
+TEST_CASE("a step whose pod is made again keeps its ticket and the time that it has waited") {
+  Scenario s({});
+  with_line(s).pod()->uid = "its second pod";
+  s.node().wanted = Scenario::kCreated - 1min;
+  s.run.ledger.requeues[requeue_key("work-0")] = 1;
+  const line::Ticket ticket = standing_of(s).batches.at(0).held.at(0);
+  CHECK(ticket.id == "work-0");
+  CHECK(ticket.since == Scenario::kCreated - 1min);
+  CHECK(ticket.is_requeued);
+}
+
+TEST_CASE("keep-place makes a step or gang as old as its run, and no more starved") {
+  Scenario s({.run = {{Key::kKeepPlace, "true"}}, .work = {{Key::kGang, GENERATE("true", "false")}}, .width = 1});
+  s.run.created -= 1min;
+  with_line(s).pod();
+  const line::Ticket ticket = standing_of(s).batches.at(0).held.at(0);
+  CHECK(ticket.ready() == s.run.created);
+  CHECK(ticket.since == Scenario::kCreated);
+}
+
+TEST_CASE("a ticket needs what Kueue charges for it, and does not fit until that is known") {
+  Scenario s({});
+  with_line(s).pod()->shape.requests = {{"card", kOne}};
+  s.queues.cluster["all"].groups = {{{{"f", {{"cpu", 8 * kOne}}}}}};
+  const Resources free{{"f/cpu", 8 * kOne}};
+  CHECK(!standing_of(s).batches.at(0).kind.need.fit(free));
+  s.queues.charges[{{"card", kOne}}] = {{"cpu", 2 * kOne}};
+  CHECK(standing_of(s).batches.at(0).kind.need.fit(free) == Resources{{"f/cpu", 2 * kOne}});
 }
 
 TEST_CASE("a run that another has started passes a starved gang only if that one holds quota") {

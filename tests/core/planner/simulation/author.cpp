@@ -23,6 +23,8 @@ class Author {
     queue_slots(run_.settings);
     if (const auto limit = choices_.maybe(label("", "parallelism"), 5, {"4", "3", "2"}); !limit.empty())
       run_.parallelism = std::stoi(limit);
+    run_.submitter = choices_.maybe(label("", "submitter"), 2, {"one", "another"});
+    run_.urgency = choices_.whether(label("", "is urgent"), 5) ? 1 : 0;
     script_.retries = choices_.number(label("", "retries"), 0, 2);
     if (may_lock() && choices_.whether(label("", "mutex"), 6)) script_.mutex = "mutex release";
     add_graph(kRoot, "/", true);
@@ -122,9 +124,7 @@ class Author {
     if (shape != "layer gang")
       return {add_loop(graph, stem + "loop", shape == "loop" ? "" : "true", shape == "gang of graphs")};
     const NodeId lead = add_step(graph, stem + "lead", new_template(stem + "lead", "layer", true));
-    const NodeId loop = add_loop(graph, stem + "loop", "layer", false);
-    script_.widest_gang = std::max(script_.widest_gang, 1 + run_[loop].children.size());
-    return {lead, loop};
+    return {lead, add_loop(graph, stem + "loop", "layer", false)};
   }
 
   NodeId add_graph(NodeId parent, const std::string& path, bool is_main) {

@@ -20,8 +20,7 @@ Pods members_of(World& world, const std::string& name) {
 }
 
 void admit(World& world, Workload& workload) {
-  if (workload.reserved || workload.withdrawn || !workload.open() || workload.role == Workload::Role::kPlaceholder)
-    return;
+  if (workload.reserved || workload.withdrawn || !workload.open()) return;
   if (workload.eviction && workload.eviction->cause == Cause::kDeactivated) return;
   Resources used = workload.total();
   for (const auto& [name, other] : world.workloads.truth) {
@@ -114,9 +113,7 @@ void reconcile(World& world, Pod& pod) {
 }
 
 void evict(World& world, Workload& workload, Cause cause) {
-  if (!workload.open() || workload.role == Workload::Role::kPlaceholder ||
-      (cause != Cause::kDeactivated && !workload.admitted()))
-    return;
+  if (!workload.open() || (cause != Cause::kDeactivated && !workload.admitted())) return;
   workload.eviction = Eviction{cause, "by the test"};
   ++world.seen["eviction"];
   world.save_workload(workload.name);

@@ -50,10 +50,13 @@ void record(World& world, const Script& script) {
   fresh.stopping = stored.stopping;
   fresh.ready = script.run.ready;
   fresh.ended = script.run.ended;
+  fresh.can_be_retried = fresh.ended && script.run[1].progress == Progress::kFailed;
+  fresh.submitter = script.run.submitter;
+  fresh.urgency = script.run.urgency;
   fresh.closed = script.run.closed;
   copy_node(script, 1, kRoot, fresh, false);
   fresh.seal();
-  if (fresh.ended) fresh.forget_steps();
+  if (fresh.ended) fresh.put_away();
   stored = std::move(fresh);
   world.runs.publish(script.run.ref.name);
 }
@@ -160,19 +163,22 @@ class Pass {
     if (world_.pods.truth.contains(instance(id)) || is_full() || world_.dice.one_in(4)) return;
     if (script_.skipped.contains(id)) return set(id, Progress::kSkipped);
     Node& node = run_[id];
-    node.instance = instance(id);
+    if (std::exchange(node.instance, instance(id)) != instance(id)) {
+      node.wanted = world_.now;
+      changed_ = true;
+    }
     node.progress = Progress::kPending;
-    changed_ = true;
     Pod pod{.name = node.instance,
             .uid = world_.new_uid(),
             .created = std::chrono::floor<std::chrono::seconds>(world_.now),
             .origin = {shared(run_.ref), node.path, node.instance, script_.attempts[id] == 0},
             .shape = node.spec->shape,
             .role = "role"};
+    pod.origin.engine = &testing::kPlainEngine;
+    if (!admit_pod(world_, pod)) return;
+    changed_ = true;
     script_.last_pod[id] = pod.uid;
     world_.run_of[pod.name] = run_.ref.name;
-    pod.origin.engine = &testing::kPlainEngine;
-    admit_pod(world_, pod);
     world_.save(world_.pods.truth[node.instance] = std::move(pod));
   }
 

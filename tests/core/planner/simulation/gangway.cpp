@@ -62,7 +62,7 @@ class Writer {
     if (write.ledger) run->ledger = read_ledger(write_ledger(*write.ledger, run_.uid), run_.uid);
     if (write.held) run->hold = *write.held ? Hold::kOurs : Hold::kNone;
     if (write.stop) run->hold = Hold::kNone;
-    run->stopping |= write.stop;
+    run->stopping |= write.stop.has_value();
     run->newcomer &= !write.heard;
     run->waiting = write.waiting.value_or(run->waiting);
     run->notices = write.notices.value_or(run->notices);
@@ -97,10 +97,6 @@ class Writer {
       workload.reserved = false;
       workload.admitted_at.reset();
     });
-  }
-
-  bool operator()(const action::Activate& activate) const {
-    return on_workload(activate.workload, [](Workload& workload) { workload.role = Workload::Role::kPods; });
   }
 
   bool operator()(const action::SetPriority& set) const {
@@ -203,7 +199,11 @@ class Writer {
     });
   }
 
-  bool operator()(const action::RecordEvent& event) const { return ++world_.seen[event.reason] > 0; }
+  bool operator()(const action::RecordEvent& event) const {
+    if (event.reason == "CannotStart" && event.note.find("youngest in a circle") != std::string::npos)
+      check_circle(world_, run_.name);
+    return ++world_.seen[event.reason] > 0;
+  }
 
   // Gang schedulers and waiting nodes are not simulated.
   template <class Other>
@@ -254,7 +254,7 @@ void admit_run(World& world, const Script& script, Run& run) {
   if (!script.maker.empty()) {
     ++world.seen["child run"];
     const Run& parent = world.scripts.at(script.maker).run;
-    Maker maker{parent.ref.uid};
+    Maker maker{.run_uid = parent.ref.uid, .step = parent[script.launcher].path};
     const Budgets budgets = find_budgets(parent, world.site());
     for (const Claim* claim : budgets_around(budgets, script.launcher)) {
       const auto& budget = std::get<Budget>(claim->demand);
@@ -269,17 +269,25 @@ void admit_run(World& world, const Script& script, Run& run) {
   if (run.newcomer || holds_whole_run(budgets)) run.hold = Hold::kOurs;
 }
 
-void admit_pod(World& world, Pod& pod) {
+bool admit_pod(World& world, Pod& pod) {
   pod.managed = pod.gated = pod.queue_gated = true;
   const Run* run = cached_run(world, pod.origin.run->name);
-  if (run == nullptr || run->ended) return;
+  if (run == nullptr || run->ended) return true;
+  if (must_make_way(*run, pod, world.now)) {
+    ++world.seen["made way"];
+    return false;
+  }
   const Claim claim = claim_for(*run, pod, world.site());
-  if (!std::holds_alternative<Members>(claim.demand) || !is_certain(*run, pod, claim, world.site())) return;
+  if (!std::holds_alternative<Members>(claim.demand) || !is_certain(*run, pod, claim, world.site())) return true;
+  // The webhook's idea of the queue can be out of date.
+  const auto waits = [](const auto& entry) { return !entry.second.reserved && entry.second.open(); };
+  if (std::ranges::any_of(world.workloads.cache, waits) && !world.dice.one_in(10)) return true;
   const Workload* earlier = world.workloads.cache.contains(claim.id) ? &world.workloads.cache.at(claim.id) : nullptr;
   if (const auto entry = certain_entry(*run, pod, claim, earlier, world.queues)) {
     enqueue(world, pod, *entry);
     ++world.seen["enqueued at admission"];
   }
+  return true;
 }
 
 void ungate_with_kueue(World& world, Pod& pod) {

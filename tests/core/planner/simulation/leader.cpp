@@ -66,12 +66,16 @@ Snapshot Leader::snapshot_of(const std::string& run_name) const {
 // As Cache::family_of, for families of two.
 Family Leader::family_of(const Script& script) const {
   const bool has_child = world_.runs.cache.contains(script.child());
-  Family family{.has_children = has_child};
+  Family family;
   if (!has_child && script.maker.empty()) return family;
   const Snapshot maker = snapshot_of(has_child ? script.run.ref.name : script.maker);
   const Snapshot child = snapshot_of(has_child ? script.child() : script.run.ref.name);
   if (child.run == nullptr) return family;
   const bool child_works = std::ranges::any_of(child.pods, [](const Pod* pod) { return may_use_budget(*pod); });
+  if (has_child) {
+    family.children = {{run_key(child.run->ref), child.run->ref.name, read_maker(child.run->maker).step,
+                        !child.run->ended, child_works}};
+  }
   for (const Workload* slot : maker.workloads) {
     const bool is_slot = slot->role == Workload::Role::kSlots && slot->reserved;
     const Resources loan = is_slot ? read_maker(child.run->maker).loan_from(*slot) : Resources();
@@ -83,21 +87,16 @@ Family Leader::family_of(const Script& script) const {
     if (!has_child && slot->eviction) family.recalled.push_back(slot);
   }
   if (has_child || maker.run == nullptr) return family;
-  family.makers = {run_key(maker.run->ref)};
-  if (maker.run->ended || maker.run->stopping) return family;
-  family.makers_hold_quota =
-      std::ranges::any_of(maker.pods, [](const Pod* pod) { return pod->enqueued && pod->occupying(); }) ||
-      std::ranges::any_of(maker.workloads, [](const Workload* each) {
-        return each->role == Workload::Role::kReservation && !each->held.empty();
-      });
-  if (const auto& pause = maker.run->ledger.pause; pause && pause->stops_steps) family.makers_pause = pause;
+  family.add_maker(*maker.run, read_maker(child.run->maker));
+  const auto holds_quota = [](const Pod* pod) { return (pod->enqueued || pod->payment) && pod->occupying(); };
+  family.makers_hold_quota = !maker.run->ended && !maker.run->stopping && std::ranges::any_of(maker.pods, holds_quota);
   return family;
 }
 
 Plan Leader::plan_for(const std::string& run_name) {
   Snapshot snapshot = snapshot_of(run_name);
   snapshot.family = family_of(world_.scripts.at(run_name));
-  snapshot.shared = coordinator_->view_of(key_of(run_name));
+  snapshot.shared = coordinator_->view_of(key_of(run_name), snapshot.family.makers);
   Plan made = plan(snapshot, world_.now);
   if (snapshot.shared.knows_holders) check_reasons(snapshot, made);
   return made;

@@ -159,6 +159,18 @@ void check_always(World& world) {
   }
 }
 
+// Keys, slots and reservations alone are taken in one order, so only these can close a circle.
+void check_circle(World& world, const std::string& run_name) {
+  ++world.seen["circle failed"];
+  const auto may_close_circle = [&](const auto& entry) {
+    const Script& script = entry.second;
+    const auto has_lock = [](const Node& node) { return !node.held_locks.empty(); };
+    return script.has_daemon || !script.maker.empty() || script.run.parallelism ||
+           std::ranges::any_of(script.run.nodes, has_lock);
+  };
+  if (std::ranges::none_of(world.scripts, may_close_circle)) throw Violation(run_name + " is failed for no circle");
+}
+
 void check_reasons(const Snapshot& snapshot, const Plan& plan) {
   if (snapshot.run == nullptr || !plan.actions.empty() || !plan.waits.empty()) return;
   for (const Pod* pod : snapshot.pods) {

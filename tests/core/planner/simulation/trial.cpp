@@ -97,15 +97,12 @@ class Trial {
                                [&](const auto& entry) { return leader_.plan_for(entry.first).actions.empty(); });
   }
 
-  // The run reserves more than there is, or its daemon leaves too little for one of its gangs or of its child's.
+  // The run reserves more than there is.
   [[nodiscard]] bool is_hopeless(const Script& script) const {
-    for (const auto& [name, workload] : world_.workloads.truth) {
-      if (world_.run_of.at(name) == script.run.ref.name && workload.open() && !fits(workload.total(), world_.quota))
-        return true;
-    }
-    const auto child = world_.scripts.find(script.child());
-    const bool has_child = child != world_.scripts.end();
-    return script.has_daemon && (script.widest_gang >= kCpus || (has_child && child->second.widest_gang >= kCpus));
+    return std::ranges::any_of(world_.workloads.truth, [&](const auto& entry) {
+      const auto& [name, workload] = entry;
+      return world_.run_of.at(name) == script.run.ref.name && workload.open() && !fits(workload.total(), world_.quota);
+    });
   }
 
   [[nodiscard]] bool has_room_for(const Wait& wait, const std::string& ns) const {
@@ -137,7 +134,7 @@ class Trial {
       }
     }
     if (waits.empty()) throw Violation("standstill, and " + find_leak(world_));
-    if (hopeless.empty() || leaves_room_idle) throw Violation(fmt::format("{}:{}", kEndlessWait, waits));
+    if (hopeless.empty() || leaves_room_idle) throw Violation("endless wait:" + waits);
     world_.runs.truth.erase(hopeless.front());
     world_.runs.publish(hopeless.front());
     last_write_ = world_.now;

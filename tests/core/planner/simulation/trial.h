@@ -25,9 +25,6 @@ struct Outcome {
   std::map<std::string, int> seen;
 };
 
-// How the failure of a case begins in which some run that could end never does.
-inline constexpr std::string_view kEndlessWait = "endless wait";
-
 Outcome simulate(const Case& trial);
 
 // The smallest case that is found to fail as `failing` does, as its choices and then its failure.

@@ -35,7 +35,6 @@ World::World(Choices its_choices, std::uint32_t schedule)
                             .groups = {{{{"default", quota}}}},
                             .line = terms,
                             .by_flavor = in_flavor(quota)};
-    queues.has_lines |= terms.has_line();
   }
 }
 

@@ -98,7 +98,6 @@ struct Script {
   NodeId launcher = kNoNode;
   bool has_daemon = false;
   bool daemon_has_run = false;
-  std::size_t widest_gang = 0;
 
   [[nodiscard]] std::string child() const { return run.ref.name + "-child"; }
 };
@@ -172,7 +171,8 @@ const Workload* workload_of(const std::map<std::string, Workload>& workloads, co
 // False where the API server would refuse. `version` is that of the run when it was planned.
 bool carry_out(World& world, const RunRef& run, const std::string& version, const Action& action);
 void admit_run(World& world, const Script& script, Run& run);
-void admit_pod(World& world, Pod& pod);
+// False if the webhook refuses the pod for now.
+bool admit_pod(World& world, Pod& pod);
 void ungate_with_kueue(World& world, Pod& pod);
 // The kubelet's last write, through the hook.
 void report_end(World& world, Pod& pod, Pod::Phase phase);
@@ -182,6 +182,8 @@ void check_ungating(World& world, const Pod& pod);
 // `pod_uid` is the step's last pod, which may be gone.
 void check_end_of_step(World& world, const std::string& pod_uid, Progress progress);
 void check_always(World& world);
+// For a run that is failed to break a circle.
+void check_circle(World& world, const std::string& run_name);
 void check_reasons(const Snapshot& snapshot, const Plan& plan);
 // Empty once everything has ended and nothing is left.
 std::string find_leak(World& world);

@@ -1,0 +1,1 @@
+gangway_folder(USES gangway_core_coordinator_line)

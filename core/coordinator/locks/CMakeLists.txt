@@ -1,1 +1,0 @@
-gangway_folder(USES gangway_core_model)
