@@ -36,13 +36,16 @@ class _Replay:
         return statistics.fmean(took for _, took in by_size[round(low * len(by_size)) : round(high * len(by_size))])
 
 
-def _simulate(runs: list[Run], quota: Mapping[str, int], annotations: Json, forecasts: bool) -> _Replay:
+def _simulate(runs: list[Run], quota: Mapping[str, int], annotations: Json | None, forecasts: bool) -> _Replay:
+    """With no annotations at all there is no line, and every step is enqueued as it is made."""
+
     def task(each: mixes.Task) -> Json:
         times = {"ms": round(each.seconds * 1000), "declaredMs": each.declared and round(each.declared * 1000)}
         return {"template": each.template, "requests": each.requests, "gang": each.gang, "after": each.after} | times
 
     jobs = [
-        {"arrivalMs": round(run.arrival * 1000), "priority": run.priority, "tasks": [task(each) for each in run.tasks]}
+        {"arrivalMs": round(run.arrival * 1000), "priority": run.priority, "submitter": run.submitter}
+        | {"tasks": [task(each) for each in run.tasks]}
         for run in runs
     ]
     setup = json.dumps({"quota": quota, "annotations": annotations, "forecasts": forecasts, "runs": jobs})
@@ -51,7 +54,7 @@ def _simulate(runs: list[Run], quota: Mapping[str, int], annotations: Json, fore
 
 
 def _on_each_seed(
-    mix: list[list[Run]], quota: Mapping[str, int], annotations: Json, forecasts: bool = False
+    mix: list[list[Run]], quota: Mapping[str, int], annotations: Json | None, forecasts: bool = False
 ) -> list[_Replay]:
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(lambda runs: _simulate(runs, quota, annotations, forecasts), mix))
@@ -69,6 +72,7 @@ def measure(scale: float) -> Iterator[Row]:
     yield Row(f"Seeds of {mixes.source()}", len(_SEEDS))
     yield from _orders(scale)
     yield from _starvation(scale)
+    yield from _submitters()
 
 
 def _orders(scale: float) -> Iterator[Row]:
@@ -77,6 +81,11 @@ def _orders(scale: float) -> Iterator[Row]:
     mix = [mixes.arrivals(pool, count, "cpu", _QUOTA["cpu"], seed, urgent=True) for seed in _SEEDS]
     step = _on_each_seed(mix, _QUOTA, {})
     yield Row("Steps preempted under `step`, on all seeds", _total(step, "preemptions"))
+    alone = _on_each_seed(mix, _QUOTA, None)
+    spans = [_total(side, "makespan") / len(side) for side in (step, alone)]
+    yield Row("`step`: time until all is done", spans[0], "s", "no line", spans[1], at_most=1.03)
+    yield Row("`step`: mean time to finish", _mean(step), "s", "no line", _mean(alone))
+    yield _idle("`step`", step)
     groups = {"All runs": (0.0, 1.0), "The smaller half": (0.0, 0.5), "The largest tenth": (0.9, 1.0)}
     bars = {group: {"step": _mean(step, *part)} for group, part in groups.items()}
     for order, most in _MOST_MEAN.items():
@@ -91,9 +100,30 @@ def _orders(scale: float) -> Iterator[Row]:
         yield Row(f"`{order}`: the slowest run", slowest[0], "s", "`step`", slowest[1])
         spans = [_total(side, "makespan") / len(side) for side in (ours, step)]
         yield Row(f"`{order}`: time until all is done", spans[0], "s", "`step`", spans[1], at_most=1.05)
+        yield _idle(f"`{order}`", ours)
         yield from _ranges(f"`{order}`", ours)
     if scale == 1 and mixes.source() == "real traces":
         _PICTURE.write_text(picture.draw("Mean time to finish under each order", bars))
+
+
+def _idle(what: str, replays: list[_Replay]) -> Row:
+    share = 100 * _total(replays, "idleQuota") / _total(replays, "makespan")
+    return Row(f"{what}: quota that stands idle while something that fits waits", share, "%", at_most=2)
+
+
+def _submitters() -> Iterator[Row]:
+    def wait_of_light_user(order: str, heavy_runs: int) -> float:
+        mix = [mixes.two_users(heavy_runs, seed) for seed in _SEEDS]
+        replays = _on_each_seed(mix, {"cpu": mixes.TWO_USERS_CPUS}, {ORDER: order})
+        pairs = (pair for each in replays for pair in zip(each.runs, each.result["longestWaits"], strict=True))
+        return statistics.fmean(wait for run, wait in pairs if run.submitter == "light")
+
+    fair, step = (wait_of_light_user(order, 200) for order in ("fair", "step"))
+    yield Row(
+        "`fair`: mean wait of one user's short runs beside another's 200 runs", fair, "s", "`step`", step, at_most=0.25
+    )
+    split, whole = (wait_of_light_user("fair", count) for count in (50, 1))
+    yield Row("`fair`: the same beside a sweep that is split into 50 runs", split, "s", "one run", whole, at_most=1.2)
 
 
 def _ranges(what: str, replays: list[_Replay]) -> Iterator[Row]:

@@ -19,6 +19,7 @@ LOAD = 0.85
 # CPUs and GiB. The traces have no requests, so each template gets one of these by its name.
 _SHAPES = ((1, 2), (1, 2), (1, 2), (1, 8), (2, 4), (4, 8))
 _URGENT_SHARE, URGENT = 0.05, 1000
+TWO_USERS_CPUS = 20
 _SYNTHETIC_FAMILIES, _SYNTHETIC_GANGS = 27, 30_000
 _GANG_WIDTHS = {1: 900, 2: 10, 4: 45, 8: 35, 16: 8, 32: 2}
 
@@ -38,6 +39,7 @@ class Run:
     tasks: list[Task]
     arrival: float = 0
     priority: int = 0
+    submitter: str = ""
 
     def work(self, resource: str = "cpu") -> float:
         return sum(task.seconds * task.requests[resource] for task in self.tasks)
@@ -132,3 +134,12 @@ def arrivals(pool: list[Run], count: int, resource: str, quota: int, seed: int, 
         replace(run, arrival=time, priority=URGENT if urgent and chance.random() < _URGENT_SHARE else 0)
         for run, time in zip(runs, times, strict=True)
     ]
+
+
+def two_users(heavy_runs: int, seed: int) -> list[Run]:
+    """One user submits 1,000 steps of about a minute at once. Another submits 20 runs of one step while those last."""
+    chance = random.Random(seed)
+    sweep = [Task("sweep", 60 * chance.lognormvariate(0, 0.25), {"cpu": 1}) for _ in range(1000)]
+    heavy = [Run(sweep[first::heavy_runs], submitter="heavy") for first in range(heavy_runs)]
+    times = sorted(chance.uniform(0, 2400) for _ in range(20))
+    return heavy + [Run([Task("short", 30, {"cpu": 1})], time, submitter="light") for time in times]

@@ -66,7 +66,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=200, help="0 skips the storm")
     parser.add_argument("--keyed-runs", type=int, default=300, help="0 skips the storm on concurrency keys")
     parser.add_argument("--creations", type=int, default=10_000, help="0 skips the rollout")
-    parser.add_argument("--order", choices=["", "step", "fair", "oldest", "shortest"], default="", help="of a line")
+    parser.add_argument("--order", choices=["", "step", "fair", "oldest", "shortest"], default="fair")
     args = parser.parse_args()
     with StandInCluster(Options(**CLUSTER)) as cluster:
         say(f"Seed {args.seed}. Logs are in {cluster.folder}")

@@ -36,6 +36,8 @@ from lab.objects import (
 
 # On pods: the name of its gang within the run, that gang's size, and a counted resource that its run must hold.
 GANG, SIZE, SLOT = "chaos/gang", "chaos/size", "chaos/slot"
+# On pods: "daemon" or "launcher", and the family that works under the storm's one concurrency key.
+ROLE, FAMILY = "chaos/role", "chaos/family"
 # No write can be made conditional on another object, so a release may cross a member's loss on its way.
 CROSSING_SECONDS = 5.0
 
@@ -94,7 +96,23 @@ def check(history: Iterable[Seen], gaps: Sequence[tuple[int, int]] = (), cut_sho
             run.judge_reclaim(seen.object, verdict)
         run.note_who_may_start()
     verdict.findings += leftovers(present.values()) + false_successes(history, cut_short) + heavy_slots(history)
+    verdict.findings += shared_keys(history, gaps)
     return verdict
+
+
+def shared_keys(history: Sequence[Seen], gaps: Sequence[tuple[int, int]]) -> list[Finding]:
+    """The pods that were let go under the key while another family's were at work."""
+    found = []
+    families: dict[str, str] = {}
+    for seen in (each for each in history if FAMILY in annotations(each.object) and each.object["kind"] == "Pod"):
+        pod, family = seen.object, annotations(seen.object)[FAMILY]
+        is_blind = any(first < version(pod) <= last for first, last in gaps)
+        if _runs(pod) and uid(pod) not in families and not is_blind and (others := set(families.values()) - {family}):
+            found.append(Finding("shared key", name(pod), f"beside {', '.join(sorted(others))}"))
+        families[uid(pod)] = family
+        if seen.type == "DELETED" or not _runs(pod):
+            del families[uid(pod)]
+    return found
 
 
 def heavy_slots(history: Sequence[Seen]) -> list[Finding]:
@@ -115,7 +133,8 @@ def false_successes(history: Sequence[Seen], cut_short: Container[str]) -> list[
     last_pods: dict[tuple[str, str], Json] = {}
     succeeded: set[tuple[str, str]] = set()
     for obj in (each.object for each in history):
-        if obj["kind"] == "Pod":
+        # A daemon succeeds by being stopped.
+        if obj["kind"] == "Pod" and annotations(obj).get(ROLE) != "daemon":
             last_pods[controller(obj).get("uid", ""), annotations(obj).get(NODE_ID, name(obj))] = obj
         elif obj["kind"] == "Workflow":
             succeeded |= {(uid(obj), key) for key, node in nodes(obj).items() if node.get("phase") == "Succeeded"}
@@ -246,6 +265,8 @@ class _Run:
         slot = annotations(pod).get(SLOT)
         if slot and not any(slot in _resources(each) for each in self.workloads.values()):
             return f"its run holds no {slot}"
+        if annotations(pod).get(ROLE) == "launcher":
+            return ""
         backers = self._backers(pod)
         return self._overuse(backers) if backers else "no admitted Workload"
 

@@ -8,7 +8,7 @@ from lab import Json
 from lab.furnishings import toleration
 from lab.objects import merged
 
-from .checker import GANG, SIZE, SLOT
+from .checker import FAMILY, GANG, ROLE, SIZE, SLOT
 from .key_checker import KEY, KEYED, LIMIT, ON_CONFLICT
 
 RUNS = "gangway.dev/runs"
@@ -116,6 +116,33 @@ def _matrix(size: int, marks: Json, **settings: str) -> Json:
     return _pipeline(_task("first", marks), _task("work", _member(size) | marks, size, runAfter=["first"]), **settings)
 
 
+def _under_key(marks: Json) -> Json:
+    return marks | {FAMILY: "{{workflow.name}}"}
+
+
+def _with_daemon(size: int, marks: Json) -> Json:
+    """It waits for the key and for a gang while its daemon holds quota."""
+    main = _steps("main", [_call("serve")], [_call("deploy")], [_call("work", size)])
+    deploy = _pod("deploy", _under_key(marks) | _KEY)
+    return _workflow(main, _pod("serve", {ROLE: "daemon"}, daemon=True), deploy, _pod("work", _member(size) | marks))
+
+
+def _keyed_slot(_size: int, marks: Json) -> Json:
+    """It waits for a slot while it holds the key."""
+    return _workflow(_pod("deploy", _under_key(marks) | _KEY | _ours(slots=f"{{{RUNS}: 1}}")))
+
+
+def _maker(_size: int, marks: Json) -> Json:
+    """Its child waits for the key on a borrowed slot, which closes a circle with the runs above."""
+    deploy = _pod("deploy", marks | _KEY | {FAMILY: "child of {{workflow.name}}"})
+    child = merged(tolerant(_workflow(deploy)), {"metadata": {"name": "{{workflow.name}}-child"}})
+    outcomes = {"successCondition": "status.phase == Succeeded", "failureCondition": "status.phase in (Failed,Error)"}
+    resource = {"action": "create", "setOwnerReference": True, "manifest": json.dumps(child)} | outcomes
+    start = {"name": "start", "metadata": {"annotations": {ROLE: "launcher"}}, "resource": resource}
+    return _workflow(_steps("main", [_call("first")], [_call("start")]), _pod("first", marks), start, admit="run")
+
+
+_KEY = _ours(concurrency_key="staging")
 _FAILS_ONCE = {"lab/exit": "1,0"}
 _RETRIES = {"limit": 3, "retryPolicy": "Always"}
 # Each takes a gang's size, and annotations for the run's pods.
@@ -133,6 +160,9 @@ SHAPES: dict[str, Callable[[int, Json], Json]] = {
     "retry": lambda size, marks: gang(size, marks | _FAILS_ONCE, retryStrategy=_RETRIES),
     "rejoin": lambda size, marks: gang(size, marks | _ours(on_member_failure="continue"), retryStrategy=_RETRIES),
     "fail": lambda size, marks: gang(size, marks | {"lab/exit": "1"}),
+    "daemon": _with_daemon,
+    "keyed-slot": _keyed_slot,
+    "maker": _maker,
     "tekton": _matrix,
     "tekton-retry": lambda size, marks: _pipeline(_task("work", _member(size) | marks | _FAILS_ONCE, size, retries=2)),
     "tekton-slot": lambda size, marks: _matrix(size, marks | {SLOT: RUNS}, admit="run"),

@@ -49,7 +49,7 @@ class Outcome:
 
 class Storm:
     def __init__(self, team: StandInTeam, seed: int, say: Callable[[str], None] = print, order: str = "") -> None:
-        """With an `order`, the queues have a line, and a starvation limit short enough to be reached."""
+        """The queues get the `order`, and a starvation limit short enough to be reached. Without one, they get neither."""
         self._team, self._cluster, self._say = team, team.cluster, say
         self._seed = seed
         # Victims depend on timing. Their own generator keeps that from changing the runs and the order of faults.

@@ -29,6 +29,15 @@ def job_spec(pods, gpus=0):
     return {"parallelism": pods, "completions": pods, "backoffLimit": 0, "template": held_pod(gpus=gpus)}
 
 
+def starts_run(child, title, waits=True):
+    """A template `start`, which creates the run `child`."""
+    resource = {"action": "create", "setOwnerReference": True}
+    resource["manifest"] = json.dumps(child | {"metadata": child["metadata"] | {"name": title}})
+    return template(
+        "start", {"resource": resource | ({"successCondition": "status.phase == Succeeded"} if waits else {})}
+    )
+
+
 def created_by_a_step(api_version, kind, spec, success, failure):
     def submit(team, own_labels):
         job = {"apiVersion": api_version, "kind": kind, "metadata": {"name": "train", "labels": own_labels}}

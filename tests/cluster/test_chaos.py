@@ -28,7 +28,7 @@ def ungate(team, pod):
 
 
 def waiting_gang(team, size):
-    team.queue("main", stopPolicy="Hold")
+    team.queue("main", {"cpu": 0})
     team.submit(mix.gang(size, {"lab/hold": "true"}))
     team.wait(team.workloads, "the gang's Workload")
     return team.wait_pods(size, gates)

@@ -209,12 +209,12 @@ def test_release_frees_everything_while_gangway_is_down(make_team):
     runs += [team.submit(workflow(1, gang=False), name="held", labels={"gangway.dev/admit": "run"})]
     authors = team.submit(merged(workflow(1, gang=False), {"spec": {"suspend": True}}), name="authors")
     other.submit(load(ROOT / "examples/gang.yaml")[0], labels=NO_QUEUE)
-    team.wait(lambda: len(team.workloads()) == 4 and len(team.pods(where=gates)) == 3, "everything to wait")
+    team.wait(lambda: len(team.workloads()) == 3 and len(team.pods(where=gates)) == 3, "everything to wait")
     other.wait_pods(5, gates)
     before = {uid(pod) for pod in team.pods()}
     team.cluster.gangway.stop()
 
-    assert "Would release 5 pods, 4 Workloads and 1 run." in succeed(team.gangway("release", "--dry-run"))
+    assert "Would release 5 pods, 3 Workloads and 1 run." in succeed(team.gangway("release", "--dry-run"))
     assert len(team.pods(where=gates)) == 3
     team.patch(team.get("namespaces", team.namespace), {"metadata": {"labels": {"gangway.dev/enabled": None}}})
     assert "Released 5 pods" in succeed(team.gangway("release"))

@@ -124,7 +124,7 @@ def test_replace_and_skip_end_only_runs_that_say_so(cluster, team, keyed):
     team.finish(at_work)
     succeeds(team, holder, runs["patient"], runs["fresh"])
     assert who_worked(team) == ["holder", "patient", "fresh"]
-    assert who_cleared_up(team) == ["fresh", "holder", "patient", "skipped", "stale"]
+    assert who_cleared_up(team) == ["fresh", "holder", "patient"]
     assert cluster.gangway.metric("gangway_key_conflicts_total", reason="Replaced") == before + 1
     leaves_nothing(team)
 

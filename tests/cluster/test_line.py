@@ -8,9 +8,9 @@ import pytest
 
 from flows import call, gang, pod, started, steps, succeeds, workflow
 from lab.objects import QUEUE, admitted, annotations, ended, labels, name, running
+from lines import LIMIT, ORDER, RUNS, annotate, open_after_submitting, order_of_starts, run_of
 from pipelines import GANG, HOLD, PRIORITY, pipeline_run, task, wait_said
 
-ORDER, LIMIT, RUNS = "gangway.dev/order", "gangway.dev/starvation-limit", "gangway.dev/runs"
 TAKES = "gangway.dev/expected-duration"
 HELD_BACK = "room is being kept for a gang"
 
@@ -30,18 +30,6 @@ def sweep(request):
     return request.param
 
 
-def annotate(team, terms, queue="main"):
-    return team.patch(team.get("clusterqueues", team.scoped(queue)), {"metadata": {"annotations": terms}})
-
-
-def run_of(each):
-    return labels(each).get("workflows.argoproj.io/workflow") or labels(each)["tekton.dev/pipelineRun"]
-
-
-def order_of_starts(team):
-    return " ".join(map(run_of, started(team)))
-
-
 def place(team, run):
     """Its place in its one line, once that has been published."""
 
@@ -51,17 +39,6 @@ def place(team, run):
 
     team.wait(lambda: "gangway.dev/line" in annotations(team.get(run)), f"{name(run)} to have a position")
     return team.wait(look, "`gangway status` to show it")
-
-
-def open_after_submitting(team, quota, runs):
-    """All stand in line before any starts."""
-    team.queue("main", quota, stopPolicy="Hold")
-    made = []
-    for title, run in runs.items():
-        made.append(team.submit(run, title))
-        wait_said(team, made[-1], "stopped")
-    team.queue("main", quota)
-    return made
 
 
 @pytest.mark.parametrize(

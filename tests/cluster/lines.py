@@ -1,0 +1,38 @@
+"""Short ways to set a queue's line up, and to read the order that it gave."""
+
+from flows import started
+from lab.objects import labels, name, running
+from pipelines import wait_said
+
+ORDER, LIMIT, RUNS = "gangway.dev/order", "gangway.dev/starvation-limit", "gangway.dev/runs"
+GPU = "nvidia.com/gpu"
+
+
+def annotate(team, terms, queue="main"):
+    return team.patch(team.get("clusterqueues", team.scoped(queue)), {"metadata": {"annotations": terms}})
+
+
+def run_of(each):
+    return labels(each).get("workflows.argoproj.io/workflow") or labels(each)["tekton.dev/pipelineRun"]
+
+
+def order_of_starts(team):
+    return " ".join(map(run_of, started(team)))
+
+
+def step_named(team, run, template):
+    def is_it(each):
+        return running(each) and f"-{template}-" in name(each)
+
+    return team.wait(lambda: team.pods(run, is_it), f"{template} to run")[0]
+
+
+def open_after_submitting(team, quota, runs):
+    """All stand in line before any starts."""
+    team.queue("main", quota, stopPolicy="Hold")
+    made = []
+    for title, run in runs.items():
+        made.append(team.submit(run, title))
+        wait_said(team, made[-1], "stopped")
+    team.queue("main", quota)
+    return made
