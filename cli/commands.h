@@ -48,6 +48,7 @@ struct Flags {
   bool watch = false;
   bool now = false;
   bool force = false;
+  bool wait = false;
   bool dry_run = false;
 };
 

@@ -307,8 +307,10 @@ class CommandLine {
     add_format_flag(doctor, {"text", "json"});
 
     CLI::App& release = add("release", "Remove every hold that Gangway caused, to uninstall or in an emergency",
-                            {"release -n team-a --dry-run", "release -A"}, release_command);
+                            {"release -n team-a --dry-run", "release -A --wait"}, release_command);
     flag(release, "--dry-run", flags_.dry_run, "Only show what would be released");
+    flag(release, "--wait", flags_.wait, "First wait until the runs that began under Gangway have ended");
+    flag(release, "--force", flags_.force, "Go on though runs could then work under one concurrency key at once");
 
     for (CLI::App* app : {&status, &init, &release}) add_namespace_flag(*app);
     for (CLI::App* app : {&status, &release})

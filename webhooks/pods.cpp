@@ -76,8 +76,10 @@ std::optional<PodAdditions> nodes_for_assistant(const ReviewRequest& request, co
 
 Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::optional<PodAdditions>& nodes) {
   const Site site = cache.site(request.ns);
-  auto pod = site.ns.mode == Mode::kOff ? std::nullopt : read_engines_pod(request, request.object);
-  if (!pod) return {};
+  auto pod =
+      site.ns.mode == Mode::kOff && !site.ns.is_leaving ? std::nullopt : read_engines_pod(request, request.object);
+  const bool is_on = pod && site.is_on_for(run_of(*pod, cache));
+  if (!pod || (!is_on && site.ns.mode == Mode::kOff)) return {};
   PodEdit edit;
   QueueLabels own = labels_noted_in(request.object, mark::kMadeWith);
   // Kueue's hook has run first and filled in its default, which is no setting of the author's.
@@ -95,8 +97,7 @@ Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::o
   if (run == nullptr && pod->origin.helper) run = &unknown;
   std::optional<Claim> claim;
   if (run != nullptr) claim = claim_for(*run, *pod, site);
-  if (site.ns.mode == Mode::kObserve)
-    return {PodEdit().annotation(mark::kObserved, what_would_happen(claim)).as_json_patch(request.object)};
+  if (!is_on) return {PodEdit().annotation(mark::kObserved, what_would_happen(claim)).as_json_patch(request.object)};
 
   if (run != nullptr && must_make_way(*run, *pod, request.now))
     return {.denial = fmt::format("exceeded quota: {}", mark::kMakingWay), .is_for_now = true};

@@ -11,6 +11,7 @@
 #include "core/model/run/limits.h"
 #include "core/objects/jobs.h"
 #include "webhooks/jobs.h"
+#include "webhooks/namespaces.h"
 #include "webhooks/pod_status.h"
 #include "webhooks/pods.h"
 #include "webhooks/runs.h"
@@ -59,7 +60,11 @@ Verdict judge_pod(const ReviewRequest& request, const Cache& cache, const std::o
 }
 
 Verdict judge_run(Hook hook, const ReviewRequest& request, const EngineKind& kind, const CacheReader& reader) {
-  if (reader.briefly([&](const Cache& cache) { return cache.site(request.ns).ns.mode == Mode::kOff; })) return {};
+  const auto is_off = [&](const Cache& cache) {
+    const Namespace& ns = cache.site(request.ns).ns;
+    return ns.mode == Mode::kOff && !(ns.is_leaving && request.operation == "UPDATE");
+  };
+  if (reader.briefly(is_off)) return {};
   if (hook == Hook::kTimeouts) return webhooks::take_over_timeout(request, *kind.engine, reader);
   if (hook == Hook::kValidate) return webhooks::validate(request, kind, reader);
   if (!kind.api.is_run || kind.engine->part_of(request.object)) return {};
@@ -93,6 +98,8 @@ std::optional<Verdict> judge(ReviewThread thread, Hook hook, const ReviewRequest
       if (thread == ReviewThread::kPods) return std::nullopt;
       return judge_pod(request, cache, webhooks::nodes_for_assistant(request, reader));
     }
+    if (kind == "Namespace" && api_version == "v1" && !creates && hook == Hook::kMutate)
+      return reader.briefly(std::bind_front(webhooks::note_leaving, request));
     const auto known = find_kind(api_version, kind);
     if (!known) return creates && hook != Hook::kTimeouts ? judge_creation(hook, request, cache) : Verdict();
     if (thread < (is_small ? ReviewThread::kSmallRuns : ReviewThread::kLargeRuns)) return std::nullopt;

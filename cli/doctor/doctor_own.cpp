@@ -54,7 +54,11 @@ std::optional<Time> last_expiry(std::string_view bundle) {
 
 void check_refusal(const std::string& where, const std::string& refusal, Findings& found) {
   const auto says = [&](std::string_view text) { return refusal.find(text) != std::string::npos; };
-  if (!says("failed calling webhook")) {
+  if (says("ValidatingAdmissionPolicy") || says("denied the request")) {
+    found.push_back(
+        unknown(where, refusal,
+                "a policy refuses the trial pod; check that it allows Gangway and Kueue to update steps' pods"));
+  } else if (!says("failed calling webhook")) {
     found.push_back(unknown(where, refusal, "run this as someone who may create pods there"));
   } else if (!says(".gangway.dev\"")) {
     found.push_back({Severity::kError, "other-hook-unreachable", where, refusal,
@@ -86,6 +90,25 @@ void check_probe(const Probe& probe, Mode mode, Findings& found) {
                      "in Kueue's config, add \"pod\" to integrations.frameworks, and have managedJobsNamespaceSelector "
                      "match this namespace"});
   }
+}
+
+// Applying a namespace's first manifest again takes off a label that was added since.
+Findings check_lost_labels(const Cache& cache) {
+  std::set<std::string> namespaces;
+  for (const RunKey& key : cache.run_keys()) {
+    const Run* run = cache.find_run(key);
+    if (run != nullptr && run->stamped && cache.site(run->ref.ns).ns.mode == Mode::kOff) namespaces.insert(run->ref.ns);
+  }
+  Findings found;
+  for (const std::string& ns : namespaces) {
+    if (cache.queues().local_names(ns).empty()) continue;
+    found.push_back(
+        {Severity::kWarning, "label-lost", "namespace " + ns,
+         "it has queues and runs that Gangway has queued, and has lost the label gangway.dev/enabled",
+         fmt::format("add {}: \"true\" to its manifest; if it is meant to leave, run `gangway release -n {} --wait`",
+                     mark::kEnabled, ns)});
+  }
+  return found;
 }
 
 }  // namespace
@@ -198,14 +221,14 @@ Findings check_permissions(const Facts& facts) {
 Findings check_probes(const Facts& facts) {
   if (const auto why = facts.cluster.unreadable.find(Source::Role::kNamespace); why != facts.cluster.unreadable.end())
     return {unknown("namespaces", why->second)};
-  if (facts.probes.empty()) {
+  Findings found = check_lost_labels(facts.cluster.cache);
+  if (facts.probes.empty() && found.empty()) {
     const std::string& ns = facts.cluster.ns;
     return {
         {Severity::kWarning, "no-namespace", ns.empty() ? "namespaces" : "namespace " + ns,
          ns.empty() ? "none has opted in, so no pod could be tried" : "it has not opted in, so no pod could be tried",
          init_command_for(ns.empty() ? "NAME" : ns)}};
   }
-  Findings found;
   for (const Probe& probe : facts.probes) check_probe(probe, facts.cluster.cache.site(probe.ns).ns.mode, found);
   return found;
 }

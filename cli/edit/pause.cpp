@@ -136,7 +136,7 @@ std::optional<std::string> step_without_retry(const Snapshot& snapshot) {
 
 int pause_command(const Flags& flags) {
   // In a namespace that was asked for by name, not having opted in is an error.
-  const auto concerns = [&](const Snapshot& each) { return !flags.all_namespaces || each.site.ns.mode == Mode::kOn; };
+  const auto concerns = [&](const Snapshot& each) { return !flags.all_namespaces || each.site.is_on_for(each.run); };
   return act_on_runs(flags, {pause_run, concerns, "No runs found"});
 }
 

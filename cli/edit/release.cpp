@@ -11,6 +11,7 @@
 #include <set>
 
 #include "cli/cluster_view.h"
+#include "cli/edit/stakes.h"
 #include "cli/terminal.h"
 #include "core/engines/engines.h"
 #include "core/model/stored/marks.h"
@@ -34,6 +35,7 @@ class Release {
   explicit Release(const Flags& flags) : session_(flags), dry_run_(flags.dry_run) {}
 
   int run() {
+    end_leaving();
     std::vector<JsonView> taken;
     for (const JsonView pod : list(pods_, mark::kManaged)) {
       if (take_from_kueue(pod)) taken.push_back(pod);
@@ -58,6 +60,17 @@ class Release {
     Objects objects = session_.list(resource, {session_.ns(), std::string(labels)});
     if (!objects.failure.empty()) fail(resource.name(), objects.failure);
     return std::move(objects.items);
+  }
+
+  // First, or the hooks would hold the new pods of the runs that are released. A team may not be allowed to, and then
+  // the runs' own marks decide.
+  void end_leaving() {
+    const kube::Resource namespaces{"", "v1", "namespaces", false};
+    const json patch{{"metadata", {{"labels", {{mark::kLeaving, nullptr}}}}}};
+    for (const JsonView ns : session_.list(namespaces, {.labels = std::string(mark::kLeaving)}).items) {
+      if (!dry_run_ && (session_.ns().empty() || ns["metadata"]["name"].str() == session_.ns()))
+        session_.send(kube::patch(path_of(namespaces, ns), kube::Patch::kMerge, to_text(patch)));
+    }
   }
 
   // After the pods, so that a pod's run can be missing only because it is gone.
@@ -292,6 +305,17 @@ class Release {
 
 }  // namespace
 
-int release_command(const Flags& flags) { return Release(flags).run(); }
+int release_command(const Flags& flags) {
+  if (flags.wait && !wait_for_runs(flags)) return 1;
+  Session session(flags);
+  ClusterView cluster;
+  view_cluster(session, flags, cluster);
+  const Stakes stakes = stakes_of(cluster.cache, wall_clock());
+  for (const std::string& line : stakes.lines) print_line(line);
+  if (stakes.breaks_key && !flags.force && !flags.dry_run)
+    throw InputError(
+        "more runs could then work under one key than it allows; use --wait to let them finish, or --force");
+  return Release(flags).run();
+}
 
 }  // namespace gangway::cli

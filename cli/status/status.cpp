@@ -37,7 +37,13 @@ std::vector<Wait> waits_to_show(const ClusterView& cluster, const Run& run, std:
         !holder.empty() && key->ahead != holder)
       wait.why = with_key->why;
   }
-  if (cluster.knows_queues() && cluster.knows_settings() && !misses_key) return own;
+  // Only the loop hears that a write is refused.
+  const auto is_refusal = [](const Wait& wait) {
+    const auto* line = std::get_if<wait::AsWritten>(&wait.why);
+    return line != nullptr && line->is_refusal;
+  };
+  if (cluster.knows_queues() && cluster.knows_settings() && !misses_key && std::ranges::none_of(written, is_refusal))
+    return own;
   if (!written.empty()) return written;
   std::erase_if(
       own, [](const Wait& wait) { return reason_of(wait) != Reason::kPaused && reason_of(wait) != Reason::kMembers; });
@@ -149,7 +155,7 @@ std::optional<Wait> overdue_start(const Snapshot& snapshot, const Plan& planned,
 // The loop says this only of a run that it holds, to spare a write to every other.
 std::optional<Wait> wait_for_engine(const Snapshot& snapshot) {
   const Run& run = *snapshot.run;
-  if (snapshot.site.ns.mode != Mode::kOn || run.ended || run.managed_elsewhere || run.hold == Hold::kAuthors)
+  if (!snapshot.site.is_on_for(&run) || run.ended || run.managed_elsewhere || run.hold == Hold::kAuthors)
     return std::nullopt;
   if (!snapshot.pods.empty() || (run.noticed && run.ready)) return std::nullopt;
   return Wait{wait::RunNotReady{run[kRoot].awaited_lock.value_or(Lock()).name}, std::string(kTheRun), "", run.created};
@@ -230,7 +236,8 @@ std::vector<RunStatus> status_of(const ClusterView& cluster, std::string_view wa
   for (const Run* run : under_way) {
     RunStatus status = status_of_run(cluster, coordinator, run_key(run->ref), now);
     // What was held before a namespace opted out still counts.
-    if (cluster.cache.site(run->ref.ns).ns.mode != Mode::kOff || status.waiting > 0 || !status.waits.empty())
+    const Site site = cluster.cache.site(run->ref.ns);
+    if (site.ns.mode != Mode::kOff || site.is_on_for(run) || status.waiting > 0 || !status.waits.empty())
       runs.push_back(std::move(status));
   }
   return runs;

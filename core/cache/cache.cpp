@@ -84,6 +84,13 @@ std::shared_ptr<const Run> Cache::share_run(std::string_view ns, std::string_vie
   return nullptr;
 }
 
+bool Cache::has_runs_under_way(std::string_view ns) const {
+  return std::ranges::any_of(in_namespace(runs_, ns), [](const auto& entry) {
+    const Run* run = entry.second.run.get();
+    return run != nullptr && run->stamped && !run->ended;
+  });
+}
+
 int Cache::count_live_pods(const std::string& ns) const {
   std::ptrdiff_t count = 0;
   for (const auto& [key, entry] : in_namespace(runs_, ns))

@@ -65,7 +65,7 @@ RunKey Cache::apply_pod(JsonView object) {
   const auto uid = object["metadata"]["uid"].text();
   auto origin = origin_of(object);
   // A pod that has lost its owner, as when its run is deleted with --cascade=orphan, is still ours to clean up.
-  if (const Pod* old = origin ? nullptr : find_pod(uid)) origin = old->origin;
+  if (const Pod* old = origin && !origin->stray ? nullptr : find_pod(uid)) origin = old->origin;
   if (!origin) return "";
   RunKey key = run_key(*origin->run);
   auto pod = std::make_unique<Pod>(read_pod(object, std::move(*origin)));
@@ -139,7 +139,10 @@ RunKey Cache::apply_workload(JsonView object) {
   RunKey run = run_of(workload.get());
   touch_owners(*workload);
   if (is_ours(object)) learn_charge(*workload);
-  const bool is_leaving = workload->awaited_finalizer && !lone_owner(workload.get()).empty() && is_ours(object);
+  // A restore brings a step's Workload back without its owner.
+  const bool has_no_owner = workload->owner_uids.empty() && !tag_in(workload->name);
+  const bool is_leaving =
+      (has_no_owner || (workload->awaited_finalizer && !lone_owner(workload.get()).empty())) && is_ours(object);
   set_workload(object_key(object), std::move(workload));
   if (is_leaving) leaving_.insert(object_key(object));
   return run;

@@ -25,7 +25,8 @@ bool is_evicted_pod(const Source& source, JsonView object) {
 
 void Sieve::apply(const Source& source, JsonView object) {
   const JsonView metadata = object["metadata"];
-  if (source.role == Source::Role::kNamespace && read_namespace(object).mode != Mode::kOff)
+  if (source.role == Source::Role::kNamespace &&
+      (read_namespace(object).mode != Mode::kOff || metadata["labels"][mark::kLeaving]))
     take_interest(metadata["name"].str());
   if (source.role < Source::Role::kRun) return cache_.apply(source, object);
 

@@ -71,6 +71,13 @@ struct EnsurePodGroup {
   std::string priority_class;
 };
 
+// Tries a gang's member out with a write that is not stored. If that is refused, none of `members` is ungated.
+struct Rehearse {
+  Target member;
+  // By UID.
+  std::vector<std::string> members;
+};
+
 struct DeletePodGroup {
   Placement placement;
   std::string name;
@@ -211,11 +218,11 @@ struct Explain {
 namespace gangway {
 
 // In the order in which they are done.
-using Action =
-    std::variant<action::WriteRun, action::EnsurePodGroup, action::RecordEvent, action::Resume, action::CloseReport,
-                 action::DeletePodGroup, action::CreateWorkload, action::DeleteWorkload, action::ChangeStatus,
-                 action::SetPriority, action::UpdateWorkload, action::Reclaim, action::ChangeJob, action::Enqueue,
-                 action::Relabel, action::Ungate, action::Exempt, action::Pay, action::Skip, action::Fail,
-                 action::StopPod, action::Expire, action::Remove, action::RemoveFinalizers, action::Explain>;
+using Action = std::variant<action::WriteRun, action::EnsurePodGroup, action::Rehearse, action::RecordEvent,
+                            action::Resume, action::CloseReport, action::DeletePodGroup, action::CreateWorkload,
+                            action::DeleteWorkload, action::ChangeStatus, action::SetPriority, action::UpdateWorkload,
+                            action::Reclaim, action::ChangeJob, action::Enqueue, action::Relabel, action::Ungate,
+                            action::Exempt, action::Pay, action::Skip, action::Fail, action::StopPod, action::Expire,
+                            action::Remove, action::RemoveFinalizers, action::Explain>;
 
 }  // namespace gangway

@@ -43,6 +43,23 @@ Decision explain_refusals(const View& view) {
 
 }  // namespace
 
+Decision explain_refused_writes(const View& view) {
+  auto refusals = view.run.ended ? decltype(view.snapshot.refusals)() : view.snapshot.refusals;
+  Decision decision;
+  for (const Claim& claim : refusals.empty() ? std::span<const Claim>() : view.claims) {
+    bool is_explained = false;
+    for (const auto& [pod, at] : steps_of(claim)) {
+      const auto refusal = refusals.extract(pod->name);
+      if (refusal && !std::exchange(is_explained, true))
+        decision += Wait{wait::WriteRefused{refusal.mapped()}, claim.title, claim.policy.queue, pod->created, 1};
+    }
+  }
+  // One is enough, since the words have the name of each object.
+  if (!refusals.empty())
+    decision += Wait{wait::WriteRefused{refusals.begin()->second}, std::string(kTheRun), "", view.run.created};
+  return decision;
+}
+
 Decision explain_hindrances(const View& view) {
   if (view.run.ended) return {};
   Decision decision = explain_refusals(view);

@@ -7,5 +7,7 @@
 namespace gangway::planner {
 
 Decision explain_hindrances(const View& view);
+// A write of Gangway's that a policy refuses is a wait too.
+Decision explain_refused_writes(const View& view);
 
 }  // namespace gangway::planner

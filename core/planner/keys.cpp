@@ -42,7 +42,7 @@ class KeyFinder {
         record_(run_.ledger.keys) {}
 
   Contention find() && {
-    found_.report = {.submission = {.at = run_.submitted, .name = run_.ref.name},
+    found_.report = {.submission = {.at = run_.submitted, .name = run_.ref.name, .original = run_.original},
                      .has_keys_ahead = !view_.winding_down && has_keys_ahead(run_, view_.budgets)};
     // A run that is retried starts afresh, apart from the keys that it has lost for good.
     if (!view_.winding_down) record_.cancelled.reset();

@@ -72,7 +72,7 @@ bool has_gaps(const Snapshot& snapshot, const Payers& payers) {
 
 bool Meter::is_wanted(const Snapshot& snapshot) {
   const Run* run = snapshot.run;
-  if (run == nullptr || snapshot.site.ns.mode != Mode::kOn) return false;
+  if (run == nullptr || !snapshot.site.is_on_for(run)) return false;
   return !run->ended || (run->stamped && !is_final(run->receipt) && !run->deleting);
 }
 
@@ -85,6 +85,7 @@ Meter::Meter(const Snapshot& snapshot, Time now, Time watched_since) : last_(now
     return;
   }
   catch_up(snapshot, now);
+  receipt_.partial |= snapshot.run->original.has_value();
   if (snapshot.run->submitted >= watched_since) return;
   receipt_.partial |= has_gaps(snapshot, Payers(snapshot));
   // The last leader has counted these.

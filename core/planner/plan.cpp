@@ -69,6 +69,7 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   all += remove_unused_scheduler_groups(view);
   all += watch_deadlines(view, !all.waits.empty());
   all += explain_hindrances(view);
+  all += explain_refused_writes(view);
   Stalled stalled = find_stall({view, obstacles, demand.half_made, all.in_line, needs_somebody(run, all.waits)});
   all += std::move(stalled.decision);
   NextLedger next = next_ledger(view, all.ledger);
@@ -100,7 +101,7 @@ bool concerns_gangway(const Snapshot& snapshot, const Run& run) {
       !run.notices.empty() || run.newcomer || snapshot.receipt || run.message > "")
     return true;
   const Ledger& ledger = run.ledger;
-  const bool is_on = snapshot.site.ns.mode == Mode::kOn;
+  const bool is_on = snapshot.site.is_on_for(&run);
   if (!snapshot.shared.keys.empty() ||
       (is_on && (run.can_be_retried || std::ranges::any_of(snapshot.family.children, &Child::is_under_way))))
     return true;

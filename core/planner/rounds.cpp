@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/planner/ending.h"
 #include "core/planner/moves.h"
 
@@ -11,6 +12,7 @@ namespace gangway::planner {
 namespace {
 
 constexpr Duration kLongestDelay = std::chrono::hours(1);
+constexpr Duration kDelayAfterRefusal = std::chrono::seconds(10);
 
 // The delay doubles with each false start.
 Duration delay_after(int earlier_false_starts, Duration first) {
@@ -81,6 +83,12 @@ std::optional<Eviction> find_failed_member(const View& view, const Claim& claim,
 }
 
 std::optional<Eviction> find_false_start(const View& view, const Claim& claim, const Group& group) {
+  for (const Pod* pod : group.running.empty() ? Pods() : group.waiting) {
+    const auto refusal = view.snapshot.refusals.find(pod->name);
+    if (refusal != view.snapshot.refusals.end() && claim.policy.stop_on_member_failure)
+      return Eviction{Cause::kNotStarted,
+                      fmt::format("pod {} cannot be ungated: {}", pod->name, printable(refusal->second, 300))};
+  }
   const auto deadline = start_deadline(view, claim, group);
   if (!deadline || view.now < *deadline) return std::nullopt;
   const Pods members = starting_together(claim, group);
@@ -151,7 +159,9 @@ std::optional<Rebuild> find_cause_to_rebuild(const View& view, const Obstacles& 
   if (const auto eviction = find_evicted_follower(claim, group)) return Rebuild{*eviction};
   if (const auto failure = find_failed_member(view, claim, group)) return Rebuild{*failure, true};
   if (const auto false_start = find_false_start(view, claim, group))
-    return Rebuild{*false_start, true, claim.policy.start_timeout.value_or(Duration())};
+    return Rebuild{*false_start, true,
+                   std::min(claim.policy.start_timeout.value_or(Duration()),
+                            view.snapshot.refusals.empty() ? kLongestDelay : kDelayAfterRefusal)};
   if (must_leave_queue(obstacles, claim, group) || is_recalled(view, claim, group) || is_spent(gang) ||
       is_left_behind(group))
     return regroup("its gang is forming again");

@@ -47,6 +47,8 @@ std::optional<QueueEntry> certain_entry(const Run& run, const Pod& pod, const Cl
 bool may_ungate(const Run& run, const Pod& pod, const Claim& claim, const Workload* workload, int present) {
   if (!std::holds_alternative<Members>(claim.demand) || claim.policy.is_elastic() || is_abandoned(run, pod))
     return false;
+  // The members of a layer differ, so a policy may refuse the write to only some of them.
+  if (claim.policy.gang == Gang::kLayer) return false;
   // A gang scheduler must be told of a gang before its pods are ungated, which is the loop's work.
   if (!pod.waiting() || !pod.enqueued || pod.queue_gated || pod.in_authors_group || tag_in(pod.scheduler_group))
     return false;

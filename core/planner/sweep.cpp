@@ -147,7 +147,8 @@ Decision remove_abandoned_pods(const View& view) {
   Decision decision;
   for (const Pod* pod : view.abandoned) {
     // An engine that still works on the step would make a deleted pod again and again.
-    const bool step_goes_on = view.run.deleting || (view.run.ended && pod->origin.engine->steps_outlive_run());
+    const bool step_goes_on =
+        view.run.deleting || (view.run.ended && !pod->origin.stray && pod->origin.engine->steps_outlive_run());
     decision +=
         step_goes_on ? Action(action::Fail{target(*pod), refusal_message("its run has ended")}) : recreate(*pod);
   }

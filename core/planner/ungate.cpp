@@ -1,4 +1,7 @@
 #include "core/planner/ungate.h"
+
+#include <algorithm>
+
 #include "core/planner/shortcuts.h"
 
 namespace gangway::planner {
@@ -24,6 +27,36 @@ bool awaits_victims(const View& view, const Grant& grant) {
   return grant.payer != nullptr && grant.ask->running == 0 && view.snapshot.awaiting_victims.contains(grant.payer->uid);
 }
 
+// Kueue removes its gates one by one. A member that keeps its own is likely to refuse Gangway's write too, and a
+// rehearsal brings the words of that refusal.
+Decision rehearse(const View& view, const Grant& grant) {
+  Decision decision;
+  const Ask& ask = *grant.ask;
+  if (ask.claim->policy.gang == Gang::kNone || grant.payer == nullptr) return decision;
+  const bool is_paid = std::holds_alternative<ReservationFunding>(ask.funding);
+  const bool is_mixed = ask.claim->policy.gang == Gang::kLayer && ask.running == 0;
+  const Time overdue = grant.payer->admitted_at.value_or(view.now) + kKueueOverdue;
+  const Pods pods = ask.pods();
+  const bool is_ready = is_paid || std::ranges::none_of(pods, &Pod::queue_gated);
+  if (!is_ready && view.now < overdue) decision.wake_at(overdue);
+  std::set<const Template*> tried;
+  for (const Pod* pod : pods) {
+    const bool is_due = is_ready ? is_mixed : pod->queue_gated && view.now >= overdue;
+    const NodeId node = is_due ? view.run.locate(pod->origin.path).node : kNoNode;
+    if (node == kNoNode || !tried.insert(view.run[node].spec.get()).second) continue;
+    action::Rehearse rehearsal{target(*pod)};
+    std::ranges::transform(pods, std::back_inserter(rehearsal.members), &Pod::uid);
+    decision += std::move(rehearsal);
+  }
+  return decision;
+}
+
+bool awaits_kueues_gates(const Grant& grant) {
+  const Ask& ask = *grant.ask;
+  return ask.claim->policy.gang == Gang::kLayer && ask.running == 0 &&
+         std::holds_alternative<AlreadyEnqueued>(ask.funding) && std::ranges::any_of(ask.pods(), &Pod::queue_gated);
+}
+
 bool needs_scheduler_group(const Claim& claim) {
   const auto* members = std::get_if<Members>(&claim.demand);
   return claim.policy.placement != Placement::kNone && members != nullptr && members->gang != Gang::kNone;
@@ -40,6 +73,8 @@ Decision ungate(const View& view, std::span<const Grant> grants) {
       decision += wait_of(view, claim, wait::ForVictims(), ask->pods());
       continue;
     }
+    decision += rehearse(view, grant);
+    if (awaits_kueues_gates(grant)) continue;
     const std::size_t before = decision.actions.size();
     for (std::size_t i = 0; i < sources.size(); ++i) {
       if (auto action = ungate_unit(view, claim.policy, ask->units[i], sources[i])) decision += std::move(*action);

@@ -35,6 +35,7 @@ Wait read_line(const std::string& line, JsonView data, std::span<const Wait> own
   if (has_data) {
     why.reason = find_reason(data["reason"].str());
     why.is_for_key = data["key"].is_true();
+    why.is_refusal = data["refused"].is_true();
     why.holder = data["holder"].text();
     read.queue = data["queue"].text();
   }
@@ -80,6 +81,7 @@ WaitingAnnotation write_waiting(std::span<const Wait> waits, std::string_view cu
     data.push_back({{"subject", printable(wait.subject, kLongestLine)},
                     {"reason", reason_name(reason_of(wait))},
                     {"queue", wait.queue}});
+    if (std::holds_alternative<wait::WriteRefused>(wait.why)) data.back()["refused"] = true;
     const auto* key = std::get_if<wait::ForKey>(&wait.why);
     if (key != nullptr) data.back()["key"] = true;
     if (key != nullptr && key->holders > 0 && key->position <= kExactPositions) data.back()["holder"] = key->ahead;

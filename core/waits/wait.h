@@ -89,6 +89,10 @@ struct ForResourceQuota {
 struct RefusedInOutage {};
 // The loop is long overdue with a write that would let it go on.
 struct ForGangway {};
+// A policy or a webhook refuses that write.
+struct WriteRefused {
+  std::string words;
+};
 struct ForLock {
   std::string lock;
   // The run that has it, if that is known to be waiting itself.
@@ -160,6 +164,8 @@ struct AsWritten {
   std::string text;
   // The loop has a ForKey, whose reason is kBlocked while it cannot give the key out.
   bool is_for_key = false;
+  // The loop has a WriteRefused.
+  bool is_refusal = false;
   // The key's holder, if the text names one.
   std::string holder;
 };
@@ -168,10 +174,10 @@ struct AsWritten {
 
 using Why =
     std::variant<wait::Paused, wait::ForQuota, wait::Unfit, wait::NoWorkload, wait::StillGatedByKueue, wait::Hindered,
-                 wait::NotStarted, wait::ForResourceQuota, wait::RefusedInOutage, wait::ForGangway, wait::ForLock,
-                 wait::GaveWay, wait::MadeWay, wait::ForAdmissionChecks, wait::ForApproval, wait::QueueCannotAdmit,
-                 wait::PriorityClassMissing, wait::JobSuspended, wait::JobDeactivated, wait::ForVictims,
-                 wait::RunEnding, wait::HoldNotEnded, wait::RunNotReady, wait::StepNotRecorded,
+                 wait::NotStarted, wait::ForResourceQuota, wait::RefusedInOutage, wait::ForGangway, wait::WriteRefused,
+                 wait::ForLock, wait::GaveWay, wait::MadeWay, wait::ForAdmissionChecks, wait::ForApproval,
+                 wait::QueueCannotAdmit, wait::PriorityClassMissing, wait::JobSuspended, wait::JobDeactivated,
+                 wait::ForVictims, wait::RunEnding, wait::HoldNotEnded, wait::RunNotReady, wait::StepNotRecorded,
                  wait::MembersNotRecorded, wait::SchedulerMissing, wait::SizeUnknown, wait::ForMembers,
                  wait::ForFirstMembers, wait::ForSelection, wait::Backoff, wait::ForRoomInLedger, wait::ForTurn,
                  wait::BudgetOutgrown, wait::BudgetEvicted, wait::ForRoom, wait::ForKey, wait::AsWritten>;

@@ -90,6 +90,9 @@ struct Words {
         Reason::kBlocked,
         "waits for Gangway, which is down or whose write is refused; see `gangway doctor` and the Event WriteFailed"};
   }
+  Wording operator()(const wait::WriteRefused& why) const {
+    return {Reason::kBlocked, "Gangway's write is refused: " + why.words};
+  }
   Wording operator()(const wait::ForLock& why) const {
     const auto text = "waits for its engine's lock " + why.lock;
     return {Reason::kEngine,

@@ -43,19 +43,16 @@ class ArgoVerbs:
         """Deletes the pods of a failed run's failed steps and exit handler, and has the same object run them again."""
 
         def retried(current: Json) -> Json:
-            if phase(current) not in _FAILED:
-                raise ValueError(f"cannot retry a workflow in phase {phase(current)}")
-            kept = _nodes_for_retry(current)
-            self._delete_pods(current, kept)
-            status = {"phase": None, "message": None, "startedAt": now(), "finishedAt": None}
-            status_changes: Json = status | {"conditions": [{"type": "Completed", "status": "False"}]}
-            if "storedWorkflowTemplateSpec" in current["status"]:
-                status_changes["storedWorkflowTemplateSpec"] = {"shutdown": None}
-            metadata = {"labels": {f"{_PREFIX}completed": None}}
-            changes = {"metadata": metadata, "spec": {"shutdown": None}, "status": status_changes}
-            return _with_nodes(merged(current, changes), kept)
+            self._delete_pods(current, _nodes_for_retry(current))
+            return _retried(current)
 
+        if phase(self._api.get("workflows", name(workflow), workflow["metadata"]["namespace"])) not in _FAILED:
+            raise ValueError(f"cannot retry {name(workflow)}, which has not failed")
         return self._update(workflow, retried)
+
+    def retry_from_archive(self, archived: Json) -> Json:
+        """Creates a run that is no longer in the cluster again, with its status."""
+        return self._api.create(merged(_retried(archived), {"metadata": {"uid": None, "resourceVersion": None}}))
 
     def _delete_pods(self, workflow: Json, kept: Container[str]) -> None:
         """Waits too, since Argo fails a step whose old pod goes just while it makes a new one of the same name."""
@@ -131,3 +128,12 @@ def _nodes_for_retry(workflow: Json) -> dict[str, Json]:
         if node["phase"] in _FAILED and node["type"] in ("Steps", "StepGroup", "DAG", "TaskGroup"):
             node.update(phase="Running", message="", startedAt=now(), finishedAt=None)
     return kept
+
+
+def _retried(workflow: Json) -> Json:
+    status: Json = {"phase": None, "message": None, "startedAt": now(), "finishedAt": None}
+    status["conditions"] = [{"type": "Completed", "status": "False"}]
+    if "storedWorkflowTemplateSpec" in workflow["status"]:
+        status["storedWorkflowTemplateSpec"] = {"shutdown": None}
+    changes = {"metadata": {"labels": {f"{_PREFIX}completed": None}}, "spec": {"shutdown": None}, "status": status}
+    return _with_nodes(merged(workflow, changes), _nodes_for_retry(workflow))

@@ -157,6 +157,27 @@ def inject_sidecar(team: StandInTeam, requests: Quota, native: bool = True) -> N
     _wait_until(team, lambda spec: any(each["name"] == SIDECAR for each in spec.get(field, [])), "the injector")
 
 
+def policy(team: StandInTeam, resource: Json, allowed: str, message: str, probe: Callable[[], object]) -> Json:
+    """A validating policy for the namespace, which refuses what `probe` does. Returns its binding."""
+    group, title = "admissionregistration.k8s.io/v1", team.scoped("policy")
+    spec: Json = {"matchConstraints": {"resourceRules": [resource | {"apiVersions": ["*"]}]}}
+    spec["validations"] = [{"expression": allowed, "message": message}]
+    team.create(manifest(group, "ValidatingAdmissionPolicy", title, spec=spec))
+    where = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": team.namespace}}}
+    spec = {"policyName": title, "validationActions": ["Deny"], "matchResources": where}
+    binding = team.create(manifest(group, "ValidatingAdmissionPolicyBinding", title, spec=spec))
+
+    def is_in_force() -> bool:
+        try:
+            probe()
+        except ApiError as error:
+            return message in str(error)
+        return False
+
+    team.wait(is_in_force, "the policy to be in force")
+    return binding
+
+
 def devices(team: StandInTeam, count: int, node: str = "") -> None:
     """Puts devices on the node of one of the team's pools, or on the big node. Needs a FURNISHED cluster."""
     # Kueue's config names the class, so all teams share it.

@@ -38,6 +38,7 @@ Request list_page(const Resource& resource, const ListOptions& selection, std::s
 Request watch_from(const Resource& resource, const ListOptions& selection, std::string_view resource_version,
                    std::chrono::seconds length);
 
+inline constexpr int kBadRequest = 400;
 inline constexpr int kUnauthorized = 401;
 inline constexpr int kForbidden = 403;
 inline constexpr int kNotFound = 404;

@@ -1,6 +1,7 @@
 #include "server/controller/carry_out.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -23,6 +24,8 @@ struct WriteBatch {
   std::size_t next = 0;
   std::size_t workers = 0;
   Outcome outcome;
+  // The UIDs of the pods whose gang's rehearsal has failed.
+  std::set<std::string> held_back;
 
   [[nodiscard]] bool has_more() const { return writers.leading && next < actions.size(); }
   [[nodiscard]] std::size_t most_workers() const {
@@ -52,7 +55,21 @@ void note_failure(WriteBatch& batch, const kube::Request& request, const kube::R
   note(batch.outcome, {request.method + " " + request.path, response.message(), is_conflict(request, response)});
 }
 
+// A policy or a webhook has refused it, and will do so again.
+bool is_refusal(const kube::Request& request, const kube::Response& response) {
+  return response.status == kube::kBadRequest || response.status == kube::kForbidden ||
+         (response.status == kube::kInvalid && !is_conflict(request, response));
+}
+
+bool is_held_back(const WriteBatch& batch, const Action& action) {
+  const auto* ungate = std::get_if<action::Ungate>(&action);
+  const auto* pay = std::get_if<action::Pay>(&action);
+  return (ungate != nullptr && batch.held_back.contains(ungate->pod.uid)) ||
+         (pay != nullptr && batch.held_back.contains(pay->pod.uid));
+}
+
 kube::Task<bool> perform(WriteBatch& batch, const Action& action) {
+  if (is_held_back(batch, action)) co_return false;
   Write write = write_for(action, batch.context, batch.environment.wall_time());
   JsonParser parser;
   if (write.from_current) {
@@ -75,6 +92,7 @@ kube::Task<bool> perform(WriteBatch& batch, const Action& action) {
         {{"method", request.method}, {"path", request.path}, {"status", response.status}, {"body", request.body}});
     if (!response.ok()) {
       note_failure(batch, request, response);
+      if (is_refusal(request, response)) batch.outcome.refusals.emplace(write.name, response.message());
       co_return false;
     }
     if (!write.cache) continue;
@@ -127,8 +145,10 @@ kube::Task<Outcome> carry_out(Environment& environment, Writers& writers, Contex
   batch.outcome.done.resize(actions.size());
   while (batch.has_more()) {
     const Action& action = actions[batch.next];
-    if (!std::holds_alternative<action::WriteRun>(action) && !others_depend_on(action)) break;
+    const auto* rehearse = std::get_if<action::Rehearse>(&action);
+    if (!std::holds_alternative<action::WriteRun>(action) && !others_depend_on(action) && rehearse == nullptr) break;
     const bool done = co_await perform(batch, action);
+    if (!done && rehearse != nullptr) batch.held_back.insert(rehearse->members.begin(), rehearse->members.end());
     batch.outcome.done[batch.next++] = done;
     if (!done && std::holds_alternative<action::WriteRun>(action)) batch.outcome.recorded = false;
     if (!done && others_depend_on(action)) co_return std::move(batch.outcome);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,8 @@ struct Outcome {
   std::vector<bool> done;
   // The first failure that is no conflict, or else the first conflict.
   std::optional<Failure> failure;
+  // As Snapshot::refusals.
+  std::map<std::string, std::string> refusals;
   // False if the write to the run failed. Its Events then wait for the next plan, which will have them again.
   bool recorded = true;
 };

@@ -169,7 +169,7 @@ Loop::Planned Loop::plan_from(Snapshot& snapshot, const RunKey& key, std::unique
   if (const Run* run = snapshot.run) planned.context = {run->ref, run->version, run->hold, snapshot.queues.schedulers};
   if (!meter && Meter::is_wanted(snapshot)) meter = std::make_unique<Meter>(snapshot, planned.at, led_since);
   if (meter) meter->observe(snapshot, planned.at);
-  if (meter && snapshot.run != nullptr && snapshot.site.ns.mode == Mode::kOn)
+  if (meter && snapshot.run != nullptr && snapshot.site.is_on_for(snapshot.run))
     snapshot.receipt = meter->receipt_for(*snapshot.run);
   planned.plan = plan(snapshot, planned.at);
   const auto is_queueing = [](const Wait& wait) { return !std::holds_alternative<wait::Paused>(wait.why); };
@@ -181,6 +181,7 @@ Loop::Planned Loop::plan_from(Snapshot& snapshot, const RunKey& key, std::unique
 kube::Task<Loop::Planned> Loop::make_plan(const RunKey& key, RunState& state) {
   const auto complete = [&](Snapshot& snapshot) {
     snapshot.gone = snapshot.run == nullptr;
+    snapshot.refusals = state.refusals;
     snapshot.shared = coordinator_.view_of(key, snapshot.family.makers);
   };
   if (!cache_.is_large(key)) {
@@ -235,6 +236,7 @@ kube::Task<> Loop::act(const RunKey& key, RunState& state) {
   if (!planned.actions.empty()) outcome = co_await carry_out(environment_, writers_, context, planned.actions);
   observer_.reconciled(outcome.failure && (!outcome.failure->is_conflict || state.repeats >= kLastingConflict));
   report(state, context.run, planned.actions, outcome);
+  state.changed |= std::exchange(state.refusals, outcome.refusals) != outcome.refusals;
   state.expectations = std::move(outcome.expectations);
   state.expectations_end = now() + kLongestCacheLag;
   // What was written may have shown up already, or have changed nothing.

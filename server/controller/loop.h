@@ -58,6 +58,8 @@ class Loop {
     int repeats = 0;
     std::string failing_request;
     std::vector<Wait> waits;
+    // As Snapshot::refusals.
+    std::map<std::string, std::string> refusals;
     // Null unless the run is to get a receipt.
     std::unique_ptr<Meter> meter;
   };

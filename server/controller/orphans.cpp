@@ -21,12 +21,15 @@ kube::Task<> send_once(Environment& environment, kube::Request request) {
 
 void free_orphaned_workloads(Environment& environment, const Cache& cache) {
   for (const Workload* workload : cache.orphaned_workloads()) {
+    const auto path = resource_of(find_source(kueue::kGroup, "Workload")->api).object(workload->ns, workload->name);
+    if (!workload->deleting)
+      kube::spawn(environment.executor(), send_once(environment, kube::remove(path, workload->uid)));
+    if (!workload->awaited_finalizer) continue;
     JsonPatch patch;
     patch.test("/metadata/uid", workload->uid);
-    const std::string finalizer = "/metadata/finalizers/" + std::to_string(workload->awaited_finalizer.value_or(0));
+    const std::string finalizer = "/metadata/finalizers/" + std::to_string(workload->awaited_finalizer.value());
     patch.test(finalizer, kueue::kWorkloadFinalizer);
     patch.remove(finalizer);
-    const auto path = resource_of(find_source(kueue::kGroup, "Workload")->api).object(workload->ns, workload->name);
     kube::spawn(environment.executor(), send_once(environment, kube::patch(path, kube::Patch::kJson, patch.text())));
   }
 }

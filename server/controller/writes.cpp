@@ -99,6 +99,12 @@ class Translator {
             }};
   }
 
+  Write operator()(const action::Rehearse& rehearse) const {
+    const auto path = kube::with_query(pod_path(rehearse.member), "dryRun", "All");
+    const auto patch = PodEdit().ungate().as_strategic_merge(rehearse.member.uid, "");
+    return {std::nullopt, rehearse.member.name, {kube::patch(path, kube::Patch::kStrategicMerge, patch)}};
+  }
+
   Write operator()(const action::DeletePodGroup& removal) const {
     const GroupApi* api = group_api(removal.placement);
     if (api == nullptr) return {};

@@ -8,7 +8,7 @@ import pytest
 
 from flows import call, gang, pod, started, steps, succeeds, workflow
 from lab.objects import QUEUE, admitted, annotations, ended, labels, name, running
-from lines import LIMIT, ORDER, RUNS, annotate, open_after_submitting, order_of_starts, run_of
+from lines import LIMIT, ORDER, RUNS, annotate, open_after_submitting, order_of_starts
 from pipelines import GANG, HOLD, PRIORITY, pipeline_run, task, wait_said
 
 TAKES = "gangway.dev/expected-duration"
@@ -87,8 +87,11 @@ def test_slots_and_reservations_follow_the_order(team, admit):
 def test_a_starved_gang_goes_next_and_short_steps_fill_the_gap(team, wide):
     team.queue("main", {"cpu": 3})
     annotate(team, {LIMIT: "2s"})
-    stream = team.submit(argo_sweep(6, HOLD | {TAKES: "1h"}), "stream")
-    first, *others = team.wait_pods(3, running)
+    # It is a run of its own, or the stream's steps would be expected to take as little as it does.
+    team.submit(argo_sweep(1, HOLD), "early")
+    [first] = team.wait_pods(1, running)
+    stream = team.submit(argo_sweep(5, HOLD | {TAKES: "1h"}), "stream")
+    others = team.wait_pods(2, running, stream)
     starved = team.submit(wide, "wide")
     # A position is published after three seconds of waiting, which is past the limit.
     assert place(team, starved)["position"] == 1
@@ -100,7 +103,7 @@ def test_a_starved_gang_goes_next_and_short_steps_fill_the_gap(team, wide):
     team.wait_phase(starved)
     team.finish(team.wait_pods(3, running))
     succeeds(team, stream)
-    assert order_of_starts(team) == "stream stream stream brief wide wide wide stream stream stream"
+    assert order_of_starts(team) == "early stream stream brief wide wide wide stream stream stream"
 
 
 @pytest.mark.parametrize("others", [[], ["example.com/backup"]], ids=["alone", "behind another finalizer"])
@@ -184,11 +187,8 @@ def test_what_is_held_in_line_can_be_paused_moved_and_let_go(team):
     assert team.gangway("move", "moved", "--queue", "other").returncode == 0
     team.wait_phase(moved)
 
-    annotate(team, {ORDER: None})
-    team.wait(
-        lambda: len(team.workloads(lambda each: not admitted(each) and each["spec"]["queueName"] == "main")) == 3,
-        "all to be enqueued",
-    )
+    team.queue("main")
+    team.wait_phase(freed)
     team.wait(lambda: "gangway.dev/line" not in annotations(team.get(freed)), "the position to go")
 
 
@@ -218,5 +218,6 @@ def test_a_bad_value_is_reported_and_counts_as_not_set(cluster, team):
     assert "fastest" in message
     assert "counts as not set" in message
     assert message in team.gangway("doctor").stdout
-    team.submit(argo_sweep(4, HOLD))
-    team.wait(lambda: len(team.workloads()) == 4, "every step to be enqueued")
+    runs = {"first": argo_sweep(2, {}), "second": argo_sweep(2, {})}
+    succeeds(team, *open_after_submitting(team, {"cpu": 1}, runs))
+    assert order_of_starts(team) == "first first second second"

@@ -40,7 +40,7 @@ def test_status_and_move(team, cluster):
     start_trainings(team, "train-cndb8", "train-wggj2")
     third = team.submit(TRAIN, "train-4p8d9", {QUEUE: "batch"})
     for page in ("README.md", "commands.md"):
-        shows(team, page, "gangway status")
+        shows(team, page, "gangway status", {"batch            position": f"{team.scoped('batch')} position"})
     message = block("In Argo and Tekton").strip()
     team.wait(lambda: message in [each.get("message") for each in nodes(team.get(third)).values()], message)
 

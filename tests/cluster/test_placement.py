@@ -88,7 +88,8 @@ def test_a_gang_waits_for_its_schedulers_api_and_then_gets_a_group_there(team):
     # Released without Gangway, a gang still needs its group.
     team.queue("main", stopPolicy="Hold")
     run = team.submit(pipeline_run(task("work", GANG | {PLACEMENT: "volcano"}, over=3)))
-    team.wait(lambda: team.workloads(lambda each: not condition(each, "Finished")), "the gang to be queued")
+    wait_said(team, run, "gang work: queue main is stopped")
+    team.wait_pods(3, run=run)
     team.cluster.gangway.stop()
     assert team.gangway("release").returncode == 0
     [group] = team.list("podgroups.scheduling.volcano.sh")

@@ -148,8 +148,9 @@ def test_helpers_past_ten_are_queued(team):
         "manifest": "{apiVersion: v1, kind: ConfigMap, metadata: {generateName: made-}}",
     }
     run = team.submit(workflow(steps("main", call("launch", times=12)), {"name": "launch", "resource": resource}))
-    team.wait(lambda: len(team.workloads()) == 2, "two launchers to be queued")
+    wait_reason(team, run, "queue main is stopped")
     team.wait_pods(10, running)
+    team.wait_pods(2, gated)
     team.delete(run)
     team.assert_clean()
 

@@ -118,7 +118,9 @@ def test_the_youngest_of_the_gangs_that_fill_a_resource_quota_fails(team):
     team.argo.resume(door)
     team.wait(lambda: all(ended(team.get(each)) for each in runs), "both runs to end")
     assert sorted(phase(team.get(each)) for each in runs) == ["Failed", "Succeeded"]
-    assert any("half-made gangs fill ResourceQuota" in text for each in runs for text in messages(team, each))
+    assert any(
+        "half-made gang early and waits for ResourceQuota" in text for each in runs for text in messages(team, each)
+    )
     team.assert_clean()
 
 
@@ -150,16 +152,14 @@ def standoff(team, **how):
 def test_a_reservation_gives_way_to_the_holder_of_a_mutex(team):
     first, second = standoff(team, admit="reserve")
     succeeds(team, first, second)
-    assert f"step locked of run {name(second)}" in wait_event(team, first, "GaveWay")
+    assert f"run {name(second)} holds the lock" in wait_event(team, first, "GaveWay")
 
 
-def test_a_slot_that_cannot_give_way_names_both_sides(team):
+def test_where_a_slot_cannot_give_way_the_youngest_fails_and_names_both_sides(team):
     first, second = standoff(team, slots=f"{{{DOOR}: 1}}")
-    both_sides = f"of run {name(second)} holds while it waits for what this run holds in its slot for "
-    wait_reason(team, first, both_sides)
-    assert both_sides in status_of(team, first)["waits"][0]["message"]
-    team.argo.terminate(second)
-    team.wait_phase(first, "Succeeded")
+    said = team.wait_phase(second, "Failed")["status"]["message"]
+    assert f"run {name(first)} holds the slot for main" in said and f"run {name(second)} holds the lock" in said
+    succeeds(team, first)
 
 
 @pytest.mark.parametrize("how", [{"admit": "reserve"}, {"slots": f"{{{DOOR}: 1}}"}], ids=["reservation", "slot"])
@@ -171,9 +171,4 @@ def test_pods_that_wait_for_a_budget_fill_the_runs_parallelism(team, how):
     run = team.submit(workflow(*templates, spec={"parallelism": 1}))
     team.wait(lambda: [each for each in team.pods(run, gates) if "waiter" in name(each)], "the waiter")
     team.argo.resume(run)
-    if "slots" in how:
-        wait_reason(
-            team, run, "the run's parallelism of 1 is filled by pods that wait for a slot, such as that of step waiter"
-        )
-        team.patch(run, {"spec": {"parallelism": 2}})
     succeeds(team, run)

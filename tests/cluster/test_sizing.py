@@ -21,6 +21,7 @@ from flows import (
     steps,
     succeeds,
     template,
+    wait_event,
     wait_reason,
     workflow,
 )
@@ -218,7 +219,7 @@ def test_gang_min_starts_the_lowest_together(team):
     run = team.submit(gang(5, gang_min=3, hold=True))
     head = team.wait_pods(3, running)
     assert [rank(each) for each in by_rank(head)] == [0, 1, 2]
-    team.wait(lambda: len(team.workloads()) == 3, "the rest to queue singly")
+    wait_reason(team, run, "waiting for 1 cpu")
     team.finish(head)
     team.finish(team.wait_pods(2, running))
     succeeds(team, run)
@@ -262,7 +263,7 @@ def test_half_made_gangs_that_fill_a_limit_end(team):
     assert set(group_sizes(team)) == {3}
 
 
-def test_the_youngest_of_two_half_made_gangs_fails(team):
+def test_the_youngest_of_two_half_made_gangs_is_made_again_later(team):
     """Each gang gets a pod at a time, because each member waits for its own `prepare`."""
     member = steps("member", call("prepare"), call("work"))
     flow = workflow(
@@ -279,8 +280,9 @@ def test_the_youngest_of_two_half_made_gangs_fails(team):
     team.wait_pods(4, gated)
     team.patch(run, {"spec": {"parallelism": 4}})
     team.finish([prepares[2], prepares[5]])
-    fails(team, run, "half-made gangs fill the run's parallelism of 4")
-    assert group_sizes(team) == [3]
+    succeeds(team, run)
+    assert "parallelism" in wait_event(team, run, "GaveWay")
+    assert group_sizes(team) == [3, 3]
 
 
 @pytest.mark.parametrize("graph", [steps, dag])
@@ -321,7 +323,7 @@ def test_runs_that_fill_a_semaphore_between_them_end(team):
     team.finish([each[1] for each in prepares])
     ends = {dig(team.wait_phase(run, "Succeeded", "Failed"), "status", "phase"): run for run in runs}
     assert ends.keys() == {"Succeeded", "Failed"}
-    fails(team, ends["Failed"], "half-made gangs fill lock")
+    fails(team, ends["Failed"], "it is the youngest in a circle of waits")
 
 
 def test_fail_fast_ends_a_half_made_gang(team):

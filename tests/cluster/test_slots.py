@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from flows import call, pod, semaphore, started, steps, succeeds, wait_reason, workflow
-from lab.objects import annotations, dig, ended, holds, labels, name, nodes, now, running, uid
+from lab.objects import annotations, ended, labels, name, nodes, now, running, uid
 from lab.tools import release_of
 
 RUNS = "gangway.dev/runs"
@@ -17,23 +17,14 @@ def under_way(run):
     return bool(nodes(run)) and not ended(run)
 
 
-def created(each):
-    return dig(each, "metadata", "creationTimestamp")
-
-
 def next_second(team):
-    """Kueue orders a queue by whole seconds, so this makes the next Workload younger than all that there are."""
-    latest = max(map(created, team.workloads()))
+    """Kueue orders a queue by whole seconds, so this makes the next run younger than all that there are."""
+    latest = now()
     team.wait(lambda: now() > latest, "the next second")
 
 
 def in_line(team):
-    """The ClusterQueue's own count lags by a second or more, and can show a line as whole that no longer is."""
-
-    def waits(workload):
-        return workload["spec"]["active"] and not holds(workload, "QuotaReserved") and not holds(workload, "Finished")
-
-    return len(team.workloads(waits))
+    return sum("gangway.dev/waiting" in annotations(each) for each in team.list("workflows"))
 
 
 def test_twenty_runs_take_five_slots_in_order(team):
@@ -45,7 +36,7 @@ def test_twenty_runs_take_five_slots_in_order(team):
         for _ in range(5):
             flow = workflow(pod("work", hold=True), admit="run", slot_queue="slots", **urgent)
             wave[name(team.submit(flow))] = index
-        team.wait(lambda: len(team.workloads()) == len(wave), "a slot for each run")
+        team.wait(lambda: in_line(team) == len(wave), "each run to wait for a slot")
         next_second(team)
     assert not team.pods()
     team.queue("slots", {RUNS: 5}, queueingStrategy="StrictFIFO")
@@ -103,15 +94,12 @@ def test_a_later_step_goes_between_older_and_younger_runs(team):
     blocker = team.submit(workflow(pod("work", hold=True)))
     held = team.wait_pods(1, running)
     runs = []
-    for flow, workloads in ((workflow(pod("work")), 2), (two_steps, 6), (workflow(pod("work")), 7)):
+    for flow in (workflow(pod("work")), two_steps, workflow(pod("work"))):
         next_second(team)
         runs.append(team.submit(flow))
-        team.wait(lambda workloads=workloads: len(team.workloads()) == workloads, "its Workloads")
+        team.wait_pods(1, run=runs[-1])
     team.finish(team.wait_pods(1, running, runs[1]))
-    queue = team.get("clusterqueues", team.scoped("main"))
-    team.wait(
-        lambda: in_line(team) == team.get(queue)["status"]["pendingWorkloads"] == 3, "Kueue to have three in line"
-    )
+    team.wait(lambda: in_line(team) == 3, "all three to be in line")
     team.finish(held)
     succeeds(team, blocker, *runs)
     assert [labels(each)[RUN_LABEL] for each in started(team)][2:] == [name(run) for run in runs]

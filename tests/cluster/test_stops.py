@@ -18,7 +18,8 @@ from lab.objects import NODE_ID, admitted, annotations, dig, labels, name, nodes
 from pipelines import GANG, HOLD, pipeline_run, task, wait_said
 
 ENGINES = pytest.mark.parametrize("engine", ["argo", "tekton"])
-MEMOIZED = {"memoize": {"key": "k", "maxAge": "1h", "cache": {"configMap": {"name": "memo"}}}}
+# Argo keeps one cache for the whole cluster.
+MEMOIZED = {"memoize": {"key": "{{workflow.namespace}}", "maxAge": "1h", "cache": {"configMap": {"name": "memo"}}}}
 
 
 def start(team, flow, count=1, title=""):

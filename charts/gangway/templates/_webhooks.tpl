@@ -12,6 +12,7 @@ annotations:
 What every hook has. It takes:
   root, name, path
   mode      the value of gangway.dev/enabled on the namespaces that it is for. In "observe" no hook may refuse.
+            "leaving" is for those that have opted out while runs were under way.
   optional  whether the hook only saves time or adds detail. The API server soon goes on without an answer.
   guarded   whether the API server goes on without an answer, because something else then keeps the promises
 */}}
@@ -19,7 +20,7 @@ What every hook has. It takes:
 {{- $values := .root.Values -}}
 {{- $observing := eq .mode "observe" -}}
 {{- $optional := or .optional $observing -}}
-name: {{ .name }}{{ if $observing }}.observe{{ end }}.gangway.dev
+name: {{ .name }}{{ if has .mode (list "observe" "leaving") }}.{{ .mode }}{{ end }}.gangway.dev
 admissionReviewVersions: [v1]
 sideEffects: None
 failurePolicy: {{ if or $optional .guarded }}Ignore{{ else }}Fail{{ end }}
@@ -39,13 +40,21 @@ clientConfig:
 {{- define "gangway.namespaceSelector" -}}
 namespaceSelector:
   matchExpressions:
+    {{- if eq .mode "leaving" }}
+    - {key: gangway.dev/leaving, operator: Exists}
+    - {key: gangway.dev/enabled, operator: NotIn, values: ["true"]}
+    {{- else if .mode }}
     - {key: gangway.dev/enabled, operator: In, values: [{{ .mode | quote }}]}
+    {{- end }}
     - {key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ .root.Release.Namespace | quote }}]}
 {{- end -}}
 
+{{/* A restore brings a step's pod back with no owner. */}}
 {{- define "gangway.isEnginesPod" -}}
 - name: made-by-an-engine
   expression: >-
+    !has(object.metadata.ownerReferences) && object.metadata.?labels[?'gangway.dev/managed'].hasValue() &&
+    ['workflows.argoproj.io/workflow', 'tekton.dev/taskRun'].exists(key, key in object.metadata.labels) ||
     object.metadata.?ownerReferences.orValue([]).exists(o,
       o.apiVersion.startsWith('argoproj.io/') && o.kind == 'WorkflowArtifactGCTask' ||
       o.?controller.orValue(false) && (

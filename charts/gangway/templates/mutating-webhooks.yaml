@@ -44,6 +44,26 @@ webhooks:
           has(object.metadata.annotations) && 'scheduling.x-k8s.io/suspend' in object.metadata.annotations
 {{ end }}
 {{- $optional := dict "root" $ "path" "/mutate" "mode" "true" "optional" true }}
+  # Labels a namespace that opts out while runs are under way. Without an answer it opts out at once, which is also the
+  # way out of an outage.
+  - {{- include "gangway.hook" (dict "root" $ "path" "/mutate" "mode" "" "optional" true "name" "namespaces") | nindent 4 }}
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [namespaces]}
+    matchConditions:
+      - name: opts-out-or-is-leaving
+        expression: >-
+          oldObject.metadata.?labels[?'gangway.dev/leaving'].hasValue() ||
+          oldObject.metadata.?labels[?'gangway.dev/enabled'].orValue('') == 'true' &&
+          object.metadata.?labels[?'gangway.dev/enabled'].orValue('') != 'true'
+
+  # Gates the steps of those runs, and no others.
+  - {{- include "gangway.hook" (dict "root" $ "path" "/mutate" "mode" "leaving" "optional" true "name" "pods") | nindent 4 }}
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    matchConditions:
+      {{- include "gangway.isEnginesPod" $ | nindent 6 }}
+
   # Takes over Tekton's default timeout, which would run in the queue. The first call notes that none was written, and
   # the second, after Tekton's own webhook, turns off what that has filled in. Tekton tries again for a TaskRun
   # that is refused in an outage.
@@ -75,6 +95,8 @@ webhooks:
     rules:
       - {operations: [CREATE], apiGroups: [apps], apiVersions: [v1], resources: [statefulsets]}
 
+{{- range $mode := list "true" "leaving" }}
+{{- $optional := merge (dict "mode" $mode) $optional }}
   # Keeps a pod that Kueue is about to delete until its end has been dealt with. Preemption never waits for this hook.
   - {{- include "gangway.hook" (merge (dict "name" "status") $optional) | nindent 4 }}
     objectSelector:
@@ -87,7 +109,7 @@ webhooks:
           !has(object.metadata.deletionTimestamp) &&
           object.?status.?conditions.orValue([]).exists(c, c.type == 'TerminationTarget')
   # Decides how a step that is being stopped ends. Without an answer, one that exits with 0 would count as succeeded.
-  - {{- include "gangway.hook" (dict "root" $ "path" "/mutate" "mode" "true" "name" "ends") | nindent 4 }}
+  - {{- include "gangway.hook" (dict "root" $ "path" "/mutate" "mode" $mode "name" "ends") | nindent 4 }}
     objectSelector:
       matchLabels: {gangway.dev/managed: "true"}
     rules:
@@ -141,13 +163,19 @@ webhooks:
                 object.metadata.?annotations[?key].hasValue() &&
                 object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   # Keeps anyone from giving a run a maker, on whose slot it could then run, or another place in the order of submission.
-  - {{- include "gangway.hook" (dict "root" $ "path" "/mutate" "mode" "true" "name" "maker") | nindent 4 }}
+  # It also brings back what `kubectl replace` drops.
+  - {{- include "gangway.hook" (dict "root" $ "path" "/mutate" "mode" $mode "name" "maker") | nindent 4 }}
     rules:
       {{- include "gangway.runRules" "UPDATE" | nindent 6 }}
     matchConditions:
       {{- include "gangway.isRun" $ | nindent 6 }}
-      - name: mark-added-or-changed
+      - name: mark-added-changed-or-dropped
         expression: >-
-          ['gangway.dev/maker', 'gangway.dev/submitted'].exists(key,
+          oldObject.metadata.?annotations[?'gangway.dev/submitted'].hasValue() &&
+          !object.metadata.?annotations[?'gangway.dev/submitted'].hasValue() &&
+          request.?options.?fieldManager.orValue('') != 'gangway' ||
+          ['gangway.dev/maker', 'gangway.dev/name', 'gangway.dev/original', 'gangway.dev/submitted',
+           'gangway.dev/submitter'].exists(key,
             object.metadata.?annotations[?key].hasValue() &&
             object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+{{- end }}

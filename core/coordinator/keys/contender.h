@@ -20,7 +20,10 @@ struct Submission {
   Time at;
   RunKey run;
   std::string name;
+  // As Run::original. A copy takes its turn as a newcomer, and is as old as its original in every other way.
+  std::optional<Time> original;
 
+  [[nodiscard]] Submission as_first_submitted() const { return {original.value_or(at), run, name}; }
   auto operator<=>(const Submission&) const = default;
 };
 

@@ -90,7 +90,7 @@ void KeyTable::index(const RunKey& run, const KeyReport& report, bool present) {
     in_namespace.news.insert(each.place.key);
     if (each.place.path.empty()) in_namespace.horizon = std::max(in_namespace.horizon, report.submission.at);
   }
-  if (report.has_keys_ahead) note_keys_ahead(ns, report.submission.at, present);
+  if (report.has_keys_ahead) note_keys_ahead(ns, report.submission.as_first_submitted().at, present);
 }
 
 void KeyTable::note_keys_ahead(const std::string& ns, Time submitted, bool present) {
@@ -229,7 +229,8 @@ std::optional<KeyTable::Change> KeyTable::decide(const KeyId& key) {
   // A run that has ended needs the Lease only until it has noted its loss.
   const bool has_users =
       entries.size() < state.contenders.size() || std::ranges::any_of(entries, [&](const Candidate& each) {
-        return each.contender->state != Contender::State::kEnded || *each.submission < ruling.record.newest;
+        return each.contender->state != Contender::State::kEnded ||
+               each.submission->as_first_submitted() < ruling.record.newest;
       });
   const bool is_needed =
       !ruling.record.holders.empty() || (ruling.record.newest && has_users) || is_awaited(key, ruling.record);

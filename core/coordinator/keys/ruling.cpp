@@ -59,11 +59,13 @@ class Walk {
       return;
     }
     const auto& newest = record_.newest;
-    if (contender.supersedes() && newest && newest->run != run_of(newcomer) && *newcomer->submission < *newest) {
+    if (contender.supersedes() && newest && newest->run != run_of(newcomer) &&
+        newcomer->submission->as_first_submitted() < *newest) {
       losses_.emplace(run_of(newcomer), Loss{Loss::Kind::kSuperseded, newest->name});
       return;
     }
-    if (contender.supersedes()) replace_waiters(newcomer);
+    const bool may_end_others = !newcomer->submission->original;
+    if (contender.supersedes() && may_end_others) replace_waiters(newcomer);
     if (contender.state == State::kReady && in_line_.empty() && taken() < limit_) return grant(newcomer);
     if (is_skipped(newcomer)) {
       const auto& holders = record_.holders;
@@ -72,7 +74,7 @@ class Walk {
                                                                                    : holders.front().name});
       return;
     }
-    if (contender.terms.on_conflict == OnConflict::kCancel) cancel_holders(newcomer);
+    if (contender.terms.on_conflict == OnConflict::kCancel && may_end_others) cancel_holders(newcomer);
     waiting.push_back(newcomer);
     if (contender.state != State::kAside) in_line_.push_back(newcomer);
     // Where several may hold the key, one that only waits for its engine is as good as a holder.
@@ -154,7 +156,7 @@ Ruling rule(const LeaseRecord& record, std::span<const Candidate> entries) {
     const auto& [submission, contender] = *entry;
     ruling.record.holders.push_back({submission->run, submission->name, contender->place.path, contender->terms.limit});
     if (!is_lent(record, entry))
-      ruling.record.newest = std::max(*submission, ruling.record.newest.value_or(*submission));
+      ruling.record.newest = std::max(std::optional(submission->as_first_submitted()), ruling.record.newest);
     holders.push_back(entry);
   }
   for (const Candidate* entry : holders) standing_of(entry).holds = true;
@@ -168,7 +170,7 @@ Ruling rule(const LeaseRecord& record, std::span<const Candidate> entries) {
   for (const Candidate& entry : entries) {
     if (const auto loss = losses.find(run_of(&entry)); loss != losses.end()) standing_of(&entry).loss = loss->second;
     const auto& newest = ruling.record.newest;
-    if (entry.contender->state == State::kEnded && newest && *entry.submission < *newest)
+    if (entry.contender->state == State::kEnded && newest && entry.submission->as_first_submitted() < *newest)
       standing_of(&entry).loss = {Loss::Kind::kSuperseded, newest->name};
   }
   return ruling;

@@ -61,11 +61,13 @@ class Argo final : public Engine {
     const JsonView metadata = pod["metadata"];
     const JsonView labels = metadata["labels"];
     // A bare pod that a resource step creates has the owner, but not the label.
-    if (!owner || !labels[kWorkflowLabel]) return std::nullopt;
+    if (!labels[kWorkflowLabel]) return std::nullopt;
+    if (!owner)
+      return origin_of_stray(pod, {"argoproj.io/v1alpha1", "Workflow", "", labels[kWorkflowLabel].text()}, *this);
     Origin origin{.run = shared({owner["apiVersion"].text(), owner["kind"].text(), metadata["namespace"].text(),
                                  owner["name"].text(), owner["uid"].text()}),
                   .exit = labels["workflows.argoproj.io/on-exit"].str() == "true",
-                  .read = labels["workflows.argoproj.io/completed"].str() == "true",
+                  .read = labels[kCompletedLabel].str() == "true",
                   .engine = this};
     const JsonView node = metadata["annotations"]["workflows.argoproj.io/node-name"];
     origin.helper = !node;
@@ -121,7 +123,16 @@ class Argo final : public Engine {
     return {{"status", {{"message", message.empty() ? nlohmann::json() : nlohmann::json(message)}}}};
   }
 
-  void keep_settings(JsonView object, JsonPatch& patch) const override { argo::keep_settings(object, patch); }
+  // `argo resubmit --memoized` brings nodes too, but no time of its start.
+  [[nodiscard]] std::optional<Time> began_elsewhere(JsonView object) const override {
+    const bool is_completed = object["metadata"]["labels"][kCompletedLabel].str() == "true";
+    const auto started = parse_time(object["status"]["startedAt"].str());
+    return is_completed ? started.value_or(Time()) : started;
+  }
+
+  [[nodiscard]] nlohmann::json kept_from(JsonView before, JsonView replacement) const override {
+    return argo::kept_from(before, replacement);
+  }
 
   [[nodiscard]] std::string template_settings(JsonView object, const Library& library) const override {
     return argo::template_settings(object, library);

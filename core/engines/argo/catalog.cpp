@@ -1,9 +1,28 @@
 #include "core/engines/argo/catalog.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "core/base/json_patch.h"
 
 namespace gangway::argo {
 namespace {
+
+// In mark::kTemplateSettings, for the run's own templates.
+const std::string kOwnTitle = "Workflow";
+
+// A run that is made from another has the templates as Argo has left them, with the podMetadata written over them.
+std::string as_first_written(JsonView metadata, JsonView pod_metadata, std::optional<JsonView> inherited) {
+  auto written = nlohmann::json::parse(metadata ? metadata.dump() : "{}");
+  for (const char* map : {"labels", "annotations"}) {
+    for (const auto [key, value] : (inherited ? pod_metadata[map] : JsonView()).members()) {
+      if (!metadata[map][key] || metadata[map][key].text() != value.text()) continue;
+      written[map].erase(std::string(key));
+      if (const JsonView first = (*inherited)[map][key]) written[map][key] = first.text();
+    }
+  }
+  return to_text(written);
+}
 
 Home home_of(JsonView reference, std::string_view name) {
   return fmt::format("{}/{}", reference["clusterScope"].is_true() ? "cluster" : "namespaced", name);
@@ -48,6 +67,15 @@ std::optional<JsonView> Catalog::written(const std::string& title, std::string_v
 // A WorkflowTemplate's podMetadata and workflowMetadata are not here, since Argo stores them in the run itself.
 std::string Catalog::template_settings() const {
   TemplateSettingsWriter mark;
+  const JsonView pod_metadata = own_spec_["podMetadata"];
+  const auto inherited = TemplateSettings::inherited_by(object_);
+  for (const JsonView body :
+       (read_settings(pod_metadata) != Settings() ? own_spec_["templates"] : JsonView()).items()) {
+    JsonParser parser;
+    const auto written =
+        as_first_written(body["metadata"], pod_metadata, inherited.find(kOwnTitle, body["name"].str()));
+    mark.add(kOwnTitle, body["name"].text(), parser.parse(written));
+  }
   for (const auto& [title, object] : objects_.loaded()) {
     if (!object) continue;
     const bool is_origin = title == base_title_ || title.starts_with("CronWorkflow ");
@@ -96,6 +124,7 @@ std::optional<TemplateSource> Catalog::search(const Home& home, const std::strin
     source.body = stored ? stored : live;
   } else if (const auto [own, index] = find_template("own", own_spec_, name); own) {
     source.body = own;
+    source.written = kept_.find(kOwnTitle, name);
     source.pointer = fmt::format("/spec{}/templates/{}", object_["spec"]["workflowSpec"] ? "/workflowSpec" : "", index);
   } else {
     source.body = find_template("base", base_spec_, name).first;

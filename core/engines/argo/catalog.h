@@ -24,8 +24,7 @@ struct TemplateSource {
   std::string id;
   // As Template::pointer.
   std::string pointer;
-  // For a template of another object: its metadata as its author wrote it, if that can still be told. Argo's stored
-  // copy has the podMetadata written over it.
+  // Its metadata as its author wrote it, if that is known apart from `body`, over which Argo writes the podMetadata.
   std::optional<JsonView> written;
 };
 

@@ -29,16 +29,23 @@ json resumed(JsonView node, Time now) {
 
 }  // namespace
 
-void keep_settings(JsonView workflow, JsonPatch& patch) {
-  const Settings run_wide = read_settings(workflow["spec"]["podMetadata"]);
-  int index = 0;
-  for (const JsonView body : workflow["spec"]["templates"].items()) {
-    json kept = json::object();
-    for (const auto& [key, value] : read_settings(body["metadata"])) {
-      if (run_wide.find(key) != nullptr) kept[fmt::format("{}{}", kKeptPrefix, key_name(key))] = value.value_or("");
+// A Workflow's status is no subresource, so a replacement takes that too.
+json kept_from(JsonView before, JsonView replacement) {
+  json kept = json::object();
+  const auto keep = [&](json& into, JsonView old, JsonView fresh, std::string_view field) {
+    if (old[field] && !fresh[field]) into[field] = json::parse(old[field].dump());
+  };
+  if (replacement["status"].size() == 0) keep(kept, before, {}, "status");
+  keep(kept["spec"] = json::object(), before["spec"], replacement["spec"], "shutdown");
+  json& metadata = kept["metadata"] = json::object();
+  keep(metadata, before["metadata"], replacement["metadata"], "finalizers");
+  for (const char* map : {"labels", "annotations"}) {
+    for (const auto [key, value] : before["metadata"][map].members()) {
+      if (key.starts_with("workflows.argoproj.io/") && !replacement["metadata"][map][key])
+        metadata[map][key] = value.text();
     }
-    patch.merge(body["metadata"]["annotations"], kept, fmt::format("/spec/templates/{}/metadata/annotations", index++));
   }
+  return kept;
 }
 
 JsonPatch resume_patch(JsonView workflow, std::string_view node_id, Time now) {

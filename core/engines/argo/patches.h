@@ -1,6 +1,7 @@
 // The changes that Gangway makes to a Workflow.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <string_view>
 
 #include "core/base/json_patch.h"
@@ -9,9 +10,8 @@
 
 namespace gangway::argo {
 
-// Argo 4.0 writes the podMetadata over each template's metadata, and stores the result. This keeps a copy of each
-// setting that both have.
-void keep_settings(JsonView workflow, JsonPatch& patch);
+// What Gangway has written into the spec of a Workflow, and a replacement by its author lacks, as a merge patch.
+nlohmann::json kept_from(JsonView before, JsonView replacement);
 
 // Ends one Suspend node. `argo resume` would end them all.
 JsonPatch resume_patch(JsonView workflow, std::string_view node_id, Time now);

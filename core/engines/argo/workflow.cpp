@@ -112,7 +112,9 @@ Run read_with(JsonView object, Catalog& catalog, const Library& library) {
 
   run.noticed = !object["status"]["phase"].str().empty();
   run.ready = has_its_turn(object, catalog, status);
-  run.ended = has_ended(progress_of(object["status"])) || run.deleting;
+  // A restore can bring the label without the status.
+  const bool is_completed = object["metadata"]["labels"][kCompletedLabel].str() == "true";
+  run.ended = has_ended(progress_of(object["status"])) || is_completed || run.deleting;
   run.can_be_retried = progress_of(object["status"]) == Progress::kFailed && !run.deleting;
   run.ended_at = parse_time(object["status"]["finishedAt"].str()).value_or(Time());
   if (const auto said = object["status"]["message"].str(); said.empty() || said.starts_with(mark::kMessagePrefix))

@@ -7,6 +7,9 @@
 
 namespace gangway::argo {
 
+// On a run, Argo does not look at it again. On a pod, Argo has read its end.
+inline constexpr std::string_view kCompletedLabel = "workflows.argoproj.io/completed";
+
 // Also reads a WorkflowTemplate, ClusterWorkflowTemplate or CronWorkflow.
 Run read_workflow(JsonView object, const Library& library);
 // As Engine::template_settings.

@@ -67,9 +67,11 @@ class Tekton final : public Engine {
 
   [[nodiscard]] std::optional<Origin> origin_of(JsonView pod) const override {
     const JsonView owner = controller_of(pod);
-    if (!is_tektons(owner, "TaskRun")) return assistant_origin(pod);
     const JsonView metadata = pod["metadata"];
     const JsonView labels = metadata["labels"];
+    if (const JsonView task_run = labels[kPodSelectors[0]]; task_run && !owner)
+      return origin_of_stray(pod, {std::string(kApiVersion), "TaskRun", "", task_run.text()}, *this);
+    if (!is_tektons(owner, "TaskRun")) return assistant_origin(pod);
     // The watch would never show it.
     if (!labels[kPodSelectors[0]]) return std::nullopt;
     const auto task_run = owner["name"].text();
@@ -103,6 +105,39 @@ class Tekton final : public Engine {
     const bool is_part = object["kind"].str() == "TaskRun" && is_tektons(owner, "PipelineRun") &&
                          is_labelled_as_part(labels) && labels[label::kPipelineRunUid].str() == owner["uid"].str();
     return is_part ? std::optional(owner["uid"].text()) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<RunRef> former_owner(JsonView object) const override {
+    const bool was_part = object["kind"].str() == "TaskRun" && is_labelled_as_part(object["metadata"]["labels"]) &&
+                          object["metadata"]["name"] && object["metadata"]["ownerReferences"].size() == 0;
+    return was_part ? std::optional(labelled_run(object)) : std::nullopt;
+  }
+
+  // Tekton finds a run's TaskRuns by their names, so it would wait for this one in any case.
+  [[nodiscard]] nlohmann::json adoption_patch(const Run* run) const override {
+    nlohmann::json patch = run != nullptr && (run->ended || run->stopping) ? stop_patch("TaskRun", ExitHandlers::kSkip)
+                                                                           : nlohmann::json::object();
+    patch["metadata"]["labels"][label::kPipelineRunUid] = run != nullptr ? nlohmann::json(run->ref.uid) : nullptr;
+    if (run == nullptr) return patch;
+    patch["metadata"]["ownerReferences"].push_back({{"apiVersion", kApiVersion},
+                                                    {"kind", "PipelineRun"},
+                                                    {"name", run->ref.name},
+                                                    {"uid", run->ref.uid},
+                                                    {"controller", true}});
+    return patch;
+  }
+
+  [[nodiscard]] nlohmann::json kept_from(JsonView before, JsonView replacement) const override {
+    nlohmann::json kept = nlohmann::json::object();
+    const auto keep = [&](const char* field) {
+      if (before["spec"][field]) kept["spec"][field] = nlohmann::json::parse(before["spec"][field].dump());
+    };
+    if (!replacement["spec"]["status"]) keep("status");
+    if (kept_timeout(before) && !has_own_timeout(replacement)) {
+      keep("timeout");
+      keep("timeouts");
+    }
+    return kept;
   }
 
   [[nodiscard]] std::string trim(JsonView object) const override {

@@ -59,6 +59,8 @@ std::optional<Duration> kept_timeout(JsonView object) {
   return read_timeout(object["metadata"]["annotations"][mark::kDefaultTimeout]);
 }
 
+bool has_own_timeout(JsonView object) { return static_cast<bool>(own_timeout(object)); }
+
 bool is_managed_elsewhere(JsonView object) {
   const JsonView manager = object["spec"]["managedBy"];
   return manager && manager.str() != "tekton.dev/pipeline";

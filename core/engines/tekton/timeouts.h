@@ -15,6 +15,7 @@ JsonPatch take_over_timeout(JsonView object, std::optional<Duration> configured)
 
 // The timeout that Gangway keeps for a PipelineRun or a TaskRun. nullopt if its timeout is Tekton's.
 std::optional<Duration> kept_timeout(JsonView object);
+bool has_own_timeout(JsonView object);
 
 // Tekton ignores a run whose spec.managedBy names another controller.
 bool is_managed_elsewhere(JsonView object);

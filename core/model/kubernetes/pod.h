@@ -44,6 +44,8 @@ struct Origin {
   // The pod is the engine's own, and runs no step.
   bool helper = false;
   bool exit = false;
+  // The pod has no owner, so no engine waits for it.
+  bool stray = false;
   // The engine has recorded how the pod ended.
   bool read = false;
   // The pod is Failed only because a sidecar was killed, and its step has succeeded.

@@ -4,7 +4,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/model/stored/names.h"
+
 namespace gangway {
+
+nlohmann::json Engine::adoption_patch(const Run* /*run*/) const { return nlohmann::json::object(); }
 
 nlohmann::json Engine::message_patch(const std::string& /*message*/) const { return nlohmann::json::object(); }
 
@@ -57,6 +61,12 @@ bool has_finalizer(JsonView object, std::string_view name) {
     if (finalizer.str() == name) return true;
   }
   return false;
+}
+
+std::optional<Origin> origin_of_stray(JsonView pod, RunRef run, const Engine& engine) {
+  if (!pod["metadata"]["labels"][mark::kManaged] || pod["metadata"]["ownerReferences"].size() > 0) return std::nullopt;
+  run.ns = pod["metadata"]["namespace"].text();
+  return Origin{.run = shared(std::move(run)), .stray = true, .engine = &engine};
 }
 
 JsonView controller_of(JsonView object) {

@@ -89,8 +89,14 @@ class Engine {
   // For an engine that sets Run::message: the merge patch that changes it.
   [[nodiscard]] virtual nlohmann::json message_patch(const std::string& message) const;
 
-  // Changes a new run so that its settings still read the same once the engine has rewritten it.
-  virtual void keep_settings(JsonView /*object*/, JsonPatch& /*patch*/) const {}
+  // For a new object that has the status of a run which its engine had begun: when that was.
+  [[nodiscard]] virtual std::optional<Time> began_elsewhere(JsonView /*object*/) const { return std::nullopt; }
+  // For a new object that was a part of a run, and has lost its owner: that run, with the UID that it had.
+  [[nodiscard]] virtual std::optional<RunRef> former_owner(JsonView /*object*/) const { return std::nullopt; }
+  // The merge patch that makes such an object a part of `run`. With none, it becomes a run of its own.
+  [[nodiscard]] virtual nlohmann::json adoption_patch(const Run* run) const;
+  // The merge patch that gives a run back what a replacement by its author's manifest would take from its engine.
+  [[nodiscard]] virtual nlohmann::json kept_from(JsonView before, JsonView replacement) const = 0;
   // For an engine whose default timeout would run in the queue: moves that to mark::kDefaultTimeout in a new object. It
   // is called both before and after the engine fills in its defaults. `configured` beats the engine's own figure.
   [[nodiscard]] virtual JsonPatch take_over_timeout(JsonView /*object*/, std::optional<Duration> /*configured*/) const {
@@ -136,6 +142,10 @@ Work read_work(JsonView pod, const std::function<bool(std::string_view)>& is_wor
 
 // The pod's containerStatuses, in which each of the step's own that exited with 0 has failed and has left no results.
 nlohmann::json without_successes(JsonView pod, const std::function<bool(std::string_view)>& is_work);
+
+// For a pod with an engine's labels and no owner, as from a backup. It is Gangway's only if it has Gangway's label, and
+// its run counts as gone.
+std::optional<Origin> origin_of_stray(JsonView pod, RunRef run, const Engine& engine);
 
 // The owner reference with `controller: true`. Absent if there is none.
 JsonView controller_of(JsonView object);

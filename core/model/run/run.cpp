@@ -150,6 +150,8 @@ Run start_run(JsonView object, bool held, std::size_t allowance) {
   // A stamp that is far from the API server's time was not the hook's, and came before the namespace opted in.
   const Time stamp = parse_time(annotations[mark::kSubmitted].str()).value_or(Time());
   run.submitted = std::chrono::abs(stamp - run.created) <= std::chrono::minutes(1) ? stamp : run.created;
+  if (const auto original = parse_time(annotations[mark::kOriginal].str()))
+    run.original = std::min(*original, run.submitted);
   run.submitter = annotations[mark::kSubmitter].text();
   run.stamped = stamp != Time();
   run.receipt = annotations[mark::kUsage].text();

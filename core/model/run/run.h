@@ -200,6 +200,8 @@ struct Run {
   Time created;
   // As mark::kSubmitted, which has milliseconds. Otherwise `created`.
   Time submitted;
+  // For a copy from a backup or an archive: when the run that it continues was submitted.
+  std::optional<Time> original;
   // Who submitted it, as its engine or else mark::kSubmitter says. Empty if neither does.
   std::string submitter;
   // The engine's own priority, such as Argo's `spec.priority`. It orders only the runs of one namespace.

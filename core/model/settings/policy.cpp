@@ -133,7 +133,8 @@ Namespace read_namespace(JsonView object) {
   Mode mode = Mode::kOff;
   if (enabled == "true") mode = Mode::kOn;
   if (enabled == "observe") mode = Mode::kObserve;
-  return {mode, read_settings(object["metadata"]), static_cast<bool>(object["metadata"]["deletionTimestamp"])};
+  return {mode, read_settings(object["metadata"]), static_cast<bool>(object["metadata"]["deletionTimestamp"]),
+          static_cast<bool>(object["metadata"]["labels"][mark::kLeaving])};
 }
 
 Policy step_policy(const Run& run, NodeId node, const Pod* pod, const Site& site) {

@@ -19,6 +19,8 @@ struct Namespace {
   Mode mode = Mode::kOff;
   Settings settings;
   bool terminating = false;
+  // It has the label mark::kLeaving.
+  bool is_leaving = false;
   bool operator==(const Namespace&) const = default;
 };
 
@@ -31,6 +33,11 @@ struct Site {
   // All of the namespace's, merged.
   const LimitRange& limits = kNoLimits;
   const Queues& queues = kNoQueues;
+
+  // A run that began under Gangway finishes under it.
+  [[nodiscard]] bool is_on_for(const Run* run) const {
+    return ns.mode == Mode::kOn || (ns.is_leaving && run != nullptr && run->stamped);
+  }
 
   static inline const LimitRange kNoLimits;
   static inline const Queues kNoQueues;

@@ -46,7 +46,7 @@ class Settings {
 // Fills an engine's variables into a key or value. nullopt if one of them is not known yet.
 using Substitute = std::function<std::optional<std::string>(std::string_view)>;
 
-// An annotation with this before a key beats the key itself. It keeps a value that an engine is going to overwrite.
+// An annotation with this before a key beats the key itself. Runs from 0.2.0 keep a template's own values so.
 inline constexpr std::string_view kKeptPrefix = "own.";
 
 // The settings in an object's metadata, with other queues' annotations read as our own. An annotation beats a label.

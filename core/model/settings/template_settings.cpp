@@ -19,10 +19,17 @@ bool may_be_setting(std::string_view name) {
 
 }  // namespace
 
-TemplateSettings::TemplateSettings(JsonView run) {
-  const auto text = run["metadata"]["annotations"][mark::kTemplateSettings].str();
-  // A run that is being submitted has no UID yet, and any mark on it is a copy of another run's.
-  if (!text.empty() && !run["metadata"]["uid"].str().empty()) mark_ = parser_.emplace().try_parse(text);
+TemplateSettings::TemplateSettings(std::string_view mark) {
+  if (!mark.empty()) mark_ = parser_.emplace().try_parse(mark);
+}
+
+// A run that is being submitted has no UID yet, and any mark on it is a copy of another run's.
+TemplateSettings::TemplateSettings(JsonView run)
+    : TemplateSettings(
+          run["metadata"]["uid"].str().empty() ? "" : run["metadata"]["annotations"][mark::kTemplateSettings].str()) {}
+
+TemplateSettings TemplateSettings::inherited_by(JsonView run) {
+  return TemplateSettings(run["metadata"]["annotations"][mark::kTemplateSettings].str());
 }
 
 std::optional<JsonView> TemplateSettings::find(std::string_view title, std::string_view part) const {

@@ -1,5 +1,6 @@
-// The settings that a run takes from other objects, as they were when it was submitted. They are kept in
-// mark::kTemplateSettings, so that editing or deleting such an object does not change the run.
+// The settings that a run takes from other objects, or that its engine will write over, as they were when it was
+// submitted. They are kept in mark::kTemplateSettings, so that editing or deleting such an object does not change the
+// run.
 //
 // The mark maps an object's title, such as "WorkflowTemplate train", to its parts that have settings, and each part to
 // its labels and annotations. The part "" is the object's own metadata.
@@ -17,11 +18,15 @@ namespace gangway {
 class TemplateSettings {
  public:
   explicit TemplateSettings(JsonView run);
+  // For a run that is being submitted: the mark of the run that it was made from.
+  static TemplateSettings inherited_by(JsonView run);
 
   // The metadata that was kept, which is absent if the part had no settings. nullopt if the object was not kept.
   [[nodiscard]] std::optional<JsonView> find(std::string_view title, std::string_view part = "") const;
 
  private:
+  explicit TemplateSettings(std::string_view mark);
+
   std::optional<JsonParser> parser_;
   JsonView mark_;
 };

@@ -15,6 +15,8 @@ namespace {
 using nlohmann::json;
 
 constexpr int kVersion = 1;
+// The webhook does not know a new run's UID.
+constexpr std::string_view kAnyRun = "*";
 
 int read_count(JsonView value) {
   return static_cast<int>(std::clamp<std::int64_t>(value.integer().value_or(0), 0, 1 << 30));
@@ -104,7 +106,7 @@ Ledger read_ledger(std::string_view text, std::string_view run_uid) {
   if (text.empty()) return ledger;
   JsonParser parser;
   const JsonView stored = parser.try_parse(text);
-  if (stored["run"].str() != run_uid) return ledger;
+  if (stored["run"].str() != run_uid && stored["run"].str() != kAnyRun) return ledger;
 
   // Authors can edit the annotation, so it may name only this run's own objects.
   const auto is_own = [tag = run_tag(run_uid)](std::string_view name) {
@@ -136,6 +138,12 @@ Ledger read_ledger(std::string_view text, std::string_view run_uid) {
   ledger.unknown = read_unknown(stored, {"version", "run", "pause", "gangs", "clocks", "noted", "placed", "requeues",
                                          "losses", "keys", "first", "woken"});
   return ledger;
+}
+
+std::string ledger_for_copy(std::string_view text) {
+  JsonParser parser;
+  const Ledger whole = read_ledger(text, parser.try_parse(text)["run"].str());
+  return write_ledger({.pause = whole.pause, .keys = whole.keys}, kAnyRun);
 }
 
 std::string write_ledger(const Ledger& ledger, std::string_view run_uid) {

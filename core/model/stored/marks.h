@@ -17,7 +17,7 @@ enum Trait : std::uint8_t {
   kKeptByLoop = 1U << 1U,
   // Nobody may change it once the run exists.
   kFixed = 1U << 2U,
-  // A new run that is a copy of another loses it.
+  // A new run that was made from another loses it.
   kNotCopied = 1U << 3U,
   // `gangway release` removes it.
   kReleased = 1U << 4U,
@@ -38,6 +38,8 @@ inline constexpr auto kTable = std::to_array<Row>({
     {kWaiting,          kOnRun | kReleased | kKeptByLoop | kNotCopied},
     {kWaits,            kOnRun | kReleased | kKeptByLoop | kNotCopied},
     {kMaker,            kOnRun | kReleased | kFixed},
+    {kName,             kOnRun | kReleased | kFixed},
+    {kOriginal,         kOnRun | kReleased | kFixed},
     {kSubmitted,        kOnRun | kReleased | kFixed},
     {kSubmitter,        kOnRun | kReleased | kFixed},
     {kTemplateSettings, kOnRun | kReleased},

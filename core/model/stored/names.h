@@ -9,8 +9,13 @@ namespace gangway {
 
 namespace mark {
 
+// With which the loop and the commands write.
+inline constexpr std::string_view kFieldManager = "gangway";
+
 // On namespaces.
 inline constexpr std::string_view kEnabled = "gangway.dev/enabled";
+// A label, on a namespace that opted out while runs were under way. Those still finish under Gangway.
+inline constexpr std::string_view kLeaving = "gangway.dev/leaving";
 
 // On runs.
 inline constexpr std::string_view kDefaultTimeout = "gangway.dev/default-timeout";
@@ -18,6 +23,8 @@ inline constexpr std::string_view kHeld = "gangway.dev/held";
 inline constexpr std::string_view kLedger = "gangway.dev/ledger";
 inline constexpr std::string_view kLine = "gangway.dev/line";
 inline constexpr std::string_view kMaker = "gangway.dev/maker";
+inline constexpr std::string_view kName = "gangway.dev/name";
+inline constexpr std::string_view kOriginal = "gangway.dev/original";
 inline constexpr std::string_view kSubmitted = "gangway.dev/submitted";
 inline constexpr std::string_view kSubmitter = "gangway.dev/submitter";
 inline constexpr std::string_view kTemplateSettings = "gangway.dev/template-settings";

@@ -48,7 +48,7 @@ Demand demand_of_step(const View& view, const Obstacles& obstacles, const Claim&
 
 Demand demand_of_exempt(const View& view, const Obstacles& obstacles, const Claim& claim, const Exempt& exempt) {
   // Where no webhook clears an author's marks, those marks must not get a pod past Kueue.
-  if (view.snapshot.site.ns.mode != Mode::kOn) return demand_of_step(view, obstacles, claim, {exempt.step});
+  if (!view.snapshot.site.is_on_for(&view.run)) return demand_of_step(view, obstacles, claim, {exempt.step});
   const Pod& pod = *exempt.step.pod;
   if (!pod.live() || pod.enqueued || (!pod.gated && !pod.queue_gated)) return {};
   if (const auto obstacle = pod.exempt || pod.origin.helper ? std::nullopt : obstacles.on(claim))

@@ -100,8 +100,10 @@ Decision wait_in_queue(const View& view, const Ask& ask, const Workload* workloa
 Decision watch_kueues_gate(const View& view, const Ask& ask, const Workload& admitted) {
   Decision decision;
   const Pods pods = ask.pods();
-  if (ask.running > 0 || !std::ranges::all_of(pods, &Pod::queue_gated)) return decision;
+  if (ask.running > 0 || std::ranges::none_of(pods, &Pod::queue_gated)) return decision;
   const Time due = std::max(admitted.admitted_at.value_or(Time()), pods.front()->enqueued_at) + kKueueOverdue;
+  const auto is_refused = [&](const Pod* pod) { return view.snapshot.refusals.contains(pod->name); };
+  if (std::ranges::any_of(pods, is_refused)) return decision;
   if (view.now >= due) return decision += wait_of(view, *ask.claim, wait::StillGatedByKueue(), pods);
   decision.wake_at(due);
   return decision;

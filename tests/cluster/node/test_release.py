@@ -1,13 +1,15 @@
 """The chart's life on a real kubelet: as installed, through an upgrade, and removed."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flows import gang, gated, succeeds, wait_reason
+from flows import call, gang, pod, steps, succeeds, wait_reason, workflow
 from lab import chart
 from lab.manual import script, type_in
-from lab.objects import annotations, dig, holds, load, phase, running, uid
+from lab.objects import annotations, at_work, dig, holds, labels, load, phase, running, uid
+from lines import order_of_starts
 from traffic import uninterrupted_creation
 
 pytestmark = pytest.mark.real_kubelet
@@ -56,15 +58,23 @@ def test_an_upgrade_under_load_refuses_no_pod_and_disturbs_no_run(team, cluster)
     succeeds(team, under_way, waiting)
 
 
-def test_the_uninstall_steps_free_what_waits_and_leave_nothing(team, cluster):
-    team.queue("main", stopPolicy="Hold")
-    run = team.submit(gang(2))
-    team.wait_pods(2, gated)
+def test_the_uninstall_steps_wait_for_runs_and_leave_nothing(team, cluster):
+    deploy = workflow(steps("main", call("deploy")), pod("deploy", hold=True), concurrency_key="production")
+    runs = [team.submit(deploy, f"commit-{each}") for each in range(3)]
+    team.wait_pods(1, running)
 
-    type_in(cluster, script("operating.md", "Uninstall"))
+    with ThreadPoolExecutor() as pool:
+        uninstall = pool.submit(type_in, cluster, script("operating.md", "Uninstall"))
+        team.wait(lambda: "gangway.dev/leaving" in labels(team.get("namespaces", team.namespace)), "the opt-out")
+        for run in runs:
+            team.finish(team.wait_pods(1, running, run))
+        assert "runs to end" in uninstall.result()
     cluster.gangway.wait_until_gone()
 
-    succeeds(team, run)
+    succeeds(team, *runs)
+    assert order_of_starts(team) == "commit-0 commit-1 commit-2"
+    assert team.history.peak("pods", at_work) == 1
+    assert "gangway.dev/leaving" not in labels(team.get("namespaces", team.namespace))
     kinds = {f"{each['kind']}.{each['apiVersion'].rpartition('/')[0]}".rstrip(".") for each in chart.render()}
     left = [each for kind in kinds for each in team.api.list(kind, selector="app.kubernetes.io/name=gangway")]
     assert left == []

@@ -131,6 +131,7 @@ struct Describer {
   Lines operator()(const action::Exempt& exempt) const { return {"exempt " + exempt.pod.name}; }
   Lines operator()(const action::Pay& pay) const { return {"pay for " + pay.pod.name + marks_text(pay.marks)}; }
   Lines operator()(const action::Fail& fail) const { return {fmt::format("fail {}: {}", fail.pod.name, fail.message)}; }
+  Lines operator()(const action::Rehearse& rehearse) const { return {"rehearse " + rehearse.member.name}; }
   Lines operator()(const action::StopPod& stop) const {
     constexpr std::array kVerbs{"stop", "stop and keep", "mark"};
     return {fmt::format("{} {}: {}", kVerbs.at(static_cast<std::size_t>(stop.by)), stop.pod.name,

@@ -25,6 +25,7 @@ class TestEngine final : public Engine {
   [[nodiscard]] nlohmann::json stop_patch(std::string_view /*kind*/, ExitHandlers /*handlers*/) const override {
     return {};
   }
+  [[nodiscard]] nlohmann::json kept_from(JsonView /*before*/, JsonView /*replacement*/) const override { return {}; }
   [[nodiscard]] nlohmann::json failed_status(JsonView /*stored*/, JsonView /*written*/, const Stop& /*stop*/,
                                              Time /*now*/) const override {
     return {};

@@ -22,6 +22,8 @@ struct Rival {
   Contender::State state = kReady;
   std::string path;
   std::vector<Lender> makers;
+  // For a copy: the letter that its original had.
+  std::string copy_of;
 };
 
 Submission submission_of(const std::string& name) { return {Time(Duration(name[0])), "ns/" + name, name}; }
@@ -33,6 +35,7 @@ Ruling rule_on(const std::vector<Rival>& rivals, const std::string& newest = "")
   for (const Rival& each : rivals) {
     kept.push_back({submission_of(each.name),
                     {{"key", each.path}, {"text", each.limit, each.on_conflict}, each.state, false, each.makers}});
+    if (!each.copy_of.empty()) kept.back().first.original = submission_of(each.copy_of).at;
     if (!each.holds) continue;
     record.holders.push_back({"ns/" + each.name, each.name, each.path, each.limit});
     record.newest = std::max(kept.back().first, record.newest.value_or(Submission()));
@@ -105,6 +108,16 @@ TEST_CASE("an older run that gets there after a newer one") {
   CHECK(outcome({{"a", kQueue}}, "b") == "holds");
   CHECK(outcome({{"b", kReplace}}, "b") == "holds");
   CHECK(rule_on({{"a", kQueue}}, "b").record.newest == submission_of("b"));
+}
+
+TEST_CASE("a copy ends nobody, and passes nobody") {
+  const auto copy = [](OnConflict on_conflict, const std::string& original) {
+    return Rival{.name = "z", .on_conflict = on_conflict, .copy_of = original};
+  };
+  CHECK(outcome({{"b", kCancel, true}, copy(kCancel, "a")}) == "holds, Superseded by b");
+  CHECK(outcome({{"b", kCancel, true}, copy(kCancel, "c")}) == "holds, 1 behind b");
+  CHECK(outcome({{"b", kQueue, true}, {"c"}, copy(kQueue, "a")}) == "holds, 1 behind b, 2 behind b");
+  CHECK(outcome({copy(kReplace, "c")}, "b") == "holds");
 }
 
 TEST_CASE("skip ends the newcomer where there is no room") {

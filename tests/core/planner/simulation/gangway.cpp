@@ -205,6 +205,8 @@ class Writer {
     return ++world_.seen[event.reason] > 0;
   }
 
+  bool operator()(const action::Rehearse& /*rehearse*/) const { return true; }
+
   // Gang schedulers and waiting nodes are not simulated.
   template <class Other>
   bool operator()(const Other& /*action*/) const {
