@@ -29,10 +29,10 @@ bool edit_run(Session& session, const RunRef& run, const std::function<nlohmann:
   }
 }
 
-void require_opted_in(const Site& site, const std::string& ns) {
-  if (site.ns.mode == Mode::kOn) return;
-  throw InputError(
-      fmt::format("Gangway holds nothing in namespace {}, which lacks the label gangway.dev/enabled=true", ns));
+void require_opted_in(const Snapshot& snapshot) {
+  if (snapshot.site.is_on_for(snapshot.run)) return;
+  throw InputError(fmt::format("Gangway holds nothing in namespace {}, which lacks the label gangway.dev/enabled=true",
+                               snapshot.run->ref.ns));
 }
 
 std::string title_of(const RunRef& run, bool with_namespace) {

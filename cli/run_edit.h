@@ -22,7 +22,7 @@ class RunGone : public InputError {
 bool edit_run(Session& session, const RunRef& run, const std::function<nlohmann::json(JsonView)>& patch_for);
 
 // Throws InputError unless Gangway queues the namespace's steps.
-void require_opted_in(const Site& site, const std::string& ns);
+void require_opted_in(const Snapshot& snapshot);
 
 // "Workflow train", or "Workflow team-a/train"
 std::string title_of(const RunRef& run, bool with_namespace);

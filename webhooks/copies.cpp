@@ -1,7 +1,10 @@
 #include "webhooks/copies.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "core/claims/budgets.h"
+#include "core/coordinator/keys/lease.h"
 #include "core/model/stored/marks.h"
 
 namespace gangway::webhooks {
@@ -10,13 +13,17 @@ namespace {
 // The API server cuts a generateName to the first, and adds so many characters.
 constexpr std::size_t kLongestPrefix = 58;
 constexpr std::size_t kRandomCharacters = 5;
+constexpr std::string_view kRandomAlphabet = "bcdfghjklmnpqrstvwxz2456789";
+
+constexpr std::string_view kSetAside = "gangway-restored";
 
 bool has_marked_name(JsonView metadata) {
   const auto name = metadata["name"].str();
   auto marked = metadata["annotations"][mark::kName].str();
   if (!marked.ends_with('*')) return !name.empty() && (marked.empty() || marked == name);
   marked.remove_suffix(1);
-  return name.starts_with(marked) && name.size() == marked.size() + kRandomCharacters;
+  return name.starts_with(marked) && name.size() == marked.size() + kRandomCharacters &&
+         name.find_first_not_of(kRandomAlphabet, marked.size()) == std::string_view::npos;
 }
 
 }  // namespace
@@ -27,12 +34,41 @@ std::string name_mark(JsonView run) {
                                         : metadata["name"].text();
 }
 
+std::optional<Time> first_submitted(JsonView object) {
+  const JsonView marks = object["metadata"]["annotations"];
+  return parse_time((marks[mark::kOriginal] ? marks[mark::kOriginal] : marks[mark::kSubmitted]).str());
+}
+
 std::optional<Time> original_of(JsonView run, const Engine& engine, Time now) {
-  const JsonView marks = run["metadata"]["annotations"];
-  const auto marked = parse_time((marks[mark::kOriginal] ? marks[mark::kOriginal] : marks[mark::kSubmitted]).str());
+  const auto marked = first_submitted(run);
   const auto began = engine.began_elsewhere(run);
-  if (!began && (!marked || !has_marked_name(run["metadata"]))) return std::nullopt;
+  // A part of a run has that run's marks.
+  const bool is_marked = marked && (has_marked_name(run["metadata"]) || engine.former_owner(run));
+  if (engine.is_resubmission(run) || (!began && !is_marked)) return std::nullopt;
   return std::min(now, marked ? *marked : began.value_or(now));
+}
+
+void note_newer_runs(const Run& copy, const Site& site, std::span<const std::shared_ptr<const Run>> ended,
+                     Ledger& ledger) {
+  const auto key_of = [&](const Run& run) {
+    const Budgets budgets = find_budgets(run, site);
+    const auto key = budgets.keys.find(kRoot);
+    const bool has_one = key != budgets.keys.end() && key->second.on_conflict != OnConflict::kSkip;
+    return has_one ? keys::key_id(run.ref.ns, true, key->second.text) : keys::KeyId();
+  };
+  const keys::KeyId key = key_of(copy);
+  for (const auto& run : key.empty() ? ended.first(0) : ended) {
+    const bool is_newer = run->original.value_or(run->submitted) > copy.original;
+    if (is_newer && !run->ledger.keys.superseded.contains(key) && key_of(*run) == key)
+      ledger.keys.superseded.emplace(key, run->ref.name);
+  }
+}
+
+void set_aside(JsonView stray, const Engine& engine, JsonPatch& patch) {
+  const std::string_view label = engine.pod_selectors().front();
+  if (stray["metadata"]["labels"][label].str() == kSetAside) return;
+  const auto name = fmt::format("{:.200}-{}", stray["metadata"]["name"].str(), kSetAside);
+  patch.merge(stray, {{"metadata", {{"name", name}, {"labels", {{label, kSetAside}}}}}});
 }
 
 nlohmann::json undo_replacement(const ReviewRequest& request, const Engine& engine) {
@@ -43,10 +79,16 @@ nlohmann::json undo_replacement(const ReviewRequest& request, const Engine& engi
   nlohmann::json changes = engine.kept_from(request.old_object, request.object);
   if (before["annotations"][mark::kHeld] && !changes.contains("/spec/status"_json_pointer))
     changes.merge_patch(engine.hold_patch(request.object["kind"].str(), true));
+  for (const auto key : mark::kWith<mark::kFixed>) changes["metadata"]["annotations"][key] = nullptr;
   for (const char* map : {"labels", "annotations"}) {
     for (const auto key : mark::kWith<mark::kOnRun>) {
       if (before[map][key]) changes["metadata"][map][key] = before[map][key].text();
     }
+  }
+  // `gangway move` writes these.
+  for (const auto key : {key_name(Key::kQueue), key_name(Key::kPriorityClass)}) {
+    if (before["labels"][key] && !after["labels"][key])
+      changes["metadata"]["labels"][key] = before["labels"][key].text();
   }
   return changes;
 }

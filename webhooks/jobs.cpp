@@ -29,7 +29,8 @@ Verdict admit_job(const ReviewRequest& request, const Cache& cache) {
   const JsonView metadata = request.object["metadata"];
   const Creator creator = find_creator(request, cache);
   const bool from_kube_queue = metadata["annotations"][kKubeQueueHold].text() == "true";
-  if (creator.run == nullptr && !from_kube_queue) return {};
+  const bool is_on = site.is_on_for(creator.run.get());
+  if ((creator.run == nullptr && !from_kube_queue) || (!is_on && site.ns.mode == Mode::kOff)) return {};
 
   Run no_run;
   no_run.ref.ns = request.ns;
@@ -40,7 +41,7 @@ Verdict admit_job(const ReviewRequest& request, const Cache& cache) {
   Verdict verdict;
   nlohmann::json changes;
   auto& annotations = changes["metadata"]["annotations"] = nlohmann::json::object();
-  if (site.ns.mode == Mode::kObserve) {
+  if (!is_on) {
     annotations[mark::kObserved] = "would wait in queue " + policy.queue;
   } else {
     auto& labels = changes["metadata"]["labels"] = nlohmann::json::object();

@@ -11,6 +11,7 @@
 #include "core/objects/pod_edit.h"
 #include "core/objects/read.h"
 #include "core/planner/shortcuts.h"
+#include "webhooks/copies.h"
 
 namespace gangway::webhooks {
 namespace {
@@ -76,10 +77,12 @@ std::optional<PodAdditions> nodes_for_assistant(const ReviewRequest& request, co
 
 Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::optional<PodAdditions>& nodes) {
   const Site site = cache.site(request.ns);
-  auto pod =
-      site.ns.mode == Mode::kOff && !site.ns.is_leaving ? std::nullopt : read_engines_pod(request, request.object);
-  const bool is_on = pod && site.is_on_for(run_of(*pod, cache));
-  if (!pod || (!is_on && site.ns.mode == Mode::kOff)) return {};
+  auto pod = site.ns.is_left_alone() ? std::nullopt : read_engines_pod(request, request.object);
+  if (!pod) return {};
+  const RunRef& of = *pod->origin.run;
+  const bool is_on = site.is_on_for(is_assistant(request.object) ? cache.share_run(request.ns, of.kind, of.name).get()
+                                                                 : run_of(*pod, cache));
+  if (!is_on && site.ns.mode == Mode::kOff) return {};
   PodEdit edit;
   QueueLabels own = labels_noted_in(request.object, mark::kMadeWith);
   // Kueue's hook has run first and filled in its default, which is no setting of the author's.
@@ -124,12 +127,14 @@ Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::o
     if (entry && cache.has_room_for_all(request.ns, entry->labels.queue, {pod->shape, std::max(1, entry->count)}))
       edit.enqueue(*entry);
   }
-  return {edit.as_json_patch(request.object)};
+  JsonPatch patch = edit.as_json_patch(request.object);
+  if (pod->origin.stray) set_aside(request.object, *pod->origin.engine, patch);
+  return {std::move(patch)};
 }
 
 Verdict admit_owner_of_helpers(const ReviewRequest& request, const Cache& cache) {
   Verdict verdict;
-  if (cache.site(request.ns).ns.mode == Mode::kOn)
+  if (cache.site(request.ns).ns.mode != Mode::kObserve)
     verdict.patch.merge(request.object, {{"metadata", {{"labels", {{key_name(Key::kQueue), nullptr}}}}}});
   return verdict;
 }

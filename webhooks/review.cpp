@@ -60,10 +60,7 @@ Verdict judge_pod(const ReviewRequest& request, const Cache& cache, const std::o
 }
 
 Verdict judge_run(Hook hook, const ReviewRequest& request, const EngineKind& kind, const CacheReader& reader) {
-  const auto is_off = [&](const Cache& cache) {
-    const Namespace& ns = cache.site(request.ns).ns;
-    return ns.mode == Mode::kOff && !(ns.is_leaving && request.operation == "UPDATE");
-  };
+  const auto is_off = [&](const Cache& cache) { return cache.site(request.ns).ns.is_left_alone(); };
   if (reader.briefly(is_off)) return {};
   if (hook == Hook::kTimeouts) return webhooks::take_over_timeout(request, *kind.engine, reader);
   if (hook == Hook::kValidate) return webhooks::validate(request, kind, reader);
@@ -74,7 +71,7 @@ Verdict judge_run(Hook hook, const ReviewRequest& request, const EngineKind& kin
 
 Verdict judge_creation(Hook hook, const ReviewRequest& request, const Cache& cache) {
   const auto lock = cache.read_lock();
-  if (cache.site(request.ns).ns.mode == Mode::kOff) return {};
+  if (cache.site(request.ns).ns.is_left_alone()) return {};
   const auto makes_helpers = [&](const Engine* engine) { return engine->makes_helpers(request.object); };
   if (hook == Hook::kMutate && std::ranges::any_of(engines(), makes_helpers))
     return webhooks::admit_owner_of_helpers(request, cache);

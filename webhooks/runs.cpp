@@ -44,11 +44,22 @@ JsonPatch patch_of(JsonView object, const json& changes) {
   return patch;
 }
 
-void keep_past(JsonView copy, json& annotations) {
-  const JsonView marks = copy["metadata"]["annotations"];
+void keep_past(const Run& copy, JsonView marks, const Site& site, const CacheReader& reader, json& annotations) {
   if (marks[mark::kUsage]) annotations[mark::kUsage] = marks[mark::kUsage].text();
-  if (auto ledger = ledger_for_copy(marks[mark::kLedger].str()); !ledger.empty())
-    annotations[mark::kLedger] = std::move(ledger);
+  Ledger ledger = ledger_for_copy(marks[mark::kLedger].str());
+  if (!copy.ended && !copy.stopping)
+    note_newer_runs(copy, site, reader.briefly([&](const Cache& cache) { return cache.ended_runs(copy.ref.ns); }),
+                    ledger);
+  if (ledger != Ledger()) annotations[mark::kLedger] = write_ledger(ledger, kAnyRun);
+}
+
+// A resubmission in a namespace that is leaving would otherwise pass for a run that began under Gangway.
+json without_marks(const Run& run, const Engine& engine) {
+  json changes = run.hold == Hold::kOurs ? engine.hold_patch(run.ref.kind, false) : json::object();
+  for (const auto key : mark::kWith<mark::kReleased>) changes["metadata"]["annotations"][key] = nullptr;
+  changes["metadata"]["annotations"][mark::kUsage] = nullptr;
+  changes["metadata"]["labels"][mark::kNewcomer] = nullptr;
+  return changes;
 }
 
 Budgets budgets_of(const Run& run, const Site& site, const CacheReader& reader) {
@@ -62,24 +73,56 @@ Time time_of_submission(const ReviewRequest& request, const CacheReader& reader)
   return std::clamp(last + Duration(1), request.now, request.now + std::chrono::seconds(10));
 }
 
+// For a run whose hold was `before` this update: what to tell its author, if it must be held again.
+std::optional<std::string> why_hold_again(const Run& run, Hold before, const CacheReader& reader) {
+  const SiteCopy copy = reader.copy_site(run.ref.ns);
+  const Site site = copy.site();
+  // Whoever takes our mark off with the hold is the loop, or `gangway release`.
+  const bool bypasses = before == Hold::kOurs && run.hold == Hold::kBypassed;
+  const bool author_lets_go = before == Hold::kAuthors && run.hold == Hold::kNone;
+  if (!site.is_on_for(&run) || (!bypasses && !author_lets_go) || run.ended || run.stopping || !run.can_hold)
+    return std::nullopt;
+  if (run.ledger.pause) return "this run is paused; continue it with `gangway resume`";
+
+  const Budgets budgets = budgets_of(run, site, reader);
+  // Only the leader knows who holds a key. It ends the hold again if this run does.
+  const auto has_begun = [](const Node& node) { return node.progress != Progress::kNotStarted; };
+  if (budgets.keys.contains(kRoot) && (bypasses || std::ranges::none_of(run.nodes, has_begun)))
+    return "this run starts when it has its concurrency key; see `gangway status`";
+  const auto lacks = [&](const Claim& claim) {
+    return std::get<Budget>(claim.demand).scope == kRoot && reader.briefly([&](const Cache& cache) {
+      const Workload* workload = cache.find_workload(run.ref.ns, claim.id);
+      return workload == nullptr || !workload->admitted();
+    });
+  };
+  if (std::ranges::any_of(budgets.claims, lacks)) return "this run starts when Kueue admits it; see `gangway status`";
+  return std::nullopt;
+}
+
 }  // namespace
 
 Verdict admit_run(const ReviewRequest& request, const Engine& engine, const CacheReader& reader) {
   const SiteCopy copy = reader.copy_site(request.ns);
   const Site site = copy.site();
-  if (site.ns.mode != Mode::kOn) return {};
+  if (site.ns.mode != Mode::kOn && !site.ns.is_leaving) return {};
+  const auto creator = [&](const Cache& cache) { return find_creator(request, cache).run; };
+  if (site.ns.mode != Mode::kOn && !site.is_on_for(reader.briefly(creator).get())) {
+    if (!first_submitted(request.object)) return {};
+    return {patch_of(request.object, without_marks(engine.read_run(request.object, reader), engine))};
+  }
   json changes = json::object();
   if (const auto owner = engine.former_owner(request.object)) {
     const auto whole =
         reader.briefly([&](const Cache& cache) { return cache.share_run(request.ns, owner->kind, owner->name); });
-    changes = engine.adoption_patch(whole.get());
-    if (whole) return {patch_of(request.object, changes)};
+    const bool has_returned = whole && whole->original && whole->original == first_submitted(request.object);
+    changes = engine.adoption_patch(has_returned ? whole.get() : nullptr);
+    if (has_returned) return {patch_of(request.object, changes)};
   }
   Run run = engine.read_run(request.object, reader);
   run.ref.ns = request.ns;
-  const auto original = original_of(request.object, engine, request.now);
-  // A restore that drops a run's status must not run again what had finished.
-  if (original && is_final(run.receipt) && !run.ended && !engine.began_elsewhere(request.object)) {
+  const auto original = run.original = original_of(request.object, engine, request.now);
+  // What had finished must not run again.
+  if (original && engine.forgets_ends() && (run.ended || is_final(run.receipt))) {
     changes.update(engine.stop_patch(run.ref.kind, ExitHandlers::kSkip));
     run.stopping = true;
   }
@@ -91,7 +134,8 @@ Verdict admit_run(const ReviewRequest& request, const Engine& engine, const Cach
   // A resubmitted run comes with a copy of its original's annotations.
   for (const auto key : mark::kWith<mark::kNotCopied>) changes["metadata"]["annotations"][key] = nullptr;
   changes["metadata"]["annotations"][mark::kOriginal] = original ? json(format_micro_time(*original)) : json();
-  if (original) keep_past(request.object, changes["metadata"]["annotations"]);
+  if (original)
+    keep_past(run, request.object["metadata"]["annotations"], site, reader, changes["metadata"]["annotations"]);
   changes["metadata"]["annotations"][mark::kName] = name_mark(request.object);
   changes["metadata"]["annotations"][mark::kMaker] = run.maker.empty() ? json() : json(run.maker);
   changes["metadata"]["annotations"][mark::kSubmitted] = format_micro_time(time_of_submission(request, reader));
@@ -105,36 +149,30 @@ Verdict admit_run(const ReviewRequest& request, const Engine& engine, const Cach
 
 Verdict take_over_timeout(const ReviewRequest& request, const Engine& engine, const CacheReader& reader) {
   const auto configured = reader.briefly([](const Cache& cache) { return cache.config().tekton_default_timeout; });
-  return {request.operation == "CREATE" ? engine.take_over_timeout(request.object, configured) : JsonPatch()};
+  const bool is_on = reader.briefly([&](const Cache& cache) { return cache.site(request.ns).ns.mode != Mode::kOff; });
+  const bool is_ours = is_on || first_submitted(request.object);
+  return {request.operation == "CREATE" && is_ours ? engine.take_over_timeout(request.object, configured)
+                                                   : JsonPatch()};
 }
 
 Verdict keep_hold(const ReviewRequest& request, const Engine& engine, const CacheReader& reader) {
-  const SiteCopy copy = reader.copy_site(request.ns);
-  const Site site = copy.site();
-  if (const json kept = undo_replacement(request, engine); !kept.empty()) return {patch_of(request.object, kept)};
-  if (JsonPatch undo = undo_changed_marks(request); !undo.empty()) return {std::move(undo)};
-  const Hold before = engine.read_run(request.old_object, reader).hold;
-  const Run run = engine.read_run(request.object, reader);
-  // Whoever takes our mark off with the hold is the loop, or `gangway release`.
-  const bool bypasses = before == Hold::kOurs && run.hold == Hold::kBypassed;
-  const bool author_lets_go = before == Hold::kAuthors && run.hold == Hold::kNone;
-  if (!site.is_on_for(&run) || (!bypasses && !author_lets_go) || run.ended || run.stopping || !run.can_hold) return {};
-
-  const auto lacks = [&](const Claim& claim) {
-    return std::get<Budget>(claim.demand).scope == kRoot && reader.briefly([&](const Cache& cache) {
-      const Workload* workload = cache.find_workload(request.ns, claim.id);
-      return workload == nullptr || !workload->admitted();
-    });
-  };
-  const Budgets budgets = budgets_of(run, site, reader);
-  // Only the leader knows who holds a key. It ends the hold again if this run does.
-  const auto has_begun = [](const Node& node) { return node.progress != Progress::kNotStarted; };
-  const bool lacks_key = budgets.keys.contains(kRoot) && (bypasses || std::ranges::none_of(run.nodes, has_begun));
-  if (!run.ledger.pause && !lacks_key && std::ranges::none_of(budgets.claims, lacks)) return {};
-  const char* warning = lacks_key ? "this run starts when it has its concurrency key; see `gangway status`"
-                                  : "this run starts when Kueue admits it; see `gangway status`";
-  Verdict verdict{.warnings = {run.ledger.pause ? "this run is paused; continue it with `gangway resume`" : warning}};
-  verdict.patch.merge(request.object, hold(run, engine));
+  json changes = undo_replacement(request, engine);
+  JsonParser parser;
+  JsonView whole = request.object;
+  if (!changes.empty()) {
+    json object = json::parse(request.object.dump());
+    object.merge_patch(changes);
+    whole = parser.parse(to_text(object));
+  } else if (JsonPatch undo = undo_changed_marks(request); !undo.empty()) {
+    return {std::move(undo)};
+  }
+  Verdict verdict;
+  const Run run = engine.read_run(whole, reader);
+  if (const auto why = why_hold_again(run, engine.read_run(request.old_object, reader).hold, reader)) {
+    verdict.warnings = {*why};
+    changes.merge_patch(hold(run, engine));
+  }
+  verdict.patch.merge(request.object, changes);
   return verdict;
 }
 

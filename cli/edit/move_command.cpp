@@ -53,7 +53,7 @@ class Move {
     key_ = cluster_.find_live(flags.run);
     const Snapshot snapshot = cluster_.cache.snapshot(key_);
     run_ = snapshot.run->ref;
-    require_opted_in(snapshot.site, run_.ns);
+    require_opted_in(snapshot);
     former_queue_ = scope_policy(*snapshot.run, kRoot, snapshot.site).queue;
   }
 

@@ -32,7 +32,7 @@ bool change_ledger(Session& session, const RunRef& run, const std::function<void
 
 std::string pause_run(Session& session, const Flags& flags, const Snapshot& snapshot) {
   const RunRef& run = snapshot.run->ref;
-  require_opted_in(snapshot.site, run.ns);
+  require_opted_in(snapshot);
   if (const auto step = flags.now && !flags.force ? step_without_retry(snapshot) : std::nullopt) {
     throw InputError(fmt::format("--now would fail {}, which cannot run again; let it finish, or add --force", *step));
   }

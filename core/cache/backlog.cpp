@@ -30,10 +30,11 @@ void Cache::count_backlog(const Workload* workload, int change) {
 }
 
 void Cache::learn_charge(const Workload& workload) {
-  const auto is_whole = [](const AdmittedSet& each) { return each.reclaimed == 0; };
-  if (workload.job || (!workload.charged && workload.held.empty()) || !std::ranges::all_of(workload.sets, is_whole))
+  // Pods that ask alike may claim other devices, or none.
+  const auto is_typical = [](const AdmittedSet& each) { return each.reclaimed == 0 && !each.set.shape.claims_devices; };
+  if (workload.job || (!workload.charged && workload.held.empty()) || !std::ranges::all_of(workload.sets, is_typical))
     return;
-  const Resources asked = counted(workload.total(), config_.uncounted_resources);
+  const Resources asked = workload.total();
   Resources charged = workload.charged.value_or(without_flavors(workload.held));
   charged.erase(std::string(kPods));
   if (queues_.charge_for(asked) == charged) return;
@@ -57,7 +58,9 @@ bool Cache::has_room_for_all(std::string_view ns, std::string_view local_queue, 
       std::ranges::any_of(refused_, is_refused_here))
     return false;
 
-  Resources wanted = counted(total({&pods, 1}), config_.uncounted_resources);
+  Resources wanted = total({&pods, 1});
+  // The sums of the gated pods are of what they ask, and not of what Kueue will charge.
+  if (counted(queues_.charge_for(wanted), config_.uncounted_resources) != wanted) return false;
   if (queue->counts_pods()) wanted.emplace(kPods, pods.count * kOne);
   const auto is_covered = [&](const auto& request) { return queue->most.contains(request.first); };
   if (!std::ranges::all_of(wanted, is_covered)) return false;

@@ -91,6 +91,14 @@ bool Cache::has_runs_under_way(std::string_view ns) const {
   });
 }
 
+std::vector<std::shared_ptr<const Run>> Cache::ended_runs(std::string_view ns) const {
+  std::vector<std::shared_ptr<const Run>> ended;
+  for (const auto& [key, entry] : in_namespace(runs_, ns)) {
+    if (entry.run && entry.run->ended) ended.push_back(entry.run);
+  }
+  return ended;
+}
+
 int Cache::count_live_pods(const std::string& ns) const {
   std::ptrdiff_t count = 0;
   for (const auto& [key, entry] : in_namespace(runs_, ns))

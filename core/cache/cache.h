@@ -84,12 +84,13 @@ class Cache final : public Library {
                                                      std::string_view name) const;
   // Some run that began under Gangway has not ended.
   [[nodiscard]] bool has_runs_under_way(std::string_view ns) const;
+  [[nodiscard]] std::vector<std::shared_ptr<const Run>> ended_runs(std::string_view ns) const;
   [[nodiscard]] const Pod* find_pod(const std::string& uid) const;
   // The Workload of the pod's group, or the pod's own.
   [[nodiscard]] const Workload* workload_of(const Pod& pod) const;
   [[nodiscard]] const Workload* find_workload(std::string_view ns, std::string_view name) const;
-  // The Workloads of single steps that have no owner, or that Kueue's finalizer keeps though their pods are gone. Only
-  // for the thread that makes the changes.
+  // Those of ours that have no owner, and those of single steps that Kueue's finalizer keeps though their pods are
+  // gone. Only for the thread that makes the changes.
   [[nodiscard]] std::vector<const Workload*> orphaned_workloads() const;
   // How many pods of a group are Pod::present, and how many Pod::started.
   struct GroupCount {

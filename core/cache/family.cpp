@@ -101,8 +101,13 @@ Family Cache::family_of(const RunEntry& entry) const {
   }
   const Run* child = entry.run.get();
   for (const RunEntry* ancestor : ancestors_of(*entry.run)) {
-    if (!ancestor->run) break;
-    family.add_maker(*ancestor->run, read_maker(child->maker));
+    const Maker mark = read_maker(child->maker);
+    // A maker that is gone still holds its keys for its children.
+    if (!ancestor->run) {
+      family.makers.push_back({run_key({.ns = child->ref.ns, .uid = mark.run_uid}), mark.step});
+      break;
+    }
+    family.add_maker(*ancestor->run, mark);
     child = ancestor->run.get();
     family.makers_hold_quota |= !child->ended && !child->stopping && holds_quota(*ancestor);
   }

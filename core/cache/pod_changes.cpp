@@ -139,10 +139,10 @@ RunKey Cache::apply_workload(JsonView object) {
   RunKey run = run_of(workload.get());
   touch_owners(*workload);
   if (is_ours(object)) learn_charge(*workload);
-  // A restore brings a step's Workload back without its owner.
-  const bool has_no_owner = workload->owner_uids.empty() && !tag_in(workload->name);
-  const bool is_leaving =
-      (has_no_owner || (workload->awaited_finalizer && !lone_owner(workload.get()).empty())) && is_ours(object);
+  // A restore brings a Workload back without its owners.
+  const bool is_leaving = workload->owner_uids.empty()
+                              ? tag_in(workload->name) || is_ours(object)
+                              : workload->awaited_finalizer && !lone_owner(workload.get()).empty() && is_ours(object);
   set_workload(object_key(object), std::move(workload));
   if (is_leaving) leaving_.insert(object_key(object));
   return run;

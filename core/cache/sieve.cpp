@@ -25,8 +25,7 @@ bool is_evicted_pod(const Source& source, JsonView object) {
 
 void Sieve::apply(const Source& source, JsonView object) {
   const JsonView metadata = object["metadata"];
-  if (source.role == Source::Role::kNamespace &&
-      (read_namespace(object).mode != Mode::kOff || metadata["labels"][mark::kLeaving]))
+  if (source.role == Source::Role::kNamespace && !read_namespace(object).is_left_alone())
     take_interest(metadata["name"].str());
   if (source.role < Source::Role::kRun) return cache_.apply(source, object);
 

@@ -30,6 +30,8 @@ struct WriteRun {
   std::optional<std::string> notices;
   // Ends the run, and with that any hold.
   std::optional<ExitHandlers> stop;
+  // With `stop`, for Run::cannot_be_stopped.
+  bool ends_it = false;
   // Removes the label mark::kNewcomer.
   bool heard = false;
   // As Run::message and Run::receipt.

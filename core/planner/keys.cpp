@@ -93,9 +93,16 @@ class KeyFinder {
     }
   }
 
+  [[nodiscard]] bool has_launcher(NodeId id) const {
+    if (id == kNoNode) return false;
+    const Node& node = run_[id];
+    return (node.spec && node.spec->launcher && node.progress > Progress::kPending) ||
+           std::ranges::any_of(node.children, [&](NodeId child) { return has_launcher(child); });
+  }
+
   [[nodiscard]] bool is_in_use(const std::string& scope) const {
-    // Nothing says which step has made a job. That step holds its template's key, unless it has been stopped.
-    if (has_busy_job_ && (scope.empty() || view_.winding_down)) return true;
+    // Nothing says which step has made a job, so it may be any that can.
+    if (has_busy_job_ && (scope.empty() || view_.winding_down || has_launcher(run_.locate(scope).node))) return true;
     for (auto path = busy_paths_.lower_bound(scope); path != busy_paths_.end() && path->starts_with(scope); ++path) {
       if (is_within(*path, scope)) return true;
     }

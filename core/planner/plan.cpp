@@ -102,9 +102,9 @@ bool concerns_gangway(const Snapshot& snapshot, const Run& run) {
     return true;
   const Ledger& ledger = run.ledger;
   const bool is_on = snapshot.site.is_on_for(&run);
-  if (!snapshot.shared.keys.empty() ||
-      (is_on && (run.can_be_retried || std::ranges::any_of(snapshot.family.children, &Child::is_under_way))))
-    return true;
+  // `gangway release` takes the stamp off, and the run must not then be held for its key again.
+  if (!snapshot.shared.keys.empty() && (is_on || run.stamped)) return true;
+  if (is_on && (run.can_be_retried || std::ranges::any_of(snapshot.family.children, &Child::is_under_way))) return true;
   const bool has_more_to_clear = ledger.pause || ledger.right_of_way || !ledger.clocks.empty() ||
                                  !ledger.requeues.empty() || !ledger.scheduler_groups.empty();
   return run.ended || run.managed_elsewhere ? has_more_to_clear : is_on;

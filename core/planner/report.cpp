@@ -78,7 +78,8 @@ Decision report(const View& view, const Decision& all, const Ledger& ledger) {
     decision += action::RecordEvent{reason == Reason::kPaused ? "Paused" : "Waiting", line, needs_help(reason)};
   if (waiting.due) decision.wake_at(*waiting.due);
 
-  action::WriteRun write{.held = all.held, .stop = all.stop, .heard = run.newcomer};
+  action::WriteRun write{
+      .held = all.held, .stop = all.stop, .ends_it = all.stop && run.cannot_be_stopped, .heard = run.newcomer};
   if (ledger != run.ledger) write.ledger = ledger;
   if (auto message = message_for_run(view, all.stop ? false : all.held, waiting.text);
       run.message && message != *run.message)

@@ -85,7 +85,7 @@ std::optional<Eviction> find_failed_member(const View& view, const Claim& claim,
 std::optional<Eviction> find_false_start(const View& view, const Claim& claim, const Group& group) {
   for (const Pod* pod : group.running.empty() ? Pods() : group.waiting) {
     const auto refusal = view.snapshot.refusals.find(pod->name);
-    if (refusal != view.snapshot.refusals.end() && claim.policy.stop_on_member_failure)
+    if (refusal != view.snapshot.refusals.end())
       return Eviction{Cause::kNotStarted,
                       fmt::format("pod {} cannot be ungated: {}", pod->name, printable(refusal->second, 300))};
   }

@@ -68,10 +68,11 @@ class LineReporter {
   [[nodiscard]] line::Kind kind_of(const InLine& asked) const {
     const auto is_special = [](const PodSet& set) { return set.shape.claims_devices || set.shape.wants_topology; };
     const ClusterQueue& queue = *queues_.behind(run_.ref.ns, asked.queue);
-    std::string apart = std::ranges::any_of(asked.sets, is_special) ? run_.ref.uid : "";
+    std::string apart = std::ranges::any_of(asked.sets, is_special) ? run_.ref.uid + (asked.wide ? asked.id : "") : "";
     // Kueue then refuses a pod whose own nodes are full.
     if (queues_.is_topology_aware(queue)) {
-      for (const PodSet& set : asked.sets) apart += set.shape.node_constraints;
+      for (const PodSet& set : asked.sets)
+        apart += fmt::format("{} of {} on {};", set.count, describe(set.shape.requests), set.shape.node_constraints);
     }
     return {asked.priority, run_.ref.ns + "/" + asked.queue, asked.wide, line::need_of(queues_, queue, asked.sets),
             std::move(apart)};

@@ -81,7 +81,7 @@ class KeyRequests {
     const std::string ns = namespace_of(request.run);
     const kube::ListOptions namesakes{.ns = ns, .fields = "metadata.name=" + request.name, .metadata_only = true};
     // The cache leaves out the runs of a namespace that has opted out, so it would never show this run's end.
-    const bool is_followed = cache_.site(ns).ns.mode != Mode::kOff || cache_.site(ns).ns.is_leaving;
+    const bool is_followed = !cache_.site(ns).ns.is_left_alone();
     for (const Source& source : sources()) {
       if (source.role != Source::Role::kRun || !is_followed) continue;
       const kube::Request list = list_whole(resource_of(source.api), namesakes);

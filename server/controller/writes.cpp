@@ -48,6 +48,7 @@ class Translator {
     json patch = switches ? engine().hold_patch(context_.run.kind, *write.held) : json::object();
     if (write.stop) patch = engine().stop_patch(context_.run.kind, *write.stop);
     if (write.message) patch.update(engine().message_patch(*write.message));
+    if (write.ends_it) patch.update(engine().end_patch(now_));
     json& metadata = patch["metadata"];
     metadata["uid"] = context_.run.uid;
     if (write.ledger || write.held || write.stop || write.message) metadata["resourceVersion"] = context_.run_version;

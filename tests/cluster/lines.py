@@ -1,6 +1,7 @@
 """Short ways to set a queue's line up, and to read the order that it gave."""
 
 from flows import started
+from lab import chart
 from lab.objects import labels, name, running
 from pipelines import wait_said
 
@@ -36,3 +37,8 @@ def open_after_submitting(team, quota, runs):
         wait_said(team, made[-1], "stopped")
     team.queue("main", quota)
     return made
+
+
+def wait_no_lease(team):
+    selector = f"gangway.dev/key-of={team.namespace}"
+    team.wait(lambda: not team.api.list("leases", chart.NAMESPACE, selector), "the Leases to go")

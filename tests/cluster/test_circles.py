@@ -2,9 +2,9 @@
 
 import pytest
 
-from flows import call, dag, fails, gang, pod, steps, succeeds, wait_event, workflow
+from flows import call, dag, fails, gang, pod, semaphore, steps, succeeds, wait_event, workflow
 from lab import furnishings
-from lab.objects import QUEUE, manifest, running
+from lab.objects import QUEUE, manifest, phase, running
 from launchers import starts_run
 from lines import GPU, LIMIT, RUNS, annotate, step_named
 from pipelines import wait_said
@@ -118,3 +118,38 @@ def test_a_gang_that_is_wider_than_a_rack_does_not_stop_the_queue(team):
     team.wait_phase(
         team.submit(workflow(steps("main", call("one", "work"), call("two", "work")), pod("work", seconds=3)))
     )
+
+
+def child_of(team, title="child"):
+    return team.wait(lambda: team.find("workflows", title), f"run {title}")
+
+
+def test_a_child_that_waits_for_its_makers_mutex_fails(team):
+    mutex = {"synchronization": {"mutexes": [{"name": "m"}]}}
+    team.submit(workflow(starts_run(workflow(pod("work"), spec=mutex), "child"), spec=mutex), "maker")
+    assert "run maker holds the lock" in wait_event(team, child_of(team), "CannotStart")
+    team.wait_phase(child_of(team), "Failed")
+
+
+def test_a_semaphore_that_a_busy_run_holds_a_part_of_closes_no_circle(team):
+    """The true circle beside it shows that Gangway has had the time to break one."""
+    shared, mutex = semaphore(team, 2), {"synchronization": {"mutexes": [{"name": "m"}]}}
+    team.submit(workflow(pod("work", hold=True), spec=shared), "busy")
+    at_work = team.wait_pods(1, running)
+    maker = team.submit(workflow(starts_run(workflow(pod("work"), spec=shared), "child"), spec=shared), "maker")
+    wait_said(team, child_of(team), "lock")
+    team.submit(workflow(starts_run(workflow(pod("work"), spec=mutex), "stuck"), spec=mutex))
+    team.wait_phase(child_of(team, "stuck"), "Failed")
+    team.finish(at_work)
+    team.wait_phase(child_of(team))
+    assert not team.events(maker, "CannotStart")
+
+
+def test_children_that_want_the_keys_of_each_others_ended_makers(team):
+    for own, theirs in ("ab", "ba"):
+        start = starts_run(workflow(pod("work"), concurrency_key=theirs), f"child-{own}", waits=False)
+        main = steps("main", call("build"), call("start"))
+        team.submit(workflow(main, pod("build", hold=True), start, concurrency_key=own))
+    team.finish(team.wait_pods(2, running))
+    ends = [team.wait_phase(child_of(team, f"child-{each}"), "Succeeded", "Failed") for each in "ab"]
+    assert sorted(map(phase, ends)) == ["Failed", "Succeeded"]

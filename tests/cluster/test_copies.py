@@ -5,22 +5,28 @@ import pytest
 from copies import SYNCS, exported, remove, restored, sync
 from flows import call, gang, group_sizes, pod, settings, started, steps, succeeds, wait_event, workflow
 from lab.objects import QUEUE, annotations, gates, labels, merged, phase, running
-from lines import order_of_starts
+from lines import order_of_starts, wait_no_lease
 from pipelines import HOLD, pipeline_run, task, wait_said
 
 CANCELS = settings(concurrency_key="production", on_conflict="cancel")
 DEPLOYS = {"argo": workflow(pod("deploy", hold=True)), "tekton": pipeline_run(task("deploy", HOLD))}
 
 
-def test_an_old_deploy_that_is_retried_from_the_archive_does_not_cancel_the_newer_one(team):
+@pytest.mark.parametrize("newer", ["Running", "Succeeded"])
+def test_an_old_deploy_that_is_retried_from_the_archive_is_superseded(team, newer):
     old = team.submit(DEPLOYS["argo"], "commit-1", annotations=CANCELS)
     team.finish(team.wait_pods(1, running), 1)
     team.wait_phase(old, "Failed")
     archived = remove(team, old)
     new = team.submit(DEPLOYS["argo"], "commit-2", annotations=CANCELS)
-    team.wait_pods(1, running, new)
+    at_work = team.wait_pods(1, running, new)
+    if newer == "Succeeded":
+        team.finish(at_work)
+        team.wait_phase(new)
+        wait_no_lease(team)
     assert "commit-2" in wait_event(team, team.argo.retry_from_archive(archived), "Superseded")
-    assert phase(team.get(new)) == "Running"
+    assert phase(team.get(new)) == newer
+    assert order_of_starts(team) == "commit-1 commit-2"
 
 
 @pytest.mark.parametrize("engine", DEPLOYS)
@@ -96,3 +102,21 @@ def test_a_template_that_is_synced_keeps_its_gang(team, how):
     team.finish(at_work)
     succeeds(team, run)
     assert group_sizes(team) == [2]
+
+
+def test_a_replacement_lifts_its_authors_own_hold(team):
+    written = merged(pipeline_run(task("work")), {"metadata": {"name": "from-git"}})
+    sync(team, merged(written, {"spec": {"status": "PipelineRunPending"}}), "replace")
+    succeeds(team, sync(team, written, "replace"))
+
+
+def test_a_task_run_that_comes_back_without_its_run_cancels_nobody(team):
+    old = team.submit(DEPLOYS["tekton"], "commit-1", annotations=CANCELS)
+    team.wait_pods(1, running)
+    [part] = team.list("taskruns")
+    remove(team, old)
+    new = team.submit(DEPLOYS["tekton"], "commit-2", annotations=CANCELS)
+    at_work = team.wait_pods(1, running, new)
+    wait_event(team, team.create(restored(part)), "Superseded")
+    team.finish(at_work)
+    team.wait_phase(new)

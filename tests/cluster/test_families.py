@@ -5,10 +5,9 @@ import json
 import pytest
 
 from flows import call, dag, pod, settings, started, steps, template, wait_event, workflow
-from lab import chart
 from lab.objects import annotations, name, released, running
 from launchers import job_spec, starts_run
-from lines import run_of, step_named
+from lines import run_of, step_named, wait_no_lease
 from pipelines import HOLD, pipeline_run, task, wait_said
 
 
@@ -29,11 +28,6 @@ def wait_deploy(team, run_name):
         return running(each) and deploys(each) and run_of(each) == run_name
 
     return team.wait(lambda: team.pods(where=is_it), f"{run_name} to deploy")[0]
-
-
-def wait_no_lease(team):
-    selector = f"gangway.dev/key-of={team.namespace}"
-    team.wait(lambda: not team.api.list("leases", chart.NAMESPACE, selector), "the Leases to go")
 
 
 def test_a_child_does_not_share_a_key_that_another_branch_of_its_maker_holds(team):
@@ -135,3 +129,42 @@ def test_a_resumed_step_under_skip_waits_for_its_key(team):
     wait_deploy(team, "holder")
     assert team.gangway("resume", "paused").returncode == 0
     wait_said(team, paused, "held by run holder")
+
+
+def test_a_templates_key_covers_a_job_that_its_step_does_not_wait_for(team):
+    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"generateName": "job-deploy-"}, "spec": job_spec(1)}
+    start = template("start", {"resource": {"action": "create", "manifest": json.dumps(job)}}, concurrency_key="main")
+    flow = workflow(steps("main", call("start"), call("more")), start, pod("more", hold=True))
+    step_named(team, team.submit(flow, "first"), "more")
+    [first] = team.wait_pods(1, lambda each: running(each) and deploys(each))
+    wait_said(team, team.submit(flow), "held by run first")
+    team.finish(first)
+    team.wait_pods(1, lambda each: running(each) and deploys(each))
+    assert most_deploys_at_once(team) == 1
+
+
+def test_a_child_still_shares_the_key_of_a_maker_that_has_been_deleted(team):
+    main = steps("main", call("build"), call("deploy"))
+    child = workflow(main, pod("build", hold=True), pod("deploy", hold=True, concurrency_key="main"))
+    start = starts_run(child, "child", waits=False)
+    start["metadata"]["annotations"] |= settings(concurrency_key="main")
+    maker = team.wait_phase(team.submit(workflow(steps("main", call("start")), start)))
+    child = team.patch(team.get("workflows", "child"), {"metadata": {"ownerReferences": None}})
+    build = step_named(team, child, "build")
+    team.delete(maker)
+    team.wait(lambda: not team.find(maker), "the maker to be gone")
+    team.finish(build)
+    wait_deploy(team, "child")
+
+
+def test_a_run_that_is_replaced_while_it_waits_for_its_mutex_has_not_succeeded(team):
+    mutex = {"synchronization": {"mutexes": [{"name": "m"}]}}
+    team.submit(workflow(pod("work", hold=True), spec=mutex))
+    at_work = team.wait_pods(1, running)
+    old = team.submit(workflow(pod("work"), spec=mutex, concurrency_key="main", on_conflict="replace"))
+    wait_said(team, old, "lock")
+    team.submit(workflow(pod("work"), concurrency_key="main", on_conflict="replace"))
+    team.wait_phase(old, "Failed")
+    later = team.submit(workflow(pod("work"), spec=mutex))
+    team.finish(at_work)
+    team.wait_phase(later)

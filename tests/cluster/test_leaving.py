@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from copies import sync
+from copies import restored, sync
 from flows import call, group_sizes, pod, rank, settings, started, steps, succeeds, workflow
-from lab.objects import at_work, gates, labels, manifest, name, running
+from lab.objects import annotations, at_work, gates, labels, manifest, merged, name, running
+from launchers import starts_run
 from lines import order_of_starts
 from pipelines import GANG, HOLD, pipeline_run, task, wait_said
 
@@ -105,3 +106,18 @@ def test_doctor_names_a_namespace_that_a_sync_has_opted_out(team):
     sync(team, manifest("v1", "Namespace", team.namespace), "replace")
     said = team.gangway("doctor", "-n", team.namespace).stdout
     assert "has lost the label gangway.dev/enabled" in said
+
+
+def test_a_run_under_way_keeps_its_children_and_can_be_paused_and_its_resubmission_is_not_queued(team):
+    child = workflow(steps("main", call("work", times=2)), pod("work", gang=True))
+    main = steps("main", call("prepare"), call("start"))
+    run = team.submit(workflow(main, pod("prepare", hold=True), starts_run(child, "child")), "parent")
+    at_work_now = team.wait_pods(1, running)
+    opt_out(team)
+    again = merged(restored(team.get(run)), {"metadata": {"name": "again", "labels": None}})
+    assert "gangway.dev/submitted" not in annotations(team.create(again, dry_run=True))
+    for verb in ("pause", "resume"):
+        assert team.gangway(verb, name(run)).returncode == 0
+    team.finish(at_work_now)
+    team.wait_phase(team.wait(lambda: team.find("workflows", "child"), "the child"))
+    assert group_sizes(team) == [2]

@@ -7,6 +7,7 @@ import pytest
 import situations
 from copies import SYNCS, exported, restored, sync
 from flows import gang, started
+from lab import ApiError
 from lab.objects import annotations, condition, dig, ended, merged, name, nodes, phase, running, terminating
 from pipelines import GANG, HOLD, pipeline_run, task, wait_said
 
@@ -106,7 +107,12 @@ def restore(old, new, keeps):
     backup = [each for kind in kinds for each in old.list(kind) if kind != "pods" or not ended(each)]
     for each in backup:
         has_status = "status" in keeps and each["kind"] in ("Workflow", "PipelineRun", "TaskRun")
-        made = new.create(restored(each) | ({"status": each["status"]} if has_status and "status" in each else {}))
+        try:
+            made = new.create(restored(each) | ({"status": each["status"]} if has_status and "status" in each else {}))
+        except ApiError as error:
+            # Velero skips what a controller has made again meanwhile.
+            assert "already exists" in str(error)
+            continue
         if has_status and each["kind"] != "Workflow" and "status" in each:
             new.patch(made, {"status": each["status"]}, "status")
 

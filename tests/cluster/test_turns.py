@@ -1,5 +1,7 @@
 """Everyone gets a turn: what keeps its place in a line, and between whom `fair` shares."""
 
+import json
+
 import pytest
 
 from flows import call, gang, pod, started, steps, succeeds, workflow
@@ -117,6 +119,7 @@ def test_fair_holds_where_kueue_renames_the_scarce_resource(team):
     team.submit(flow, "first")
     at_work = team.wait_pods(2, running)
     wait_said(team, team.submit(flow, "second"), furnishings.CREDITS)
+    team.wait_phase(team.submit(workflow(pod("asks-for-no-card"))))
     team.finish(at_work)
     assert "second" in map(run_of, team.wait_pods(2, running))
 
@@ -130,3 +133,22 @@ def test_admission_fair_sharing_comes_before_priority(team):
     team.wait_pods(1, running)
     succeeds(team, team.submit(workflow(pod("work"), queue="modest"), "modest"), greedy)
     assert order_of_starts(team).split().index("modest") <= 2
+
+
+def test_a_gang_that_fits_on_no_node_holds_back_no_gang_that_asks_as_much_in_all(team):
+    furnishings.racks(team, "racks", 4, 2, {"cpu": 1})
+    team.queue("main", flavors={"racks": {"cpu": 8}})
+    wait_said(team, team.submit(gang(2, cpu=2)), "gang work")
+    team.wait_phase(team.submit(gang(4)))
+
+
+@pytest.mark.cluster(**furnishings.FURNISHED)
+def test_steps_that_wait_for_devices_hold_back_no_step_that_claims_none(team):
+    furnishings.pool(team, "fitted")
+    furnishings.devices(team, 2, "fitted")
+    team.queue("main", {furnishings.DEVICE: 2})
+    fields = {"podSpecPatch": json.dumps({"resourceClaims": furnishings.device_claims(team, 2)})}
+    team.submit(workflow(pod("work", fields=fields, hold=True)))
+    team.wait_pods(1, running)
+    wait_said(team, team.submit(workflow(pod("work", fields=fields))), furnishings.DEVICE)
+    team.wait_phase(team.submit(workflow(pod("work"))))

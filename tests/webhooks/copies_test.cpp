@@ -34,6 +34,9 @@ TEST_CASE("a new object is a copy only if it carries the past of a run of its na
       {"restored from a release that marked no name", marked("train", ""), kLongAgo},
       {"resubmitted", marked("", "train-*"), ""},
       {"resubmitted with memoizing, which names it", marked("train-x7p4d-9k2mq", "train-*"), ""},
+      {"resubmitted with memoizing, under a name like its original's",
+       with(marked("train-9k2mq", "train-*"), R"({"status": {"nodes": {"a": {}}}})"), ""},
+      {"renamed by hand", marked("train-retry", "train-*"), ""},
       {"renamed", marked("other", "train"), ""},
       {"marked with a time to come", marked("train", "train", "2040-01-01T00:00:00Z"), kNow},
       {"a copy of a copy",
@@ -64,6 +67,9 @@ TEST_CASE("a replacement keeps the marks, the hold, and what the engine has done
       "annotations": {"gangway.dev/held": "true", "gangway.dev/submitted": "2020-01-01T00:00:00Z"}}})");
   CHECK(after_replacing(argo(), held, workflow) == held);
   CHECK(after_replacing(argo(), held, workflow, mark::kFieldManager) == workflow);
+
+  CHECK(after_replacing(argo(), held,
+                        with(workflow, R"({"metadata": {"annotations": {"gangway.dev/maker": "{}"}}})")) == held);
 
   const json pipeline_run{{"kind", "PipelineRun"}, {"spec", {{"pipelineRef", {{"name", "deploy"}}}}}};
   const json pending = with(pipeline_run, R"({"spec": {"status": "PipelineRunPending"}, "metadata": {

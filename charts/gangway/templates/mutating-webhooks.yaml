@@ -12,8 +12,8 @@ webhooks:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
     matchConditions:
       {{- include "gangway.isEnginesPod" $ | nindent 6 }}
-{{ range $mode := list "true" "observe" }}
-{{- $hook := dict "root" $ "path" "/mutate" "mode" $mode }}
+{{ range $mode := list "true" "observe" "leaving" }}
+{{- $hook := dict "root" $ "path" "/mutate" "mode" $mode "optional" (eq $mode "leaving") }}
   # Gates a step and hands it to Kueue, and keeps an engine's helper pods out of the queue. An engine would fail a step
   # for a failed call, so the policy in outage-policy.yaml refuses the pod in this hook's place.
   - {{- include "gangway.hook" (merge (dict "name" "pods" "guarded" true) $hook) | nindent 4 }}
@@ -56,27 +56,6 @@ webhooks:
           oldObject.metadata.?labels[?'gangway.dev/enabled'].orValue('') == 'true' &&
           object.metadata.?labels[?'gangway.dev/enabled'].orValue('') != 'true'
 
-  # Gates the steps of those runs, and no others.
-  - {{- include "gangway.hook" (dict "root" $ "path" "/mutate" "mode" "leaving" "optional" true "name" "pods") | nindent 4 }}
-    reinvocationPolicy: IfNeeded
-    rules:
-      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
-    matchConditions:
-      {{- include "gangway.isEnginesPod" $ | nindent 6 }}
-
-  # Takes over Tekton's default timeout, which would run in the queue. The first call notes that none was written, and
-  # the second, after Tekton's own webhook, turns off what that has filled in. Tekton tries again for a TaskRun
-  # that is refused in an outage.
-  - {{- include "gangway.hook" (dict "root" $ "path" "/timeouts" "mode" "true" "name" "timeouts") | nindent 4 }}
-    reinvocationPolicy: IfNeeded
-    rules:
-      - {operations: [CREATE], apiGroups: [tekton.dev], apiVersions: [v1], resources: [pipelineruns, taskruns]}
-    matchConditions:
-      - name: no-timeout-was-written
-        expression: >-
-          !object.?spec.?timeout.hasValue() && !object.?spec.?timeouts.?pipeline.hasValue() ||
-          object.metadata.?annotations[?'gangway.dev/default-timeout'].orValue('') == 'unset on ' + request.kind.kind
-
   # Removes our gate in the write in which Kueue removes its own, which saves a second write to each pod. It also
   # keeps a waiting pod in the queue of its run.
   - {{- include "gangway.hook" (merge (dict "name" "lift") $optional) | nindent 4 }}
@@ -87,6 +66,21 @@ webhooks:
     rules:
       - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
 
+{{- range $mode := list "true" "leaving" }}
+{{- $optional := merge (dict "mode" $mode) $optional }}
+  # Takes over Tekton's default timeout, which would run in the queue. The first call notes that none was written, and
+  # the second, after Tekton's own webhook, turns off what that has filled in. Tekton tries again for a TaskRun
+  # that is refused in an outage.
+  - {{- include "gangway.hook" (dict "root" $ "path" "/timeouts" "mode" $mode "name" "timeouts" "optional" (eq $mode "leaving")) | nindent 4 }}
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {operations: [CREATE], apiGroups: [tekton.dev], apiVersions: [v1], resources: [pipelineruns, taskruns]}
+    matchConditions:
+      - name: no-timeout-was-written
+        expression: >-
+          !object.?spec.?timeout.hasValue() && !object.?spec.?timeouts.?pipeline.hasValue() ||
+          object.metadata.?annotations[?'gangway.dev/default-timeout'].orValue('') == 'unset on ' + request.kind.kind
+
   # Keeps Kueue from holding quota for the StatefulSet of Tekton's affinity assistant.
   - {{- include "gangway.hook" (merge (dict "name" "helpers") $optional) | nindent 4 }}
     objectSelector:
@@ -95,8 +89,6 @@ webhooks:
     rules:
       - {operations: [CREATE], apiGroups: [apps], apiVersions: [v1], resources: [statefulsets]}
 
-{{- range $mode := list "true" "leaving" }}
-{{- $optional := merge (dict "mode" $mode) $optional }}
   # Keeps a pod that Kueue is about to delete until its end has been dealt with. Preemption never waits for this hook.
   - {{- include "gangway.hook" (merge (dict "name" "status") $optional) | nindent 4 }}
     objectSelector:

@@ -24,6 +24,10 @@ struct Submission {
   std::optional<Time> original;
 
   [[nodiscard]] Submission as_first_submitted() const { return {original.value_or(at), run, name}; }
+  // A copy has its original's time and name under another UID, and is no older than that.
+  [[nodiscard]] bool was_before(const std::optional<Submission>& other) const {
+    return other && as_first_submitted() < *other && !(original == other->at && name == other->name);
+  }
   auto operator<=>(const Submission&) const = default;
 };
 
@@ -104,6 +108,8 @@ inline constexpr std::array<std::string_view, 4> kLossNames{"Replaced", "Cancell
 
 struct KeyStatus {
   bool holds = false;
+  // It holds the key by a loan from a run that started it.
+  bool is_lent = false;
   // Among those that wait, from 1. Zero until that has been decided.
   int position = 0;
   // The name of the oldest run that holds the key. With none, that of the run that is first in line.

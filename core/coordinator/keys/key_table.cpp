@@ -229,8 +229,7 @@ std::optional<KeyTable::Change> KeyTable::decide(const KeyId& key) {
   // A run that has ended needs the Lease only until it has noted its loss.
   const bool has_users =
       entries.size() < state.contenders.size() || std::ranges::any_of(entries, [&](const Candidate& each) {
-        return each.contender->state != Contender::State::kEnded ||
-               each.submission->as_first_submitted() < ruling.record.newest;
+        return each.contender->state != Contender::State::kEnded || each.submission->was_before(ruling.record.newest);
       });
   const bool is_needed =
       !ruling.record.holders.empty() || (ruling.record.newest && has_users) || is_awaited(key, ruling.record);

@@ -27,6 +27,8 @@ class Walk {
         seated_(std::move(holders)),
         unreported_(std::ssize(record.holders) - std::ssize(seated_)),
         losses_(losses) {
+    // A family takes one place.
+    std::erase_if(seated_, [&](const Candidate* each) { return is_lent(record, each); });
     for (const Holder& holder : record.holders) {
       limit_ = std::min(limit_, holder.limit);
       seated_runs_.insert(holder.run);
@@ -55,12 +57,12 @@ class Walk {
   void meet(const Candidate* newcomer) {
     const Contender& contender = *newcomer->contender;
     if (is_lent(record_, newcomer)) {
-      if (contender.state == State::kReady) grant(newcomer);
+      if (contender.state == State::kReady) granted.push_back(newcomer);
       return;
     }
     const auto& newest = record_.newest;
     if (contender.supersedes() && newest && newest->run != run_of(newcomer) &&
-        newcomer->submission->as_first_submitted() < *newest) {
+        newcomer->submission->was_before(newest)) {
       losses_.emplace(run_of(newcomer), Loss{Loss::Kind::kSuperseded, newest->name});
       return;
     }
@@ -159,7 +161,7 @@ Ruling rule(const LeaseRecord& record, std::span<const Candidate> entries) {
       ruling.record.newest = std::max(std::optional(submission->as_first_submitted()), ruling.record.newest);
     holders.push_back(entry);
   }
-  for (const Candidate* entry : holders) standing_of(entry).holds = true;
+  for (const Candidate* entry : holders) standing_of(entry) = {.holds = true, .is_lent = is_lent(record, entry)};
   int position = 0;
   for (const Candidate* entry : walk->waiting) {
     const auto& now_held = ruling.record.holders;
@@ -170,7 +172,7 @@ Ruling rule(const LeaseRecord& record, std::span<const Candidate> entries) {
   for (const Candidate& entry : entries) {
     if (const auto loss = losses.find(run_of(&entry)); loss != losses.end()) standing_of(&entry).loss = loss->second;
     const auto& newest = ruling.record.newest;
-    if (entry.contender->state == State::kEnded && newest && entry.submission->as_first_submitted() < *newest)
+    if (entry.contender->state == State::kEnded && newest && entry.submission->was_before(newest))
       standing_of(&entry).loss = {Loss::Kind::kSuperseded, newest->name};
   }
   return ruling;

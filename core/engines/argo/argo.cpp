@@ -119,11 +119,26 @@ class Argo final : public Engine {
     return {{"spec", {{"shutdown", handlers == ExitHandlers::kRun ? "Stop" : "Terminate"}, {"suspend", nullptr}}}};
   }
 
+  // Argo ignores Stop while a run waits for its locks, and on Terminate marks it as Succeeded.
+  [[nodiscard]] nlohmann::json end_patch(Time now) const override {
+    nlohmann::json patch;
+    patch["metadata"]["labels"] = {{kCompletedLabel, "true"}, {"workflows.argoproj.io/phase", "Failed"}};
+    patch["status"] = {{"phase", "Failed"},
+                       {"finishedAt", format_time(now)},
+                       {"message", "Stopped by Gangway before it had its locks"}};
+    patch["status"]["conditions"].push_back({{"type", "Completed"}, {"status", "True"}});
+    return patch;
+  }
+
   [[nodiscard]] nlohmann::json message_patch(const std::string& message) const override {
     return {{"status", {{"message", message.empty() ? nlohmann::json() : nlohmann::json(message)}}}};
   }
 
-  // `argo resubmit --memoized` brings nodes too, but no time of its start.
+  // `argo resubmit --memoized` names the run as the API server would, and brings nodes but no time of its start.
+  [[nodiscard]] bool is_resubmission(JsonView object) const override {
+    return object["status"]["nodes"].size() > 0 && !began_elsewhere(object);
+  }
+
   [[nodiscard]] std::optional<Time> began_elsewhere(JsonView object) const override {
     const bool is_completed = object["metadata"]["labels"][kCompletedLabel].str() == "true";
     const auto started = parse_time(object["status"]["startedAt"].str());

@@ -32,19 +32,10 @@ json resumed(JsonView node, Time now) {
 // A Workflow's status is no subresource, so a replacement takes that too.
 json kept_from(JsonView before, JsonView replacement) {
   json kept = json::object();
-  const auto keep = [&](json& into, JsonView old, JsonView fresh, std::string_view field) {
-    if (old[field] && !fresh[field]) into[field] = json::parse(old[field].dump());
-  };
-  if (replacement["status"].size() == 0) keep(kept, before, {}, "status");
-  keep(kept["spec"] = json::object(), before["spec"], replacement["spec"], "shutdown");
-  json& metadata = kept["metadata"] = json::object();
-  keep(metadata, before["metadata"], replacement["metadata"], "finalizers");
-  for (const char* map : {"labels", "annotations"}) {
-    for (const auto [key, value] : before["metadata"][map].members()) {
-      if (key.starts_with("workflows.argoproj.io/") && !replacement["metadata"][map][key])
-        metadata[map][key] = value.text();
-    }
-  }
+  if (replacement["status"].size() == 0 && before["status"]) kept["status"] = json::parse(before["status"].dump());
+  if (const JsonView stop = before["spec"]["shutdown"]; stop && !replacement["spec"]["shutdown"])
+    kept["spec"]["shutdown"] = stop.text();
+  keep_metadata(before, replacement, "workflows.argoproj.io/", kept);
   return kept;
 }
 

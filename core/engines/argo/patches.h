@@ -10,7 +10,7 @@
 
 namespace gangway::argo {
 
-// What Gangway has written into the spec of a Workflow, and a replacement by its author lacks, as a merge patch.
+// As Engine::kept_from.
 nlohmann::json kept_from(JsonView before, JsonView replacement);
 
 // Ends one Suspend node. `argo resume` would end them all.

@@ -75,21 +75,27 @@ bool was_meant_for_koord(JsonView object) {
   return false;
 }
 
-// The phase alone does not tell: a suspended workflow that Argo has once put off stays Pending until it is resumed.
-bool has_its_turn(JsonView object, const Catalog& catalog, const WorkflowStatus& status) {
-  // The first thing that Argo records once the controller's own parallelism lets a workflow in.
-  if (!object["status"]["artifactRepositoryRef"] && progress_of(object["status"]) != Progress::kRunning) return false;
+// Argo takes all of a workflow's locks or none.
+bool lacks_locks(JsonView object, const Catalog& catalog, const WorkflowStatus& status) {
   bool wants_locks = false;
   for (const auto [kind, locks] : catalog.spec("synchronization").members()) wants_locks |= locks.size() > 0;
-  // Argo takes all of a workflow's locks or none.
-  return !wants_locks || !status.locks_held_by(object["metadata"]["name"].str()).empty();
+  return wants_locks && status.locks_held_by(object["metadata"]["name"].str()).empty();
+}
+
+// The phase alone does not tell: a suspended workflow that Argo has once put off stays Pending until it is resumed.
+bool is_let_in(JsonView object) {
+  // The first thing that Argo records once the controller's own parallelism lets a workflow in.
+  return object["status"]["artifactRepositoryRef"] || progress_of(object["status"]) == Progress::kRunning;
 }
 
 // Argo lists the locks that templates wait for in the same place, but no template waits before the run has its turn.
 std::optional<Lock> first_awaited_lock(JsonView object) {
-  for (const char* kind : {"mutex", "semaphore"}) {
-    for (const JsonView awaited : object["status"]["synchronization"][kind]["waiting"].items())
-      return Lock{awaited[kind].text()};
+  const JsonView locks = object["status"]["synchronization"];
+  for (const JsonView awaited : locks["mutex"]["waiting"].items()) return Lock{awaited["mutex"].text()};
+  for (const JsonView awaited : locks["semaphore"]["waiting"].items()) {
+    // It has to wait, so there are as many holders as the semaphore allows.
+    const auto holders = static_cast<int>(awaited["holders"].size());
+    return Lock{awaited["semaphore"].text(), holders > 0 ? holders : INT32_MAX};
   }
   return std::nullopt;
 }
@@ -111,7 +117,9 @@ Run read_with(JsonView object, Catalog& catalog, const Library& library) {
       static_cast<int>(std::clamp<std::int64_t>(catalog.spec("priority").integer().value_or(0), INT32_MIN, INT32_MAX));
 
   run.noticed = !object["status"]["phase"].str().empty();
-  run.ready = has_its_turn(object, catalog, status);
+  const bool is_locked_out = lacks_locks(object, catalog, status);
+  run.ready = is_let_in(object) && !is_locked_out;
+  run.cannot_be_stopped = is_locked_out && progress_of(object["status"]) <= Progress::kPending;
   // A restore can bring the label without the status.
   const bool is_completed = object["metadata"]["labels"][kCompletedLabel].str() == "true";
   run.ended = has_ended(progress_of(object["status"])) || is_completed || run.deleting;

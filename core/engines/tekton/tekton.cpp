@@ -107,6 +107,8 @@ class Tekton final : public Engine {
     return is_part ? std::optional(owner["uid"].text()) : std::nullopt;
   }
 
+  [[nodiscard]] bool forgets_ends() const override { return true; }
+
   [[nodiscard]] std::optional<RunRef> former_owner(JsonView object) const override {
     const bool was_part = object["kind"].str() == "TaskRun" && is_labelled_as_part(object["metadata"]["labels"]) &&
                           object["metadata"]["name"] && object["metadata"]["ownerReferences"].size() == 0;
@@ -132,7 +134,9 @@ class Tekton final : public Engine {
     const auto keep = [&](const char* field) {
       if (before["spec"][field]) kept["spec"][field] = nlohmann::json::parse(before["spec"][field].dump());
     };
-    if (!replacement["spec"]["status"]) keep("status");
+    // A pending status is a hold, which its author may lift.
+    if (!replacement["spec"]["status"] && !before["spec"]["status"].str().ends_with("Pending")) keep("status");
+    keep_metadata(before, replacement, "tekton.dev/", kept);
     if (kept_timeout(before) && !has_own_timeout(replacement)) {
       keep("timeout");
       keep("timeouts");

@@ -10,6 +10,8 @@ namespace gangway {
 
 nlohmann::json Engine::adoption_patch(const Run* /*run*/) const { return nlohmann::json::object(); }
 
+nlohmann::json Engine::end_patch(Time /*now*/) const { return nlohmann::json::object(); }
+
 nlohmann::json Engine::message_patch(const std::string& /*message*/) const { return nlohmann::json::object(); }
 
 std::string Engine::trim(JsonView object) const {
@@ -67,6 +69,18 @@ std::optional<Origin> origin_of_stray(JsonView pod, RunRef run, const Engine& en
   if (!pod["metadata"]["labels"][mark::kManaged] || pod["metadata"]["ownerReferences"].size() > 0) return std::nullopt;
   run.ns = pod["metadata"]["namespace"].text();
   return Origin{.run = shared(std::move(run)), .stray = true, .engine = &engine};
+}
+
+void keep_metadata(JsonView before, JsonView replacement, std::string_view prefix, nlohmann::json& changes) {
+  const JsonView old = before["metadata"];
+  const JsonView fresh = replacement["metadata"];
+  if (old["finalizers"] && !fresh["finalizers"])
+    changes["metadata"]["finalizers"] = nlohmann::json::parse(old["finalizers"].dump());
+  for (const char* map : {"labels", "annotations"}) {
+    for (const auto [key, value] : old[map].members()) {
+      if (key.starts_with(prefix) && !fresh[map][key]) changes["metadata"][map][key] = value.text();
+    }
+  }
 }
 
 JsonView controller_of(JsonView object) {

@@ -86,11 +86,17 @@ class Engine {
   // The merge patch that ends a run of this kind, held or not.
   [[nodiscard]] virtual nlohmann::json stop_patch(std::string_view kind, ExitHandlers handlers) const = 0;
 
+  // For an engine that sets Run::cannot_be_stopped: the merge patch that ends such a run in the engine's place.
+  [[nodiscard]] virtual nlohmann::json end_patch(Time now) const;
   // For an engine that sets Run::message: the merge patch that changes it.
   [[nodiscard]] virtual nlohmann::json message_patch(const std::string& message) const;
 
   // For a new object that has the status of a run which its engine had begun: when that was.
   [[nodiscard]] virtual std::optional<Time> began_elsewhere(JsonView /*object*/) const { return std::nullopt; }
+  // Whether a new object is its engine's own remake of another run, whatever its name.
+  [[nodiscard]] virtual bool is_resubmission(JsonView /*object*/) const { return false; }
+  // Whether a run's end shows only in a status that the API server drops from a new object.
+  [[nodiscard]] virtual bool forgets_ends() const { return false; }
   // For a new object that was a part of a run, and has lost its owner: that run, with the UID that it had.
   [[nodiscard]] virtual std::optional<RunRef> former_owner(JsonView /*object*/) const { return std::nullopt; }
   // The merge patch that makes such an object a part of `run`. With none, it becomes a run of its own.
@@ -146,6 +152,10 @@ nlohmann::json without_successes(JsonView pod, const std::function<bool(std::str
 // For a pod with an engine's labels and no owner, as from a backup. It is Gangway's only if it has Gangway's label, and
 // its run counts as gone.
 std::optional<Origin> origin_of_stray(JsonView pod, RunRef run, const Engine& engine);
+
+// Adds to the merge patch `changes` the labels and annotations under `prefix` that `replacement` lacks, and the
+// finalizers.
+void keep_metadata(JsonView before, JsonView replacement, std::string_view prefix, nlohmann::json& changes);
 
 // The owner reference with `controller: true`. Absent if there is none.
 JsonView controller_of(JsonView object);

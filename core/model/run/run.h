@@ -250,6 +250,8 @@ struct Run {
   bool ready = false;
   // The engine has once made it wait for its turn or a lock, and has not begun it since.
   bool postponed = false;
+  // Its engine would take no notice if it were told to stop, or would count it as succeeded.
+  bool cannot_be_stopped = false;
   // Told to stop. Exit handlers may still run.
   bool stopping = false;
   // The run is stopping, and its exit handlers are stopped too.

@@ -21,6 +21,8 @@ struct Namespace {
   bool terminating = false;
   // It has the label mark::kLeaving.
   bool is_leaving = false;
+
+  [[nodiscard]] bool is_left_alone() const { return mode == Mode::kOff && !is_leaving; }
   bool operator==(const Namespace&) const = default;
 };
 

@@ -15,8 +15,6 @@ namespace {
 using nlohmann::json;
 
 constexpr int kVersion = 1;
-// The webhook does not know a new run's UID.
-constexpr std::string_view kAnyRun = "*";
 
 int read_count(JsonView value) {
   return static_cast<int>(std::clamp<std::int64_t>(value.integer().value_or(0), 0, 1 << 30));
@@ -140,10 +138,10 @@ Ledger read_ledger(std::string_view text, std::string_view run_uid) {
   return ledger;
 }
 
-std::string ledger_for_copy(std::string_view text) {
+Ledger ledger_for_copy(std::string_view text) {
   JsonParser parser;
   const Ledger whole = read_ledger(text, parser.try_parse(text)["run"].str());
-  return write_ledger({.pause = whole.pause, .keys = whole.keys}, kAnyRun);
+  return {.pause = whole.pause, .keys = whole.keys};
 }
 
 std::string write_ledger(const Ledger& ledger, std::string_view run_uid) {

@@ -108,8 +108,10 @@ std::string requeue_key(std::string_view instance);
 
 // A ledger that is damaged, or was copied from another run, reads as empty.
 Ledger read_ledger(std::string_view text, std::string_view run_uid);
-// What a copy of a run keeps of its ledger, in a form that holds for any UID: all that names no pod or Workload.
-std::string ledger_for_copy(std::string_view text);
+// What a copy of a run keeps of its ledger: all that names no pod or Workload.
+Ledger ledger_for_copy(std::string_view text);
+// A ledger that is written for this UID holds for any, since the webhook does not know a new run's.
+inline constexpr std::string_view kAnyRun = "*";
 // Empty for an empty ledger.
 std::string write_ledger(const Ledger& ledger, std::string_view run_uid);
 

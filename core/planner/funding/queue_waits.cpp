@@ -59,8 +59,7 @@ Wait wait_for_kueue(const View& view, Wait wait, InQueue asked) {
   if (workload != nullptr) wait.queue = workload->queue;
   wait.need = workload != nullptr && workload->charged
                   ? *workload->charged
-                  : view.snapshot.queues.charge_for(
-                        counted(std::move(asked.need), view.snapshot.site.config.uncounted_resources));
+                  : counted(view.snapshot.queues.charge_for(asked.need), view.snapshot.site.config.uncounted_resources);
   wait.why = why_not_admitted(view, wait, asked);
   return wait;
 }

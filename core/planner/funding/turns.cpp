@@ -59,8 +59,11 @@ Turn turn_of(const View& view, const Wait& wait, InLine asked) {
   // For what is blocked, only Kueue can give the reason, or prove it wrong.
   if (!is_shut && !std::holds_alternative<wait::ForQuota>(wait.why) && !may_be_renamed(wait, asked)) return {};
 
-  for (PodSet& set : asked.sets)
-    set.shape.requests = counted(std::move(set.shape.requests), view.snapshot.site.config.uncounted_resources);
+  // Once Kueue has charged for such pods, the line goes by that.
+  if (!queues.charges.contains(total(asked.sets))) {
+    for (PodSet& set : asked.sets)
+      set.shape.requests = counted(std::move(set.shape.requests), view.snapshot.site.config.uncounted_resources);
+  }
   asked.queue = wait.queue;
   if (asked.workload != nullptr) asked.priority = asked.workload->priority;
   const line::Turns& turns = view.snapshot.shared.turns;

@@ -48,7 +48,7 @@ Blockers::Blockers(const Situation& situation) : situation_(situation), view_(si
   is_parallelism_full_ = run_.parallelism && lasting >= *run_.parallelism && !run_.status_offloaded;
 }
 
-std::vector<std::size_t> Blockers::of(std::span<const NodeId> nodes) {
+std::vector<std::size_t> Blockers::of(std::span<const NodeId> nodes, std::optional<std::string_view> family) {
   todo_.clear();
   seen_nodes_.clear();
   seen_claims_.clear();
@@ -57,6 +57,9 @@ std::vector<std::size_t> Blockers::of(std::span<const NodeId> nodes) {
   is_busy_ = false;
   for (const NodeId id : nodes) plan_visit(id);
   if (situation_.needs_help) add({"somebody", "somebody", circles::Somebody()});
+  for (const Child& child : view_.snapshot.family.children) {
+    if (family && child.is_under_way && is_within(child.step.value_or(""), *family)) add_end_of(child);
+  }
   while (!todo_.empty() && !is_busy_) {
     const NodeId id = todo_.back().first;
     waiter_ = todo_.back().second;
@@ -83,6 +86,18 @@ Blockers::Blocker& Blockers::add(circles::Awaited awaited) {
 void Blockers::add_key(const keys::KeyId& key, const ConcurrencyKey& terms) {
   add({key, fmt::format(R"(the concurrency key "{}")", printable(terms.text, 120)),
        Permits{permit::of_key(key), 1, terms.limit}});
+}
+
+void Blockers::add_end_of(const Child& child) {
+  add({child.run, "run " + child.name, Permits{permit::of_end(child.run)}});
+}
+
+void Blockers::add_parallelism(NodeId id) {
+  if (!is_parallelism_full_ || run_[id].exit) return;
+  const std::string& path = run_[id].path;
+  add({"parallelism " + path, fmt::format("a place in its parallelism of {}", *run_.parallelism),
+       Permits{permit::of_parallelism(run_), 1, *run_.parallelism}})
+      .path = path;
 }
 
 void Blockers::add_quota(const std::string& queue, int priority, std::span<const PodSet> sets) {
@@ -120,6 +135,9 @@ void Blockers::visit(NodeId id) {
   if (has_ended(node.progress) || (first != last && node.children.empty())) return;
   if (node.progress <= Progress::kPending) visit_start(id);
   for (const NodeId child : node.children) plan_visit(child);
+  // With its parallelism full, an engine does not even notice that a scope has ended.
+  const auto is_over = [&](NodeId child) { return has_ended(run_[child].progress); };
+  if (!node.children.empty() && std::ranges::all_of(node.children, is_over)) add_parallelism(id);
   if (node.delegated && node.progress != Progress::kNotStarted) visit_launcher(node.path);
   if (node.kind == Node::Kind::kOther && !node.delegated && node.progress == Progress::kRunning) is_busy_ = true;
   if (node.kind == Node::Kind::kWait && node.progress == Progress::kRunning) {
@@ -152,12 +170,8 @@ void Blockers::visit_start(NodeId id) {
   } else if (run_.hold == Hold::kOurs) {
     for (const Claim* budget : budgets_around(view_.budgets, kRoot)) add_tickets_of(*budget);
   }
-  if (!is_parallelism_full_ || run_[id].exit) return;
   const NodeId loop = run_.enclosing(id, Node::Kind::kLoop);
-  const std::string& path = run_[loop != kNoNode ? loop : id].path;
-  add({"parallelism " + path, fmt::format("a place in its parallelism of {}", *run_.parallelism),
-       Permits{permit::of_parallelism(run_), 1, *run_.parallelism}})
-      .path = path;
+  add_parallelism(loop != kNoNode ? loop : id);
 }
 
 void Blockers::visit_pod(const Claim& claim, const Step& step) {
@@ -219,7 +233,7 @@ void Blockers::visit_launcher(const std::string& path) {
   bool waits = false;
   for (const Child& child : view_.snapshot.family.children) {
     if (!child.is_under_way || !is_within(path, child.step.value_or(""))) continue;
-    add({child.run, "run " + child.name, Permits{permit::of_end(child.run)}});
+    add_end_of(child);
     waits = true;
   }
   if (waits) return;

@@ -42,7 +42,8 @@ class Blockers {
   explicit Blockers(const Situation& situation);
 
   // Indexes into all(). Empty if a step runs there that will end by itself, since all may be different then.
-  std::vector<std::size_t> of(std::span<const NodeId> nodes);
+  // The runs that steps within the path `family` have started count too.
+  std::vector<std::size_t> of(std::span<const NodeId> nodes, std::optional<std::string_view> family = std::nullopt);
   [[nodiscard]] const std::vector<Blocker>& all() const { return all_; }
   // The run's pods that will not end by themselves are as many as its parallelism allows.
   [[nodiscard]] bool is_parallelism_full() const { return is_parallelism_full_; }
@@ -62,6 +63,8 @@ class Blockers {
   void plan_visit(NodeId id);
 
   Blocker& add(circles::Awaited awaited);
+  void add_end_of(const Child& child);
+  void add_parallelism(NodeId id);
   void add_key(const keys::KeyId& key, const ConcurrencyKey& terms);
   void add_quota(const std::string& queue, int priority, std::span<const PodSet> sets);
   void add_tickets_of(const Claim& claim);

@@ -38,16 +38,18 @@ class StallFinder {
   explicit StallFinder(const Situation& situation) : situation_(situation), view_(situation.view), run_(view_.run) {}
 
   Stalled find() && {
-    if (!run_.maker.empty()) hold({.id = "run", .what = Permits{permit::of_end(run_key(run_.ref))}}, {&kRoot, 1});
-    hold_locks();
     hold_keys();
-    hold_budgets();
-    hold_quota_of_lasting_steps();
-    hold_turns();
-    hold_resource_quotas();
-    if (run_.parallelism) hold_parallelism();
-    take_ways_out();
-    keep_right_of_way();
+    if (!run_.ended) {
+      if (!run_.maker.empty()) hold({.id = "run", .what = Permits{permit::of_end(run_key(run_.ref))}}, {&kRoot, 1});
+      hold_locks();
+      hold_budgets();
+      hold_quota_of_lasting_steps();
+      hold_turns();
+      hold_resource_quotas();
+      if (run_.parallelism) hold_parallelism();
+      take_ways_out();
+      keep_right_of_way();
+    }
     if (!found_.stall.held.empty()) {
       for (const Blockers::Blocker& each : blockers().all()) found_.stall.awaited.push_back(each.awaited);
       found_.stall.run_name = run_.ref.name;
@@ -104,14 +106,19 @@ class StallFinder {
 
   void hold_keys() {
     for (const auto& [place, status] : view_.snapshot.shared.keys) {
+      if (!status.holds || status.is_lent || view_.giving_back(View::id_of(place)) != nullptr) continue;
       const NodeId scope = place.path.empty() ? kRoot : run_.locate(place.path).node;
-      if (!status.holds || !view_.budgets.keys.contains(scope) || view_.giving_back(View::id_of(place)) != nullptr)
-        continue;
-      hold({.id = View::id_of(place),
-            .title = fmt::format(R"(the concurrency key "{}")", printable(view_.budgets.keys.at(scope).text, 120)),
-            .what = Permits{permit::of_key(place.key)},
-            .can_give_back = is_unused({&scope, 1})},
-           {&scope, 1});
+      // A run that has ended has forgotten its steps, and holds its keys only for its children.
+      const auto terms = view_.budgets.keys.find(scope);
+      const bool is_known = terms != view_.budgets.keys.end();
+      const std::span<const NodeId> nodes(&scope, is_known && !run_.ended ? 1 : 0);
+      Held held{.id = View::id_of(place),
+                .title = is_known ? fmt::format(R"(the concurrency key "{}")", printable(terms->second.text, 120))
+                                  : "a concurrency key",
+                .what = Permits{permit::of_key(place.key)},
+                .can_give_back = !nodes.empty() && is_unused(nodes)};
+      held.until = blockers().of(nodes, place.path);
+      if (!held.until.empty()) found_.stall.held.push_back(std::move(held));
     }
   }
 
@@ -231,7 +238,13 @@ class StallFinder {
       return pod->created >= std::chrono::floor<std::chrono::seconds>(way->since) && pod->ungated_at &&
              !must_make_way(run_, *pod, view_.now);
     };
-    if (view_.now >= way->since + kLongestRightOfWay || std::ranges::any_of(view_.snapshot.pods, has_used_it)) return;
+    const auto is_over = [&](const std::string& path) {
+      const NodeId node = run_.locate(path).node;
+      return node != kNoNode && has_ended(run_[node].progress);
+    };
+    if (std::ranges::all_of(way->paths, is_over) || view_.now >= way->since + kLongestRightOfWay ||
+        std::ranges::any_of(view_.snapshot.pods, has_used_it))
+      return;
     found_.decision.ledger.right_of_way = way;
     found_.decision.wake_at(way->since + kLongestRightOfWay);
   }
@@ -267,8 +280,6 @@ class StallFinder {
 
 }  // namespace
 
-Stalled find_stall(const Situation& situation) {
-  return situation.view.run.ended ? Stalled() : StallFinder(situation).find();
-}
+Stalled find_stall(const Situation& situation) { return StallFinder(situation).find(); }
 
 }  // namespace gangway::planner

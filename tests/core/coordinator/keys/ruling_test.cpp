@@ -75,6 +75,9 @@ TEST_CASE("a run shares the key of the run that started it, and does not count a
       {"a", kCancel, true}, {"b", kQueue}, {.name = "c", .on_conflict = kCancel, .makers = {{"ns/a"}}}};
   CHECK(outcome(rivals) == "holds, 1 behind a, holds");
   CHECK(rule_on(rivals).record.newest == submission_of("a"));
+  CHECK(outcome({{"a", kQueue, true, 2},
+                 {.name = "b", .holds = true, .limit = 2, .makers = {{"ns/a"}}},
+                 {"c", kQueue, false, 2}}) == "holds, holds, holds");
 }
 
 TEST_CASE("a run that only waits for its engine is not replaced while there is room for it") {
@@ -118,6 +121,10 @@ TEST_CASE("a copy ends nobody, and passes nobody") {
   CHECK(outcome({{"b", kCancel, true}, copy(kCancel, "c")}) == "holds, 1 behind b");
   CHECK(outcome({{"b", kQueue, true}, {"c"}, copy(kQueue, "a")}) == "holds, 1 behind b, 2 behind b");
   CHECK(outcome({copy(kReplace, "c")}, "b") == "holds");
+  Submission restored = submission_of("b");
+  restored.original = restored.at;
+  restored.run = "ns/a lower UID";
+  CHECK(!restored.was_before(submission_of("b")));
 }
 
 TEST_CASE("skip ends the newcomer where there is no room") {
