@@ -69,6 +69,10 @@ void set_aside(JsonView stray, const Engine& engine, JsonPatch& patch) {
   if (stray["metadata"]["labels"][label].str() == kSetAside) return;
   const auto name = fmt::format("{:.200}-{}", stray["metadata"]["name"].str(), kSetAside);
   patch.merge(stray, {{"metadata", {{"name", name}, {"labels", {{label, kSetAside}}}}}});
+  // Argo finds a step's pod by an annotation too.
+  for (const auto [key, value] : stray["metadata"]["annotations"].members()) {
+    if (key.starts_with(label.substr(0, label.find('/')))) patch.remove(json_pointer({"metadata", "annotations", key}));
+  }
 }
 
 nlohmann::json undo_replacement(const ReviewRequest& request, const Engine& engine) {
@@ -77,7 +81,9 @@ nlohmann::json undo_replacement(const ReviewRequest& request, const Engine& engi
   const bool drops_marks = before["annotations"][mark::kSubmitted] && !after["annotations"][mark::kSubmitted];
   if (!drops_marks || request.field_manager == mark::kFieldManager) return nlohmann::json::object();
   nlohmann::json changes = engine.kept_from(request.old_object, request.object);
-  if (before["annotations"][mark::kHeld] && !changes.contains("/spec/status"_json_pointer))
+  // The field that holds a run may also cancel it.
+  if (before["annotations"][mark::kHeld] && !request.object["spec"]["status"] &&
+      !changes.contains("/spec/status"_json_pointer))
     changes.merge_patch(engine.hold_patch(request.object["kind"].str(), true));
   for (const auto key : mark::kWith<mark::kFixed>) changes["metadata"]["annotations"][key] = nullptr;
   for (const char* map : {"labels", "annotations"}) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/cache/cache.h"
+#include "core/claims/loans.h"
 #include "core/claims/maker.h"
 
 namespace gangway {
@@ -60,11 +61,16 @@ void Cache::find_borrowed(const RunEntry& entry, int depth, std::set<std::string
     const RunEntry& child = runs_.at(key);
     find_borrowed(child, depth + 1, borrowed);
     const auto uses_slot = [](const Pod* pod) { return !pod->origin.helper && may_use_budget(*pod); };
-    if (!child.run || std::ranges::none_of(child.pods, uses_slot)) continue;
+    std::vector<const Pod*> at_work;
+    std::ranges::copy_if(child.pods, std::back_inserter(at_work), uses_slot);
+    if (!child.run || at_work.empty()) continue;
     for (const Loan& loan : loans_to(*child.run)) {
       // A child takes a slot of its own while its maker has none.
       const auto stands_in = [&](const Workload* own) { return own->admitted() && fits(loan.amounts, own->total()); };
-      if (loan.slot->admitted() || std::ranges::none_of(child.slots, stands_in)) borrowed.insert(loan.slot->uid);
+      // An eviction stops only the steps under the slot, and a daemon beside them would keep it for ever.
+      if (loan.slot->admitted() || (std::ranges::none_of(child.slots, stands_in) &&
+                                    any_is_under_loan(*child.run, site(child.run->ref.ns), at_work, loan.amounts)))
+        borrowed.insert(loan.slot->uid);
     }
   }
 }

@@ -1,8 +1,10 @@
 """Short ways to set a queue's line up, and to read the order that it gave."""
 
+import json
+
 from flows import started
 from lab import chart
-from lab.objects import labels, name, running
+from lab.objects import annotations, labels, name, running
 from pipelines import wait_said
 
 ORDER, LIMIT, RUNS = "gangway.dev/order", "gangway.dev/starvation-limit", "gangway.dev/runs"
@@ -39,6 +41,14 @@ def open_after_submitting(team, quota, runs):
     return made
 
 
+def leases_of_keys(team):
+    return team.api.list("leases", chart.NAMESPACE, f"gangway.dev/key-of={team.namespace}")
+
+
+def holders_of_keys(team):
+    records = [json.loads(annotations(each)["gangway.dev/holders"]) for each in leases_of_keys(team)]
+    return [holder["name"] for each in records for holder in each.get("holders", [])]
+
+
 def wait_no_lease(team):
-    selector = f"gangway.dev/key-of={team.namespace}"
-    team.wait(lambda: not team.api.list("leases", chart.NAMESPACE, selector), "the Leases to go")
+    team.wait(lambda: not leases_of_keys(team), "the Leases to go")

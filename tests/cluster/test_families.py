@@ -7,7 +7,7 @@ import pytest
 from flows import call, dag, pod, settings, started, steps, template, wait_event, workflow
 from lab.objects import annotations, name, released, running
 from launchers import job_spec, starts_run
-from lines import run_of, step_named, wait_no_lease
+from lines import holders_of_keys, run_of, step_named, wait_no_lease
 from pipelines import HOLD, pipeline_run, task, wait_said
 
 
@@ -124,7 +124,7 @@ def test_a_resumed_step_under_skip_waits_for_its_key(team):
     wait_deploy(team, "paused")
     team.wait(lambda: "held" in annotations(team.get(paused)).get("gangway.dev/ledger", ""), "the run to note its key")
     assert team.gangway("pause", "--now", "paused").returncode == 0
-    wait_no_lease(team)
+    team.wait(lambda: not holders_of_keys(team), "the key to be given back")
     team.submit(flow, "holder")
     wait_deploy(team, "holder")
     assert team.gangway("resume", "paused").returncode == 0

@@ -165,10 +165,13 @@ TEST_CASE_METHOD(Hooks, "a resubmitted run keeps our hold, and loses its origina
   CHECK(held["spec"]["suspend"] == true);
   json copy = held;
   copy["metadata"]["annotations"]["gangway.dev/ledger"] = "{}";
+  copy["metadata"]["annotations"]["gangway.dev/name"] = "its-original";
   CHECK(mutated(copy) == held);
   run["spec"]["suspend"] = true;
   const json authors = mutated(run);
-  run["metadata"]["annotations"]["gangway.dev/submitted"] = format_micro_time(now);
+  run["metadata"]["annotations"] = {{"gangway.dev/name", "train"},
+                                    {"gangway.dev/submitted", format_micro_time(now)},
+                                    {"gangway.dev/submitter", "argo"}};
   CHECK(authors == run);
 }
 

@@ -270,6 +270,11 @@ class Pass {
     return open;
   }
 
+  // For what does not fit: Kueue could hear of it first, and give it the room of those that are about to start.
+  [[nodiscard]] bool is_too_early(const Kind& kind) const {
+    return kind.need.fit(terms_.shares_by_local_queue ? free_ : free_in_kueue_).has_value();
+  }
+
   void send_what_fits() {
     // Under StrictFIFO nothing passes the first, whether or not that fits.
     const auto is_open = [&](const Kind& kind) {
@@ -282,6 +287,8 @@ class Pass {
     };
     auto kinds = open_kinds();
     while (const auto choice = chooser_.choose(kinds, is_open, may_go)) {
+      if (const Kind& kind = batch_of(choice->batch).kind; !kind.need.fit(free_) && is_too_early(kind))
+        return note_lack_of_room(kind);
       const Pick pick = send(*choice);
       if (auto fit = fit_of(pick)) {
         expect_start(pick, std::move(*fit));
@@ -329,9 +336,8 @@ class Pass {
     Standby standby(line_, room_, free_);
     for (const Pick& pick : level_.standing_by) standby.add(batch_of(pick.key).kind, {pick.key.run, pick.sent.value()});
     const auto is_open = [&](const Kind& kind) {
-      // Kueue could hear of it first, and give it the room of those that are about to start.
-      const bool is_too_early = kind.need.fit(terms_.shares_by_local_queue ? free_ : free_in_kueue_).has_value();
-      return !is_too_early && !would_overtake_priority(kind) && (!is_blocked(kind) || !standby.has_place_for(kind));
+      return !is_too_early(kind) && !would_overtake_priority(kind) &&
+             (!is_blocked(kind) || !standby.has_place_for(kind));
     };
     const auto may_go = [&, oldest = oldest_wide(priority)](const SortKey& key) {
       const bool is_younger_gang =

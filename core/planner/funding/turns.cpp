@@ -59,8 +59,8 @@ Turn turn_of(const View& view, const Wait& wait, InLine asked) {
   // For what is blocked, only Kueue can give the reason, or prove it wrong.
   if (!is_shut && !std::holds_alternative<wait::ForQuota>(wait.why) && !may_be_renamed(wait, asked)) return {};
 
-  // Once Kueue has charged for such pods, the line goes by that.
-  if (!queues.charges.contains(total(asked.sets))) {
+  // Pods keep what Kueue may rename. One then goes first, and shows the line what Kueue charges for such pods.
+  if (std::holds_alternative<Budget>(asked.claim->demand) && !queues.charges.contains(total(asked.sets))) {
     for (PodSet& set : asked.sets)
       set.shape.requests = counted(std::move(set.shape.requests), view.snapshot.site.config.uncounted_resources);
   }

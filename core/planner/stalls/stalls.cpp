@@ -93,8 +93,11 @@ class StallFinder {
   void hold_locks() {
     for (NodeId id = kRoot; id < run_.size(); ++id) {
       const Node& node = run_[id];
-      for (const std::string& lock : node.held_locks)
-        hold({node.path + lock, "the lock " + lock, Permits{permit::of_lock(lock)}}, {&id, 1});
+      for (const std::string& lock : node.held_locks) {
+        // An engine may know a run and its first node by one name.
+        if (node.parent != kRoot || std::ranges::count(run_[kRoot].held_locks, lock) == 0)
+          hold({node.path + lock, "the lock " + lock, Permits{permit::of_lock(lock)}}, {&id, 1});
+      }
       // A budget of the whole run says for itself that the run waits for a lock.
       if (!node.awaited_lock || (id == kRoot && holds_whole_run(view_.budgets))) continue;
       const auto& holders = view_.snapshot.shared.circles.holders;

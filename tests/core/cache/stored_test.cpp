@@ -38,11 +38,18 @@ std::set<std::string> facts_about(const Snapshot& snapshot, const Plan& made) {
   return facts;
 }
 
+bool is_placeholders_end(const Action& each, const Snapshot& snapshot) {
+  const auto* deletion = std::get_if<action::DeleteWorkload>(&each);
+  return deletion != nullptr && std::ranges::any_of(snapshot.workloads, [&](const Workload* workload) {
+           return workload->name == deletion->workload.name && workload->role == Workload::Role::kPlaceholder;
+         });
+}
+
 // Not every release has shown its reasons in the engines' own messages.
-bool only_explains(const Action& each, bool may_reword) {
+bool only_explains(const Action& each, const Snapshot& snapshot, bool may_reword) {
   const auto* write = std::get_if<action::WriteRun>(&each);
   if (std::holds_alternative<action::RecordEvent>(each)) return may_reword;
-  if (write == nullptr) return std::holds_alternative<action::Explain>(each);
+  if (write == nullptr) return std::holds_alternative<action::Explain>(each) || is_placeholders_end(each, snapshot);
   return !write->ledger && !write->held && (may_reword || !write->waiting) && !write->notices && !write->stop &&
          !write->heard && !write->receipt;
 }
@@ -94,7 +101,8 @@ std::set<std::string> check_record(const std::filesystem::path& file) {
     const Plan made = plan(snapshot, parse_time(record["now"].str()).value());
     // Who is ahead in a key's line is known only to the leader's Coordinator.
     const bool waits_for_key = snapshot.run->waiting.find("waits for the concurrency key") != std::string::npos;
-    CHECK(std::ranges::all_of(made.actions, [&](const Action& each) { return only_explains(each, waits_for_key); }));
+    CHECK(std::ranges::all_of(made.actions,
+                              [&](const Action& each) { return only_explains(each, snapshot, waits_for_key); }));
     facts.merge(facts_about(snapshot, made));
   }
   return facts;

@@ -195,9 +195,10 @@ TEST_CASE_METHOD(Harness, "a write that is refused counts as no sweep, and is re
   answers["PATCH " + kPod] = {status, body};
   put_run();
   put_pod("finalizers: [kueue.x-k8s.io/managed], deletionTimestamp: '1970-01-01T00:00:00Z',");
-  CHECK(pass().size() == 1);
-  CHECK(errors == (is_error ? 1 : 0));
-  CHECK(events.empty());
+  // A refusal is planned for again at once, so that the run gives its words.
+  CHECK(pass().size() == (is_error ? 2 : 1));
+  CHECK(errors == (is_error ? 2 : 0));
+  CHECK(std::ranges::count(events, "WriteFailed") == 0);
   for (int tries = 0; tries < 8; ++tries) pass(30s);
   CHECK(std::ranges::count(events, "WriteFailed") > 0);
   CHECK(sweeps == 0);

@@ -156,7 +156,7 @@ TEST_CASE("no ruling passes the limit, ends a run that did not ask for that, or 
     REQUIRE(std::ssize(ruling.record.holders) <= limit);
     bool someone_waits = false;
     for (std::size_t index = 0; index < rivals.size(); ++index) {
-      const auto& [holds, position, ahead, holders, loss, trouble] = ruling.statuses[index];
+      const auto& [holds, is_lent, position, ahead, holders, loss, trouble] = ruling.statuses[index];
       const Rival& rival = rivals[index];
       REQUIRE((holds || !rival.holds));
       REQUIRE((rival.holds || !holds || (!someone_waits && !loss)));

@@ -49,11 +49,14 @@ TEST_CASE("without a starvation limit, quota never idles while something fits") 
   const LineTerms terms{any_order()};
   for (unsigned seed = 1; seed <= 100; ++seed) {
     INFO("seed " << seed << ", " << order_name(terms.order));
-    REQUIRE(simulate(draw_setup(seed, terms, seed % 2 == 0)).idle == 0s);
+    const Result result = simulate(draw_setup(seed, terms, seed % 2 == 0));
+    // The simulated engine takes a second to make a pod again that was taken back.
+    REQUIRE(result.idle <= result.recalls * 1s);
+    REQUIRE((result.recalls == 0 || seed % 2 == 0));
   }
 }
 
-TEST_CASE("a gang as wide as the quota waits for the limit and one step, and without a limit for longer") {
+TEST_CASE("a gang as wide as the quota waits for the limit and two steps, and without a limit for longer") {
   constexpr Duration kLimit = 15s;
   const Order order = any_order();
   const auto wait_of_gang = [&](unsigned seed, std::optional<Duration> limit) {
@@ -74,7 +77,8 @@ TEST_CASE("a gang as wide as the quota waits for the limit and one step, and wit
   int starved = 0;
   for (unsigned seed = 1; seed <= 100; ++seed) {
     INFO("seed " << seed << ", " << order_name(order));
-    REQUIRE(wait_of_gang(seed, kLimit).count() <= kBound.count());
+    // A wide step that starved before it goes first.
+    REQUIRE(wait_of_gang(seed, kLimit).count() <= (kBound + kLongestTask).count());
     starved += wait_of_gang(seed, std::nullopt) > kBound ? 1 : 0;
   }
   CHECK(starved > 50);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/claims/loans.h"
 #include "core/claims/maker.h"
 
 namespace gangway::simulation {
@@ -81,7 +82,11 @@ Family Leader::family_of(const Script& script) const {
     const Resources loan = is_slot ? read_maker(child.run->maker).loan_from(*slot) : Resources();
     if (loan.empty()) continue;
     const auto stands_in = [&](const Workload* own) { return own->admitted() && fits(loan, own->total()); };
-    if (has_child && child_works && (slot->admitted() || std::ranges::none_of(child.workloads, stands_in)))
+    Pods at_work;
+    std::ranges::copy_if(child.pods, std::back_inserter(at_work), [](const Pod* pod) { return may_use_budget(*pod); });
+    if (has_child && child_works &&
+        (slot->admitted() || (std::ranges::none_of(child.workloads, stands_in) &&
+                              any_is_under_loan(*child.run, child.site, at_work, loan))))
       family.borrowed.insert(slot->uid);
     if (!has_child && slot->admitted()) add(family.lent, loan);
     if (!has_child && slot->eviction) family.recalled.push_back(slot);

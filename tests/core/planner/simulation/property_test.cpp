@@ -21,7 +21,8 @@ TEST_CASE("random runs keep the promises after every action, and all end") {
     CAPTURE(seed);
     const Outcome outcome = simulate({seed});
     // Shrinking takes seconds, so it is for one seed at a time.
-    if (!outcome.failure.empty()) FAIL_CHECK((count == 1 ? shrink({seed}) : outcome.failure));
+    if (!outcome.failure.empty())
+      FAIL_CHECK((count == 1 ? outcome.failure + "\n\nShrunk:\n" + shrink({seed}) : outcome.failure));
     for (const auto& [what, times] : outcome.seen) seen[what] += times;
   }
   if (count < 300) return;

@@ -88,7 +88,9 @@ class Trial {
 
   void resume_all() {
     for (auto& [name, run] : world_.runs.truth) {
-      if (std::exchange(run.ledger.pause, std::nullopt)) world_.runs.publish(name);
+      if (!std::exchange(run.ledger.pause, std::nullopt)) continue;
+      world_.runs.publish(name);
+      last_write_ = world_.now;
     }
   }
 
@@ -115,6 +117,19 @@ class Trial {
     return fits(used, world_.quota);
   }
 
+  [[nodiscard]] std::string what_stands() const {
+    std::string text;
+    for (const auto& [name, run] : world_.runs.truth)
+      text += fmt::format("\n  {} {} {}", name, run.ended ? "has ended" : "goes on", write_ledger(run.ledger, ""));
+    for (const auto& [name, workload] : world_.workloads.truth) {
+      if (!workload.finished) text += fmt::format("\n  Workload {} holds {}", name, describe(workload.held));
+    }
+    for (const auto& [name, pod] : world_.pods.truth) {
+      if (!pod.ended()) text += fmt::format("\n  pod {} {} at {}", name, pod.gated ? "waits" : "runs", pod.origin.path);
+    }
+    return text;
+  }
+
   // A hopeless run may keep others from what it holds, until its author deletes it. It may not keep them from more.
   void judge_standstill() {
     std::string waits;
@@ -134,7 +149,7 @@ class Trial {
       }
     }
     if (waits.empty()) throw Violation("standstill, and " + find_leak(world_));
-    if (hopeless.empty() || leaves_room_idle) throw Violation("endless wait:" + waits);
+    if (hopeless.empty() || leaves_room_idle) throw Violation("endless wait:" + waits + what_stands());
     world_.runs.truth.erase(hopeless.front());
     world_.runs.publish(hopeless.front());
     last_write_ = world_.now;
