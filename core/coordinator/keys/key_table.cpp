@@ -104,7 +104,7 @@ void KeyTable::note_keys_ahead(const std::string& ns, Time submitted, bool prese
   in_namespace.on_their_way.erase(entry);
   for (auto key = keys_.lower_bound(ns + '.'); was_oldest && key != keys_.end() && key->first.starts_with(ns + '.');
        ++key) {
-    if (key->second.contenders.empty()) in_namespace.news.insert(key->first);
+    if (key->second.lease.record.holders.empty()) in_namespace.news.insert(key->first);
   }
 }
 

@@ -131,7 +131,10 @@ struct DemandInPhase {
   [[nodiscard]] Demand in_queue() const {
     Ask ask{&claim, {}, AlreadyEnqueued{gang.group.workload}, static_cast<int>(gang.group.running.size())};
     for (const Pod* pod : gang.group.waiting) ask.units.push_back({{pod}, rank_to_start_with(*pod)});
-    return {.asks = {std::move(ask)}};
+    Demand demand{.asks = {std::move(ask)}};
+    // A member that has come too late for this group waits for the next.
+    const auto late = gang.newcomers();
+    return late.empty() ? demand : demand += waits(wait::ForMembers(), late);
   }
 
   // Any other member was told its rank when it was enqueued.

@@ -33,6 +33,9 @@ std::vector<NodeId> nodes_of(std::span<const Step> steps) {
   return nodes;
 }
 
+// A pod that is made again has the same path, so that the times that it has given way are counted.
+std::string id_of_place(const Claim& claim) { return "place of " + steps_of(claim).front().pod->origin.path; }
+
 class StallFinder {
  public:
   explicit StallFinder(const Situation& situation) : situation_(situation), view_(situation.view), run_(view_.run) {}
@@ -183,7 +186,7 @@ class StallFinder {
       std::ranges::copy_if(steps_of(claim), std::back_inserter(live),
                            [](const Step& step) { return step.pod->live() && !step.pod->origin.helper; });
       if (live.empty()) continue;
-      hold({.id = "parallelism " + claim.id,
+      hold({.id = id_of_place(claim),
             .title = "a place in its parallelism for " + claim.title,
             .what = Permits{permit::of_parallelism(run_), std::ssize(live)},
             .can_give_back = std::ranges::all_of(pods_of(live), &Pod::waiting) && !view_.winding_down},
@@ -214,7 +217,7 @@ class StallFinder {
     Decision removals;
     for (const Claim& claim : given_back.empty() ? std::span<const Claim>() : view_.claims) {
       for (const auto& [pod, at] : steps_of(claim)) {
-        if (pod->waiting() && given_back.contains("parallelism " + claim.id)) removals += recreate(*pod);
+        if (pod->waiting() && given_back.contains(id_of_place(claim))) removals += recreate(*pod);
       }
     }
     if (removals.actions.empty()) return;
@@ -222,7 +225,7 @@ class StallFinder {
     for (const Held& held : found_.stall.held) {
       for (const std::size_t index : given_back.contains(held.id) ? std::vector<std::size_t>() : held.until) {
         const Blockers::Blocker& blocker = blockers().all()[index];
-        const auto gives_way = [&](const Claim* claim) { return given_back.contains("parallelism " + claim->id); };
+        const auto gives_way = [&](const Claim* claim) { return given_back.contains(id_of_place(*claim)); };
         if (!blocker.path.empty() && std::ranges::none_of(blocker.claims, gives_way) &&
             way.paths.size() < kMostPathsWithRightOfWay)
           way.paths.insert(blocker.path);

@@ -141,7 +141,12 @@ void move_kueue(World& world) {
   const Pods enqueued =
       world.pods_where([](const Pod& pod) { return pod.enqueued && (pod.queue_finalizer || !pod.ended()); });
   if (!enqueued.empty()) reconcile(world, *enqueued.at(static_cast<std::size_t>(world.dice.below(enqueued.size()))));
-  if (Workload* workload = pick(world, world.workloads.truth)) admit(world, *workload);
+  // Among many that have finished, the one that waits could go unseen for minutes.
+  std::vector<Workload*> open;
+  for (auto& [name, workload] : world.workloads.truth) {
+    if (!workload.finished) open.push_back(&workload);
+  }
+  if (!open.empty()) admit(world, *open.at(static_cast<std::size_t>(world.dice.below(open.size()))));
 }
 
 void move_kubelet(World& world) {

@@ -194,7 +194,8 @@ class Pass {
     bool busy = false;
     for (const NodeId child : run_[id].children) {
       const auto is_through = [&](NodeId earlier) {
-        if (is_daemon(earlier)) return script_.daemon_has_run && run_[earlier].progress != Progress::kFailed;
+        // Steps do not look back at a daemon that has once been up.
+        if (is_daemon(earlier)) return script_.daemon_has_run;
         return has_ended(run_[earlier].progress) && run_[earlier].progress != Progress::kFailed;
       };
       if (run_[child].progress == Progress::kNotStarted && !std::ranges::all_of(run_[child].after, is_through))

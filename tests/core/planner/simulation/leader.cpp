@@ -82,7 +82,7 @@ Family Leader::family_of(const Script& script) const {
     const Resources loan = is_slot ? read_maker(child.run->maker).loan_from(*slot) : Resources();
     if (loan.empty()) continue;
     const auto stands_in = [&](const Workload* own) { return own->admitted() && fits(loan, own->total()); };
-    Pods at_work;
+    std::vector<const Pod*> at_work;
     std::ranges::copy_if(child.pods, std::back_inserter(at_work), [](const Pod* pod) { return may_use_budget(*pod); });
     if (has_child && child_works &&
         (slot->admitted() || (std::ranges::none_of(child.workloads, stands_in) &&

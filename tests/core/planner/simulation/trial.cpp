@@ -117,19 +117,6 @@ class Trial {
     return fits(used, world_.quota);
   }
 
-  [[nodiscard]] std::string what_stands() const {
-    std::string text;
-    for (const auto& [name, run] : world_.runs.truth)
-      text += fmt::format("\n  {} {} {}", name, run.ended ? "has ended" : "goes on", write_ledger(run.ledger, ""));
-    for (const auto& [name, workload] : world_.workloads.truth) {
-      if (!workload.finished) text += fmt::format("\n  Workload {} holds {}", name, describe(workload.held));
-    }
-    for (const auto& [name, pod] : world_.pods.truth) {
-      if (!pod.ended()) text += fmt::format("\n  pod {} {} at {}", name, pod.gated ? "waits" : "runs", pod.origin.path);
-    }
-    return text;
-  }
-
   // A hopeless run may keep others from what it holds, until its author deletes it. It may not keep them from more.
   void judge_standstill() {
     std::string waits;
@@ -149,7 +136,7 @@ class Trial {
       }
     }
     if (waits.empty()) throw Violation("standstill, and " + find_leak(world_));
-    if (hopeless.empty() || leaves_room_idle) throw Violation("endless wait:" + waits + what_stands());
+    if (hopeless.empty() || leaves_room_idle) throw Violation("endless wait:" + waits);
     world_.runs.truth.erase(hopeless.front());
     world_.runs.publish(hopeless.front());
     last_write_ = world_.now;
@@ -162,6 +149,23 @@ class Trial {
   int quiet_steps_ = 0;
   Time last_write_ = world_.now;
 };
+
+std::string what_stands(const World& world) {
+  std::string text;
+  for (const auto& [name, run] : world.runs.truth)
+    text += fmt::format("\n  {} {} {}", name, run.ended ? "has ended" : "goes on", write_ledger(run.ledger, ""));
+  for (const auto& [name, workload] : world.workloads.truth) {
+    if (!workload.finished)
+      text +=
+          fmt::format("\n  Workload {} asks {}, holds {}{}", name, describe(workload.total()), describe(workload.held),
+                      workload.open() && !workload.withdrawn && !workload.eviction ? "" : ", and is on its way out");
+  }
+  for (const auto& [name, pod] : world.pods.truth) {
+    if (!pod.ended())
+      text += fmt::format("\n  pod {} {} at {} {}", name, pod.gated ? "waits" : "runs", pod.origin.path, pod.group);
+  }
+  return text;
+}
 
 // The words of a failure up to its details, without those that name objects.
 std::string kind_of(const std::string& failure) {
@@ -188,7 +192,7 @@ Outcome simulate(const Case& trial) {
   try {
     Trial(world).run();
   } catch (const Violation& violation) {
-    failure = violation.what();
+    failure = fmt::format("{}:{}", violation.what(), what_stands(world));
   }
   return {failure, world.choices.made(), world.seen};
 }
