@@ -92,6 +92,12 @@ void Blockers::add_end_of(const Child& child) {
   add({child.run, "run " + child.name, Permits{permit::of_end(child.run)}});
 }
 
+void Blockers::add_hold() {
+  if (run_.hold != Hold::kOurs) return;
+  if (view_.lacks_run_key()) return add_key(view_.key_at(kRoot, "").place.key, view_.budgets.keys.at(kRoot));
+  for (const Claim* budget : budgets_around(view_.budgets, kRoot)) add_tickets_of(*budget);
+}
+
 void Blockers::add_parallelism(NodeId id) {
   if (!is_parallelism_full_ || run_[id].exit) return;
   const std::string& path = run_[id].path;
@@ -135,7 +141,8 @@ void Blockers::visit(NodeId id) {
   if (has_ended(node.progress) || (first != last && node.children.empty())) return;
   if (node.progress <= Progress::kPending) visit_start(id);
   for (const NodeId child : node.children) plan_visit(child);
-  // With its parallelism full, an engine does not even notice that a scope has ended.
+  // An engine that is held, or whose parallelism is full, does not even notice that a scope has ended.
+  if (!node.children.empty()) add_hold();
   const auto is_over = [&](NodeId child) { return has_ended(run_[child].progress); };
   if (!node.children.empty() && std::ranges::all_of(node.children, is_over)) add_parallelism(id);
   if (node.delegated && node.progress != Progress::kNotStarted) visit_launcher(node.path);
@@ -165,11 +172,7 @@ void Blockers::visit_start(NodeId id) {
     }
   }
   if (run_[id].kind != Node::Kind::kStep || !is_next) return;
-  if (run_.hold == Hold::kOurs && view_.lacks_run_key()) {
-    add_key(view_.key_at(kRoot, "").place.key, view_.budgets.keys.at(kRoot));
-  } else if (run_.hold == Hold::kOurs) {
-    for (const Claim* budget : budgets_around(view_.budgets, kRoot)) add_tickets_of(*budget);
-  }
+  add_hold();
   const NodeId loop = run_.enclosing(id, Node::Kind::kLoop);
   add_parallelism(loop != kNoNode ? loop : id);
 }

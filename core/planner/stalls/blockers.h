@@ -64,6 +64,7 @@ class Blockers {
 
   Blocker& add(circles::Awaited awaited);
   void add_end_of(const Child& child);
+  void add_hold();
   void add_parallelism(NodeId id);
   void add_key(const keys::KeyId& key, const ConcurrencyKey& terms);
   void add_quota(const std::string& queue, int priority, std::span<const PodSet> sets);
