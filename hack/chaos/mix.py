@@ -121,28 +121,28 @@ def _under_key(marks: Json) -> Json:
 
 
 def _with_daemon(size: int, marks: Json) -> Json:
-    """It waits for the key and for a gang while its daemon holds quota."""
+    """It waits for a gang while it holds the key, and its daemon holds quota."""
     main = _steps("main", [_call("serve")], [_call("deploy")], [_call("work", size)])
-    deploy = _pod("deploy", _under_key(marks) | _KEY)
-    return _workflow(main, _pod("serve", {ROLE: "daemon"}, daemon=True), deploy, _pod("work", _member(size) | marks))
+    serve, deploy = _pod("serve", {ROLE: "daemon"}, daemon=True), _pod("deploy", _under_key(marks))
+    return _workflow(main, serve, deploy, _pod("work", _member(size) | marks), concurrency_key=_KEY)
 
 
 def _keyed_slot(_size: int, marks: Json) -> Json:
     """It waits for a slot while it holds the key."""
-    return _workflow(_pod("deploy", _under_key(marks) | _KEY | _ours(slots=f"{{{RUNS}: 1}}")))
+    return _workflow(_pod("deploy", _under_key(marks)), concurrency_key=_KEY, admit="run")
 
 
 def _maker(_size: int, marks: Json) -> Json:
     """Its child waits for the key on a borrowed slot, which closes a circle with the runs above."""
-    deploy = _pod("deploy", marks | _KEY | {FAMILY: "child of {{workflow.name}}"})
-    child = merged(tolerant(_workflow(deploy)), {"metadata": {"name": "{{workflow.name}}-child"}})
+    deploy = _pod("deploy", marks | {FAMILY: "child of {{workflow.name}}"})
+    child = merged(tolerant(_workflow(deploy, concurrency_key=_KEY)), {"metadata": {"name": "{{workflow.name}}-child"}})
     outcomes = {"successCondition": "status.phase == Succeeded", "failureCondition": "status.phase in (Failed,Error)"}
     resource = {"action": "create", "setOwnerReference": True, "manifest": json.dumps(child)} | outcomes
     start = {"name": "start", "metadata": {"annotations": {ROLE: "launcher"}}, "resource": resource}
     return _workflow(_steps("main", [_call("first")], [_call("start")]), _pod("first", marks), start, admit="run")
 
 
-_KEY = _ours(concurrency_key="staging")
+_KEY = "staging"
 _FAILS_ONCE = {"lab/exit": "1,0"}
 _RETRIES = {"limit": 3, "retryPolicy": "Always"}
 # Each takes a gang's size, and annotations for the run's pods.

@@ -49,7 +49,7 @@ class Outcome:
 
 class Storm:
     def __init__(self, team: StandInTeam, seed: int, say: Callable[[str], None] = print, order: str = "") -> None:
-        """The queues get the `order`, and a starvation limit short enough to be reached. Without one, they get neither."""
+        """With an `order`, the queues get that, and a starvation limit that is short enough to be reached."""
         self._team, self._cluster, self._say = team, team.cluster, say
         self._seed = seed
         # Victims depend on timing. Their own generator keeps that from changing the runs and the order of faults.
