@@ -26,7 +26,8 @@ void Cache::count_backlog(const Workload* workload, int change) {
   if (workload == nullptr || workload->reserved || !workload->open() || workload->pending.empty() || workload->unfit)
     return;
   const std::pair queue(workload->ns, workload->queue);
-  if ((refused_[queue] += change) == 0) refused_.erase(queue);
+  refused_[queue] += change;
+  if (refused_[queue] == 0) refused_.erase(queue);
 }
 
 void Cache::learn_charge(const Workload& workload) {

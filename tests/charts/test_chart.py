@@ -76,16 +76,26 @@ def test_only_the_hooks_that_keep_a_promise_fail_closed(default):
     closed = {
         key.removesuffix(".gangway.dev") for key, hook in hooks(default).items() if hook["failurePolicy"] == "Fail"
     }
-    assert closed == {"marked-pods", "runs", "timeouts", "jobs", "validate", "ends", "maker"}
+    while_leaving = {"ends.leaving", "maker.leaving"}
+    assert closed == {"marked-pods", "runs", "timeouts", "jobs", "validate", "ends", "maker"} | while_leaving
     assert {hook["sideEffects"] for hook in hooks(default).values()} == {"None"}
 
 
 def test_every_hook_is_for_opted_in_namespaces_other_than_its_own(default):
+    def enabled(operator, value):
+        return {"key": "gangway.dev/enabled", "operator": operator, "values": [value]}
+
+    by_suffix = {
+        "": [enabled("In", "true")],
+        "observe": [enabled("In", "observe")],
+        "leaving": [{"key": "gangway.dev/leaving", "operator": "Exists"}, enabled("NotIn", "true")],
+    }
+    not_its_own = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["gangway-system"]}
     for key, hook in hooks(default).items():
-        assert hook["namespaceSelector"]["matchExpressions"] == [
-            {"key": "gangway.dev/enabled", "operator": "In", "values": ["observe" if ".observe." in key else "true"]},
-            {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["gangway-system"]},
-        ]
+        title, _, suffix = key.removesuffix(".gangway.dev").partition(".")
+        # This one is called for a Namespace as it opts out.
+        chosen = [] if title == "namespaces" else by_suffix[suffix]
+        assert hook["namespaceSelector"]["matchExpressions"] == [*chosen, not_its_own]
 
 
 def test_it_may_read_no_secret_but_its_own_and_create_no_pod(default):

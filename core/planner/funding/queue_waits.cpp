@@ -54,7 +54,7 @@ Why why_not_admitted(const View& view, const Wait& wait, const InQueue& asked) {
 
 }  // namespace
 
-Wait wait_for_kueue(const View& view, Wait wait, InQueue asked) {
+Wait wait_for_kueue(const View& view, Wait wait, const InQueue& asked) {
   const Workload* workload = asked.workload;
   if (workload != nullptr) wait.queue = workload->queue;
   wait.need = workload != nullptr && workload->charged

@@ -14,6 +14,6 @@ struct InQueue {
 };
 
 // `wait` with its reason, its queue and its need.
-Wait wait_for_kueue(const View& view, Wait wait, InQueue asked);
+Wait wait_for_kueue(const View& view, Wait wait, const InQueue& asked);
 
 }  // namespace gangway::planner

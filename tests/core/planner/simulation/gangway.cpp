@@ -201,7 +201,7 @@ class Writer {
 
   bool operator()(const action::RecordEvent& event) const {
     if (event.reason == "CannotStart" && event.note.find("youngest in a circle") != std::string::npos)
-      check_circle(world_, run_.name);
+      check_circle(world_, run_.name, event.note);
     return ++world_.seen[event.reason] > 0;
   }
 

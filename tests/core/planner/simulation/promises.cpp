@@ -160,7 +160,7 @@ void check_always(World& world) {
 }
 
 // Keys, slots and reservations alone are taken in one order, so only these can close a circle.
-void check_circle(World& world, const std::string& run_name) {
+void check_circle(World& world, const std::string& run_name, const std::string& circle) {
   ++world.seen["circle failed"];
   const auto may_close_circle = [&](const auto& entry) {
     const Script& script = entry.second;
@@ -169,6 +169,18 @@ void check_circle(World& world, const std::string& run_name) {
            std::ranges::any_of(script.run.nodes, has_lock);
   };
   if (std::ranges::none_of(world.scripts, may_close_circle)) throw Violation(run_name + " is failed for no circle");
+  for (const auto& [name, script] : world.scripts) {
+    const auto holds = [&, &name = name](const char* what) {
+      return circle.find(fmt::format("run {} holds the {}", name, what)) != std::string::npos;
+    };
+    const auto has_run = [](const Node& node) {
+      return node.kind == Node::Kind::kStep && (node.progress > Progress::kPending || node.retried);
+    };
+    const bool could_give_way = (holds("slot") || holds("reservation") || holds("concurrency key")) &&
+                                std::ranges::none_of(script.run.nodes, has_run);
+    if (could_give_way && world.seen["GaveWay"] == 0)
+      throw Violation(fmt::format("{} is failed before {} has given way", run_name, name));
+  }
 }
 
 void check_reasons(const Snapshot& snapshot, const Plan& plan) {

@@ -183,7 +183,7 @@ void check_ungating(World& world, const Pod& pod);
 void check_end_of_step(World& world, const std::string& pod_uid, Progress progress);
 void check_always(World& world);
 // For a run that is failed to break a circle.
-void check_circle(World& world, const std::string& run_name);
+void check_circle(World& world, const std::string& run_name, const std::string& circle);
 void check_reasons(const Snapshot& snapshot, const Plan& plan);
 // Empty once everything has ended and nothing is left.
 std::string find_leak(World& world);
