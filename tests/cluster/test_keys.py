@@ -278,7 +278,7 @@ def test_release_removes_every_trace(cluster, team):
     wait_said(team, waiter, "held by run")
     team.patch(team.get("namespaces", team.namespace), {"metadata": {"labels": {"gangway.dev/enabled": None}}})
     cluster.gangway.stop()
-    assert team.gangway("release").returncode == 0
+    assert team.gangway("release", "--force").returncode == 0
     team.wait_phase(waiter)
     assert leases(team) == []
     assert not team.pods(where=gates)
