@@ -136,7 +136,10 @@ def _maker(_size: int, marks: Json) -> Json:
     """Its child waits for the key on a borrowed slot, which closes a circle with the runs above."""
     deploy = _pod("deploy", marks | {FAMILY: "child of {{workflow.name}}"})
     child = merged(tolerant(_workflow(deploy, concurrency_key=_KEY)), {"metadata": {"name": "{{workflow.name}}-child"}})
-    outcomes = {"successCondition": "status.phase == Succeeded", "failureCondition": "status.phase in (Failed,Error)"}
+    outcomes = {
+        "successCondition": "status.phase == Succeeded",
+        "failureCondition": "status.phase == Failed,status.phase == Error",
+    }
     resource = {"action": "create", "setOwnerReference": True, "manifest": json.dumps(child)} | outcomes
     start = {"name": "start", "metadata": {"annotations": {ROLE: "launcher"}}, "resource": resource}
     return _workflow(_steps("main", [_call("first")], [_call("start")]), _pod("first", marks), start, admit="run")
