@@ -1,9 +1,12 @@
 """No endless wait: runs that would wait for each other in a circle, and room that would be kept for nothing."""
 
+import re
+
 import pytest
 
 from flows import call, dag, fails, gang, pod, semaphore, steps, succeeds, wait_event, workflow
 from lab import furnishings
+from lab.manual import shown_for
 from lab.objects import QUEUE, manifest, phase, running
 from launchers import starts_run
 from lines import GPU, LIMIT, RUNS, annotate, step_named
@@ -22,7 +25,8 @@ def test_a_run_gives_back_its_unused_key_to_the_child_of_a_run_that_has_its_slot
     wait_said(team, by_hand, RUNS)
     team.finish(build)
     circle = wait_event(team, by_hand, "GaveWay")
-    assert all(words in circle for words in ("run release holds the slot", "run child", "run by-hand", '"staging"'))
+    _, shown = shown_for("circles.md", "kubectl events")
+    assert all(part in circle for part in re.split("[:;] ", " ".join(shown.split()[1:])))
     succeeds(team, release, by_hand)
 
 

@@ -37,6 +37,7 @@ RUN_BY = {
         "teams.md": ["Try it on a busy namespace first"],
         "usage.md": ["In Argo and Tekton", "A queue", "Receipts", "The page", "Before turning Gangway on"],
     },
+    "cluster/test_circles.py": {"circles.md": ["Circles of waits"]},
     "cluster/test_sdks.py": {"sdks.md": ["Hera", "A foreach as a gang", "A @parallel step", "Kubeflow Pipelines"]},
     "cluster/node/test_release.py": {"operating.md": ["Uninstall"]},
     "packages/test_dist.py": {
