@@ -17,7 +17,20 @@ from datetime import datetime
 from pathlib import Path
 
 from ..api import UNREACHABLE, Api, ApiError, kind_of
-from ..objects import NODE_ID, Json, annotations, controller, ended, labels, manifest, name, now, terminating, uid
+from ..objects import (
+    NODE_ID,
+    Json,
+    annotations,
+    controller,
+    ended,
+    finalizers,
+    labels,
+    manifest,
+    name,
+    now,
+    terminating,
+    uid,
+)
 from ..tools import LabError
 from ..watch import Watch
 from . import argo_executor, containers, pod_status
@@ -181,7 +194,8 @@ class Kubelet:
         if pod is None or ended(pod):
             self._forget(key)
             # As a real one, it goes by the phase that was stored, which a webhook may have changed.
-            if pod and pod["metadata"].get("deletionGracePeriodSeconds"):
+            # An API server that dies between the two writes of a deletion leaves a pod with no grace and no finalizer.
+            if pod and terminating(pod) and (pod["metadata"].get("deletionGracePeriodSeconds") or not finalizers(pod)):
                 self._api.delete(pod, gracePeriodSeconds=0, preconditions={"uid": key})
         elif not pod["spec"].get("nodeName") or (run and run.over):
             return
