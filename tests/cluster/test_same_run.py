@@ -107,14 +107,14 @@ def restore(old, new, keeps):
     backup = [each for kind in kinds for each in old.list(kind) if kind != "pods" or not ended(each)]
     for each in backup:
         has_status = "status" in keeps and each["kind"] in ("Workflow", "PipelineRun", "TaskRun")
+        status = {"status": each["status"]} if has_status and "status" in each else {}
         try:
-            made = new.create(restored(each) | ({"status": each["status"]} if has_status and "status" in each else {}))
+            made = new.create(restored(each) | status)
+            if status and each["kind"] != "Workflow":
+                new.patch(made, status, "status")
         except ApiError as error:
-            # Velero skips what a controller has made again meanwhile.
-            assert "already exists" in str(error)
-            continue
-        if has_status and each["kind"] != "Workflow" and "status" in each:
-            new.patch(made, {"status": each["status"]}, "status")
+            # Velero goes on past what a controller has made again meanwhile, and past a status that is refused.
+            assert "already exists" in str(error) or "cannot be Pending after it is started" in str(error)
 
 
 def cause_of(run):
