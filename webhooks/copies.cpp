@@ -57,7 +57,8 @@ void note_newer_runs(const Run& copy, const Site& site, std::span<const std::sha
     return has_one ? keys::key_id(run.ref.ns, true, key->second.text) : keys::KeyId();
   };
   const keys::KeyId key = key_of(copy);
-  for (const auto& run : key.empty() ? ended.first(0) : ended) {
+  if (key.empty()) return;
+  for (const auto& run : ended) {
     const bool is_newer = run->original.value_or(run->submitted) > copy.original;
     if (is_newer && !run->ledger.keys.superseded.contains(key) && key_of(*run) == key)
       ledger.keys.superseded.emplace(key, run->ref.name);

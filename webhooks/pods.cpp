@@ -79,9 +79,10 @@ Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::o
   const Site site = cache.site(request.ns);
   auto pod = site.ns.is_left_alone() ? std::nullopt : read_engines_pod(request, request.object);
   if (!pod) return {};
+  const Run* run = run_of(*pod, cache);
   const RunRef& of = *pod->origin.run;
-  const bool is_on = site.is_on_for(is_assistant(request.object) ? cache.share_run(request.ns, of.kind, of.name).get()
-                                                                 : run_of(*pod, cache));
+  const bool is_on =
+      site.is_on_for(is_assistant(request.object) ? cache.share_run(request.ns, of.kind, of.name).get() : run);
   if (!is_on && site.ns.mode == Mode::kOff) return {};
   PodEdit edit;
   QueueLabels own = labels_noted_in(request.object, mark::kMadeWith);
@@ -95,7 +96,6 @@ Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::o
   pod->enqueued = false;
   pod->exempt.reset();
 
-  const Run* run = run_of(*pod, cache);
   static const Run unknown;
   if (run == nullptr && pod->origin.helper) run = &unknown;
   std::optional<Claim> claim;

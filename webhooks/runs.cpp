@@ -148,11 +148,13 @@ Verdict admit_run(const ReviewRequest& request, const Engine& engine, const Cach
 }
 
 Verdict take_over_timeout(const ReviewRequest& request, const Engine& engine, const CacheReader& reader) {
-  const auto configured = reader.briefly([](const Cache& cache) { return cache.config().tekton_default_timeout; });
-  const bool is_on = reader.briefly([&](const Cache& cache) { return cache.site(request.ns).ns.mode != Mode::kOff; });
-  const bool is_ours = is_on || first_submitted(request.object);
-  return {request.operation == "CREATE" && is_ours ? engine.take_over_timeout(request.object, configured)
-                                                   : JsonPatch()};
+  if (request.operation != "CREATE") return {};
+  const auto [configured, mode] = reader.briefly([&](const Cache& cache) {
+    return std::pair(cache.config().tekton_default_timeout, cache.site(request.ns).ns.mode);
+  });
+  // In a namespace that is leaving, only what has Gangway's marks is still its own.
+  if (mode == Mode::kOff && !first_submitted(request.object)) return {};
+  return {engine.take_over_timeout(request.object, configured)};
 }
 
 Verdict keep_hold(const ReviewRequest& request, const Engine& engine, const CacheReader& reader) {

@@ -11,6 +11,8 @@ namespace {
 // Where no webhook guards the marks, they can form a cycle.
 constexpr int kMostGenerations = 16;
 
+bool is_step_at_work(const Pod* pod) { return !pod->origin.helper && may_use_budget(*pod); }
+
 }  // namespace
 
 void Cache::set_maker(const RunKey& key, RunKey maker) {
@@ -60,9 +62,8 @@ void Cache::find_borrowed(const RunEntry& entry, int depth, std::set<std::string
   for (const RunKey& key : entry.children) {
     const RunEntry& child = runs_.at(key);
     find_borrowed(child, depth + 1, borrowed);
-    const auto uses_slot = [](const Pod* pod) { return !pod->origin.helper && may_use_budget(*pod); };
     std::vector<const Pod*> at_work;
-    std::ranges::copy_if(child.pods, std::back_inserter(at_work), uses_slot);
+    std::ranges::copy_if(child.pods, std::back_inserter(at_work), is_step_at_work);
     if (!child.run || at_work.empty()) continue;
     for (const Loan& loan : loans_to(*child.run)) {
       // A child takes a slot of its own while its maker has none.
@@ -81,11 +82,10 @@ bool Cache::holds_quota(const RunEntry& entry) const {
 }
 
 void Cache::add_offspring(const RunEntry& entry, int depth, Child& child) const {
-  const auto uses_quota = [](const Pod* pod) { return !pod->origin.helper && may_use_budget(*pod); };
   const auto is_job_at_work = [&](const std::string& key) { return workloads_.at(key)->is_job_at_work(); };
   child.is_under_way |= entry.run && !entry.run->ended;
   child.is_at_work |=
-      std::ranges::any_of(entry.pods, uses_quota) || std::ranges::any_of(entry.workloads, is_job_at_work);
+      std::ranges::any_of(entry.pods, is_step_at_work) || std::ranges::any_of(entry.workloads, is_job_at_work);
   if (depth == kMostGenerations) return;
   for (const RunKey& key : entry.children) add_offspring(runs_.at(key), depth + 1, child);
 }

@@ -44,9 +44,10 @@ Decision explain_refusals(const View& view) {
 }  // namespace
 
 Decision explain_refused_writes(const View& view) {
-  auto refusals = view.run.ended ? decltype(view.snapshot.refusals)() : view.snapshot.refusals;
+  if (view.run.ended || view.snapshot.refusals.empty()) return {};
+  auto refusals = view.snapshot.refusals;
   Decision decision;
-  for (const Claim& claim : refusals.empty() ? std::span<const Claim>() : view.claims) {
+  for (const Claim& claim : view.claims) {
     bool is_explained = false;
     for (const auto& [pod, at] : steps_of(claim)) {
       const auto refusal = refusals.extract(pod->name);

@@ -82,13 +82,19 @@ std::optional<Eviction> find_failed_member(const View& view, const Claim& claim,
   return std::nullopt;
 }
 
-std::optional<Eviction> find_false_start(const View& view, const Claim& claim, const Group& group) {
-  for (const Pod* pod : group.running.empty() ? Pods() : group.waiting) {
+std::optional<Eviction> find_refused_member(const View& view, const Group& group) {
+  if (group.running.empty()) return std::nullopt;
+  for (const Pod* pod : group.waiting) {
     const auto refusal = view.snapshot.refusals.find(pod->name);
     if (refusal != view.snapshot.refusals.end())
       return Eviction{Cause::kNotStarted,
                       fmt::format("pod {} cannot be ungated: {}", pod->name, printable(refusal->second, 300))};
   }
+  return std::nullopt;
+}
+
+std::optional<Eviction> find_false_start(const View& view, const Claim& claim, const Group& group) {
+  if (auto refused = find_refused_member(view, group)) return refused;
   const auto deadline = start_deadline(view, claim, group);
   if (!deadline || view.now < *deadline) return std::nullopt;
   const Pods members = starting_together(claim, group);
