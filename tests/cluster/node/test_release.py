@@ -86,7 +86,7 @@ def test_one_replica_serves_from_the_hosts_network_on_other_ports(team, cluster)
     changes = {
         "replicas": 1,
         "hostNetwork": True,
-        "webhooks": {"port": 10260, "drainSeconds": 0},
+        "webhooks": {"port": 10260},
         "metrics": {"port": 9402},
     }
     cluster.gangway.upgrade(changes)
