@@ -103,7 +103,7 @@ cluster-test: gangway ## Run the tests of offline-test and those on the real clu
 test: lint unit cluster-test ## Run lint, unit and cluster-test
 
 test-all: lint unit gangway sanitize older-versions unit-arm64 portable ## Run test, sanitize, older-versions, unit-arm64, portable, and the tests marked slow
-	@hack/setup cluster prometheus browser postgres kfp kubeflow kubernetes-1.35 release-tests
+	@hack/setup cluster prometheus browser postgres kfp kubeflow gang-schedulers kubernetes-1.35 release-tests
 	$(call for_a_node,node argo-pods tekton-pods pytorch)
 	$(PYTEST) $(TESTS)
 

@@ -1,4 +1,4 @@
-"""Kueue, the engines and the job operators as plain processes. Each function also creates what its process needs."""
+"""Kueue, the engines, job operators and gang schedulers as plain processes. Each also gets what its process needs."""
 
 import json
 import shutil
@@ -10,7 +10,7 @@ from .control_plane import FEWER_COLLECTIONS, ControlPlane
 from .objects import Json, manifest, merged
 from .probes import tekton_webhook_answers
 from .sandbox import Process
-from .tools import program
+from .tools import program, source
 
 KUEUE_WEBHOOK_PORT = 9443
 _TEKTON_WEBHOOK_PORT = 9445
@@ -96,12 +96,40 @@ def mpi_operator(plane: ControlPlane) -> Process:
     return plane.process("mpi-operator", command, lambda: plane.sandbox.listens(8080))
 
 
+def volcano(plane: ControlPlane) -> Process:
+    """Its scheduler alone, which makes the queue `default` by itself."""
+    config = source("volcano") / "installer/helm/chart/volcano/config/volcano-scheduler.conf"
+    flags = [f"--kubeconfig={plane.kubeconfig('admin', file='volcano.kubeconfig')}", f"--scheduler-conf={config}"]
+    flags += ["--leader-elect=false", "--enable-healthz", "--healthz-address=127.0.0.1:8086"]
+    return plane.process("volcano", [program("volcano"), *flags], lambda: plane.sandbox.get(8086, "/healthz"))
+
+
+def scheduler_plugins(plane: ControlPlane) -> Process:
+    """A second scheduler, with the name that its chart gives it."""
+    profile = {"schedulerName": "scheduler-plugins-scheduler"} | {
+        "plugins": {"multiPoint": {"enabled": [{"name": "Coscheduling"}], "disabled": [{"name": "PrioritySort"}]}}
+    }
+    config = {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "clientConnection": {"kubeconfig": str(plane.kubeconfig("admin", file="scheduler-plugins.kubeconfig"))},
+        "leaderElection": {"leaderElect": False},
+        "profiles": [profile],
+    }
+    (plane.folder / "scheduler-plugins.yaml").write_text(json.dumps(config, indent=2))
+    flags = ["--config=scheduler-plugins.yaml", "--secure-port=8087", "--bind-address=127.0.0.1"]
+    command: list[str | Path] = [program("scheduler-plugins"), *flags]
+    return plane.process("scheduler-plugins", command, lambda: plane.sandbox.listens(8087))
+
+
 OPTIONAL: dict[str, list[Callable[[ControlPlane], Process]]] = {
     "argo": [argo],
     "tekton": [tekton, tekton_webhook],
     "jobset": [jobset],
     "training-operator": [training_operator],
     "mpi-operator": [mpi_operator],
+    "volcano": [volcano],
+    "scheduler-plugins": [scheduler_plugins],
 }
 
 

@@ -17,6 +17,8 @@ _PATHS = {
     "jobset": ["config/default"],
     "training-operator": ["manifests/base/crds/kubeflow.org_[tp][fy]*.yaml"],  # TFJob and PyTorchJob
     "mpi-operator": ["manifests/base/kubeflow.org_mpijobs.yaml"],
+    "volcano": ["config/crd/volcano/bases/*.yaml"],
+    "scheduler-plugins": ["config/crd/bases/*.yaml"],
 }
 CRD = "CustomResourceDefinition"
 WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")

@@ -11,7 +11,7 @@ OLDER = os.environ.get("LAB_VERSIONS") == "older"
 
 @dataclass(frozen=True)
 class Options:
-    # Any of argo, tekton, jobset, training-operator and mpi-operator. StandInCluster.install() adds one later.
+    # Keys of controllers.OPTIONAL. StandInCluster.install() adds one later.
     controllers: Sequence[str] = ("argo", "tekton")
     # "1.35" is that version with its gang scheduling switched on. None is what `hack/setup cluster` installed.
     kubernetes: str | None = None

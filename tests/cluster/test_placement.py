@@ -1,9 +1,10 @@
-"""Gangs that a scheduler places all at once. Volcano and coscheduling do not run here: only their APIs are served."""
+"""Gangs that a scheduler places all at once. Only the slow tests run the schedulers."""
 
 import re
 
 import pytest
 
+from disruptions import savers
 from lab import ApiError
 from lab.objects import admitted, annotations, condition, controller, gates, labels, load, manifest, name, released, uid
 from lab.tools import ROOT, source
@@ -14,7 +15,7 @@ PLACEMENT = "gangway.dev/placement"
 
 def volcano():
     """Its module has Go types but no CRD. The API server drops any field of ours that the types do not have."""
-    folder = source("volcano") / "pkg/apis/scheduling/v1beta1"
+    folder = source("volcano-apis") / "pkg/apis/scheduling/v1beta1"
     spec = re.search(r"(?ms)^type PodGroupSpec struct \{.*?^\}", (folder / "types.go").read_text())[0]
     types = {"int32": {"type": "integer"}, "string": {"type": "string"}}
     fields = {field: types[kind] for kind, field in re.findall(r' (int32|string) `json:"(\w+)', spec)}
@@ -31,7 +32,7 @@ def volcano():
 
 
 def coscheduling():
-    [crd] = load(source("scheduler-plugins") / "config/crd/bases/scheduling.x-k8s.io_podgroups.yaml")
+    [crd] = load(source("scheduler-plugins-apis") / "config/crd/bases/scheduling.x-k8s.io_podgroups.yaml")
     return crd, "scheduler-plugins-scheduler", lambda pod: labels(pod)["scheduling.x-k8s.io/pod-group"]
 
 
@@ -123,4 +124,26 @@ def test_kubernetes_binds_no_member_until_the_nodes_can_hold_all(team, engine):
     team.node("second", {"cpu": 2}, pool)
     team.wait_phase(run)
     team.wait(lambda: not team.list("workloads.scheduling.k8s.io"), "the group to be deleted")
+    team.assert_clean()
+
+
+@pytest.mark.slow
+@pytest.mark.cluster(controllers=["argo", "tekton", "volcano", "scheduler-plugins"])
+@pytest.mark.parametrize("engine", ["argo", "tekton"])
+@pytest.mark.parametrize("placement", ["volcano", "coscheduling"])
+def test_a_gang_scheduler_binds_no_member_until_the_nodes_can_hold_all(team, placement, engine):
+    pool = {"pool": team.namespace}
+    team.node("first", {"cpu": 3}, pool)
+    run = team.submit(savers(engine, 5, selector=pool, gang=True, hold=False, placement=placement))
+
+    def turned_down(pod):
+        return not gates(pod) and condition(pod, "PodScheduled").get("reason") == "Unschedulable"
+
+    team.wait(lambda: len(team.pods(run, released)) == 5 and team.pods(run, turned_down), "the scheduler to try")
+    assert team.history.order("pods", lambda pod: pod["spec"].get("nodeName")) == []
+
+    team.node("second", {"cpu": 2}, pool)
+    team.wait_phase(run)
+    groups = {"volcano": "podgroups.scheduling.volcano.sh", "coscheduling": "podgroups.scheduling.x-k8s.io"}[placement]
+    team.wait(lambda: not team.list(groups), "the group to be deleted")
     team.assert_clean()
