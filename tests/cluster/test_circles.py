@@ -54,6 +54,17 @@ def test_a_gang_that_cannot_fit_beside_its_own_daemon_fails_and_stops_nobody(tea
     fails(team, stuck, "run stuck holds 1 cpu for step db and waits for 4 cpu in queue main")
 
 
+def test_the_head_of_a_strict_queue_lets_pass_the_run_whose_daemon_it_waits_for(team):
+    team.queue("main", {"cpu": 4}, queueingStrategy="StrictFIFO")
+    main = steps("main", call("db"), call("first"), call("work"))
+    served = team.submit(workflow(main, pod("db", fields=DAEMON), pod("first", hold=True), pod("work")), "served")
+    first = step_named(team, served, "first")
+    wide = team.submit(gang(4), "wide")
+    wait_said(team, wide, "needs 4 cpu")
+    team.finish(first)
+    succeeds(team, served, wide)
+
+
 def test_of_two_daemons_that_fill_the_queue_the_younger_runs_fails(team):
     team.queue("main", {"cpu": 3})
     main = steps("main", call("db"), call("first"), call("work"))

@@ -211,6 +211,7 @@ line::Standstill Graph::standstill() const {
   for (std::size_t index = 0; index < helds_.size(); ++index) {
     const auto* quota = std::get_if<Admission>(&helds_[index].held->what);
     if (quota == nullptr) continue;
+    found.stalled.insert(helds_[index].held->holding);
     if (lasting.contains(index)) found.lasting.insert(helds_[index].held->holding);
     for (const auto& entry : quota->amounts) quota_holders[entry.first].push_back(index);
   }

@@ -45,6 +45,9 @@ class Pass {
       free_in_kueue_ = free_;
       take(free_, taken_);
       level_ = std::move(level);
+      if (terms_.strict_fifo && !room_.standstill.awaited.empty()) {
+        for (const Pick& pick : level_.sent) make_way_for_awaited_runs(pick);
+      }
       serve_starved(priority);
       for (const Pick& pick : level_.sent) judge(pick);
       send_what_fits();
@@ -154,21 +157,60 @@ class Pass {
     return Fit{std::move(*allowed), {avoid.begin(), avoid.end()}};
   }
 
-  // All that the queue's Workloads hold, and that nothing says will ever come free.
-  [[nodiscard]] Resources unending() const {
-    Resources sum = room_.foreign;
-    if (room_.standstill.lasting.empty()) return sum;
+  // `ids` are those of holdings.
+  [[nodiscard]] Resources held_by(const std::set<std::string>& ids) const {
+    Resources sum;
+    if (ids.empty()) return sum;
     for (const Number run : line_.holders()) {
-      for (const Holding& holding : line_[run].holdings)
-        add(sum, holding.amounts, room_.standstill.lasting.contains(holding.id) ? 1 : 0);
+      for (const Holding& holding : line_[run].holdings) add(sum, holding.amounts, ids.contains(holding.id) ? 1 : 0);
     }
     return sum;
+  }
+
+  // All that the queue's Workloads hold, and that nothing says will ever come free.
+  [[nodiscard]] Resources unending() const {
+    Resources sum = held_by(room_.standstill.lasting);
+    add(sum, room_.foreign);
+    return sum;
+  }
+
+  // Under StrictFIFO the first ticket keeps all room. So the first way out of a circle takes it back, for the tickets
+  // of the runs without which it could never fit.
+  void make_way_for_awaited_runs(const Pick& first) {
+    const Need need = batch_of(first.key).kind.need;
+    Resources capacity = free_;
+    add(capacity, excess(room_.used, held_by(room_.standstill.stalled)));
+    add(capacity, taken_);
+    if (need.fit(capacity)) return;
+    for (const auto& [id, resources] : room_.standstill.awaited) {
+      const auto run = line_.number_of(id);
+      if (run && overlap(resources, need.lacking(capacity)) && let_pass(*run, sent_of(first).turn)) {
+        set_recalled(first, true);
+        made_way_.insert(first);
+      }
+    }
+  }
+
+  // Returns whether the run has a ticket that fits, and that comes after that turn.
+  bool let_pass(Number run, std::uint64_t turn) {
+    const auto fits_now = [&](std::size_t batch) { return line_[run].batches[batch].kind.need.fit(free_); };
+    if (std::ranges::any_of(line_[run].sent,
+                            [&](const Sent& sent) { return sent.turn > turn && fits_now(sent.batch); }))
+      return true;
+    for (std::size_t batch = 0; batch < line_[run].batches.size(); ++batch) {
+      auto amounts = line_[run].batches[batch].held.empty() ? std::nullopt : fits_now(batch);
+      if (!amounts) continue;
+      expect_start(send({{.run = run, .batch = batch}}), {std::move(*amounts)});
+      return true;
+    }
+    return false;
   }
 
   void serve_starved(int priority) {
     std::vector<Pick> starved;
     const auto is_starved = [&](const Pick& pick) { return has_starved(terms_, pick.key.time, now_); };
-    std::ranges::copy_if(level_.sent, std::back_inserter(starved), is_starved);
+    std::ranges::copy_if(level_.sent, std::back_inserter(starved),
+                         [&](const Pick& pick) { return is_starved(pick) && !made_way_.contains(pick); });
     if (const auto held = line_.wide().find(priority); held != line_.wide().end()) {
       for (auto key = held->second.begin(); key != held->second.end() && is_starved({*key}); ++key)
         starved.push_back({*key});
@@ -388,6 +430,7 @@ class Pass {
   std::map<std::string, Resources> wanted_above_;
   // The spheres in which, under StrictFIFO, the first ticket does not fit.
   std::set<std::string> blocked_;
+  std::set<Pick> made_way_;
   std::optional<Backfill> backfill_;
 };
 

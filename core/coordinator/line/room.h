@@ -39,6 +39,8 @@ Need need_of(const Queues& queues, const ClusterQueue& queue, std::span<const Po
 struct Standstill {
   // The Holding::id of what will not end by itself.
   std::set<std::string> lasting;
+  // The same for all that will end only once its run has gone on.
+  std::set<std::string> stalled;
   // For each run, the quota that cannot come free until that run goes on.
   std::map<RunKey, Resources> awaited;
   // A circle has been broken for these runs, so what it frees is theirs.

@@ -29,6 +29,17 @@ void check_turns(const std::vector<Turn>& cases) {
   }
 }
 
+TEST_CASE("under StrictFIFO the first makes way only for a run without which it could never fit") {
+  const auto [cpu, expected] =
+      GENERATE(table<int, std::string>({{8, "start daemon1, recall first1"}, {6, "stand by first1"}}));
+  TestQueue queue({.strict_fifo = true});
+  queue.add_run({.name = "first", .enqueued = {{.cpu = cpu, .age = 9s}}});
+  queue.add_run({.name = "daemon", .holds = {{.cpu = 2}}, .waits = {{}}});
+  queue.add_run({.name = "busy", .holds = {{.cpu = 2}}});
+  queue.room.standstill = {.stalled = {"daemon2"}, .awaited = {{"team/daemon", cpus(1)}}};
+  CHECK(queue.advance_at(kNow) == expected);
+}
+
 TEST_CASE("whose step goes next") {
   // Two CPUs are free.
   const std::vector<TestRun> runs{
