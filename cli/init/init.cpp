@@ -152,9 +152,14 @@ std::string existing_cluster_queue(const Survey& survey, Starter& starter) {
                     have, survey.ns));
   }
   // One that was made for this namespace beats one that takes all.
-  std::ranges::stable_sort(usable, {}, [](JsonView queue) { return takes(queue, {}); });
+  std::ranges::stable_sort(usable, {}, [](JsonView queue) {
+    return std::pair(takes(queue, {}), !read_cluster_queue(queue).inactive.empty());
+  });
   std::string chosen = usable.front()["metadata"]["name"].text();
   starter.notes.push_back(fmt::format("{} No quota is added, and the new LocalQueue leads to {}.", have, chosen));
+  if (const std::string why = read_cluster_queue(usable.front()).inactive; !why.empty())
+    starter.notes.push_back(
+        fmt::format("ClusterQueue {} is not active, so steps will wait until that is mended: {}", chosen, why));
   return chosen;
 }
 

@@ -130,6 +130,17 @@ TEST_CASE_METHOD(Surveyed, "a namespace joins the ClusterQueue that is most its 
   CHECK_THAT(starter.notes.back(), Contains("already: open, other"));
 }
 
+TEST_CASE_METHOD(Surveyed, "an inactive ClusterQueue is joined last, and with a word") {
+  const std::string broken =
+      "{metadata: {name: broken}, status: {conditions: [{type: Active, status: 'False', message: no flavor f}]},"
+      " spec: {namespaceSelector: {}, resourceGroups: [{flavors: [{name: f, resources: [{name: cpu}]}]}]}}, ";
+  CHECK_THAT(starter_for({.ns = "a", .cluster_queues = objects(broken)}).notes.back(),
+             Contains("broken is not active") && Contains("no flavor f"));
+  const Starter starter =
+      starter_for({.ns = "a", .cluster_queues = objects(broken + a_queue("sound", "namespaceSelector: {}"))});
+  CHECK(starter.objects.at(1)["spec"]["clusterQueue"].get<std::string>() == "sound");
+}
+
 TEST_CASE_METHOD(Surveyed, "a namespace that no ClusterQueue takes gets no LocalQueue that would lead nowhere") {
   const Survey survey{.ns = "a",
                       .cluster_queues = objects(a_queue("theirs", "namespaceSelector: {matchLabels: {team: b}}"))};
