@@ -72,7 +72,11 @@ void Variables::set(const std::string& name, JsonView value, const Variables& fr
 }
 
 void Variables::set_params(JsonView params, std::string_view field, const Variables& from) {
-  for (const JsonView param : params.items()) set("params." + param["name"].text(), param[field], from);
+  for (const JsonView param : params.items()) {
+    const std::string name = "params." + param["name"].text();
+    set(name, param[field], from);
+    values_[name].is_array = param["type"].str() == "array";
+  }
 }
 
 const Variables::Value* Variables::find(std::string_view name) const {
@@ -123,7 +127,8 @@ std::optional<List> Variables::spread(JsonView value) const {
     const auto name = sole_reference(item.str()).value_or("");
     if (const auto inner = list_of(name)) {
       list.insert(list.end(), inner->begin(), inner->end());
-    } else if (name.ends_with("[*]") || (!name.empty() && allowance().is_used_up())) {
+    } else if (const Value* named = find(name); name.ends_with("[*]") || (named != nullptr && named->is_array) ||
+                                                (!name.empty() && allowance().is_used_up())) {
       return std::nullopt;
     } else {
       list.push_back(fill(item.text()));

@@ -50,6 +50,8 @@ class Variables {
   struct Value {
     Text text;
     std::optional<List> list;
+    // It is an array, though its items may not be known.
+    bool is_array = false;
   };
 
   [[nodiscard]] const Value* find(std::string_view name) const;

@@ -14,7 +14,7 @@ constexpr std::string_view kRunning = "status: {conditions: [{type: Succeeded, s
 
 Run with_matrix(std::string_view matrix, const Shelf& shelf = {}, std::string_view status = "") {
   return shelf.run(fmt::format(R"yaml(params: [{{name: given, value: [p, q, r]}}],
-    pipelineSpec: {{params: [{{name: given}}, {{name: two, default: [s, t]}}], tasks: [
+    pipelineSpec: {{params: [{{name: given}}, {{name: two, default: [s, t]}}, {{name: unset, type: array}}], tasks: [
       {{name: list, taskSpec: {{}}}},
       {{name: work, matrix: {}, taskSpec: {{metadata: {{annotations: {{gangway.dev/gang: 'true'}}}}}}}}]}})yaml",
                                matrix),
@@ -87,6 +87,7 @@ TEST_CASE("a count is never guessed") {
   const auto* matrix = GENERATE(
       "{params: [{name: a, value: '$(tasks.list.results.items[*])'}]}",
       "{params: [{name: a, value: [k, '$(tasks.list.results.items[*])']}]}",
+      "{params: [{name: a, value: ['$(params.unset)']}]}",
       "{params: [{name: a, value: [k, l]}], include: [{params: [{name: a, value: '$(tasks.list.results.word)'}]}]}");
   CAPTURE(matrix);
   Shelf shelf;
