@@ -34,15 +34,6 @@ void find_config(Session& session, const Flags& flags, ClusterView& cluster) {
   }
 }
 
-// A team may be allowed to get its own namespace, but never to list it.
-void get_own_namespace(Session& session, ClusterView& cluster) {
-  const Source& source = *find_source("v1", "Namespace");
-  const auto response = session.send(kube::get(resource_of(source.api).object("", session.ns())));
-  if (response.status == kube::kNotFound) throw InputError(response.message());
-  if (response.ok()) cluster.cache.apply(source, session.parse(response));
-  if (!response.ok()) cluster.unreadable.emplace(source.role, response.message());
-}
-
 ChildJob read_job(const std::string& kind, JsonView job) {
   const JsonView metadata = job["metadata"];
   const bool suspended = job["spec"]["suspend"].is_true() || job["spec"]["runPolicy"]["suspend"].is_true();
@@ -131,11 +122,24 @@ std::string ClusterView::take_trouble() {
   return last;
 }
 
+kube::Response get_own_namespace(Session& session, ClusterView& cluster) {
+  const Source& source = *find_source("v1", "Namespace");
+  kube::Response response = session.send(kube::get(resource_of(source.api).object("", session.ns())));
+  JsonParser parser;
+  if (response.ok()) cluster.cache.apply(source, kube::parse_leniently(parser, response.body));
+  return response;
+}
+
 void view_cluster(Session& session, const Flags& flags, ClusterView& cluster) {
   cluster.ns = session.ns();
   find_config(session, flags, cluster);
   cluster.cache.follow_queues([&cluster](const std::string& /*name*/) { ++cluster.changes; });
-  if (!session.ns().empty()) get_own_namespace(session, cluster);
+  cluster.cache.follow_failures();
+  if (!session.ns().empty()) {
+    const kube::Response response = get_own_namespace(session, cluster);
+    if (response.status == kube::kNotFound) throw InputError(response.message());
+    if (!response.ok()) cluster.unreadable.emplace(Role::kNamespace, response.message());
+  }
   CacheInformer& informer = cluster.informer.emplace(session.client(), cluster.cache,
                                                      CacheInformer::Options{session.ns(), follow_for(flags)});
   session.wait_until([&] { return informer.synced(); });

@@ -59,6 +59,8 @@ struct ClusterView {
 
 // With `flags.watch`, it goes on changing during Session::pass. It must not outlive the session.
 void view_cluster(Session& session, const Flags& flags, ClusterView& cluster);
+// A team may be allowed to get its own namespace, but never to list or watch it. So a view of one must ask again.
+kube::Response get_own_namespace(Session& session, ClusterView& cluster);
 void view_jobs(Session& session, const Flags& flags, ClusterView& cluster);
 
 // Throws InputError if nothing of that role could be read.

@@ -16,8 +16,8 @@ namespace gangway::cli {
 
 enum class Format : std::uint8_t { kText, kJson, kMermaid, kCsv };
 
-enum class UsageBy : std::uint8_t { kNamespace, kQueue, kOrigin, kRun };
-inline constexpr std::array<std::string_view, 4> kUsageBys{"namespace", "queue", "origin", "run"};
+enum class UsageBy : std::uint8_t { kNamespace, kQueue, kOrigin, kUser, kRun };
+inline constexpr std::array<std::string_view, 5> kUsageBys{"namespace", "queue", "origin", "user", "run"};
 
 struct Flags {
   kube::CredentialFlags credentials;
@@ -46,6 +46,7 @@ struct Flags {
   std::string file = "-";
   std::vector<std::string> files;
   bool watch = false;
+  bool exit_status = false;
   bool now = false;
   bool force = false;
   bool wait = false;

@@ -262,13 +262,13 @@ class CommandLine {
     flag(queue, "-w,--watch", flags_.watch, "Go on showing changes");
     add_format_flag(queue, {"text", "json"});
 
-    CLI::App& usage = add("usage", "Sum up what the runs that still exist have held",
+    CLI::App& usage = add("usage", "Sum up what runs have held in the last 92 days",
                           {"usage", "usage -A --since 7d --by queue", "usage --by run -o csv"}, usage_command);
     const auto take_since = [this](const std::string& given) {
       flags_.since = parse_age(given);
       if (!flags_.since) throw CLI::ValidationError("--since", given + " is not a duration, such as 7d or 12h");
     };
-    offer(usage, usage.add_option_function<std::string>("--since", take_since, "Only runs that ended within this time")
+    offer(usage, usage.add_option_function<std::string>("--since", take_since, "Only this much of the past")
                      ->type_name("DURATION"));
     choice(usage, "--by", {kUsageBys.begin(), kUsageBys.end()}, "What to sum up by; by default the namespace",
            [this](const std::string& name) { flags_.by = value::one_of<UsageBy>(name, kUsageBys); });
@@ -292,6 +292,7 @@ class CommandLine {
                            {"status", "status -A --watch", "status train-x7k2p -o json"}, status_command);
     status.add_option("RUN", flags_.run, kRun)->type_name("");
     flag(status, "-w,--watch", flags_.watch, "Go on showing changes; with RUN, until it ends");
+    flag(status, "--exit-status", flags_.exit_status, "With RUN and --watch: exit with 1 unless it succeeds");
     add_format_flag(status, {"text", "json"});
     add_config_flag(status, kOwnConfig);
 

@@ -147,6 +147,7 @@ class Server {
     const DrainTimings timings{.delay = options_.drain_delay, .quiet = std::min<Duration>(options_.drain_delay, 1s)};
     if (!reviews_) finish_step();
     if (reviews_) reviews_->drain(timings, [this] { boost::asio::post(io_, [this] { finish_step(); }); });
+    co_await loop_->hand_over();
     if (election_) co_await election_->release();
     co_await environment_->flush_events();
     finish_step();

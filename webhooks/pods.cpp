@@ -10,6 +10,7 @@
 #include "core/objects/placement.h"
 #include "core/objects/pod_edit.h"
 #include "core/objects/read.h"
+#include "core/objects/rendezvous.h"
 #include "core/planner/shortcuts.h"
 #include "webhooks/copies.h"
 
@@ -22,6 +23,13 @@ void join_scheduler_group(PodEdit& edit, const Claim& claim, const Cache& cache)
   if (served == schedulers.end() || std::get<Members>(claim.demand).gang == Gang::kNone) return;
   if (const GroupApi* api = find_group_api(served->first, served->second))
     join_group(edit, *api, claim.id, cache.config());
+}
+
+// Without its run, the pod's own labels are the best guess. The loop has a pod made again that lacks its variables.
+Rendezvous rendezvous_of(const Pod& pod, const std::optional<Claim>& claim, const Site& site) {
+  static const Run unknown;
+  const bool is_decided = claim && !std::holds_alternative<Undecided>(claim->demand);
+  return is_decided ? claim->policy.rendezvous : step_policy(unknown, kRoot, &pod, site).rendezvous;
 }
 
 void send_to_nodes(PodEdit& edit, JsonView spec, PodAdditions wanted) {
@@ -120,6 +128,8 @@ Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::o
   if (pod->on_node)
     return {.denial = "spec.nodeName would start this step without Kueue's admission; use a nodeSelector"};
   edit.defer();
+  const Rendezvous rendezvous = pod->origin.helper ? Rendezvous::kNone : rendezvous_of(*pod, claim, site);
+  if (rendezvous != Rendezvous::kNone) edit.annotation(mark::kVariables, rendezvous_name(rendezvous));
   if (claim && std::holds_alternative<Members>(claim->demand)) {
     join_scheduler_group(edit, *claim, cache);
     const Workload* earlier = cache.find_workload(request.ns, claim->id);
@@ -128,6 +138,7 @@ Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::o
       edit.enqueue(*entry);
   }
   JsonPatch patch = edit.as_json_patch(request.object);
+  if (rendezvous != Rendezvous::kNone) add_variables(patch, request.object, *pod->origin.engine, rendezvous);
   if (pod->origin.stray) set_aside(request.object, *pod->origin.engine, patch);
   return {std::move(patch)};
 }

@@ -4,6 +4,7 @@
 
 #include "cli/json.h"
 #include "cli/status/queue.h"
+#include "core/waits/wording.h"
 
 namespace gangway::cli {
 namespace {
@@ -48,6 +49,7 @@ std::string holders_table(const QueueStatus& queue, const Style& style) {
 }
 
 std::string start_words(const std::optional<Notice>& notice, Time now) {
+  if (notice && notice->after) return describe(*notice->after, now);
   if (!notice || !notice->start) return "unknown";
   const auto [earliest, latest] = *notice->start;
   if (latest <= now) return "overdue";
@@ -106,7 +108,8 @@ nlohmann::json queue_as_data(const QueueStatus& queue) {
                  {"since", format_time(each.since)},
                  {"pods", each.pods},
                  {"reason", each.reason},
-                 {"expectedStart", expected_start(each.notice)}});
+                 {"expectedStart", expected_start(each.notice)},
+                 {"startsAfter", starts_after(each.notice)}});
   }
   return result;
 }

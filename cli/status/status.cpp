@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "cli/follow.h"
 #include "cli/json.h"
 #include "cli/status/observed.h"
 #include "core/coordinator/coordinator.h"
 #include "core/coordinator/line/line.h"
+#include "core/planner/decision.h"
+#include "core/planner/ending.h"
 #include "core/waits/annotation.h"
 #include "core/waits/wording.h"
 
@@ -48,6 +51,20 @@ std::vector<Wait> waits_to_show(const ClusterView& cluster, const Run& run, std:
   std::erase_if(
       own, [](const Wait& wait) { return reason_of(wait) != Reason::kPaused && reason_of(wait) != Reason::kMembers; });
   return own;
+}
+
+void note_end(const Run& run, RunStatus& status) {
+  status.state = "Ended";
+  if (!run.result) return;
+  status.result = *run.result;
+  const auto& cancellation = run.ledger.keys.cancelled;
+  // A run can finish its work though it has lost its key.
+  if (run.result->succeeded) {
+    status.outcome = "Succeeded";
+    return;
+  }
+  status.outcome = cancellation || run.stopping ? "Cancelled" : "Failed";
+  if (cancellation) status.cancelled_by = cancellation->by;
 }
 
 std::vector<ChildJob> jobs_of(const ClusterView& cluster, const RunRef& run) {
@@ -161,6 +178,35 @@ std::optional<Wait> wait_for_engine(const Snapshot& snapshot) {
   return Wait{wait::RunNotReady{run[kRoot].awaited_lock.value_or(Lock()).name}, std::string(kTheRun), "", run.created};
 }
 
+// These two pass by themselves or are the author's wish, so the loop spends no write on them either.
+std::vector<Wait> waits_within_engine(const Snapshot& snapshot) {
+  const Run& run = *snapshot.run;
+  std::vector<Wait> waits;
+  if (run.ended || run.stopping || !snapshot.site.is_on_for(&run)) return waits;
+  std::unordered_map<std::string_view, const Pod*> last_pods;
+  for (const Pod* pod : snapshot.pods) last_pods[pod->origin.path] = pod;
+  for (NodeId id = kRoot; id < run.size(); ++id) {
+    const Node& node = run[id];
+    const std::string subject = "step " + node.name;
+    if (node.kind == Node::Kind::kWait && node.progress == Progress::kRunning)
+      waits.push_back({wait::AtSuspendStep(), subject, "", node.wanted.value_or(run.created)});
+    if (node.kind != Node::Kind::kStep || has_ended(node.progress)) continue;
+    const auto past = std::find_if(run.ledger.attempts.rbegin(), run.ledger.attempts.rend(),
+                                   [&](const PastAttempt& each) { return each.path == node.path; });
+    if (const auto last = last_pods.find(node.path); last != last_pods.end()) {
+      const Pod& pod = *last->second;
+      const auto stop =
+          pod.live() ? std::nullopt : stop_of(pod, step_policy(run, id, &pod, snapshot.site), pod.started);
+      if (stop && stop->runs_again && (pod.end_hidden || !pod.ended()))
+        waits.push_back({wait::BetweenAttempts{planner::naming_preemptor(snapshot, stop->message)}, subject, "",
+                         std::max(pod.deleted_at, pod.ended_at), 1});
+    } else if (past != run.ledger.attempts.rend()) {
+      waits.push_back({wait::BetweenAttempts{past->message}, subject, "", past->ended, 1});
+    }
+  }
+  return merge_waits(std::move(waits));
+}
+
 RunStatus status_of_run(const ClusterView& cluster, const Coordinator& coordinator, const RunKey& key, Time now) {
   Snapshot snapshot = cluster.cache.snapshot(key);
   snapshot.shared = coordinator.view_of(key, snapshot.family.makers);
@@ -179,6 +225,7 @@ RunStatus status_of_run(const ClusterView& cluster, const Coordinator& coordinat
   if (overdue_pods && std::ranges::all_of(shown, is_in_line) && (shown.empty() || run.hold != Hold::kOurs))
     shown = {*overdue_pods};
   if (auto engine = wait_for_engine(snapshot); engine && shown.empty()) shown.push_back(std::move(*engine));
+  if (shown.empty()) shown = waits_within_engine(snapshot);
   for (const Wait& wait : shown) status.waits.push_back({wait, explain(wait, snapshot.queues, run.ref.ns)});
   std::erase_if(status.gangs, [](const GangStatus& gang) { return gang.waiting + gang.running + gang.failed == 0; });
   for (const Pod* pod : snapshot.pods) {
@@ -190,7 +237,7 @@ RunStatus status_of_run(const ClusterView& cluster, const Coordinator& coordinat
   if (run.hold == Hold::kAuthors) status.state = "Suspended";
   if (snapshot.site.ns.mode == Mode::kObserve && !waits) status.state = "Observed";
   if (run.ledger.pause || snapshot.family.makers_pause) status.state = "Paused";
-  if (run.ended) status.state = "Ended";
+  if (run.ended) note_end(run, status);
   return status;
 }
 
@@ -200,8 +247,8 @@ std::string show(const ClusterView& cluster, const Flags& flags, std::string_vie
   return runs.empty() ? "" : status_as_text(runs, flags.all_namespaces, shown_at, Style::of_stdout());
 }
 
-// Until it is interrupted, or the named run has ended.
-void follow_status(Session& session, ClusterView& cluster, const Flags& flags) {
+// Until it is interrupted, or the named run has ended. Returns whether that has succeeded.
+bool follow_status(Session& session, ClusterView& cluster, const Flags& flags) {
   const RunKey key = flags.run.empty() ? "" : cluster.find(flags.run);
   const auto is_deleted = [&] { return !key.empty() && cluster.cache.find_run(key) == nullptr; };
   follow(session, cluster, flags,
@@ -209,6 +256,7 @@ void follow_status(Session& session, ClusterView& cluster, const Flags& flags) {
           .empty = "No runs.\n",
           .is_over = [&] { return is_deleted() || (!key.empty() && cluster.cache.find_run(key)->ended); }});
   if (is_deleted()) complain("The run was deleted.");
+  return !is_deleted() && cluster.cache.find_run(key)->result.value_or(RunResult()).succeeded;
 }
 
 std::string nothing_to_show(const ClusterView& cluster) {
@@ -243,7 +291,15 @@ std::vector<RunStatus> status_of(const ClusterView& cluster, std::string_view wa
   return runs;
 }
 
+RunStatus status_of_ended(const Run& run) {
+  RunStatus status{.ref = run.ref, .created = run.created};
+  note_end(run, status);
+  return status;
+}
+
 int status_command(const Flags& flags) {
+  if (flags.exit_status && (flags.run.empty() || !flags.watch))
+    throw InputError("--exit-status is for the end of one run, so it needs RUN and --watch");
   Session session(flags);
   ClusterView cluster;
   view_cluster(session, flags, cluster);
@@ -255,10 +311,7 @@ int status_command(const Flags& flags) {
         fmt::format("Namespace {} lacks the label gangway.dev/enabled=true, so its runs are not queued. To opt in: {}",
                     cluster.ns, init_command_for(cluster.ns)));
   }
-  if (flags.watch) {
-    follow_status(session, cluster, flags);
-    return 0;
-  }
+  if (flags.watch) return follow_status(session, cluster, flags) || !flags.exit_status ? 0 : 1;
   const auto observed = flags.run.empty() ? observe(session, cluster) : std::vector<Observation>();
   if (flags.format == Format::kJson) {
     auto all = status_as_data(status_of(cluster, flags.run, wall_clock()));

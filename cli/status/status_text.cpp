@@ -43,8 +43,22 @@ Row with_wait(Row row, const ExplainedWait& explained, Time now) {
 
 std::string title_of(const ChildJob& job) { return job.kind + " " + job.name; }
 
+std::vector<Row> rows_of_outcome(const RunStatus& run) {
+  const auto row = [](Cell name, const std::string& state, std::string pods, std::string why) {
+    return Row{std::move(name), state_cell(state), {std::move(pods)}, {}, {}, {std::move(why)}};
+  };
+  std::vector<Row> rows{row({run.ref.name, Tone::kHeading}, run.outcome, pod_words(run), outcome_words(run))};
+  for (const auto& [name, exit_code, message] : run.result.failed_steps)
+    rows.push_back(row({"  step " + name}, "Failed", "-",
+                       exit_code ? fmt::format("exit code {}: {}", *exit_code, message) : message));
+  if (const auto more = run.result.failed_count - std::ssize(run.result.failed_steps); more > 0)
+    rows.push_back(row({fmt::format("  {} more", more)}, "Failed", "-", ""));
+  return rows;
+}
+
 std::vector<Row> rows_of(const RunStatus& run, Time now) {
   std::vector<Row> rows{{{run.ref.name, Tone::kHeading}, state_cell(run.state), {pod_words(run)}, {}}};
+  if (!run.outcome.empty()) rows = rows_of_outcome(run);
   // A wait speaks for all the gangs that have its title and reason, so it is shown on as many as it has pods for.
   std::vector<int> shown(run.waits.size());
   for (const GangStatus& gang : run.gangs) {
@@ -97,7 +111,13 @@ json run_as_json(const RunStatus& run) {
               {"name", run.ref.name},      {"created", format_time(run.created)},
               {"state", run.state},        {"runningPods", run.running},
               {"waitingPods", run.waiting}};
-  for (const char* list : {"waits", "gangs", "jobs", "lines"}) result[list] = json::array();
+  result.update({{"outcome", or_null(run.outcome)},
+                 {"message", run.result.message},
+                 {"cancelledBy", or_null(run.cancelled_by)},
+                 {"failedStepCount", run.result.failed_count}});
+  for (const char* list : {"waits", "gangs", "jobs", "lines", "failedSteps"}) result[list] = json::array();
+  for (const auto& [name, exit_code, message] : run.result.failed_steps)
+    result["failedSteps"].push_back({{"name", name}, {"exitCode", or_null(exit_code)}, {"message", message}});
   for (const auto& [wait, message] : run.waits) {
     result["waits"].push_back({{"subject", wait.subject},
                                {"reason", reason_name(reason_of(wait))},
@@ -121,12 +141,17 @@ json run_as_json(const RunStatus& run) {
   for (const PlaceInLine& place : run.places) {
     result["lines"].push_back({{"clusterQueue", place.cluster_queue},
                                {"position", place.notice ? json(place.notice->position) : json()},
-                               {"expectedStart", expected_start(place.notice)}});
+                               {"expectedStart", expected_start(place.notice)},
+                               {"startsAfter", starts_after(place.notice)}});
   }
   return result;
 }
 
 }  // namespace
+
+std::string outcome_words(const RunStatus& run) {
+  return run.cancelled_by.empty() ? run.result.message : "cancelled by run " + run.cancelled_by;
+}
 
 std::string status_as_text(std::span<const RunStatus> runs, bool with_namespace, Time now, const Style& style) {
   std::vector<std::string_view> headings{"NAME", "STATE", "PODS", "QUEUE", "WAITED", "REASON"};

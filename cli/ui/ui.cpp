@@ -61,6 +61,7 @@ class Page {
     for (;; session_.pass(2s)) {
       const kube::Response response = session_.send(probe);
       lost_ = response.ok() ? "" : response.message();
+      if (response.ok() && !session_.ns().empty()) get_own_namespace(session_, cluster_);
       if (std::string trouble = cluster_.take_trouble(); !trouble.empty())
         trouble_ = {std::move(trouble), wall_clock()};
     }
@@ -78,6 +79,7 @@ class Page {
     }
     const nlohmann::json body{{"namespace", session_.ns()},
                               {"problems", problems},
+                              {"isCutOff", !lost_.empty()},
                               {"data", page_data(cluster_, session_.ns(), runs_, path, now)}};
     return {200, "application/json", to_text(body), kPageHeaders};
   }

@@ -1,142 +1,143 @@
 #include "cli/usage/usage.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <boost/algorithm/string.hpp>
 
 #include <algorithm>
-#include <cmath>
 
 #include "cli/json.h"
-#include "core/base/text.h"
+#include "core/planner/bookings.h"
 
 namespace gangway::cli {
 namespace {
 
-std::string_view usage_word(UsageBy by) { return kUsageBys.at(static_cast<std::size_t>(by)); }
+// No run can have this name.
+constexpr std::string_view kGoneRuns = "(runs that are gone)";
 
-std::string origin_name(const Run& run) {
-  if (!run.origins.empty()) return run.origins.front();
-  return run.generate_name.empty() ? run.ref.name : run.generate_name;
+// A receipt's figures, all on the day of `at`.
+Bookings book_receipt(const RunAccount& account, const Receipt& receipt, Time at) {
+  Bookings bookings = book_run(account, receipt, std::nullopt, at);
+  for (const auto& [queue, totals] : book_costs(account, receipt.costs, at)) add(bookings[queue], totals);
+  return bookings;
 }
 
-std::set<std::string> resources_in(std::span<const UsageRow> rows) {
-  std::set<std::string> all;
-  for (const UsageRow& row : rows) {
-    for (const auto& entry : row.cost.held) all.insert(entry.first);
+class UsageSums {
+ public:
+  UsageSums(UsageBy by, Time since) : report_{by, since} {}
+
+  void count(const std::string& ns, const std::string& run, const Bookings& bookings) {
+    for (const auto& [queue, totals] : bookings) count(ns, run, queue, totals);
   }
-  return all;
-}
 
-// In hours, and for bytes in GiB-hours.
-std::string hour_words(const ResourceSeconds& amounts) {
-  std::vector<std::string> words;
-  for (const auto& [resource, amount] : amounts) {
-    const bool is_bytes = resource == "memory" || resource == "ephemeral-storage" || resource.starts_with("hugepages-");
-    const double hours = amount / 3600 / (is_bytes ? 1 << 30 : 1);
-    words.push_back(fmt::format("{:.{}f}{} {}", hours,
-                                hours < 1     ? 3
-                                : hours < 100 ? 1
-                                              : 0,
-                                is_bytes ? "Gi" : "", resource));
+  void count(const std::string& ns, const std::string& run, const std::string& queue, const DailyTotals& all) {
+    for (const auto& [key, totals] : all) {
+      if (key.day < day_of(report_.since)) continue;
+      const std::array<const std::string, kUsageBys.size()> names{"", queue, key.origin, key.user, run};
+      const bool counts_runs = !key.is_repeat || report_.by == UsageBy::kQueue;
+      sums_[{ns, names.at(static_cast<std::size_t>(report_.by))}] +=
+          counts_runs ? totals : UsageTotals{.cost = totals.cost};
+      if (!totals.cost.held.empty()) add(report_.held_by_day[key.day], totals.cost.held);
+    }
   }
-  return words.empty() ? "-" : fmt::to_string(fmt::join(words, ", "));
+
+  UsageReport finish(std::vector<std::string> caveats) && {
+    for (auto& [key, totals] : sums_) {
+      if (totals != UsageTotals()) report_.rows.push_back({key.first, key.second, std::move(totals)});
+    }
+    report_.caveats = std::move(caveats);
+    return std::move(report_);
+  }
+
+ private:
+  UsageReport report_;
+  std::map<std::pair<std::string, std::string>, UsageTotals> sums_;
+};
+
+// From the runs that still exist, each with all that it has held.
+UsageReport usage_by_receipts(const Cache& cache, UsageBy by, Time since, Time now) {
+  UsageSums sums(by, since);
+  for (const RunKey& key : cache.run_keys()) {
+    const Run* run = cache.find_run(key);
+    if (run == nullptr || (run->ended && run->ended_at < since)) continue;
+    const Snapshot snapshot = cache.snapshot(key);
+    if (Meter::is_wanted(snapshot)) {
+      const Meter meter(snapshot, now, now);
+      sums.count(run->ref.ns, run->ref.name, book_receipt(meter.account(), meter.so_far(), now));
+    } else if (const auto receipt = read_receipt(run->receipt)) {
+      sums.count(run->ref.ns, run->ref.name, book_receipt(account_of(snapshot), *receipt, run->ended_at));
+    }
+  }
+  return std::move(sums).finish({});
 }
 
-// A spreadsheet takes a cell for a formula, a number, a date or a truth value by how it begins. An apostrophe prevents
-// that.
-std::string text_cell(std::string_view text) {
-  constexpr std::array kMonths{"jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"};
-  const std::string shown = printable(text);
-  const std::string lower = boost::to_lower_copy(shown);
-  const auto is_date = [&](const char* month) {
-    return lower.starts_with(month) && std::isdigit(static_cast<unsigned char>(lower.back())) != 0;
-  };
-  const bool is_plain = lower.empty() || (lower[0] >= 'a' && lower[0] <= 'z' && lower != "true" && lower != "false" &&
-                                          std::ranges::none_of(kMonths, is_date));
-  return fmt::format(R"("{}{}")", is_plain ? "" : "'", boost::replace_all_copy(shown, "\"", "\"\""));
+UsageReport usage_by_records(const Cache& cache, UsageBy by, Time since, Time now) {
+  UsageSums sums(by, since);
+  std::map<std::string, Time> untils;
+  std::vector<std::string> caveats;
+  for (const auto& [key, annotation] : cache.daily_usage()) {
+    const UsageRecord record = read_usage_record(annotation);
+    untils[key] = record.until;
+    sums.count(namespace_of(key), "", key.substr(key.find('/') + 1), record.totals);
+    for (auto gap = record.gaps.lower_bound(day_of(since)); gap != record.gaps.end(); ++gap) {
+      caveats.push_back(
+          fmt::format("The figures of queue {} on {} are partial: Gangway's leader ended abruptly, and "
+                      "what was deleted before the next one began is missing.",
+                      key, format_day(*gap)));
+    }
+  }
+  for (const RunKey& key : cache.run_keys()) {
+    const Run* run = cache.find_run(key);
+    if (run == nullptr) continue;
+    const Snapshot snapshot = cache.snapshot(key);
+    const auto until_of = [&](const std::string& queue) { return untils[run->ref.ns + "/" + queue]; };
+    sums.count(run->ref.ns, "", find_unbooked(snapshot, until_of, now));
+    if (!Meter::is_wanted(snapshot)) continue;
+    // The totals have what it has held all along, so it is not partial for what its objects no longer show.
+    const Meter meter(snapshot, now, Time());
+    sums.count(run->ref.ns, "", book_run(meter.account(), meter.so_far(), meter.earlier(), now));
+  }
+  return std::move(sums).finish(std::move(caveats));
+}
+
+ResourceSeconds beyond(ResourceSeconds whole, const ResourceSeconds& part) {
+  for (const auto& [resource, amount] : part) whole[resource] -= amount;
+  std::erase_if(whole, [](const auto& entry) { return entry.second <= 0; });
+  return whole;
+}
+
+// `report` has a row for each run that exists, and `whole` one for each namespace.
+void add_gone_runs(UsageReport& report, UsageReport whole) {
+  std::map<std::string, UsageTotals> existing;
+  for (const UsageRow& row : report.rows) existing[row.ns] += row.totals;
+  for (const auto& [ns, name, all] : whole.rows) {
+    const UsageTotals& part = existing[ns];
+    if (all.runs <= part.runs) continue;
+    const UsageTotals rest{all.runs - part.runs,
+                           std::max<std::int64_t>(0, all.partial - part.partial),
+                           std::max(Duration(0), all.waited - part.waited),
+                           std::max<std::int64_t>(0, all.requeues - part.requeues),
+                           {beyond(all.cost.held, part.cost.held), beyond(all.cost.lost, part.cost.lost)}};
+    report.rows.push_back({ns, std::string(kGoneRuns), rest});
+  }
+  std::ranges::stable_sort(report.rows, {}, &UsageRow::ns);
+  report.held_by_day = std::move(whole.held_by_day);
+  report.caveats = std::move(whole.caveats);
 }
 
 }  // namespace
 
-std::vector<UsageRow> usage_of(const Cache& cache, UsageBy by, Time since) {
-  std::map<std::pair<std::string, std::string>, UsageRow> sums;
-  for (const RunKey& key : cache.run_keys()) {
-    const Run* run = cache.find_run(key);
-    const auto receipt =
-        run != nullptr && run->ended && run->ended_at >= since ? read_receipt(run->receipt) : std::nullopt;
-    if (!receipt) continue;
-    const auto count = [&](const std::string& name, const Cost& cost) {
-      UsageRow& row = sums.try_emplace({run->ref.ns, name}, UsageRow{run->ref.ns, name}).first->second;
-      ++row.runs;
-      row.partial += receipt->partial ? 1 : 0;
-      row.waited += receipt->waited;
-      row.requeues += receipt->requeues;
-      row.cost += cost;
-    };
-    if (by == UsageBy::kQueue) {
-      for (const auto& [queue, cost] : receipt->costs) count(queue, cost);
-    } else {
-      count(by == UsageBy::kNamespace ? "" : by == UsageBy::kRun ? run->ref.name : origin_name(*run), receipt->total());
-    }
+UsageReport usage_of(const Cache& cache, UsageBy by, std::optional<Duration> age, Time now) {
+  if (age && *age < std::chrono::days(1)) {
+    UsageReport report = usage_by_receipts(cache, by, now - *age, now);
+    report.caveats = {
+        "Totals are kept by day. For less than a day, this has all that was held by the runs which still "
+        "exist, and are under way or have ended in that time."};
+    return report;
   }
-  std::vector<UsageRow> rows;
-  rows.reserve(sums.size());
-  for (auto& entry : sums) rows.push_back(std::move(entry.second));
-  return rows;
-}
-
-std::string usage_as_text(std::span<const UsageRow> rows, UsageBy by, const Style& style) {
-  const std::string named = boost::to_upper_copy(std::string(usage_word(by)));
-  std::vector<std::string_view> headings{"NAMESPACE", "RUNS", "WAITED", "REQUEUES", "HOURS HELD", "HOURS LOST"};
-  if (by != UsageBy::kNamespace) headings.insert(headings.begin() + 1, named);
-  std::vector<Row> lines;
-  for (const UsageRow& row : rows) {
-    const auto runs =
-        row.partial > 0 ? fmt::format("{} ({} partial)", row.runs, row.partial) : std::to_string(row.runs);
-    Row& line = lines.emplace_back(Row{{row.ns},
-                                       {runs},
-                                       {format_duration(row.waited)},
-                                       {std::to_string(row.requeues)},
-                                       {hour_words(row.cost.held)},
-                                       {hour_words(row.cost.lost)}});
-    if (by != UsageBy::kNamespace) line.insert(line.begin() + 1, {row.name});
-  }
-  return table(headings, lines, style);
-}
-
-nlohmann::json usage_as_data(std::span<const UsageRow> rows, UsageBy by) {
-  nlohmann::json list = nlohmann::json::array();
-  for (const UsageRow& row : rows) {
-    list.push_back({{"namespace", row.ns},
-                    {"runs", row.runs},
-                    {"partial", row.partial},
-                    {"waited", std::chrono::floor<std::chrono::seconds>(row.waited).count()},
-                    {"requeues", row.requeues},
-                    {"held", gangway::as_json(row.cost.held)},
-                    {"lost", gangway::as_json(row.cost.lost)}});
-    if (by != UsageBy::kNamespace) list.back()[usage_word(by)] = row.name;
-  }
-  return {{"by", usage_word(by)}, {"usage", std::move(list)}};
-}
-
-std::string usage_as_csv(std::span<const UsageRow> rows, UsageBy by) {
-  const auto resources = resources_in(rows);
-  std::string text = by == UsageBy::kNamespace ? "namespace" : fmt::format("namespace,{}", usage_word(by));
-  text += ",runs,partial,waited,requeues";
-  for (const std::string& resource : resources)
-    text += "," + text_cell("held " + resource) + "," + text_cell("lost " + resource);
-  for (const UsageRow& row : rows) {
-    text += "\r\n" + text_cell(row.ns) + (by == UsageBy::kNamespace ? "" : "," + text_cell(row.name));
-    text += fmt::format(",{},{},{},{}", row.runs, row.partial,
-                        std::chrono::floor<std::chrono::seconds>(row.waited).count(), row.requeues);
-    const auto held = gangway::as_json(row.cost.held);
-    const auto lost = gangway::as_json(row.cost.lost);
-    for (const std::string& resource : resources)
-      text += fmt::format(",{},{}", held.value(resource, nlohmann::json(0)).dump(),
-                          lost.value(resource, nlohmann::json(0)).dump());
-  }
-  return text + "\r\n";
+  const Time since = day_of(now - std::min<Duration>(age.value_or(kDaysKept), kDaysKept));
+  if (by != UsageBy::kRun) return usage_by_records(cache, by, since, now);
+  UsageReport report = usage_by_receipts(cache, by, since, now);
+  add_gone_runs(report, usage_by_records(cache, UsageBy::kNamespace, since, now));
+  return report;
 }
 
 int usage_command(const Flags& flags) {
@@ -144,13 +145,24 @@ int usage_command(const Flags& flags) {
   ClusterView cluster;
   view_cluster(session, flags, cluster);
   require_readable(cluster, Source::Role::kRun);
-  if (const auto why = cluster.unreadable.find(Source::Role::kRun); why != cluster.unreadable.end())
-    complain("Could not read some runs: " + why->second);
-  const auto rows = usage_of(cluster.cache, flags.by, flags.since ? wall_clock() - *flags.since : Time());
-  if (flags.format == Format::kJson) print(indented(usage_as_data(rows, flags.by)));
-  if (flags.format == Format::kCsv) print(usage_as_csv(rows, flags.by));
-  if (flags.format == Format::kText && !rows.empty()) print(usage_as_text(rows, flags.by, Style::of_stdout()));
-  if (flags.format == Format::kText && rows.empty()) complain("No run has a receipt. A run gets one when it ends.");
+  for (const auto& [role, missing] : {std::pair(Source::Role::kRun, "some runs"),
+                                      {Source::Role::kLocalQueue, "LocalQueues, so deleted runs are left out"}}) {
+    if (const auto why = cluster.unreadable.find(role); why != cluster.unreadable.end())
+      complain(fmt::format("Could not read {}: {}", missing, why->second));
+  }
+  const UsageReport report = usage_of(cluster.cache, flags.by, flags.since, wall_clock());
+  if (flags.format == Format::kJson) {
+    print(indented(usage_as_data(report)));
+    return 0;
+  }
+  std::ranges::for_each(report.caveats, complain);
+  if (flags.format == Format::kCsv) {
+    print(usage_as_csv(report.rows, flags.by));
+  } else if (report.rows.empty()) {
+    complain(fmt::format("No run has waited or held anything{} in that time.", cluster.in_namespace()));
+  } else {
+    print(usage_as_text(report.rows, flags.by, Style::of_stdout()));
+  }
   return 0;
 }
 

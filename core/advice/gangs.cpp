@@ -1,6 +1,8 @@
 // Checks of each gang by itself.
 #include <fmt/format.h>
 
+#include <functional>
+
 #include <algorithm>
 #include <map>
 #include <ranges>
@@ -47,29 +49,51 @@ void check_shapes(const Subject& subject, const GangOutline& gang, Findings& fou
                    "give more members the same requests and nodes"});
 }
 
-// A setting on a run or graph also reaches steps that have no loop. It is a mistake only if it makes no gang at all.
-void check_gangs_of_one(const Subject& subject, Findings& found) {
+// A setting on a run or graph reaches many steps, and is a mistake only if it does nothing for any of them. For each
+// template or run whose `key` is such a mistake, this returns one of the steps that it reaches.
+std::vector<NodeId> find_useless(const Subject& subject, Key key, std::string_view off,
+                                 const std::function<std::optional<bool>(const Part&)>& is_useful_to) {
   const Run& run = subject.run;
-  struct Use {
-    NodeId step;
-    bool makes_gang = false;
-  };
-  std::map<std::string, Use> uses;
+  std::map<std::string, std::pair<NodeId, bool>> uses;
   for (const Part& part : subject.outline.parts) {
-    if (part.admission == Part::Admission::kUndecided) return;
-    if (!part.is_queued() || part.policy.gang == Gang::kNone) continue;
+    if (part.admission == Part::Admission::kUndecided) return {};
+    const std::optional<bool> is_useful = part.is_queued() ? is_useful_to(part) : std::nullopt;
+    if (!is_useful) continue;
     NodeId holder = part.node;
-    while (holder != kNoNode && (!run[holder].spec || run[holder].spec->settings.find(Key::kGang) == nullptr))
+    while (holder != kNoNode && (!run[holder].spec || run[holder].spec->settings.find(key) == nullptr))
       holder = run[holder].parent;
-    if (holder == kNoNode && run.settings.find(Key::kGang) == nullptr) continue;
-    Use& use = uses.try_emplace(holder == kNoNode ? "" : run[holder].spec->name, Use{part.node}).first->second;
-    use.makes_gang |= part.gang >= 0 && subject.outline.gangs[static_cast<std::size_t>(part.gang)].size != 1;
+    const Setting* setting = (holder == kNoNode ? run.settings : run[holder].spec->settings).find(key);
+    if (setting == nullptr || setting->value == off) continue;
+    const std::string name = holder == kNoNode ? "" : run[holder].spec->name;
+    uses.try_emplace(name, part.node, false).first->second.second |= *is_useful;
   }
+  std::vector<NodeId> steps;
   for (const auto& [holder, use] : uses) {
-    if (use.makes_gang) continue;
-    found.push_back({Severity::kWarning, "gang-of-one", subject.path_of(Key::kGang, use.step),
-                     fmt::format("{} is a gang of one", run[use.step].name),
+    if (!use.second) steps.push_back(use.first);
+  }
+  return steps;
+}
+
+void check_gangs_of_one(const Subject& subject, Findings& found) {
+  const auto makes_gang = [&](const Part& part) -> std::optional<bool> {
+    if (part.policy.gang == Gang::kNone) return std::nullopt;
+    return part.gang >= 0 && subject.outline.gangs[static_cast<std::size_t>(part.gang)].size != 1;
+  };
+  for (const NodeId step : find_useless(subject, Key::kGang, "false", makes_gang)) {
+    found.push_back({Severity::kWarning, "gang-of-one", subject.path_of(Key::kGang, step),
+                     fmt::format("{} is a gang of one", subject.run[step].name),
                      "put it in a loop, or give \"layer\" to the steps that start with it"});
+  }
+}
+
+void check_rendezvous(const Subject& subject, Findings& found) {
+  const auto is_in_gang = [](const Part& part) { return std::optional(part.policy.gang != Gang::kNone); };
+  // A template that was not found may have the gang.
+  if (!subject.run.missing.empty()) return;
+  for (const NodeId step : find_useless(subject, Key::kRendezvous, "none", is_in_gang)) {
+    found.push_back({Severity::kError, "rendezvous-without-gang", subject.path_of(Key::kRendezvous, step),
+                     fmt::format("{} is in no gang, so it has nobody to meet", subject.run[step].name),
+                     "set gangway.dev/gang too, or remove this"});
   }
 }
 
@@ -122,6 +146,7 @@ void check_gangs(const Subject& subject, Findings& found) {
     check_shapes(subject, gang, found);
   }
   check_gangs_of_one(subject, found);
+  check_rendezvous(subject, found);
   check_daemons(subject, found);
 }
 

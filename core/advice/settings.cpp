@@ -78,6 +78,9 @@ Finding finding_for(const Subject& subject, NodeId node, const Problem& problem)
     case Problem::Kind::kCannotReserve:
       finding.code = "cannot-reserve";
       break;
+    case Problem::Kind::kTurnedOff:
+      finding.code = "not-allowed";
+      break;
     case Problem::Kind::kGangDisagrees:
       finding.message = fmt::format("in gang {}, {}", subject.run[node].name, problem.what);
       break;

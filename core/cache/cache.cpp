@@ -183,7 +183,31 @@ Snapshot Cache::snapshot_at(const Site& site, const RunKey& key) const {
   for (const Workload* workload : snapshot.workloads) {
     if (awaits_victims(*workload)) snapshot.awaiting_victims.insert(workload->uid);
   }
+  find_preemptors(snapshot);
   return snapshot;
+}
+
+void Cache::find_preemptors(Snapshot& snapshot) const {
+  std::set<std::string> uids;
+  const auto look_in = [&](const std::string& message) {
+    if (std::string uid = preemptor_in(message); !uid.empty()) uids.insert(std::move(uid));
+  };
+  for (const Pod* pod : snapshot.pods) {
+    if (pod->ended() && !pod->end_hidden) continue;
+    if (pod->eviction) look_in(pod->eviction->detail);
+    if (pod->stop) look_in(pod->stop->message);
+  }
+  for (const Workload* workload : snapshot.workloads) {
+    if (workload->eviction && workload->reserved) look_in(workload->eviction->detail);
+  }
+  // A preemption is over in moments, so the search needs no index.
+  if (uids.empty()) return;
+  for (const auto& [key, workload] : workloads_) {
+    if (!uids.contains(workload->uid)) continue;
+    const Pod* owner = workload->owner_uids.empty() ? nullptr : find_pod(workload->owner_uids.front());
+    if (const auto run = owner != nullptr ? owner->origin.run : workload->run)
+      snapshot.preemptors.emplace(workload->uid, *run);
+  }
 }
 
 Library::Document Cache::find(std::string_view kind, std::string_view ns, std::string_view name) const {

@@ -53,6 +53,8 @@ class Cache final : public Library {
   void set_most_pod_sets(std::optional<std::size_t> most);
   // The cache is fed from a few files, so what it lacks may well exist.
   void set_partial() { partial_ = true; }
+  // A failed run's parts can come after it. From now on they are kept, so that RunResult has all its failed steps.
+  void follow_failures() { follows_failures_ = true; }
   // Calls `work` on another thread, in the turn of the namespace, and then `then` on the cache's.
   using Background = std::function<void(const std::string& ns, std::function<void()> work, std::function<void()> then)>;
   // From now on a large run is read there, and the listener is told when that is done.
@@ -74,6 +76,8 @@ class Cache final : public Library {
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const Queues& queues() const { return queues_; }
   [[nodiscard]] const Usage& usage() const { return usage_; }
+  // Each LocalQueue's mark::kDailyUsage, by "<namespace>/<name>". Only for the thread that makes the changes.
+  [[nodiscard]] const std::map<std::string, std::string>& daily_usage() const { return daily_usage_; }
   [[nodiscard]] bool partial() const { return partial_; }
   // Each is null for an object that is not known.
   [[nodiscard]] const Namespace* find_namespace(std::string_view name) const;
@@ -162,6 +166,7 @@ class Cache final : public Library {
   using Lock = std::unique_lock<std::shared_mutex>;
 
   RunKey apply_run(const Source& source, JsonView object);
+  [[nodiscard]] bool wants_parts(const Run* run) const;
   [[nodiscard]] bool reads_in_background(const RunEntry& entry) const;
   // False if the run turns out to be too large for that.
   bool read_now(const RunKey& key, JsonView object);
@@ -190,6 +195,7 @@ class Cache final : public Library {
   void count_backlog(const Workload* workload, int change);
   void learn_charge(const Workload& workload);
   void count_victim(const Pod* pod, int change);
+  void find_preemptors(Snapshot& snapshot) const;
   void set_maker(const RunKey& key, RunKey maker);
   [[nodiscard]] std::vector<const RunEntry*> ancestors_of(const Run& run) const;
   [[nodiscard]] std::vector<Loan> loans_to(const Run& run) const;
@@ -214,9 +220,11 @@ class Cache final : public Library {
   std::map<const Source*, std::unordered_map<std::string, Known>> known_;
 
   bool partial_ = false;
+  bool follows_failures_ = false;
   Config config_;
   Queues queues_;
   Usage usage_;
+  std::map<std::string, std::string> daily_usage_;
   // A copy of those two, made by the first reader that needs one.
   mutable std::shared_ptr<const SiteCopy::ClusterWide> cluster_wide_;
   mutable std::mutex copying_;

@@ -5,6 +5,7 @@
 
 #include "core/cache/cache.h"
 #include "core/engines/engines.h"
+#include "core/model/stored/names.h"
 #include "core/objects/read.h"
 
 namespace gangway {
@@ -200,6 +201,8 @@ void Cache::set_queue_object(Role role, const std::string& key, JsonView object)
   Lock lock(mutex_);
   if (role == Role::kLocalQueue) {
     changed = put(queues_.local, key, read(read_local_queue));
+    const JsonView usage = object["metadata"]["annotations"][mark::kDailyUsage];
+    put(daily_usage_, key, usage ? std::optional(usage.text()) : std::nullopt);
   } else if (role == Role::kClusterQueue) {
     auto queue = read(read_cluster_queue);
     // Usage changes all the time, and no run is planned again for that.

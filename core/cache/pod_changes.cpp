@@ -106,7 +106,8 @@ void Cache::set_pod(const std::string& uid, std::unique_ptr<const Pod> pod) {
 }
 
 void Cache::count_victim(const Pod* pod, int change) {
-  const std::string preemptor = pod != nullptr && pod->on_node && !pod->ended() ? preemptor_of(*pod) : "";
+  const std::string preemptor =
+      pod != nullptr && pod->on_node && !pod->ended() && pod->eviction ? preemptor_in(pod->eviction->detail) : "";
   if (preemptor.empty()) return;
   {
     const Lock lock(mutex_);

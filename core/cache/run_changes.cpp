@@ -29,15 +29,19 @@ RunKey Cache::apply_run(const Source& source, JsonView object) {
     RunEntry& entry = entry_of(key);
     entry.engine = source.engine;
     const bool is_read = !reads_in_background(entry) && read_now(key, object);
-    entry.source = is_read && entry.references.empty() ? nullptr : trimmed();
+    entry.source = is_read && entry.references.empty() && !wants_parts(entry.run.get()) ? nullptr : trimmed();
     if (!is_read) read_in_background(key);
-  } else if (const Run* run = find_run(key); run == nullptr || !run->ended) {
+  } else if (const Run* run = find_run(key); run == nullptr || !run->ended || wants_parts(run)) {
     Document part = trimmed();
     const Lock lock(mutex_);
     runs_[key].parts[uid].swap(part);
     runs_[key].stale = true;
   }
   return key;
+}
+
+bool Cache::wants_parts(const Run* run) const {
+  return follows_failures_ && run != nullptr && run->result && !run->result->succeeded;
 }
 
 void Cache::refresh(const RunKey& key) {

@@ -108,6 +108,7 @@ void join(Claim& gang, const Claim& newcomer) {
   }
   steps.push_back(step);
   if (!step.pod->live() || gang.policy.problem) return;
+  gang.policy.rendezvous = std::max(gang.policy.rendezvous, newcomer.policy.rendezvous);
   const auto compare = [&](Key key, const auto& ours, const auto& theirs) {
     if (ours == theirs) return;
     gang.policy.problem = {Problem::Kind::kGangDisagrees, key,

@@ -53,6 +53,18 @@ std::optional<Priority> budget_priority(const Run& run, const Claim& budget, con
   return highest ? highest : site.queues.priority_of(budget.policy.priority_class, run.pod_priority_class);
 }
 
+std::map<std::string, std::string> provisioning_of(const Run& run, const Claim& reservation) {
+  std::map<std::string, std::string> all;
+  const auto& covers = std::get<Budget>(reservation.demand).covers;
+  for (NodeId id = kRoot; id < run.size(); ++id) {
+    const auto& spec = run[id].spec;
+    if (run[id].kind != Node::Kind::kStep || spec->provisioning.empty()) continue;
+    if (std::ranges::any_of(covers, [&](NodeId root) { return run.contains(root, id); }))
+      all.insert(spec->provisioning.begin(), spec->provisioning.end());
+  }
+  return all;
+}
+
 std::optional<Problem> objection_to(const Run& run, const Claim& reservation, const Site& site) {
   const ClusterQueue* queue = site.queues.behind(run.ref.ns, reservation.policy.queue);
   if (queue != nullptr && site.queues.is_topology_aware(*queue)) {

@@ -12,6 +12,9 @@ namespace gangway {
 // The budget's WorkloadPriorityClass, or else the highest priority of its steps. nullopt if that class does not exist.
 std::optional<Priority> budget_priority(const Run& run, const Claim& budget, const Site& site);
 
+// What Kueue would copy from the steps' pods to their Workloads. Where two steps differ, the earlier one counts.
+std::map<std::string, std::string> provisioning_of(const Run& run, const Claim& reservation);
+
 // Why a reservation cannot stand in for its steps. nullopt if it can.
 std::optional<Problem> objection_to(const Run& run, const Claim& reservation, const Site& site);
 

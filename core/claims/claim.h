@@ -88,6 +88,11 @@ struct StartMarks {
   std::optional<Time> ungated_at;
   std::string round;
   std::optional<Rank> rank;
+  // As mark::kLeader and mark::kLeaderOf. Each is empty if the pod gets none.
+  std::string leader;
+  std::string leader_of;
+  // Autoscalers are asked to leave the pod's node alone.
+  bool is_protected = false;
 };
 
 // For a pod on its own. One that asked for a gang and has no loop is a gang of one.

@@ -39,6 +39,9 @@ class Coordinator {
   [[nodiscard]] SharedView view_of(const RunKey& run, std::span<const keys::Lender> makers = {}) const;
   [[nodiscard]] std::size_t keys_in_use() const { return keys_.keys_in_use(); }
 
+  // The driver stores some of it, so that estimates survive a change of leader.
+  line::History& history() { return lines_.history(); }
+
   // A forecast is slow, so the driver chooses when and where each job runs. publish() returns the runs to plan again.
   using ForecastJob = line::LineTable::ForecastJob;
   std::vector<ForecastJob> forecast_jobs(Time time) { return lines_.forecast_jobs(time); }

@@ -7,6 +7,7 @@
 
 #include "core/model/stored/names.h"
 #include "core/objects/pod_edit.h"
+#include "core/objects/workloads.h"
 
 namespace gangway {
 namespace {
@@ -53,10 +54,7 @@ const GroupApi* find_group_api(Placement placement, std::string_view version) {
 std::string group_object(const GroupApi& api, const RunRef& run, std::string_view name, int count,
                          std::string_view priority_class) {
   json object{{"apiVersion", fmt::format("{}/{}", api.group, api.version)}, {"kind", api.kind}};
-  object["metadata"] = {{"name", name}, {"namespace", run.ns}};
-  object["metadata"]["labels"][mark::kRun] = run.uid;
-  object["metadata"]["ownerReferences"].push_back(
-      {{"apiVersion", run.api_version}, {"kind", run.kind}, {"name", run.name}, {"uid", run.uid}});
+  object["metadata"] = metadata_owned_by(run, name);
   object["spec"] = spec_for(api, count);
   // Kubernetes refuses a group whose priority is not that of its pods, and Volcano orders by the group's.
   const bool has_priority = api.kind == "PodGroup" && api.placement != Placement::kCoscheduling;

@@ -110,6 +110,11 @@ PodEdit& PodEdit::start(const StartMarks& marks) {
   if (marks.ungated_at) annotation(mark::kUngated, format_time(*marks.ungated_at));
   if (!marks.round.empty()) annotation(mark::kRound, marks.round);
   rank(marks.rank);
+  if (!marks.leader.empty()) annotation(mark::kLeader, marks.leader);
+  if (!marks.leader_of.empty()) label(mark::kLeaderOf, marks.leader_of);
+  if (marks.is_protected)
+    annotation("karpenter.sh/do-not-disrupt", "true")
+        .annotation("cluster-autoscaler.kubernetes.io/safe-to-evict", "false");
   if (marks.requeues.losses > 0) annotation(mark::kLosses, std::to_string(marks.requeues.losses));
   return annotation(mark::kRequeues, std::to_string(marks.requeues.all));
 }

@@ -28,8 +28,6 @@ Flavor read_flavor(JsonView object);
 
 // A hash that is equal for pod specs that Kueue may count as one pod set.
 std::string role_hash(JsonView spec);
-// The UID of the Workload for which Kueue has preempted the pod. Empty if it has not.
-std::string preemptor_of(const Pod& pod);
 
 QueueLabels read_queue_labels(JsonView pod);
 // Gives the pod's present queue labels if it lacks that annotation.

@@ -115,6 +115,10 @@ void read_marks(JsonView object, Pod& pod) {
   pod.payment = read_payment(annotations[mark::kPaidBy].str());
   if (pod.payment) pod.group = pod.payment->group;
   pod.stop = read_stop_marks(annotations);
+  for (const Rendezvous each : {Rendezvous::kEnv, Rendezvous::kTorch}) {
+    if (annotations[mark::kVariables].str() == rendezvous_name(each)) pod.rendezvous = each;
+  }
+  pod.has_rank_zero = annotations[mark::kRank].str() == "0";
   pod.round = annotations[mark::kRound].text();
   pod.ungated_at = parse_time(annotations[mark::kUngated].str());
   const auto count = [&](std::string_view key) { return std::clamp(read_int(annotations[key], 0), 0, 1 << 30); };
@@ -206,13 +210,6 @@ Pod read_pod(JsonView pod, Origin origin) {
   if (result.gated && !result.enqueued) result.tolerations = spec["tolerations"].text();
   if (result.managed && result.running() && !result.started) result.hindrance = read_hindrance(pod);
   return result;
-}
-
-std::string preemptor_of(const Pod& pod) {
-  constexpr std::string_view kBefore = "Preempted to accommodate a workload (UID: ";
-  if (!pod.eviction || !pod.eviction->detail.starts_with(kBefore)) return "";
-  const std::string rest = pod.eviction->detail.substr(kBefore.size());
-  return rest.substr(0, rest.find_first_of(",)"));
 }
 
 }  // namespace gangway

@@ -21,6 +21,22 @@ void read_preemption(JsonView preemption, ClusterQueue& queue) {
   if (reclaim == "Any") queue.reclaims = Reclaims::kAny;
 }
 
+void read_admission_checks(JsonView checks, ClusterQueue& queue) {
+  for (const JsonView check : checks.items()) {
+    queue.admission_checks.push_back(check["name"].text());
+    for (const JsonView flavor : check["onFlavors"].items()) queue.checked_flavors.insert(flavor.text());
+    if (check["onFlavors"].size() > 0) continue;
+    for (const ResourceGroup& group : queue.groups) {
+      for (const auto& quota : group.flavors) queue.checked_flavors.insert(quota.flavor);
+    }
+  }
+}
+
+// Kueue's v1beta1 has the shorter name for both fields.
+std::string either(JsonView spec, std::string_view field, std::string_view older) {
+  return (spec[field] ? spec[field] : spec[older]).text();
+}
+
 }  // namespace
 
 LocalQueue read_local_queue(JsonView queue) { return {queue["spec"]["clusterQueue"].text(), is_stopped(queue)}; }
@@ -28,7 +44,7 @@ LocalQueue read_local_queue(JsonView queue) { return {queue["spec"]["clusterQueu
 ClusterQueue read_cluster_queue(JsonView queue) {
   const JsonView spec = queue["spec"];
   ClusterQueue result{
-      .cohort = spec["cohortName"].text(),
+      .cohort = either(spec, "cohortName", "cohort"),
       .deleting = static_cast<bool>(queue["metadata"]["deletionTimestamp"]),
       .stopped = is_stopped(queue),
       .strict_fifo = spec["queueingStrategy"].str() == "StrictFIFO",
@@ -38,8 +54,6 @@ ClusterQueue read_cluster_queue(JsonView queue) {
       .pending = read_int(queue["status"]["pendingWorkloads"], 0),
       .shares_by_local_queue = spec["admissionScope"]["admissionMode"].str() == "UsageBasedAdmissionFairSharing"};
   read_preemption(spec["preemption"], result);
-  for (const JsonView check : spec["admissionChecksStrategy"]["admissionChecks"].items())
-    result.admission_checks.push_back(check["name"].text());
   const auto quantity = [](JsonView value) { return parse_quantity(value.text()).value_or(0); };
   for (const JsonView group : spec["resourceGroups"].items()) {
     auto& flavors = result.groups.emplace_back().flavors;
@@ -49,7 +63,7 @@ ClusterQueue read_cluster_queue(JsonView queue) {
         const auto name = resource["name"].text();
         const Amount nominal = quantity(resource["nominalQuota"]);
         Amount borrowed = 0;
-        if (spec["cohortName"])
+        if (!result.cohort.empty())
           borrowed = resource["borrowingLimit"] ? quantity(resource["borrowingLimit"]) : kMostAmount;
         add(result.nominal, {{name, nominal}}, nominal > 0 ? 1 : 0);
         add(result.by_flavor, {{flavored(flavors.back().flavor, name), nominal}}, nominal > 0 ? 1 : 0);
@@ -66,6 +80,7 @@ ClusterQueue read_cluster_queue(JsonView queue) {
         add(result.used_by_flavor, {{flavored(flavor["name"].str(), resource["name"].str()), used}});
     }
   }
+  read_admission_checks(spec["admissionChecksStrategy"]["admissionChecks"], result);
   result.used = without_flavors(result.used_by_flavor);
   return result;
 }
@@ -73,7 +88,7 @@ ClusterQueue read_cluster_queue(JsonView queue) {
 // A Cohort's quota is written as a ClusterQueue's is.
 Cohort read_cohort(JsonView cohort) {
   ClusterQueue quota = read_cluster_queue(cohort);
-  return {cohort["spec"]["parentName"].text(), std::move(quota.nominal), std::move(quota.by_flavor)};
+  return {either(cohort["spec"], "parentName", "parent"), std::move(quota.nominal), std::move(quota.by_flavor)};
 }
 
 std::optional<std::size_t> read_most_pod_sets(JsonView schemas) {

@@ -126,10 +126,15 @@ std::optional<Admission> read_admission(JsonView workload) {
   Admission admission{status["admission"]["clusterQueue"].text(), read_int(workload["spec"]["priority"], 0)};
   for (const JsonView set : status["admission"]["podSetAssignments"].items()) {
     const int count = std::max(1, read_int(set["count"], 1));
-    int left = count;
-    for (const JsonView reclaimable : status["reclaimablePods"].items()) {
-      if (reclaimable["name"].str() == set["name"].str()) left -= read_int(reclaimable["count"], 0);
-    }
+    const auto count_in = [&](JsonView list, int otherwise) {
+      for (const JsonView each : list.items()) {
+        if (each["name"].str() == set["name"].str()) return read_int(each["count"], otherwise);
+      }
+      return otherwise;
+    };
+    // A Workload that is admitted again after it has shrunk is admitted only for the pods that are left.
+    const int left =
+        std::clamp(count_in(workload["spec"]["podSets"], count) - count_in(status["reclaimablePods"], 0), 0, count);
     for (const auto& [resource, amount] : read_resources(set["resourceUsage"]))
       add(admission.amounts, {{flavored(set["flavors"][resource].str(), resource), amount / count}}, left);
   }

@@ -50,6 +50,7 @@ void write_spec(const NewWorkload& workload, json& object) {
     const auto name = fmt::format("{}-{}", role_name(workload.role), spec["podSets"].size());
     spec["podSets"].push_back(pod_set(set, name, workload.as_overhead));
   }
+  for (const auto& [key, value] : workload.provisioning) object["metadata"]["annotations"][key] = value;
   object["metadata"]["annotations"][mark::kDigest] = workload.digest();
 }
 
@@ -81,14 +82,19 @@ class Conditions {
 
 }  // namespace
 
-std::string workload_object(const RunRef& run, const NewWorkload& workload) {
-  json object{{"apiVersion", fmt::format("{}/{}", kueue::kGroup, kueue::kVersion)}, {"kind", "Workload"}};
-  json& metadata = object["metadata"];
-  metadata = {{"name", workload.name}, {"namespace", run.ns}};
-  metadata["labels"][mark::kRole] = role_name(workload.role);
+json metadata_owned_by(const RunRef& run, std::string_view name) {
+  json metadata{{"name", name}, {"namespace", run.ns}};
   metadata["labels"][mark::kRun] = run.uid;
   metadata["ownerReferences"].push_back(
       {{"apiVersion", run.api_version}, {"kind", run.kind}, {"name", run.name}, {"uid", run.uid}});
+  return metadata;
+}
+
+std::string workload_object(const RunRef& run, const NewWorkload& workload) {
+  json object{{"apiVersion", fmt::format("{}/{}", kueue::kGroup, kueue::kVersion)},
+              {"kind", "Workload"},
+              {"metadata", metadata_owned_by(run, workload.name)}};
+  object["metadata"]["labels"][mark::kRole] = role_name(workload.role);
   write_spec(workload, object);
   json& spec = object["spec"];
   if (workload.priority.class_name.empty()) spec.erase("priorityClassRef");

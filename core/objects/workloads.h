@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,9 @@
 #include "core/model/run/run.h"
 
 namespace gangway {
+
+// For an object that Gangway makes for a run, and that is deleted with it.
+nlohmann::json metadata_owned_by(const RunRef& run, std::string_view name);
 
 std::string workload_object(const RunRef& run, const NewWorkload& workload);
 

@@ -85,6 +85,18 @@ struct DeletePodGroup {
   std::string name;
 };
 
+// Makes the Service by which a gang's members find its rank 0. If that fails, none of `members` is ungated.
+struct EnsureService {
+  std::string name;
+  std::string gang;
+  // By UID.
+  std::vector<std::string> members;
+};
+
+struct DeleteService {
+  std::string name;
+};
+
 struct CreateWorkload {
   NewWorkload workload;
 };
@@ -220,11 +232,12 @@ struct Explain {
 namespace gangway {
 
 // In the order in which they are done.
-using Action = std::variant<action::WriteRun, action::EnsurePodGroup, action::Rehearse, action::RecordEvent,
-                            action::Resume, action::CloseReport, action::DeletePodGroup, action::CreateWorkload,
-                            action::DeleteWorkload, action::ChangeStatus, action::SetPriority, action::UpdateWorkload,
-                            action::Reclaim, action::ChangeJob, action::Enqueue, action::Relabel, action::Ungate,
-                            action::Exempt, action::Pay, action::Skip, action::Fail, action::StopPod, action::Expire,
-                            action::Remove, action::RemoveFinalizers, action::Explain>;
+using Action =
+    std::variant<action::WriteRun, action::EnsurePodGroup, action::EnsureService, action::Rehearse, action::RecordEvent,
+                 action::Resume, action::CloseReport, action::DeletePodGroup, action::DeleteService,
+                 action::CreateWorkload, action::DeleteWorkload, action::ChangeStatus, action::SetPriority,
+                 action::UpdateWorkload, action::Reclaim, action::ChangeJob, action::Enqueue, action::Relabel,
+                 action::Ungate, action::Exempt, action::Pay, action::Skip, action::Fail, action::StopPod,
+                 action::Expire, action::Remove, action::RemoveFinalizers, action::Explain>;
 
 }  // namespace gangway

@@ -14,6 +14,9 @@ Decision& Decision::operator+=(Decision later) {
   if (later.ledger.pause_state) ledger.pause_state = std::move(later.ledger.pause_state);
   ledger.gangs.merge(later.ledger.gangs);
   ledger.scheduler_groups.merge(later.ledger.scheduler_groups);
+  ledger.services.merge(later.ledger.services);
+  ledger.flavors.merge(later.ledger.flavors);
+  std::ranges::move(later.ledger.attempts, std::back_inserter(ledger.attempts));
   ledger.requeues.merge(later.ledger.requeues);
   ledger.woken = std::max(ledger.woken, later.ledger.woken);
   if (later.ledger.keys) ledger.keys = std::move(later.ledger.keys);
@@ -55,6 +58,15 @@ Decision refuse(std::span<const Step> steps, std::string_view why) {
   }
   if (!decision.actions.empty()) decision += action::RecordEvent{"CannotStart", message, true, message};
   return decision;
+}
+
+std::string naming_preemptor(const Snapshot& snapshot, std::string message) {
+  const auto found = snapshot.preemptors.find(preemptor_in(message));
+  if (found == snapshot.preemptors.end() || snapshot.run == nullptr) return message;
+  const RunRef& run = found->second;
+  // Whoever reads this run need not be allowed to list another namespace's.
+  const bool is_neighbour = run.ns == snapshot.run->ref.ns;
+  return with_preemptor(std::move(message), is_neighbour ? "run " + run.name : "a run in namespace " + run.ns);
 }
 
 Action eviction_event(std::string_view subject, const Eviction& eviction, std::string key) {

@@ -25,6 +25,11 @@ struct LedgerEdit {
   std::map<ClaimId, GangRecord> gangs;
   // The name of each PodGroup to remember, and of its scheduler. nullopt removes the entry.
   std::map<std::string, std::optional<std::string>> scheduler_groups;
+  // The same for Ledger::services.
+  std::map<std::string, std::optional<std::string>> services;
+  std::map<std::string, FlavorRecords> flavors;
+  // To be added.
+  std::vector<PastAttempt> attempts;
   // By requeue_key.
   std::map<std::string, Requeues> requeues;
   std::optional<Time> woken;
@@ -78,6 +83,8 @@ action::Remove recreate(const Pod& pod);
 Action stop(const Pod& pod, const Stop& why);
 // Fails the steps of those pods that wait, because they can never start.
 Decision refuse(std::span<const Step> steps, std::string_view why);
+// `message` with the name of the run in place of the UID by which Kueue names a preemptor.
+std::string naming_preemptor(const Snapshot& snapshot, std::string message);
 // With a `key`, the Event is stored once however often it is asked for.
 Action eviction_event(std::string_view subject, const Eviction& eviction, std::string key);
 // The one that gives the reason already, or else the last, which will wait the longest. Null if there is none.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/claims/budgets.h"
+
 namespace gangway {
 namespace {
 
@@ -62,13 +64,43 @@ bool has_gaps(const Snapshot& snapshot, const Payers& payers) {
   const auto has_shrunk = [](const Workload* each) {
     return each->role == Workload::Role::kReservation && std::ranges::any_of(each->sets, &AdmittedSet::reclaimed);
   };
-  const bool may_have_had_more = run.status_offloaded || run.has_inner_scopes() || run.ledger.pause;
-  return left < run.pods_started() || (!started.empty() && may_have_had_more) || (run.ended && run.status_offloaded) ||
-         !run.ledger.requeues.empty() || std::ranges::any_of(snapshot.pods, has_lost_past) ||
-         std::ranges::any_of(snapshot.workloads, has_shrunk);
+  // A member that has failed keeps its quota until its whole group has ended.
+  const auto has_failed_in_group = [](const Pod* pod) {
+    return pod->phase == Pod::Phase::kFailed && !pod->group.empty();
+  };
+  // No object shows a wait for a key or in a line, or a slot that has been given back.
+  const bool may_have_had_more = run.status_offloaded || may_have_budgets(run, snapshot.site) || run.ledger.pause ||
+                                 std::ranges::any_of(started, has_failed_in_group);
+  return left < run.pods_started() ||
+         ((!started.empty() || (run.hold != Hold::kOurs && run.noticed)) && may_have_had_more) ||
+         (run.ended && run.status_offloaded) || !run.ledger.requeues.empty() ||
+         std::ranges::any_of(snapshot.pods, has_lost_past) || std::ranges::any_of(snapshot.workloads, has_shrunk);
 }
 
 }  // namespace
+
+std::vector<HeldSpan> spans_held(const Snapshot& snapshot, Time now) {
+  const Payers payers(snapshot);
+  std::vector<HeldSpan> spans;
+  for (const Pod* pod : snapshot.pods) {
+    if (const auto start = pod->payment ? std::nullopt : payers.start_of(*pod))
+      spans.push_back({pod->queue_labels.queue, pod->shape.requests, {*start, pod->ended() ? pod->ended_at : now}});
+  }
+  for (const auto* workloads : {&snapshot.workloads, &snapshot.jobs}) {
+    for (const Workload* each : *workloads) {
+      if ((each->role != Workload::Role::kPods || each->job) && each->admitted_at && has_quota(*each))
+        spans.push_back({each->queue, without_flavors(each->held), {*each->admitted_at, now}});
+    }
+  }
+  return spans;
+}
+
+RunAccount account_of(const Snapshot& snapshot) {
+  const Run& run = *snapshot.run;
+  const std::string& name = run.generate_name.empty() ? run.ref.name : run.generate_name;
+  return {run.origins.empty() ? name : run.origins.front(), run.submitter,
+          step_policy(run, kRoot, nullptr, snapshot.site).queue};
+}
 
 bool Meter::is_wanted(const Snapshot& snapshot) {
   const Run* run = snapshot.run;
@@ -76,10 +108,11 @@ bool Meter::is_wanted(const Snapshot& snapshot) {
   return !run->ended || (run->stamped && !is_final(run->receipt) && !run->deleting);
 }
 
-Meter::Meter(const Snapshot& snapshot, Time now, Time watched_since) : last_(now) {
+Meter::Meter(const Snapshot& snapshot, Time now, Time watched_since)
+    : account_(account_of(snapshot)), earlier_(read_receipt(snapshot.run->receipt)), last_(now) {
   // A run that is retried adds to its receipt.
-  if (auto earlier = read_receipt(snapshot.run->receipt)) {
-    receipt_ = std::move(*earlier);
+  if (earlier_) {
+    receipt_ = *earlier_;
     // The last leader has taken with it what it saw of this attempt.
     receipt_.partial |= std::exchange(receipt_.retried, false);
     return;
@@ -100,20 +133,19 @@ void Meter::catch_up(const Snapshot& snapshot, Time now) {
     const auto start = payers.start_of(*pod);
     if (start || pod->waiting()) waits.emplace_back(pod->created, start.value_or(now));
     receipt_.requeues += pod->requeues.all;
-    if (!start || pod->payment) continue;
-    Cost cost;
-    add(cost.held, pod->shape.requests, (pod->ended() ? pod->ended_at : now) - *start);
-    charge(pod->queue_labels.queue, cost);
   }
   for (const auto* workloads : {&snapshot.workloads, &snapshot.jobs}) {
     for (const Workload* each : *workloads) {
       if ((each->role == Workload::Role::kPods && !each->job) || !each->admitted_at) continue;
       waits.emplace_back(each->created, *each->admitted_at);
       receipt_.partial |= each->finished;
-      Cost cost;
-      if (has_quota(*each)) add(cost.held, without_flavors(each->held), now - *each->admitted_at);
-      charge(each->queue, cost);
+      charge(each->queue, {});
     }
+  }
+  for (const auto& [queue, amounts, time] : spans_held(snapshot, now)) {
+    Cost cost;
+    add(cost.held, amounts, time.second - time.first);
+    charge(queue, cost);
   }
   receipt_.waited = length_of_union(std::move(waits));
 }
@@ -175,6 +207,7 @@ std::optional<std::string> Meter::receipt_for(const Run& run) const {
   if (!is_due) return std::nullopt;
   Receipt receipt = receipt_;
   receipt.retried = !run.ended;
+  if (receipt.costs.empty() && receipt.waited >= std::chrono::seconds(1)) receipt.costs[account_.queue];
   // Kubernetes gives a pod's start only to the second.
   for (auto& [queue, cost] : receipt.costs) {
     for (auto& [resource, lost] : cost.lost) lost = std::min(lost, cost.held[resource]);

@@ -115,6 +115,56 @@ Map within_room(Map wanted, const Map& stored, std::size_t room) {
   return wanted;
 }
 
+// An object that is not remembered goes when its run is deleted.
+void edit_objects(const std::map<std::string, std::optional<std::string>>& edits,
+                  std::map<std::string, std::string>& objects, std::size_t room) {
+  auto wanted = objects;
+  for (const auto& [name, value] : edits) {
+    if (value) wanted[name] = *value;
+    if (!value) wanted.erase(name);
+  }
+  objects = within_room(std::move(wanted), objects, room);
+}
+
+std::size_t size_of_flavors(const std::pair<const std::string, FlavorRecords>& entry) {
+  std::size_t size = stored_size(entry.first) + sizeof("{}");
+  for (const auto& [flavor, record] : entry.second)
+    size += stored_size(flavor) + sizeof("true") + record.attempts.size() * sizeof(R"("0123456789")");
+  return size;
+}
+
+// A loss for which there is no room is not counted.
+void edit_flavors(const Run& run, const std::map<std::string, FlavorRecords>& edits,
+                  std::map<std::string, FlavorRecords>& flavors) {
+  if (run.ended) flavors.clear();
+  if (edits.empty()) return;
+  for (const Node& node : run.nodes) {
+    if (node.kind == Node::Kind::kStep && has_ended(node.progress)) flavors.erase(requeue_key(node.path));
+  }
+  std::size_t size = 0;
+  for (const auto& entry : flavors) size += size_of_flavors(entry);
+  for (const auto& edit : edits) {
+    const auto stored = flavors.find(edit.first);
+    const std::size_t grown = size + size_of_flavors(edit) - (stored == flavors.end() ? 0 : size_of_flavors(*stored));
+    if (grown > kLedgerRoom.flavors && grown > size) continue;
+    flavors.insert_or_assign(edit.first, edit.second);
+    size = grown;
+  }
+}
+
+void add_attempts(const std::vector<PastAttempt>& added, std::vector<PastAttempt>& attempts) {
+  for (const PastAttempt& each : added) {
+    if (std::ranges::count(attempts, each.pod_uid, &PastAttempt::pod_uid) == 0) attempts.push_back(each);
+  }
+  if (added.empty()) return;
+  std::size_t size = 0;
+  const auto is_beyond_room = [&](const PastAttempt& each) {
+    size += stored_size(each.pod_uid + each.path + each.message + each.preemptor) + 5 * kTimeBytes;
+    return size > kLedgerRoom.attempts;
+  };
+  attempts.erase(attempts.begin(), std::find_if(attempts.rbegin(), attempts.rend(), is_beyond_room).base());
+}
+
 }  // namespace
 
 std::size_t stored_size(std::string_view text) { return to_text(text).size() + 1; }
@@ -129,13 +179,10 @@ NextLedger next_ledger(const View& view, const LedgerEdit& edit) {
     // A clock that has no room starts once another has stopped.
     ledger.clocks = within_room(state->clocks, stored.clocks, kLedgerRoom.clocks);
   }
-  for (const auto& [name, scheduler] : edit.scheduler_groups) {
-    if (scheduler) ledger.scheduler_groups[name] = *scheduler;
-    if (!scheduler) ledger.scheduler_groups.erase(name);
-  }
-  // A PodGroup that is not remembered goes when its run is deleted.
-  ledger.scheduler_groups =
-      within_room(std::move(ledger.scheduler_groups), stored.scheduler_groups, kLedgerRoom.scheduler_groups);
+  edit_objects(edit.scheduler_groups, ledger.scheduler_groups, kLedgerRoom.scheduler_groups);
+  edit_objects(edit.services, ledger.services, kLedgerRoom.services);
+  edit_flavors(view.run, edit.flavors, ledger.flavors);
+  add_attempts(edit.attempts, ledger.attempts);
   ledger.woken = std::max(ledger.woken, edit.woken);
   ledger.keys = edit.keys.value_or(ledger.keys);
   ledger.right_of_way = edit.right_of_way;

@@ -11,9 +11,12 @@ namespace gangway::planner {
 
 // In bytes, for each part of the ledger that grows with the run.
 struct LedgerRoom {
-  std::size_t gangs = 112 << 10;
+  std::size_t gangs = 96 << 10;
   std::size_t noted = 32 << 10;
   std::size_t scheduler_groups = 16 << 10;
+  std::size_t services = 8 << 10;
+  std::size_t flavors = 12 << 10;
+  std::size_t attempts = 8 << 10;
   std::size_t clocks = 16 << 10;
   std::size_t requeues = 24 << 10;
   std::size_t losses = 12 << 10;

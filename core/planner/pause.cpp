@@ -73,7 +73,8 @@ NotedEvictions note_evictions(const View& view) {
       continue;
     }
     bytes += stored_size(*result.noted.insert(id).first);
-    result.events += eviction_event(trace.subject, trace.eviction, "");
+    const Eviction named{trace.eviction.cause, naming_preemptor(view.snapshot, trace.eviction.detail)};
+    result.events += eviction_event(trace.subject, named, "");
   }
   return result;
 }

@@ -5,6 +5,7 @@
 #include "core/planner/demand/demand.h"
 #include "core/planner/demand/limits.h"
 #include "core/planner/explanations.h"
+#include "core/planner/fallback.h"
 #include "core/planner/funding/budgets.h"
 #include "core/planner/funding/queue.h"
 #include "core/planner/hindrances.h"
@@ -14,6 +15,7 @@
 #include "core/planner/next_ledger.h"
 #include "core/planner/pause.h"
 #include "core/planner/readiness.h"
+#include "core/planner/rendezvous.h"
 #include "core/planner/report.h"
 #include "core/planner/requeue.h"
 #include "core/planner/rounds.h"
@@ -66,7 +68,9 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
   all += keep_started_work_alive(view);
   all += enforce_default_timeouts(view);
   all += requeue_disrupted_steps(view);
+  all += count_lost_attempts(view);
   all += remove_unused_scheduler_groups(view);
+  all += remove_unused_services(view);
   all += watch_deadlines(view, !all.waits.empty());
   all += explain_hindrances(view);
   all += explain_refused_writes(view);
@@ -106,7 +110,8 @@ bool concerns_gangway(const Snapshot& snapshot, const Run& run) {
   if (!snapshot.shared.keys.empty() && (is_on || run.stamped)) return true;
   if (is_on && (run.can_be_retried || std::ranges::any_of(snapshot.family.children, &Child::is_under_way))) return true;
   const bool has_more_to_clear = ledger.pause || ledger.right_of_way || !ledger.clocks.empty() ||
-                                 !ledger.requeues.empty() || !ledger.scheduler_groups.empty();
+                                 !ledger.requeues.empty() || !ledger.scheduler_groups.empty() ||
+                                 !ledger.services.empty() || !ledger.flavors.empty();
   return run.ended || run.managed_elsewhere ? has_more_to_clear : is_on;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/text.h"
 #include "core/claims/assign.h"
 #include "core/model/run/engine.h"
 #include "core/planner/ending.h"
@@ -12,12 +13,28 @@ namespace {
 // The run may say Pending only because its engine has yet to write that the step ran.
 constexpr Duration kEngineLag = std::chrono::seconds(2);
 
+PastAttempt past_attempt(const View& view, const Pod& pod, const Stop& stop) {
+  constexpr std::size_t kLongestText = 200;
+  PastAttempt attempt{pod.uid,
+                      printable(pod.origin.path, kLongestText),
+                      pod.created,
+                      pod.started_at,
+                      pod.ended_at != Time() ? pod.ended_at : std::chrono::floor<std::chrono::seconds>(view.now),
+                      printable(naming_preemptor(view.snapshot, stop.message), kLongestText)};
+  const auto preemptor = view.snapshot.preemptors.find(preemptor_in(stop.message));
+  if (preemptor != view.snapshot.preemptors.end() && preemptor->second.ns == view.run.ref.ns)
+    attempt.preemptor = preemptor->second.kind + "/" + preemptor->second.name;
+  return attempt;
+}
+
 Decision count_requeue(const View& view, const Claim& claim, const Pod& pod, const Stop& stop) {
   Decision decision;
   const Requeues counts{pod.requeues.all + 1, pod.requeues.losses + (is_loss(stop.cause) ? 1 : 0)};
   if (view.run.ledger.requeues_of(pod.origin.instance).all >= counts.all) return decision;
   decision.ledger.requeues.emplace(requeue_key(pod.origin.instance), counts);
-  const auto note = fmt::format("{}: requeue {} of pod {}: {}", claim.title, counts.all, pod.name, stop.message);
+  decision.ledger.attempts.push_back(past_attempt(view, pod, stop));
+  const auto note = fmt::format("{}: requeue {} of pod {}: {}", claim.title, counts.all, pod.name,
+                                naming_preemptor(view.snapshot, stop.message));
   return decision += action::RecordEvent{.reason = "Requeued", .note = note, .key = pod.uid, .requeue = stop.cause};
 }
 

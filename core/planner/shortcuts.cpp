@@ -16,7 +16,8 @@ bool may_be_paused(const Run& run) { return run.ledger.pause || !run.maker.empty
 
 bool is_certain(const Run& run, const Pod& pod, const Claim& claim, const Site& site) {
   if (claim.policy.problem) return false;
-  const bool is_first = pod.origin.first_attempt && run.ledger.requeues_of(pod.origin.instance).all == 0;
+  const bool is_first =
+      pod.origin.first_attempt && run.ledger.requeues_of(pod.origin.instance).all == 0 && run.ledger.flavors.empty();
   return pod.origin.helper || (is_first && !may_be_paused(run) && !may_have_budgets(run, site));
 }
 
@@ -49,6 +50,8 @@ bool may_ungate(const Run& run, const Pod& pod, const Claim& claim, const Worklo
     return false;
   // The members of a layer differ, so a policy may refuse the write to only some of them.
   if (claim.policy.gang == Gang::kLayer) return false;
+  // The loop must make the Service first.
+  if (claim.policy.rendezvous != Rendezvous::kNone) return false;
   // A gang scheduler must be told of a gang before its pods are ungated, which is the loop's work.
   if (!pod.waiting() || !pod.enqueued || pod.queue_gated || pod.in_authors_group || tag_in(pod.scheduler_group))
     return false;
@@ -66,7 +69,10 @@ StartMarks start_marks(const Run& run, const Pod& pod, const Policy& policy, Tim
   // gang is stopped, or before an engine that makes lost pods again has read that it failed.
   const bool must_be_kept =
       may_run_again(policy) || policy.stop_on_member_failure || !pod.origin.engine->fails_lost_pods();
-  return {.requeues = run.ledger.requeues_of(pod.origin.instance), .finalizer = must_be_kept, .ungated_at = now};
+  return {.requeues = run.ledger.requeues_of(pod.origin.instance),
+          .finalizer = must_be_kept,
+          .ungated_at = now,
+          .is_protected = policy.on_eviction == OnEviction::kProtect};
 }
 
 }  // namespace gangway

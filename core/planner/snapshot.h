@@ -32,6 +32,8 @@ struct Snapshot {
   int pods_in_namespace = 0;
   // The UIDs of those Workloads for which Kueue has preempted pods, of any run, that are still stopping.
   std::set<std::string> awaiting_victims;
+  // The runs that have just preempted something of this one, by preemptor_in().
+  std::map<std::string, RunRef> preemptors;
   // By an object's name: the words with which the API server refused the last plan's write to it.
   std::map<std::string, std::string> refusals;
   SharedView shared;

@@ -60,6 +60,7 @@ class LineReporter {
     if (queues_.behind(run_.ref.ns, local_queue) == nullptr) return nullptr;
     const std::string& name = queues_.find_local(run_.ref.ns, local_queue)->cluster_queue;
     const auto [entry, is_new] = report_.standings.try_emplace(name, run_.submitted, run_.submitter, run_.urgency);
+    if (is_new) entry->second.run_name = run_.ref.name;
     if (const auto notice = view_.notices.find(name); is_new && notice != view_.notices.end())
       entry->second.notice = notice->second;
     return &entry->second;

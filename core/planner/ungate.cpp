@@ -2,18 +2,19 @@
 
 #include <algorithm>
 
+#include "core/planner/rendezvous.h"
 #include "core/planner/shortcuts.h"
 
 namespace gangway::planner {
 namespace {
 
 // nullopt while the pod still has Kueue's gate. The webhook then removes ours in the write that removes that one.
-std::optional<Action> ungate_unit(const View& view, const Policy& policy, const Unit& unit,
-                                  const Grant::Source& source) {
+std::optional<Action> ungate_unit(const View& view, const Claim& claim, const Unit& unit, const Grant::Source& source) {
   const Pod& pod = *unit.step.pod;
-  StartMarks marks = start_marks(view.run, pod, policy, view.now);
+  StartMarks marks = start_marks(view.run, pod, claim.policy, view.now);
   marks.rank = unit.rank;
   marks.round = unit.round;
+  add_leader_marks(view, claim, pod, marks);
   if (const auto* exemption = std::get_if<Exemption>(&source)) return action::Exempt{target(pod), *exemption, marks};
   if (const auto* paid = std::get_if<PaidByReservation>(&source))
     return action::Pay{target(pod), paid->payment, paid->additions, pod.tolerations, marks};
@@ -77,9 +78,11 @@ Decision ungate(const View& view, std::span<const Grant> grants) {
     if (awaits_kueues_gates(grant)) continue;
     const std::size_t before = decision.actions.size();
     for (std::size_t i = 0; i < sources.size(); ++i) {
-      if (auto action = ungate_unit(view, claim.policy, ask->units[i], sources[i])) decision += std::move(*action);
+      if (auto action = ungate_unit(view, claim, ask->units[i], sources[i])) decision += std::move(*action);
     }
-    if (decision.actions.size() == before || !needs_scheduler_group(claim)) continue;
+    if (decision.actions.size() == before) continue;
+    decision += ensure_service(view, *ask);
+    if (!needs_scheduler_group(claim)) continue;
     // The gang scheduler waits for these pods and for the members that run already.
     const Placement placement = claim.policy.placement;
     if (decision.ledger.scheduler_groups.emplace(claim.id, placement_name(placement)).second) {

@@ -210,6 +210,15 @@ Pods pods_of(std::span<const Step> steps) {
   return pods;
 }
 
+std::vector<PodSet> sets_of(const Pods& pods) {
+  std::map<Shape, int> counts;
+  for (const Pod* pod : pods) ++counts[pod->shape];
+  std::vector<PodSet> sets;
+  sets.reserve(counts.size());
+  for (const auto& [shape, count] : counts) sets.push_back({shape, count});
+  return sets;
+}
+
 Time first_created(const Pods& pods, Time otherwise) {
   return pods.empty() ? otherwise : std::ranges::min(pods, {}, &Pod::created)->created;
 }

@@ -104,6 +104,8 @@ bool is_exit_handler(const Claim& claim);
 // A step that takes no quota, and only waits for an object that it has created.
 bool is_launcher(const Claim& claim);
 Pods pods_of(std::span<const Step> steps);
+// One for each shape.
+std::vector<PodSet> sets_of(const Pods& pods);
 // When the oldest of them was made.
 Time first_created(const Pods& pods, Time otherwise);
 

@@ -72,6 +72,11 @@ struct RunStatus {
   std::map<std::string, QueueUse> uses;
   // Each as "<namespace>/<name>".
   std::vector<std::string> workloads;
+  // Succeeded, Failed or Cancelled. Empty unless its engine has said how it ended.
+  std::string outcome;
+  RunResult result;
+  // The name of the run that has taken its concurrency key.
+  std::string cancelled_by;
 };
 
 }  // namespace gangway

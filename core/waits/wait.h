@@ -47,6 +47,8 @@ struct ForQuota {
   bool slots_count_as_pods = false;
   // In its queue's line, room is being kept for something that has starved.
   bool held_back = false;
+  // The flavors on which it has lost too many attempts.
+  std::vector<std::string> left_flavors;
 };
 // Kueue has found no flavor for it, and not for a lack of room.
 struct Unfit {
@@ -57,6 +59,8 @@ struct NoWorkload {};
 struct StillGatedByKueue {};
 struct ForAdmissionChecks {
   std::vector<std::string> checks;
+  // One of them has made a ProvisioningRequest.
+  bool is_for_nodes = false;
 };
 struct ForApproval {
   std::string approvers;
@@ -116,6 +120,11 @@ struct StepNotRecorded {
   std::string missing;
 };
 struct MembersNotRecorded {};
+// The step was stopped, and its next pod is yet to be made.
+struct BetweenAttempts {
+  std::string cause;
+};
+struct AtSuspendStep {};
 
 // A gang cannot be enqueued yet.
 struct SchedulerMissing {
@@ -152,6 +161,10 @@ struct BudgetOutgrown {
 struct BudgetEvicted {
   bool is_slot = false;
 };
+struct LeavingFlavor {
+  std::string reservation;
+  std::string flavor;
+};
 struct ForRoom {
   std::string reservation;
   // The step would not fit even if every running step ended.
@@ -180,7 +193,8 @@ using Why =
                  wait::ForVictims, wait::RunEnding, wait::HoldNotEnded, wait::RunNotReady, wait::StepNotRecorded,
                  wait::MembersNotRecorded, wait::SchedulerMissing, wait::SizeUnknown, wait::ForMembers,
                  wait::ForFirstMembers, wait::ForSelection, wait::Backoff, wait::ForRoomInLedger, wait::ForTurn,
-                 wait::BudgetOutgrown, wait::BudgetEvicted, wait::ForRoom, wait::ForKey, wait::AsWritten>;
+                 wait::BudgetOutgrown, wait::BudgetEvicted, wait::LeavingFlavor, wait::BetweenAttempts,
+                 wait::AtSuspendStep, wait::ForRoom, wait::ForKey, wait::AsWritten>;
 
 struct Wait {
   Why why;

@@ -25,6 +25,8 @@ Reason reason_of_budget(bool is_slot) { return is_slot ? Reason::kSlot : Reason:
 
 std::string advice_on(const wait::ForQuota& why) {
   if (why.held_back) return "; room is being kept for a gang or step that has waited longer than the starvation limit";
+  if (!why.left_flavors.empty())
+    return fmt::format("; not on flavor {}, where it has lost too many attempts", fmt::join(why.left_flavors, " or "));
   if (!why.slots_count_as_pods) return "";
   return fmt::format("; each slot takes one of that queue's pods, so give slots a {}", key_name(Key::kSlotQueue));
 }
@@ -107,8 +109,9 @@ struct Words {
   }
 
   Wording operator()(const wait::ForAdmissionChecks& why) const {
-    return {Reason::kAdmissionCheck, fmt::format("has quota in queue {}, and waits for admission check {}", whole.queue,
-                                                 fmt::join(why.checks, ", "))};
+    return {Reason::kAdmissionCheck,
+            fmt::format("has quota in queue {}, and waits for admission check {}{}", whole.queue,
+                        fmt::join(why.checks, ", "), why.is_for_nodes ? ": its nodes are on their way" : "")};
   }
   Wording operator()(const wait::ForApproval& why) const {
     return {Reason::kAdmissionCheck,
@@ -148,6 +151,12 @@ struct Words {
     return {Reason::kEngine, "its engine has not recorded its members yet"};
   }
 
+  Wording operator()(const wait::BetweenAttempts& why) const {
+    return {Reason::kEngine, "queues again once its engine has made a new pod. " + why.cause};
+  }
+  Wording operator()(const wait::AtSuspendStep& /*why*/) const {
+    return {Reason::kEngine, "is a suspend step, which ends when it is resumed or its duration is over"};
+  }
   Wording operator()(const wait::SchedulerMissing& why) const {
     return {Reason::kBlocked,
             fmt::format("placement is {}, and this cluster does not serve its API", placement_name(why.placement))};
@@ -181,6 +190,10 @@ struct Words {
   }
   Wording operator()(const wait::BudgetEvicted& why) const {
     return {reason_of_budget(why.is_slot), "was evicted, and waits for its steps to stop"};
+  }
+  Wording operator()(const wait::LeavingFlavor& why) const {
+    return {Reason::kRoom, fmt::format("the {} leaves flavor {}, and is renewed when its running steps have ended",
+                                       why.reservation, why.flavor)};
   }
   Wording operator()(const wait::ForRoom& why) const {
     if (!why.too_large) return {Reason::kRoom, "waiting for room in the " + why.reservation};
@@ -247,10 +260,18 @@ bool is_about_quota(std::string_view explained, const Wait& wait) {
   return has_figures || explained.starts_with(describe(wait));
 }
 
+std::string describe(const Predecessor& predecessor, Time now) {
+  return fmt::format("{}after {}, which has run for {}{}", predecessor.is_late ? "later than expected, " : "",
+                     predecessor.run.empty() ? "a run of another namespace" : "run " + predecessor.run,
+                     format_duration(std::max(Duration(0), now - predecessor.since)),
+                     predecessor.is_one_of_several ? ", or after another" : "");
+}
+
 std::string describe(const std::optional<Notice>& notice, Time now) {
   if (!notice) return "no position yet";
   const auto position =
       fmt::format("position {}{}", notice->position > kExactPositions ? "about " : "", notice->position);
+  if (notice->after) return fmt::format("{}; its next step starts {}", position, describe(*notice->after, now));
   if (!notice->start) return position + "; no expected start, as too little is known of how long the steps ahead take";
   const auto [earliest, latest] = *notice->start;
   if (latest <= now) return position + "; its next step is overdue, as steps ahead take longer than expected";

@@ -27,6 +27,8 @@ std::string explain(const Wait& wait, const Queues& queues, std::string_view ns)
 // Whether `explained` is what explain() gave for this wait::ForQuota, with whatever figures.
 bool is_about_quota(std::string_view explained, const Wait& wait);
 
+// "after run train, which has run for 40m"
+std::string describe(const Predecessor& predecessor, Time now);
 // "position 3; its next step should start in 1m to 4m". nullopt is a run that has been given no position yet.
 std::string describe(const std::optional<Notice>& notice, Time now);
 

@@ -24,7 +24,7 @@ struct WriteBatch {
   std::size_t next = 0;
   std::size_t workers = 0;
   Outcome outcome;
-  // The UIDs of the pods whose gang's rehearsal has failed.
+  // The UIDs of the pods that must stay gated, since a write for their gang has failed.
   std::set<std::string> held_back;
 
   [[nodiscard]] bool has_more() const { return writers.leading && next < actions.size(); }
@@ -59,6 +59,13 @@ void note_failure(WriteBatch& batch, const kube::Request& request, const kube::R
 bool is_refusal(const kube::Request& request, const kube::Response& response) {
   return response.status == kube::kBadRequest || response.status == kube::kForbidden ||
          (response.status == kube::kInvalid && !is_conflict(request, response));
+}
+
+// The pods that may be ungated only if the action is done. Null for most actions.
+const std::vector<std::string>* members_behind(const Action& action) {
+  if (const auto* ensure = std::get_if<action::EnsureService>(&action)) return &ensure->members;
+  const auto* rehearse = std::get_if<action::Rehearse>(&action);
+  return rehearse != nullptr ? &rehearse->members : nullptr;
 }
 
 bool is_held_back(const WriteBatch& batch, const Action& action) {
@@ -145,10 +152,10 @@ kube::Task<Outcome> carry_out(Environment& environment, Writers& writers, Contex
   batch.outcome.done.resize(actions.size());
   while (batch.has_more()) {
     const Action& action = actions[batch.next];
-    const auto* rehearse = std::get_if<action::Rehearse>(&action);
-    if (!std::holds_alternative<action::WriteRun>(action) && !others_depend_on(action) && rehearse == nullptr) break;
+    const auto* members = members_behind(action);
+    if (!std::holds_alternative<action::WriteRun>(action) && !others_depend_on(action) && members == nullptr) break;
     const bool done = co_await perform(batch, action);
-    if (!done && rehearse != nullptr) batch.held_back.insert(rehearse->members.begin(), rehearse->members.end());
+    if (!done && members != nullptr) batch.held_back.insert(members->begin(), members->end());
     batch.outcome.done[batch.next++] = done;
     if (!done && std::holds_alternative<action::WriteRun>(action)) batch.outcome.recorded = false;
     if (!done && others_depend_on(action)) co_return std::move(batch.outcome);

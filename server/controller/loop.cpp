@@ -44,6 +44,7 @@ Loop::Loop(Environment& environment, Cache& cache, Observer& observer)
       alarm_(environment.executor()),
       coordinator_(cache.queues(), cache.usage()),
       driver_(coordinator_, environment, cache, alarm_, std::bind_front(&Loop::notice, this)),
+      bookkeeper_(environment, cache, coordinator_.history()),
       queue_faults_(environment),
       last_turn_(now()) {
   cache.follow_queues(std::bind_front(&Loop::notice_queue, this));
@@ -82,6 +83,12 @@ void Loop::lead(bool leading) {
   writers_.leading = leading;
   led_since_ = environment_.wall_time();
   driver_.start_over();
+  // Another leader may have counted the time since these were last read.
+  for (auto& [key, state] : states_) {
+    if (leading && !state.busy) state.meter.reset();
+  }
+  if (leading) bookkeeper_.take_over(led_since_);
+  if (!leading) bookkeeper_.resign();
   observer_.keys_in_use(0);
   alarm_.ring();
   for (const auto& entry : cache_.queues().cluster) notice_queue(entry.first);
@@ -104,7 +111,11 @@ kube::Task<> Loop::run() {
 
 std::optional<Instant> Loop::start_due_runs() {
   last_turn_ = now();
-  read_meters();
+  // A run that holds quota for days may have no event in that time.
+  if (now() >= next_meter_reading_) {
+    next_meter_reading_ = now() + kMeterReadings;
+    bookkeeper_.write_what_is_due(read_meters());
+  }
   if (writers_.leading && now() >= next_look_for_orphans_) {
     next_look_for_orphans_ = now() + kLooksForOrphans;
     free_orphaned_workloads(environment_, cache_);
@@ -174,6 +185,9 @@ Loop::Planned Loop::plan_from(Snapshot& snapshot, const RunKey& key, std::unique
   planned.plan = plan(snapshot, planned.at);
   const auto is_queueing = [](const Wait& wait) { return !std::holds_alternative<wait::Paused>(wait.why); };
   if (meter) meter->set_waiting(std::ranges::any_of(planned.plan.waits, is_queueing));
+  for (const Wait& wait : planned.plan.waits) {
+    if (meter && !wait.queue.empty()) meter->note_wait_in(wait.queue);
+  }
   planned.took = now() - started;
   return planned;
 }
@@ -223,7 +237,7 @@ kube::Task<> Loop::act(const RunKey& key, RunState& state) {
   const Context& context = made.context;
   if (state.meter) report_costs(key, *state.meter);
   if (const Run* run = cache_.find_run(key); run != nullptr && run->ended && is_final(run->receipt))
-    state.meter.reset();
+    close_meter(key, state);
   record_waits(state, std::move(planned.waits));
   coordinator_.report(key, std::move(planned.report), environment_.wall_time());
   alarm_.ring();
@@ -305,25 +319,39 @@ void Loop::record_absence(const RunKey& key, RunState& state) {
     state.meter->pass_to(environment_.wall_time());
     report_costs(key, *state.meter);
   }
-  state.meter.reset();
+  close_meter(key, state);
+  bookkeeper_.hurry(namespace_of(key));
   record_waits(state, {});
   coordinator_.note_missing(key, environment_.wall_time(), now());
   if (writers_.leading) alarm_.ring();
 }
 
 void Loop::report_costs(const RunKey& key, Meter& meter) {
-  for (const auto& [queue, cost] : meter.take_news()) observer_.spent(namespace_of(key), queue, cost);
+  const auto news = meter.take_news();
+  for (const auto& [queue, cost] : news) observer_.spent(namespace_of(key), queue, cost);
+  bookkeeper_.book(namespace_of(key), book_costs(meter.account(), news, environment_.wall_time()));
 }
 
-// A run that holds quota for days may have no event in that time.
-void Loop::read_meters() {
-  if (now() < next_meter_reading_) return;
-  next_meter_reading_ = now() + kMeterReadings;
+void Loop::close_meter(const RunKey& key, RunState& state) {
+  if (const auto meter = std::move(state.meter))
+    bookkeeper_.book(namespace_of(key),
+                     book_run(meter->account(), meter->so_far(), meter->earlier(), environment_.wall_time()));
+}
+
+kube::Task<> Loop::hand_over() {
+  read_meters();
+  co_await bookkeeper_.write_all();
+}
+
+std::set<std::string> Loop::read_meters() {
+  std::set<std::string> namespaces;
   for (auto& [key, state] : states_) {
+    if (state.busy || state.meter) namespaces.insert(namespace_of(key));
     if (state.busy || !state.meter || !state.meter->holds_quota()) continue;
     state.meter->pass_to(environment_.wall_time());
     report_costs(key, *state.meter);
   }
+  return namespaces;
 }
 
 void Loop::report(RunState& state, const RunRef& run, const std::vector<Action>& actions, const Outcome& outcome) {

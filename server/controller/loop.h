@@ -11,6 +11,7 @@
 #include "core/cache/cache.h"
 #include "core/planner/meter.h"
 #include "kube/client/alarm.h"
+#include "server/controller/bookkeeper.h"
 #include "server/controller/carry_out.h"
 #include "server/controller/coordinator_driver.h"
 #include "server/controller/observer.h"
@@ -34,6 +35,8 @@ class Loop {
   // Call with true only once the caches are in sync. After false, writes that were sent already still arrive.
   void lead(bool leading);
 
+  // Writes the usage that the next leader could not find out. Call before giving up the Lease.
+  kube::Task<> hand_over();
   // The thread has not come round to the loop for a minute. Safe from any thread.
   [[nodiscard]] bool is_stuck() const;
 
@@ -86,7 +89,9 @@ class Loop {
   void record_waits(RunState& state, std::vector<Wait> waits);
   void record_absence(const RunKey& key, RunState& state);
   void report_costs(const RunKey& key, Meter& meter);
-  void read_meters();
+  void close_meter(const RunKey& key, RunState& state);
+  // Returns the namespaces that have any.
+  std::set<std::string> read_meters();
   void report(RunState& state, const RunRef& run, const std::vector<Action>& actions, const Outcome& outcome);
   void retry(const RunKey& key, RunState& state, const RunRef& run, const Failure& failure);
   [[nodiscard]] Instant now() const { return environment_.steady_time(); }
@@ -99,6 +104,7 @@ class Loop {
   std::unordered_map<RunKey, RunState> states_;
   Coordinator coordinator_;
   CoordinatorDriver driver_;
+  Bookkeeper bookkeeper_;
   QueueFaultReporter queue_faults_;
   std::atomic<Instant> last_turn_;
   Writers writers_;

@@ -6,6 +6,7 @@
 #include "core/objects/kueue_keys.h"
 #include "core/objects/placement.h"
 #include "core/objects/pod_edit.h"
+#include "core/objects/rendezvous.h"
 #include "core/objects/workloads.h"
 #include "kube/informer/informer.h"
 
@@ -111,6 +112,18 @@ class Translator {
     if (api == nullptr) return {};
     const kube::Resource groups = resource_of({api->group, api->version, api->kind, api->plural});
     return {std::nullopt, removal.name, {kube::remove(groups.object(context_.run.ns, removal.name))}};
+  }
+
+  Write operator()(const action::EnsureService& ensure) const {
+    const auto create =
+        kube::post(services().collection(context_.run.ns), service_object(context_.run, ensure.name, ensure.gang));
+    return {std::nullopt, ensure.name, {}, services().object(context_.run.ns, ensure.name), [create](JsonView service) {
+              return service ? Requests() : Requests{create};
+            }};
+  }
+
+  Write operator()(const action::DeleteService& removal) const {
+    return {std::nullopt, removal.name, {kube::remove(services().object(context_.run.ns, removal.name))}};
   }
 
   Write operator()(const action::CreateWorkload& create) const {
@@ -230,6 +243,7 @@ class Translator {
   }
 
  private:
+  static kube::Resource services() { return {"", "v1", "services"}; }
   static kube::Resource workloads() { return resource_of(find_source(kueue::kGroup, "Workload")->api); }
   [[nodiscard]] const Engine& engine() const {
     return *find_source(context_.run.api_version, context_.run.kind)->engine;

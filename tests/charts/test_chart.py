@@ -107,6 +107,14 @@ def test_it_may_read_no_secret_but_its_own_and_create_no_pod(default):
     assert not any("secrets" in rule["resources"] for rule in rules(all_of("ClusterRole", default)))
 
 
+def test_without_rendezvous_it_may_touch_no_service(default):
+    def verbs(rendered):
+        return {verb for rule in rules(rendered) if "services" in rule["resources"] for verb in rule["verbs"]}
+
+    assert verbs(default) == {"get", "create", "delete"}
+    assert not verbs(render({"config": {"rendezvous": False}}))
+
+
 def test_the_config_reaches_the_file_unchanged_and_restarts_nothing(default):
     job = {"group": "example.com", "kind": "Sweep", "resource": "sweeps", "framework": "example.com/sweep"}
     config = {"rules": [{"match": {"template": "{{ a }}: #*\nb"}, "set": {"gangway.dev/skip": "true"}}], "jobs": [job]}

@@ -43,6 +43,10 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues, clusterqueues, cohorts, resourceflavors, admissionchecks, workloadpriorityclasses]
     verbs: [list, watch]
+  # To keep the daily totals of `gangway usage`.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues]
+    verbs: [get, patch]
   # To hand steps to Kueue, remove our gate, and stop a gang.
   - apiGroups: [""]
     resources: [pods]
@@ -82,6 +86,12 @@ rules:
   - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
     resources: [podgroups]
     verbs: [get, create, patch, delete]
+  {{- if ne (toString .Values.config.rendezvous) "false" }}
+  # The Service by which a gang's members find its rank 0, for gangway.dev/rendezvous.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, create, delete]
+  {{- end }}
   {{- if $ownCertificates }}
   # To publish its CA in its own two configurations.
   - apiGroups: [admissionregistration.k8s.io]

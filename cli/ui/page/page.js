@@ -7,18 +7,22 @@
  * @typedef {{earliest: string, latest: string} | null} Start
  * @typedef {{namespace: string, kind: string, name: string, isRun?: boolean}} Who
  * @typedef {{flavor: string, resource: string, nominal: string, used: string, borrowed: string, free: string}} Quota
- * @typedef {Who & {position: number | null, priority: number | null, since: string, reason: string, expectedStart: Start}} Waiter
+ * @typedef {{expectedStart: Start, startsAfter: {run: string | null, since: string, orAnother: boolean, late: boolean} | null}} Forecast
+ * @typedef {Who & Forecast & {position: number | null, priority: number | null, since: string, reason: string}} Waiter
  * @typedef {{name: string, cohort: string, order: string, starvationLimit: string | null, fault: string, localQueues: string[],
  *   quota: Quota[], holders: (Who & {holds: Quantities})[], heldElsewhere: Quantities, line: Waiter[]}} Queue
- * @typedef {Who & {created: string, state: string, reason: string}} Brief
- * @typedef {{uid: string, name: string, inGang: boolean, state: string, created: string, started: string | null,
- *   ended: string | null, requeues: number, message: string}} Attempt
+ * @typedef {Who & {created: string, state: string, outcome: string | null, reason: string}} Brief
+ * @typedef {{uid: string, name: string, item?: string, inGang?: boolean, state: string, created: string,
+ *   started: string | null, ended: string | null, requeues?: number, message: string, preemptor: string}} Attempt
  * @typedef {{waited: number, requeues: number, held: ResourceSeconds, lost: ResourceSeconds}} Cost
  * @typedef {Who & {uid: string, created: string, ended: string | null, state: string, steps: Attempt[],
  *   waits: {subject: string, message: string, since: string}[],
- *   lines: {clusterQueue: string, position: number | null, expectedStart: Start}[],
+ *   outcome: string | null, message: string, cancelledBy: string | null, cancelledByKind?: string,
+ *   failedSteps: {name: string, exitCode: number | null, message: string}[], failedStepCount: number,
+ *   lines: (Forecast & {clusterQueue: string, position: number | null})[],
  *   receipt: (Cost & {queues: string[], partial: boolean}) | null}} Run
  * @typedef {Cost & {namespace: string, runs: number, partial: number} & Record<string, unknown>} UsageRow
+ * @typedef {{by: string, usage: UsageRow[], days: {day: string, held: ResourceSeconds}[], caveats: string[], error?: string}} Usage
  * @typedef {Node | string | number | null | false} Child
  */
 
@@ -41,6 +45,10 @@ const view = /** @type {HTMLElement} */ (document.getElementById("view"));
 const problems = /** @type {HTMLElement} */ (document.getElementById("problems"));
 const scope = /** @type {HTMLElement} */ (document.getElementById("scope"));
 const filter = /** @type {HTMLInputElement} */ (document.getElementById("filter"));
+
+/** What the last answer said. While answers fail, `cutOff` has the time of the last good one, and clocks stand still. */
+const link = { namespace: "", cutOff: 0, lastAnswer: 0 };
+const now = () => link.cutOff || Date.now();
 
 // The address has all of the page's state, so it can be shared: #/runs?filter=train
 
@@ -95,7 +103,7 @@ function update(shown, wanted) {
 /** @param {string} text */
 const note = (text) => element("p", { class: "faint" }, text);
 /** @param {string} state */
-const stateOf = (state) => element("span", { class: state.toLowerCase() }, state);
+const stateOf = (state) => element("span", { class: state.toLowerCase().replace(" ", "-") }, state);
 
 /** @template Item @param {Item[]} items @param {string[]} headings @param {(item: Item) => Child[]} cellsOf */
 function table(items, headings, cellsOf) {
@@ -159,12 +167,17 @@ function duration(milliseconds) {
 }
 
 /** @param {string} time */
-const age = (time) => duration(Date.now() - Date.parse(time));
+const age = (time) => duration(now() - Date.parse(time));
 
-/** @param {Start} start */
-function startWords(start) {
+/** @param {Forecast} forecast */
+function startWords({ expectedStart: start, startsAfter: after }) {
+  if (after) {
+    const who = after.run ? `run ${after.run}` : "a run of another namespace";
+    const [late, other] = [after.late ? "later than expected, " : "", after.orAnother ? ", or after another" : ""];
+    return `${late}after ${who}, which has run for ${age(after.since)}${other}`;
+  }
   if (!start) return "unknown";
-  const [earliest, latest] = [Date.parse(start.earliest) - Date.now(), Date.parse(start.latest) - Date.now()];
+  const [earliest, latest] = [Date.parse(start.earliest) - now(), Date.parse(start.latest) - now()];
   if (latest <= 0) return "overdue";
   return earliest <= 0 ? `within ${duration(latest)}` : `in ${duration(earliest)} to ${duration(latest)}`;
 }
@@ -235,9 +248,11 @@ function quotaCells(quota) {
 /** @param {Queue} queue */
 function queueSection(queue) {
   const own = [queue.name, queue.cohort, ...queue.localQueues];
-  const holders = queue.holders.filter((each) => matches(...own, each.namespace, each.name));
+  const named = queue.holders.filter((each) => matches(...own, each.namespace, each.name));
   const line = queue.line.filter((each) => matches(...own, each.namespace, each.name, each.reason));
-  if (!matches(...own) && holders.length + line.length === 0) return null;
+  if (!matches(...own) && named.length + line.length === 0) return null;
+  // Whoever looks for a run that waits wants to see what it waits for.
+  const holders = line.length > 0 ? queue.holders : named;
   const terms = [
     `Order: ${queue.order}`,
     queue.starvationLimit && `starvation limit: ${queue.starvationLimit}`,
@@ -268,7 +283,7 @@ function queueSection(queue) {
         each.namespace,
         each.priority ?? "-",
         age(each.since),
-        startWords(each.expectedStart),
+        startWords(each),
         each.reason,
       ]),
   );
@@ -278,22 +293,25 @@ function queueSection(queue) {
 const nothing = (otherwise) =>
   element("section", {}, note(filter.value.trim() ? "Nothing matches the filter." : otherwise));
 
+const onlyHere = () =>
+  link.namespace ? ` This page shows only namespace ${link.namespace}; start gangway ui with -A to see all.` : "";
+
 /** @param {{queues: Queue[]}} data */
 function queuesView({ queues }) {
   const sections = queues.map(queueSection).filter((each) => each !== null);
   return sections.length
     ? sections
-    : [nothing("There are no queues here. Create a ClusterQueue, and a LocalQueue that points to it.")];
+    : [nothing(`There are no queues here. Create a ClusterQueue, and a LocalQueue that points to it.${onlyHere()}`)];
 }
 
 /** @param {{runs: Brief[]}} data */
 function runsView({ runs }) {
-  const shown = runs.filter((run) => matches(run.namespace, run.kind, run.name, run.state, run.reason));
-  if (shown.length === 0) return [nothing("There are no runs in a namespace that has opted in.")];
+  const shown = runs.filter((run) => matches(run.namespace, run.kind, run.name, run.outcome ?? run.state, run.reason));
+  if (shown.length === 0) return [nothing(`There are no runs in a namespace that has opted in.${onlyHere()}`)];
   const cells = (/** @type {Brief} */ run) => [
     linkTo(run),
     run.namespace,
-    stateOf(run.state),
+    stateOf(run.outcome ?? run.state),
     age(run.created),
     run.reason,
   ];
@@ -312,34 +330,52 @@ const naturally = new Intl.Collator("en", { numeric: true });
 /** The attempts of the run that is shown, by their pods' UIDs. A requeue deletes a pod, and its attempt stays here. */
 const seen = { run: "", attempts: /** @type {Map<string, Attempt>} */ (new Map()) };
 
-/** @param {Run} run */
-function attemptsByStep(run) {
+/** The attempts of each step stand together, the first one first. @param {Run} run */
+function attemptsOf(run) {
   if (seen.run !== run.uid) Object.assign(seen, { run: run.uid, attempts: new Map() });
   const present = new Set(run.steps.map((each) => each.uid));
   for (const gone of seen.attempts.values()) {
     if (present.has(gone.uid) || gone.ended) continue;
-    gone.ended = new Date().toISOString();
+    gone.ended = new Date(now()).toISOString();
     // Its pod went before its end was seen, so it may have been stopped or have succeeded.
-    if (gone.started) gone.state = "Gone";
+    if (gone.state !== "Stopped") gone.state = gone.started ? "Gone" : "Not run";
   }
-  for (const each of run.steps) seen.attempts.set(each.uid, each);
+  for (const each of run.steps) seen.attempts.set(each.uid, { ...seen.attempts.get(each.uid), ...each });
+  const byAge = [...seen.attempts.values()].sort((one, other) => naturally.compare(one.created, other.created));
+  const key = (/** @type {Attempt[]} */ attempts) => `${attempts[0]?.created} ${attempts[0]?.name}`;
   /** @type {Map<string, Attempt[]>} */
   const steps = new Map();
-  for (const each of seen.attempts.values()) steps.set(each.name, [...(steps.get(each.name) ?? []), each]);
-  /** @param {Attempt[]} attempts */
-  const key = (attempts) => `${attempts[0]?.created} ${attempts[0]?.name}`;
-  return [...steps.values()].sort((one, other) => naturally.compare(key(one), key(other)));
+  for (const each of byAge) steps.set(each.name, [...(steps.get(each.name) ?? []), each]);
+  return [...steps.values()].sort((one, other) => naturally.compare(key(one), key(other))).flatMap(joinWaits);
+}
+
+/** A pod that is made again while it waits is the same attempt. @param {Attempt[]} pods */
+function joinWaits(pods) {
+  /** @type {(Attempt & {number: number})[]} */
+  const attempts = [];
+  for (const pod of pods) {
+    const waited = attempts.at(-1)?.state === "Not run" ? attempts.pop() : undefined;
+    attempts.push({ ...pod, created: waited?.created ?? pod.created, number: attempts.length + 1 });
+  }
+  return attempts;
+}
+
+/** @param {Run} run @param {Attempt} attempt */
+function causeOf(run, attempt) {
+  const [kind, name] = attempt.preemptor.split("/");
+  if (!kind || !name) return attempt.message;
+  const [before, ...after] = attempt.message.split(`run ${name}`);
+  return element("span", {}, `${before}run `, linkTo({ namespace: run.namespace, kind, name }), after.join(""));
 }
 
 /** @param {Run} run */
 function timeline(run) {
   const begin = Date.parse(run.created);
-  const end = run.ended ? Date.parse(run.ended) : Date.now();
+  const end = run.ended ? Date.parse(run.ended) : now();
   const at = (/** @type {string | null} */ time) =>
     Math.min(1, ((time ? Date.parse(time) : end) - begin) / Math.max(1000, end - begin));
-  const lastOf = (/** @type {Attempt[]} */ attempts) => /** @type {Attempt} */ (attempts.at(-1));
-  const steps = attemptsByStep(run).filter((attempts) => matches(lastOf(attempts).name, lastOf(attempts).state));
-  if (steps.length === 0)
+  const attempts = attemptsOf(run).filter((each) => matches(each.name, each.item ?? "", each.state));
+  if (attempts.length === 0)
     return note(
       filter.value.trim()
         ? "No step matches the filter."
@@ -347,28 +383,36 @@ function timeline(run) {
     );
   const length = (/** @type {string} */ from, /** @type {string | null} */ to) =>
     duration((to ? Date.parse(to) : end) - Date.parse(from));
-  return table(
-    steps,
-    ["Step", "State", "Waited", "Ran", "Requeues", `Timeline of ${duration(end - begin)}`],
-    (attempts) => {
-      const last = lastOf(attempts);
-      /** @type {[string, number, number][]} */
-      const spans = attempts.map((each) => ["waiting", at(each.created), at(each.started ?? each.ended)]);
-      for (const each of attempts)
-        if (each.started) spans.push([each.state.toLowerCase(), at(each.started), at(each.ended)]);
-      const [waited, ran] = [
-        length(last.created, last.started ?? last.ended),
-        last.started ? length(last.started, last.ended) : "-",
-      ];
-      const title = element(
-        "span",
-        { title: last.message },
-        last.name,
-        last.inGang && element("span", { class: "faint" }, " in a gang"),
-      );
-      return [title, stateOf(last.state), waited, ran, last.requeues, track(`waited ${waited}, ran ${ran}`, spans)];
-    },
-  );
+  const headings = ["Step", "Attempt", "State", "Waited", "Ran", "Cause", `Timeline of ${duration(end - begin)}`];
+  return table(attempts, headings, (each) => {
+    const started = each.state === "Not run" ? null : each.started;
+    /** @type {[string, number, number][]} */
+    const spans = [["waiting", at(each.created), at(started ?? each.ended)]];
+    if (started) spans.push([each.state.toLowerCase(), at(started), at(each.ended)]);
+    const [waited, ran] = [length(each.created, started ?? each.ended), started ? length(started, each.ended) : "-"];
+    const isIndex = each.name.includes(`(${each.item})`);
+    const notes = [!isIndex && each.item, each.inGang && "in a gang"].filter(Boolean).join(", ");
+    const title = element("span", {}, each.name, notes && element("span", { class: "faint" }, ` ${notes}`));
+    const bars = track(`waited ${waited}, ran ${ran}`, spans);
+    return [title, each.number, stateOf(each.state), waited, ran, causeOf(run, each), bars];
+  });
+}
+
+/** @param {Run} run */
+function outcomeOf(run) {
+  const { namespace, cancelledBy: name, cancelledByKind: kind } = run;
+  const more = run.failedStepCount - run.failedSteps.length;
+  return [
+    name && element("p", {}, "Cancelled by run ", kind ? linkTo({ namespace, kind, name }) : name),
+    run.message && element("p", {}, run.message),
+    run.failedSteps.length > 0 &&
+      table(run.failedSteps, ["Failed step", "Exit code", "Message"], (each) => [
+        each.name,
+        each.exitCode ?? "-",
+        each.message,
+      ]),
+    more > 0 && note(`${more} more have failed.`),
+  ];
 }
 
 /** @param {Run} run */
@@ -382,9 +426,10 @@ function runView(run) {
       element(
         "p",
         {},
-        stateOf(run.state),
+        stateOf(run.outcome ?? run.state),
         element("span", { class: "faint" }, ` ${run.kind} in ${run.namespace}, submitted ${age(run.created)} ago`),
       ),
+      ...outcomeOf(run),
       ...run.waits.map((wait) =>
         element("p", {}, element("strong", {}, `${wait.subject}: `), `${wait.message} (${age(wait.since)})`),
       ),
@@ -392,7 +437,7 @@ function runView(run) {
         element(
           "p",
           {},
-          `In the line of ${line.clusterQueue}: position ${line.position ?? "not known yet"}, start ${startWords(line.expectedStart)}`,
+          `In the line of ${line.clusterQueue}: position ${line.position ?? "not known yet"}, start ${startWords(line)}`,
         ),
       ),
     ),
@@ -432,8 +477,37 @@ function choices(label, option, values) {
   return element("nav", { "aria-label": label }, element("span", { class: "faint" }, label), ...links);
 }
 
-/** @param {{by: string, usage: UsageRow[]}} data */
-function usageView({ by, usage }) {
+/** A column for each day, from the first on which anything was held. @param {Usage["days"]} days @param {string} resource */
+function dailyChart(days, resource) {
+  const DAY = 86_400_000;
+  const held = new Map(days.map((each) => [Date.parse(each.day), each.held[resource] ?? 0]));
+  const most = Math.max(...held.values());
+  const columns = [];
+  for (let day = Math.min(...held.keys()); day <= Math.max(now(), ...held.keys()); day += DAY) {
+    const amount = held.get(day) ?? 0;
+    const label = `${new Date(day).toISOString().slice(0, 10)}: ${hourWords({ [resource]: amount })} hours`;
+    const column = element("div", { class: "column used", role: "img", "aria-label": label, title: label });
+    column.style.height = `${((100 * amount) / most).toFixed(1)}%`;
+    columns.push(column);
+  }
+  return element(
+    "div",
+    {},
+    element("h3", {}, `Hours of ${resource} by day`),
+    note(`From ${days[0]?.day}, in UTC. The highest is ${hourWords({ [resource]: most })}.`),
+    element("div", { class: "columns" }, ...columns),
+  );
+}
+
+/** @param {Usage} data */
+function usageView({ by, usage, days, caveats, error }) {
+  const menus = [
+    choices("By", "by", ["queue", "namespace", "origin", "user", "run"]),
+    choices("Since", "since", ["ever", "1d", "7d", "30d"]),
+  ];
+  const heading = element("h2", {}, "Usage");
+  if (error) return [element("section", {}, heading, element("p", { class: "failed" }, error), ...menus)];
+  const resources = [...new Set(days.flatMap((each) => Object.keys(each.held)))].sort();
   const names = [...new Set(["namespace", by])];
   const shown = usage.filter((row) => matches(...names.map((each) => String(row[each]))));
   const headings = [...names.map((each) => each.charAt(0).toUpperCase() + each.slice(1)), "Runs", ...COST_HEADINGS];
@@ -443,17 +517,11 @@ function usageView({ by, usage }) {
     ...costCells(row),
   ];
   return [
-    element(
-      "section",
-      {},
-      element("h2", {}, "Usage"),
-      note("From the receipts of the runs that still exist."),
-      choices("By", "by", ["queue", "namespace", "origin", "run"]),
-      choices("Since", "since", ["ever", "1d", "7d", "30d"]),
-    ),
+    element("section", {}, heading, note("Totals are kept for 92 days."), ...caveats.map(note), ...menus),
     shown.length
       ? element("section", {}, table(shown, headings, cells))
-      : nothing("No run has a receipt. A run gets one when it ends."),
+      : nothing("No run has waited or held anything."),
+    resources.length > 0 && element("section", {}, ...resources.map((each) => dailyChart(days, each))),
   ];
 }
 
@@ -461,27 +529,38 @@ function usageView({ by, usage }) {
 
 function source() {
   const { path, options } = place();
-  return path === "usage" ? `usage/${options.get("by") ?? "queue"}/${options.get("since") ?? "ever"}` : path;
+  return path === "usage" ? `usage/${options.get("by") ?? "queue"}/${options.get("since") || "ever"}` : path;
 }
 
 /** @type {{source: string, data: unknown}} */
 let loaded = { source: "", data: null };
 
+/** @param {string} path */
+function missing(path) {
+  const [kind, namespace] = path.split("/");
+  const isElsewhere = link.namespace && namespace !== link.namespace;
+  const words = isElsewhere
+    ? `That run is in another namespace.${onlyHere()}`
+    : "There is no such run. It may have been deleted.";
+  return element("section", {}, note(kind === "runs" ? words : "There is no such page."));
+}
+
 function draw() {
   const { path } = place();
-  for (const link of document.querySelectorAll("header a")) {
-    if (`#/${path}`.startsWith(link.getAttribute("href") ?? "")) link.setAttribute("aria-current", "page");
-    else link.removeAttribute("aria-current");
+  for (const tab of document.querySelectorAll("header a")) {
+    if (`#/${path}`.startsWith(tab.getAttribute("href") ?? "")) tab.setAttribute("aria-current", "page");
+    else tab.removeAttribute("aria-current");
   }
   document.title = `${path.split("/").at(-1)} - Gangway`;
   if (loaded.source !== source()) return;
   const show = { queues: queuesView, runs: runsView, usage: usageView }[path] ?? runView;
-  const missing = element(
-    "section",
-    {},
-    note(path.startsWith("runs/") ? "There is no such run. It may have been deleted." : "There is no such page."),
-  );
-  update(view, element("main", {}, ...(loaded.data ? show(/** @type {never} */ (loaded.data)) : [missing])));
+  const focused = view.contains(document.activeElement) && document.activeElement?.getAttribute("href");
+  update(view, element("main", {}, ...(loaded.data ? show(/** @type {never} */ (loaded.data)) : [missing(path)])));
+  // A link is made anew when its row moves.
+  if (focused && document.activeElement?.getAttribute("href") !== focused)
+    [...view.querySelectorAll("a")]
+      .find((each) => each.getAttribute("href") === focused)
+      ?.focus({ preventScroll: true });
 }
 
 async function load() {
@@ -492,8 +571,12 @@ async function load() {
     if (wanted === source()) loaded = { source: wanted, data: answer.data };
     scope.textContent = answer.namespace ? `Namespace ${answer.namespace}` : "All namespaces";
     troubles = answer.problems;
+    link.namespace = answer.namespace;
+    if (!answer.isCutOff) link.lastAnswer = Date.now();
+    link.cutOff = answer.isCutOff ? link.lastAnswer : 0;
   } catch {
     // The last data stays, under the message.
+    link.cutOff = link.lastAnswer;
   }
   update(problems, element("div", {}, ...troubles.map((each) => element("p", {}, each))));
   draw();
@@ -513,7 +596,10 @@ filter.addEventListener("input", () => {
 });
 addEventListener("hashchange", (event) => {
   filter.value = place().options.get("filter") ?? "";
-  if (event.oldURL.split("?")[0] !== event.newURL.split("?")[0]) view.focus();
+  if (event.oldURL.split("?")[0] !== event.newURL.split("?")[0]) {
+    view.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
   load();
 });
 addEventListener("keydown", (event) => {

@@ -21,8 +21,9 @@ Backfill::Backfill(const Line& line, const Room& room, Resources free, int prior
       const auto& estimate = holding.timing.estimate;
       // Kueue gives the time of an admission only to the second.
       const Time unknown = holding.since >= std::chrono::floor<std::chrono::seconds>(starved) ? Time::max() : now;
+      // What fills a gap is judged by its longest time. Gaps that ended at the usual time would mostly stay empty.
       ends_.push_back(
-          {estimate ? std::max(now, holding.since + estimate->usual) : unknown, holding.since, holding.amounts});
+          {estimate ? std::max(now, holding.since + estimate->longest) : unknown, holding.since, holding.amounts});
     }
   }
   std::ranges::sort(ends_, std::greater(), kEndOrder);
@@ -49,7 +50,7 @@ void Backfill::protect(const Batch& starved, const Resources& amounts) {
   // Otherwise it waits for ends whose times are not known.
   if (!fitting) return;
   take(free_, *fitting);
-  expect({at_ + starved.timing.estimate.value_or(Estimate()).usual, at_, std::move(*fitting)});
+  expect({at_ + starved.timing.estimate.value_or(Estimate()).longest, at_, std::move(*fitting)});
 }
 
 void Backfill::protect_blindly(const Batch& starved) {

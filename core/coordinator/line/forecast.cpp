@@ -36,6 +36,30 @@ std::optional<Duration> typical_duration(const Line& line) {
   return 2 * known > all ? std::optional(sum / known) : std::nullopt;
 }
 
+bool has_outlasted_history(const Holding& holding, Time now) {
+  const auto& estimate = holding.timing.estimate;
+  return estimate && now - holding.since > estimate->longest * 5 / 4 + kSlack;
+}
+
+std::optional<Predecessor> predecessor_of(const Line& line, Number waiter, Time now) {
+  Resources wanted;
+  for (const Batch& batch : line[waiter].batches) add(wanted, batch.kind.need.reach());
+  std::optional<Predecessor> oldest;
+  std::set<Number> holders;
+  for (const Number run : line.holders()) {
+    for (const Holding& holding : line[run].holdings) {
+      if (!overlap(holding.amounts, wanted)) continue;
+      holders.insert(run);
+      if (run == waiter || (oldest && oldest->since <= holding.since)) continue;
+      const bool is_neighbour = line.namespace_of_run(run) == line.namespace_of_run(waiter);
+      oldest = {is_neighbour ? line[run].run_name : "", std::chrono::floor<std::chrono::seconds>(holding.since), false,
+                has_outlasted_history(holding, now)};
+    }
+  }
+  if (oldest) oldest->is_one_of_several = holders.size() > 1;
+  return oldest;
+}
+
 // The line played forward, with a Kueue that admits at once whatever seems to fit.
 class LineSimulation {
  public:
@@ -43,7 +67,11 @@ class LineSimulation {
       : line_(std::move(line)), room_(std::move(room)), now_(now), typical_(typical_duration(line_)) {
     room_.preemptible.clear();
     for (const Number run : line_.holders()) {
-      for (const Holding& holding : line_[run].holdings) expect_end(run, holding);
+      for (const Holding& holding : line_[run].holdings) {
+        // No start is promised for the room of a step whose end nothing foretells.
+        if (!has_outlasted_history(holding, now) && !holding.timing.estimate.value_or(Estimate()).is_erratic)
+          expect_end(run, holding);
+      }
     }
   }
 
@@ -170,6 +198,7 @@ std::vector<Prospect> forecast(const Line& line, Room room, Time now) {
   for (const Number run : in_order(line, now)) {
     yet_to_start.emplace(run, prospects.size());
     prospects.push_back({line.id_of(run), std::nullopt, std::ranges::any_of(line[run].batches, is_held_back)});
+    if (prospects.size() <= kExactPositions) prospects.back().after = predecessor_of(line, run, now);
   }
   for (;; next = simulation.start()) {
     for (const Advance::Start& start : next.starts) {

@@ -12,6 +12,8 @@ struct Prospect {
   // nullopt if too little is known of how long things take.
   std::optional<Duration> wait;
   bool held_back = false;
+  // For the first kExactPositions.
+  std::optional<Predecessor> after;
 };
 
 // The first in line first. It plays the line forward with advance(), so its time grows with the line's length.
@@ -27,8 +29,8 @@ class Calibration {
  private:
   std::deque<double> ratios_;
   // Until there are enough ratios, these are a guess.
-  double low_ = 0.25;
-  double high_ = 4;
+  double low_ = 0.5;
+  double high_ = 2;
 };
 
 }  // namespace gangway::line

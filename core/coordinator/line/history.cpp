@@ -8,6 +8,8 @@ namespace {
 
 // A queue of slots covers nothing that steps request, and there all steps weigh the same.
 constexpr double kLeastShare = 1e-9;
+constexpr int kErraticFactor = 10;
+constexpr Duration kErraticSlack = std::chrono::minutes(1);
 
 }  // namespace
 
@@ -21,10 +23,27 @@ void History::learn(const std::string& series, Duration took) {
   auto& [name, samples, estimate] = recent_.front();
   if (samples.size() == kMostSamples) samples.erase(samples.begin());
   samples.push_back(std::max(took, Duration(0)));
-  estimate = {std::reduce(samples.begin(), samples.end()) / std::ssize(samples), std::ranges::max(samples)};
+  const auto [shortest, longest] = std::ranges::minmax(samples);
+  estimate = {std::reduce(samples.begin(), samples.end()) / std::ssize(samples), longest,
+              longest > kErraticFactor * shortest + kErraticSlack};
   if (recent_.size() <= kMostSeries) return;
   by_name_.erase(recent_.back().name);
   recent_.pop_back();
+}
+
+StepDurations History::recent(std::string_view prefix, std::size_t most) const {
+  StepDurations found;
+  for (auto series = recent_.begin(); series != recent_.end() && found.size() < most; ++series) {
+    if (series->name.starts_with(prefix)) found.emplace(series->name, series->samples);
+  }
+  return found;
+}
+
+void History::recall(const StepDurations& stored) {
+  for (const auto& [series, samples] : stored) {
+    if (by_name_.contains(series)) continue;
+    for (const Duration took : samples) learn(series, took);
+  }
 }
 
 std::optional<Estimate> History::estimate(const Timing& timing) const {
@@ -33,7 +52,7 @@ std::optional<Estimate> History::estimate(const Timing& timing) const {
   const Duration limit = timing.limit.value_or(Duration::max());
   const Duration stated = timing.declared.value_or(limit);
   const Estimate found = known != by_name_.end() ? known->second->estimate : Estimate{stated, stated};
-  return Estimate{std::min(found.usual, limit), std::min(found.longest, limit)};
+  return Estimate{std::min(found.usual, limit), std::min(found.longest, limit), found.is_erratic};
 }
 
 std::optional<double> History::work_left(std::span<const RemainingWork> work, const Resources& whole) const {

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/coordinator/line/standing.h"
+#include "core/model/stored/daily_usage.h"
 
 namespace gangway::line {
 
@@ -17,6 +18,9 @@ class History {
 
   void learn(const std::string& series, Duration took);
 
+  // What the next leader should know of the series that begin with `prefix`, and how it is told.
+  [[nodiscard]] StepDurations recent(std::string_view prefix, std::size_t most) const;
+  void recall(const StepDurations& stored);
   // History counts before what is declared. nullopt with neither, and no limit.
   [[nodiscard]] std::optional<Estimate> estimate(const Timing& timing) const;
   // As Standing::work_left. Steps with no estimate count as the mean of the others.

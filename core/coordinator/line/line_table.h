@@ -18,6 +18,7 @@ class LineTable {
   void note_time();
   void set_standstill(Standstill standstill);
 
+  History& history() { return history_; }
   [[nodiscard]] bool has_news() const { return !changed_.empty(); }
   [[nodiscard]] bool has_tickets() const;
   // Advances the lines that have news. Returns the runs whose turns have changed.

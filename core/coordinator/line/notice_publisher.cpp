@@ -13,7 +13,8 @@ bool still_holds(const std::optional<TimeRange>& old, const std::optional<TimeRa
   if (!old || !fresh) return old == fresh;
   const Time middle = fresh->earliest + (fresh->latest - fresh->earliest) / 2;
   const Duration left = old->latest - std::max(now, old->earliest);
-  return old->earliest <= middle && middle <= old->latest && left <= 2 * (fresh->latest - fresh->earliest);
+  return is_narrow(*old, now) && old->earliest <= middle && middle <= old->latest &&
+         left <= 2 * (fresh->latest - fresh->earliest);
 }
 
 }  // namespace
@@ -50,10 +51,12 @@ std::vector<RunKey> NoticePublisher::publish(const Line& line, std::span<const P
                  prospect.held_back};
     if (prospect.wait) fresh.start = calibration_.range(*prospect.wait, asked);
 
+    if (fresh.start && !is_narrow(*fresh.start, asked)) fresh.start.reset();
+    if (!fresh.start) fresh.after = prospect.after;
     const Notice* own = notice_of(prospect.run);
     const std::optional<Notice> old = own != nullptr ? *own : standing->notice;
     const bool holds = old && old->position == fresh.position && old->held_back == fresh.held_back &&
-                       still_holds(old->start, fresh.start, asked);
+                       old->after == fresh.after && still_holds(old->start, fresh.start, asked);
     if (holds || (old && asked < old->written + kLeastAge)) continue;
     news.push_back({(old ? old->written : *since) + std::chrono::seconds(index), &prospect, fresh});
   }

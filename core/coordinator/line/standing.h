@@ -14,6 +14,8 @@ namespace gangway::line {
 struct Estimate {
   Duration usual{};
   Duration longest{};
+  // Its last times differ too much to say when one that runs will end.
+  bool is_erratic = false;
   bool operator==(const Estimate&) const = default;
 };
 
@@ -117,6 +119,7 @@ struct Standing {
   std::optional<double> work_left;
   // What the run says now.
   std::optional<Notice> notice;
+  std::string run_name;
 };
 
 // Steps of one template that have yet to start. Their requests have no flavors.

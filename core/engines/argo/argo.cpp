@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/text.h"
 #include "core/engines/argo/advice.h"
 #include "core/engines/argo/calls.h"
 #include "core/engines/argo/node_name.h"
@@ -22,6 +23,7 @@ constexpr std::string_view kWorkflowLabel = "workflows.argoproj.io/workflow";
 // With ARGO_POD_STATUS_CAPTURE_FINALIZER. Argo would remove it only minutes after the pod's last change.
 constexpr std::string_view kStatusFinalizer = "workflows.argoproj.io/status";
 constexpr std::string_view kReportIsComplete = "workflows.argoproj.io/report-outputs-completed";
+constexpr std::size_t kLongestItem = 40;
 constexpr std::array<std::string_view, 1> kPodSelectors{kWorkflowLabel};
 constexpr std::array<ApiKind, 4> kKinds{
     {{kGroup, "v1alpha1", "Workflow", "workflows", true, true},
@@ -74,11 +76,16 @@ class Argo final : public Engine {
     if (origin.helper) return origin;
     NodeName name = parse_node_name(node.str(), origin.run->name);
     origin.path = std::move(name.path);
+    origin.item = printable(name.item, kLongestItem);
     origin.first_attempt = name.first_attempt;
     origin.instance = metadata["annotations"]["workflows.argoproj.io/node-id"].text();
     if (has_finalizer(pod, kStatusFinalizer)) origin.finalizer = kStatusFinalizer;
     read_ending(pod, origin);
     return origin;
+  }
+
+  [[nodiscard]] bool is_steps_own(JsonView pod, std::string_view container) const override {
+    return argo::is_steps_own(pod, container);
   }
 
   [[nodiscard]] Run read_run(JsonView object, const Library& library) const override {

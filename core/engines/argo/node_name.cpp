@@ -22,6 +22,7 @@ NodeName parse_node_name(std::string_view name, std::string_view workflow) {
     } else {
       parsed.key.append("(").append(number).append(":)");
       parsed.path.append("(").append(number).append(")");
+      parsed.item = inside.substr(number.size() + 1);
     }
     name.remove_prefix(close + 1);
   }

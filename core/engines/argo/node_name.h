@@ -12,6 +12,8 @@ struct NodeName {
   std::string key;
   // As Node::path, which also leaves out the attempts: `/[1].train(2)`.
   std::string path = "/";
+  // The text of the last item.
+  std::string_view item;
   bool first_attempt = true;
 };
 

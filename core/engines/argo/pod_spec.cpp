@@ -9,6 +9,7 @@
 #include "core/base/json_patch.h"
 #include "core/base/yaml.h"
 #include "core/model/kubernetes/constraints.h"
+#include "core/model/run/engine.h"
 
 namespace gangway::argo {
 namespace {
@@ -220,6 +221,7 @@ void read_pod_spec(const Catalog& catalog, const TemplateSource& source, const T
   for (const JsonView metadata : {source.body["metadata"], catalog.spec("templateDefaults")["metadata"],
                                   catalog.own_spec()["podMetadata"], catalog.base_spec()["podMetadata"]}) {
     for (const auto [key, value] : metadata["annotations"].members()) keys[variables.fill_known(key)] = "";
+    read_provisioning(metadata, variables.substitute(), spec);
   }
   spec.shape.wants_topology = !keys.empty() && has_topology_request(JsonParser().parse(to_text(keys)));
 }

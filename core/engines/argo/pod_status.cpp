@@ -92,6 +92,8 @@ void read_ending(JsonView pod, Origin& origin) {
                                 origin.work.state == Work::State::kSucceeded;
 }
 
+bool is_steps_own(JsonView pod, std::string_view container) { return work_containers(pod["spec"]).contains(container); }
+
 // Each member of a containerSet has a node, which its own exit code decides. `argo retry` would pass over a success.
 json failed_status(JsonView stored, JsonView written, const Stop& stop, Time now) {
   const auto work = work_containers(stored["spec"]);

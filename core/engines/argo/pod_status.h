@@ -12,6 +12,9 @@ namespace gangway::argo {
 // Fills in what `origin` says of how the pod has ended.
 void read_ending(JsonView pod, Origin& origin);
 
+// As Engine::is_steps_own.
+bool is_steps_own(JsonView pod, std::string_view container);
+
 // As Engine::failed_status.
 nlohmann::json failed_status(JsonView stored, JsonView written, const Stop& stop, Time now);
 

@@ -45,6 +45,8 @@ NodeRecord read_record(const WorkflowStatus& status, const std::string& key, Nod
       node.progress == Progress::kFailed ||
       (progress_of(record.attempt) == Progress::kPending && is_refusal_for_now(message)))
     node.message = message;
+  if (const auto code = record.attempt["outputs"]["exitCode"].integer(); code && node.progress == Progress::kFailed)
+    node.exit_code = static_cast<int>(*code);
   node.awaited_lock = awaited_lock(outer) ? awaited_lock(outer) : awaited_lock(record.attempt);
   node.held_locks = status.locks_held_by(outer["id"].str());
   if (node.held_locks.empty()) node.held_locks = status.locks_held_by(node.instance);

@@ -127,6 +127,8 @@ Run read_with(JsonView object, Catalog& catalog, const Library& library) {
   run.ended_at = parse_time(object["status"]["finishedAt"].str()).value_or(Time());
   if (const auto said = object["status"]["message"].str(); said.empty() || said.starts_with(mark::kMessagePrefix))
     run.message = said;
+  if (const Progress end = progress_of(object["status"]); has_ended(end))
+    run.result = {end == Progress::kSucceeded, run.message ? "" : object["status"]["message"].text()};
   run.postponed = object["status"]["phase"].str() == "Pending" && !object["status"]["startedAt"];
   // With any other value Argo goes on making pods.
   const auto shutdown = catalog.own_spec()["shutdown"].str();

@@ -25,6 +25,14 @@ bool has_telling_message(JsonView task_run) {
   return progress_of(task_run) == Progress::kFailed || is_refused(task_run);
 }
 
+// The steps after the first that fails are skipped, and exit with 1.
+JsonView first_failed_step(JsonView task_run) {
+  for (const JsonView step : task_run["status"]["steps"].items()) {
+    if (step["terminated"]["exitCode"].integer() > 0 && step["terminationReason"].str() != "Continued") return step;
+  }
+  return {};
+}
+
 void keep(JsonView from, std::initializer_list<const char*> fields, json& into) {
   for (const char* field : fields) {
     if (from[field]) into[field] = json::parse(from[field].dump());
@@ -61,6 +69,8 @@ std::string trim_part(JsonView task_run) {
   keep(status, {"startTime", "completionTime", "results"}, part["status"]);
   keep(outcome_of(task_run), {"type", "status", "reason"}, part["status"]["conditions"][0]);
   if (has_telling_message(task_run)) keep(outcome_of(task_run), {"message"}, part["status"]["conditions"][0]);
+  if (const JsonView step = first_failed_step(task_run))
+    keep(step["terminated"], {"exitCode"}, part["status"]["steps"][0]["terminated"]);
   part["status"]["retriesStatus"] = json::array_t(status["retriesStatus"].size());
   // An embedded Task is in the pipeline's spec already.
   if (task_run["spec"]["taskRef"] && status["taskSpec"]) part["status"]["taskSpec"] = trim_task(status["taskSpec"]);
@@ -72,6 +82,11 @@ Progress progress_of(JsonView run) {
   if (outcome["status"].str() == "True") return Progress::kSucceeded;
   if (outcome["status"].str() == "False") return Progress::kFailed;
   return outcome["reason"].str() == "Running" ? Progress::kRunning : Progress::kPending;
+}
+
+std::optional<RunResult> result_of(JsonView run) {
+  if (!has_ended(progress_of(run))) return std::nullopt;
+  return RunResult{progress_of(run) == Progress::kSucceeded, outcome_of(run)["message"].text()};
 }
 
 bool is_refused(JsonView task_run) { return is_refusal_for_now(outcome_of(task_run)["message"].str()); }
@@ -98,6 +113,8 @@ void read_record(JsonView task_run, Node& node, Run& run) {
   node.wanted = parse_time(status["startTime"].str());
   node.deadline = deadline_of(status["startTime"], task_run["spec"]["timeout"]);
   if (has_telling_message(task_run)) node.message = outcome_of(task_run)["message"].text();
+  if (const auto code = first_failed_step(task_run)["terminated"]["exitCode"].integer())
+    node.exit_code = static_cast<int>(*code);
   if (const auto timeout = kept_timeout(task_run); timeout || run.default_timeout) {
     run.step_times[node.path] = {parse_time(task_run["metadata"]["creationTimestamp"].str()).value_or(Time()),
                                  has_ended(node.progress) ? parse_time(status["completionTime"].str()) : std::nullopt,

@@ -15,6 +15,9 @@ std::string trim_part(JsonView task_run);
 // Of a PipelineRun or a TaskRun. A failure that will be retried never shows: Tekton starts the retry in the same write.
 Progress progress_of(JsonView run);
 
+// nullopt unless the PipelineRun or TaskRun has ended.
+std::optional<RunResult> result_of(JsonView run);
+
 // The TaskRun's pod cannot be created for now, and Tekton will try again.
 bool is_refused(JsonView task_run);
 

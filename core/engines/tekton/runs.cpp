@@ -26,6 +26,7 @@ Run start(JsonView object, const Library& library) {
   run.noticed = object["status"]["conditions"].size() > 0;
   run.ready = true;
   run.ended_at = parse_time(object["status"]["completionTime"].str()).value_or(Time());
+  run.result = result_of(object);
   run.stopping = !held && !wish.empty();
   run.ended = has_ended(progress_of(object)) || object["metadata"]["deletionTimestamp"];
   return run;

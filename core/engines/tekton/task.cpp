@@ -5,6 +5,7 @@
 
 #include "core/engines/tekton/shape.h"
 #include "core/model/kubernetes/constraints.h"
+#include "core/model/run/engine.h"
 
 namespace gangway::tekton {
 
@@ -23,6 +24,7 @@ TaskReader::TaskReader(TaskUse use) : use_(std::move(use)) {
   if (!constraints_vary_) read_constraints(pod_templates_, Variables().substitute(), common_);
   common_.shape.wants_topology = std::ranges::any_of(
       use_.propagated, [](JsonView metadata) { return has_topology_request(metadata["annotations"]); });
+  for (const JsonView metadata : use_.propagated) read_provisioning(metadata, Variables().substitute(), common_);
   for (const JsonView metadata : use_.metadata) {
     std::ranges::move(read_labels(metadata["labels"]), std::back_inserter(common_.labels));
   }

@@ -93,6 +93,10 @@ class Tekton final : public Engine {
     return origin;
   }
 
+  [[nodiscard]] bool is_steps_own(JsonView /*pod*/, std::string_view container) const override {
+    return is_step(container);
+  }
+
   [[nodiscard]] bool makes_helpers(JsonView object) const override {
     return object["kind"].str() == "StatefulSet" && is_labelled_as_assistant(object["metadata"]["labels"]) &&
            is_labelled_as_assistant(object["spec"]["template"]["metadata"]["labels"]);

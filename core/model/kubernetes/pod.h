@@ -59,6 +59,8 @@ struct Origin {
   std::string_view finalizer;
   // Never null for a pod that origin_of has read.
   const Engine* engine = nullptr;
+  // The beginning of the value of the innermost loop's item, if the pod says it.
+  std::string item;
 };
 
 // How a reservation has paid for a pod.
@@ -162,6 +164,9 @@ struct Pod {
   bool in_pod_set_group = false;
   // The pod's labels are not `queue_labels`, as where another webhook has the last word on them.
   bool relabelled = false;
+  // As mark::kVariables.
+  Rendezvous rendezvous = Rendezvous::kNone;
+  bool has_rank_zero = false;
   std::string group;
   int group_size = 0;
   // As QueueEntry::index. -1 if it has none.

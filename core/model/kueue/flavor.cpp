@@ -86,7 +86,7 @@ bool may_run_on(const Shape& shape, const Flavor& flavor) {
 }
 
 // Kubernetes lets a gated pod's terms gain expressions at their ends, and nothing else.
-std::string node_affinity_without(const Shape& shape, std::span<const std::pair<std::string, std::string>> labels) {
+std::string node_affinity_without(const Shape& shape, std::span<const NodeLabel> labels) {
   json affinity = constraints_of(shape)["affinity"]["nodeAffinity"];
   json& terms = affinity["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
   if (terms.empty()) terms.emplace_back();
@@ -95,6 +95,22 @@ std::string node_affinity_without(const Shape& shape, std::span<const std::pair<
       term["matchExpressions"].push_back({{"key", key}, {"operator", "NotIn"}, {"values", json::array({value})}});
   }
   return to_text(affinity);
+}
+
+Shape without_nodes(Shape shape, std::span<const NodeLabel> labels) {
+  if (labels.empty()) return shape;
+  json constraints = constraints_of(shape);
+  constraints["affinity"]["nodeAffinity"] = json::parse(node_affinity_without(shape, labels));
+  shape.node_constraints = to_text(constraints);
+  return shape;
+}
+
+bool is_sent_to(const Shape& shape, const Flavor& flavor) {
+  JsonParser parser;
+  const JsonView selector = parser.try_parse(shape.node_constraints)["nodeSelector"];
+  const NodeLabels& labels = flavor.additions.node_selector;
+  return !labels.empty() &&
+         std::ranges::all_of(labels, [&](const auto& label) { return selector[label.first].text() == label.second; });
 }
 
 Shape with_device_tolerations(Shape shape) {

@@ -28,8 +28,14 @@ struct Flavor {
 // The shape tolerates the flavor's taints, and its selector and required affinity agree with the flavor's labels.
 bool may_run_on(const Shape& shape, const Flavor& flavor);
 
+// The pod's selector has all of the flavor's node labels, as it does once it has been admitted there.
+bool is_sent_to(const Shape& shape, const Flavor& flavor);
+
+using NodeLabel = std::pair<std::string, std::string>;
+// The shape, narrowed to the nodes that have none of these labels.
+Shape without_nodes(Shape shape, std::span<const NodeLabel> labels);
 // The shape's node affinity as JSON, narrowed to the nodes that have none of these labels.
-std::string node_affinity_without(const Shape& shape, std::span<const std::pair<std::string, std::string>> labels);
+std::string node_affinity_without(const Shape& shape, std::span<const NodeLabel> labels);
 
 // Such as nvidia.com/gpu.
 bool is_extended_resource(std::string_view name);

@@ -84,10 +84,14 @@ std::optional<QueueFault> Queues::fault(std::string_view ns, std::string_view na
   return std::nullopt;
 }
 
+bool Queues::is_decided_by(CheckController controller, const std::string& check) const {
+  const auto known = admission_checks.find(check);
+  return known != admission_checks.end() && known->second == controller;
+}
+
 bool Queues::sends_elsewhere(const ClusterQueue& queue) const {
   return std::ranges::any_of(queue.admission_checks, [&](const std::string& name) {
-    const auto check = admission_checks.find(name);
-    return check != admission_checks.end() && check->second == CheckController::kMultiKueue;
+    return is_decided_by(CheckController::kMultiKueue, name);
   });
 }
 
@@ -134,8 +138,7 @@ std::vector<std::string> Queues::flavors_for(const ClusterQueue& queue, const Sh
   return names;
 }
 
-std::optional<std::pair<std::string, std::string>> Queues::own_node_label(const ClusterQueue& queue,
-                                                                          std::string_view flavor) const {
+std::optional<NodeLabel> Queues::own_node_label(const ClusterQueue& queue, std::string_view flavor) const {
   const auto own = flavors.find(flavor);
   if (own == flavors.end()) return std::nullopt;
   auto labels = own->second.additions.node_selector;
@@ -148,7 +151,7 @@ std::optional<std::pair<std::string, std::string>> Queues::own_node_label(const 
       });
     }
   }
-  return labels.empty() ? std::nullopt : std::optional<std::pair<std::string, std::string>>(*labels.begin());
+  return labels.empty() ? std::nullopt : std::optional<NodeLabel>(*labels.begin());
 }
 
 bool Queues::is_topology_aware(const ClusterQueue& queue) const {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -71,6 +72,8 @@ struct ClusterQueue {
   // Why it admits nothing, in Kueue's words. Empty while it is active.
   std::string inactive;
   std::vector<std::string> admission_checks;
+  // The flavors to which some of those apply.
+  std::set<std::string> checked_flavors;
 
   std::string uid;
   LineTerms line;
@@ -155,6 +158,7 @@ struct Queues {
 
   // Why that LocalQueue admits nothing at all. nullopt if it works.
   [[nodiscard]] std::optional<QueueFault> fault(std::string_view ns, std::string_view name) const;
+  [[nodiscard]] bool is_decided_by(CheckController controller, const std::string& check) const;
   // The ClusterQueue sends Workloads to other clusters, where no step, slot or reservation can ever start.
   [[nodiscard]] bool sends_elsewhere(const ClusterQueue& queue) const;
   // Why it can never admit `need`. nullopt if it can, or if there is no such queue.
@@ -166,8 +170,7 @@ struct Queues {
   [[nodiscard]] std::vector<std::string> flavors_for(const ClusterQueue& queue, const Shape& shape,
                                                      std::string_view resource) const;
   // A node label that no other flavor of the queue has, by which a pod can rule the flavor out.
-  [[nodiscard]] std::optional<std::pair<std::string, std::string>> own_node_label(const ClusterQueue& queue,
-                                                                                  std::string_view flavor) const;
+  [[nodiscard]] std::optional<NodeLabel> own_node_label(const ClusterQueue& queue, std::string_view flavor) const;
   // Kueue then chooses the nodes of every pod, whether or not the pod asks for that.
   [[nodiscard]] bool is_topology_aware(const ClusterQueue& queue) const;
 

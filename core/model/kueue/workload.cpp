@@ -12,6 +12,7 @@ std::string NewWorkload::digest() const {
     text += fmt::format("\n{} on {}:", count, shape.node_constraints);
     for (const auto& [resource, amount] : shape.requests) text += fmt::format(" {} {}", amount, resource);
   }
+  for (const auto& [key, value] : provisioning) text += fmt::format("\n{}={}", key, value);
   return fingerprint(text);
 }
 

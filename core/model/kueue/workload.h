@@ -142,6 +142,8 @@ struct NewWorkload {
   std::vector<PodSet> sets;
   // The Workload's pods have no containers, and their amounts are their overhead. No LimitRange adds to that.
   bool as_overhead = false;
+  // As Template::provisioning.
+  std::map<std::string, std::string> provisioning;
 
   // A hash that is equal for Workloads with equal pod sets. The API server's copy of those does not compare equal.
   [[nodiscard]] std::string digest() const;

@@ -83,6 +83,13 @@ void keep_metadata(JsonView before, JsonView replacement, std::string_view prefi
   }
 }
 
+void read_provisioning(JsonView metadata, const Substitute& fill, Template& spec) {
+  for (const auto [key, value] : metadata["annotations"].members()) {
+    if (!key.starts_with("provreq.kueue.x-k8s.io/")) continue;
+    if (auto filled = fill(value.text())) spec.provisioning.emplace(key, std::move(*filled));
+  }
+}
+
 JsonView controller_of(JsonView object) {
   for (const JsonView owner : object["metadata"]["ownerReferences"].items()) {
     if (owner["controller"].is_true()) return owner;

@@ -61,6 +61,8 @@ class Engine {
 
   // nullopt if the pod is neither a step nor a helper of this engine.
   [[nodiscard]] virtual std::optional<Origin> origin_of(JsonView pod) const = 0;
+  // Whether a container of the pod is the step's own, and neither a sidecar nor the engine's.
+  [[nodiscard]] virtual bool is_steps_own(JsonView /*pod*/, std::string_view /*container*/) const { return true; }
   // Whether this object, such as a StatefulSet, is the engine's own and makes only its helper pods.
   [[nodiscard]] virtual bool makes_helpers(JsonView /*object*/) const { return false; }
   // The UID of the run that this object, though of a run's kind, is only a part of.
@@ -156,6 +158,9 @@ std::optional<Origin> origin_of_stray(JsonView pod, RunRef run, const Engine& en
 // Adds to the merge patch `changes` the labels and annotations under `prefix` that `replacement` lacks, and the
 // finalizers.
 void keep_metadata(JsonView before, JsonView replacement, std::string_view prefix, nlohmann::json& changes);
+
+// Adds to Template::provisioning what `metadata` has, and a nearer one has not given.
+void read_provisioning(JsonView metadata, const Substitute& fill, Template& spec);
 
 // The owner reference with `controller: true`. Absent if there is none.
 JsonView controller_of(JsonView object);

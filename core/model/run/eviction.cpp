@@ -40,6 +40,7 @@ constexpr std::array<CauseTraits, kCauseCount> kCauses{{
     {"RunStopped", Blame::kStep, false, "Stopped with its run"},
 }};
 constexpr std::string_view kQueueAgain = " (gangway: queue again)";
+constexpr std::string_view kPreemptor = "a workload (UID: ";
 constexpr std::string_view kCannotStart = "Cannot start: ";
 
 const CauseTraits& traits(Cause cause) { return kCauses.at(static_cast<std::size_t>(cause)); }
@@ -96,6 +97,19 @@ Stop read_stop(std::string_view stored, std::string_view cause, bool runs_again)
   if (const auto known = find_cause(cause)) return {*known, std::move(message), runs_again};
   const auto opening = stored.substr(0, stored.find(':'));
   return {cause_with(&CauseTraits::opening, opening).value_or(Cause::kPreempted), std::move(message), has_suffix};
+}
+
+std::string preemptor_in(std::string_view message) {
+  const auto begin = message.find(kPreemptor);
+  if (begin == std::string_view::npos) return "";
+  message.remove_prefix(begin + kPreemptor.size());
+  return std::string(message.substr(0, message.find_first_of(",)")));
+}
+
+std::string with_preemptor(std::string message, std::string_view who) {
+  const auto begin = message.find(kPreemptor);
+  const auto end = message.find(')', begin);
+  return end == std::string::npos ? message : message.replace(begin, end + 1 - begin, who);
 }
 
 std::string refusal_message(std::string_view why) { return printable(fmt::format("{}{}", kCannotStart, why)); }

@@ -93,6 +93,11 @@ std::string stored_message(const Stop& stop);
 // `cause` is a cause_name. Up to 0.2.0 only the message was stored, and with no `cause` all is taken from that.
 Stop read_stop(std::string_view stored, std::string_view cause, bool runs_again);
 
+// Kueue names a preemptor by the UID of its Workload. Empty if `message` names none.
+std::string preemptor_in(std::string_view message);
+// `message` with `who` in place of that Workload.
+std::string with_preemptor(std::string message, std::string_view who);
+
 // For a step that can never start. Its engine keeps only this message, so it is also read back.
 std::string refusal_message(std::string_view why);
 // The `why` of a refusal_message. nullopt for any other message.

@@ -1,6 +1,7 @@
 #include "core/model/run/run.h"
 
 #include <fmt/format.h>
+#include <boost/algorithm/string.hpp>
 
 #include <algorithm>
 #include <set>
@@ -25,6 +26,21 @@ bool is_steady(const Run& run, const Node& loop) {
          std::ranges::all_of(loop.children, [&](NodeId item) {
            return is_certain(run[item]) && run[item].spec->settings == run[loop.children[0]].spec->settings;
          });
+}
+
+// The cache has every run that has ended, so it keeps little of each.
+void list_failed_steps(std::span<const Node> nodes, RunResult& result) {
+  constexpr std::size_t kMostSteps = 20;
+  constexpr std::size_t kLongestMessage = 400;
+  result.message = printable(result.message, kLongestMessage);
+  for (const Node& node : nodes) {
+    if (node.kind != Node::Kind::kStep || node.progress != Progress::kFailed || node.instance.empty()) continue;
+    ++result.failed_count;
+    if (result.failed_steps.size() == kMostSteps) continue;
+    const std::string name = describe_path(node.path);
+    result.failed_steps.push_back(
+        {name.empty() ? node.name : name, node.exit_code, printable(node.message, kLongestMessage)});
+  }
 }
 
 }  // namespace
@@ -89,6 +105,7 @@ void Run::forget_steps() {
 }
 
 void Run::put_away() {
+  if (result) list_failed_steps(nodes, *result);
   const auto has_key = [](const Node& node) { return node.spec && node.spec->settings.find(Key::kConcurrencyKey); };
   const auto starts_others = [](const Node& node) { return node.delegated || (node.spec && node.spec->launcher); };
   if (std::ranges::any_of(nodes, has_key) && (can_be_retried || std::ranges::any_of(nodes, starts_others)))
@@ -191,6 +208,14 @@ std::string fill_indexes(std::string_view pattern, std::string_view path) {
     end = wildcard ? std::min(path.find(')', end), path.size()) : end + 1;
   }
   return std::string(path.substr(0, end));
+}
+
+std::string describe_path(std::string_view path) {
+  std::vector<std::string> parts;
+  boost::split(parts, path, boost::is_any_of("/."));
+  for (std::string& part : parts) part = part.substr(0, part.find('['));
+  std::erase(parts, "");
+  return boost::join(parts, " ");
 }
 
 std::optional<int> last_index(std::string_view path) {

@@ -32,6 +32,8 @@ struct Template {
   // A key of its metadata is itself a variable, so only the pod shows all of its settings.
   bool open_keys = false;
   Labels labels;
+  // The pod's annotations that Kueue passes on to a ProvisioningRequest.
+  std::map<std::string, std::string> provisioning;
   // As its manifest has it. expected_shape() adds what the cluster will, and a real pod knows better still.
   Shape shape;
   // What the shape's requests are the sum of. If it has no containers, they count as those of one.
@@ -144,6 +146,8 @@ struct Node {
   std::string instance;
   // Why it failed. While it is pending: the API server's refusal of its pod, if the engine will try again.
   std::string message;
+  // Of a step that has failed, if its engine says.
+  std::optional<int> exit_code;
   // When the engine first wanted a pod for the current attempt. A pod that is made again does not change it.
   std::optional<Time> wanted;
   // When the engine should time it out.
@@ -184,6 +188,21 @@ struct StepTimes {
   std::optional<Duration> default_timeout;
 };
 
+struct FailedStep {
+  std::string name;
+  std::optional<int> exit_code;
+  std::string message;
+};
+
+// How a run has ended, by its engine's account.
+struct RunResult {
+  bool succeeded = false;
+  std::string message;
+  // The first few, and how many there are in all. put_away() fills these in.
+  std::vector<FailedStep> failed_steps;
+  int failed_count = 0;
+};
+
 // Where a step's path leads in a run.
 struct Location {
   NodeId node = kNoNode;
@@ -208,6 +227,7 @@ struct Run {
   int urgency = 0;
   // Zero unless its engine has said when it ended.
   Time ended_at;
+  std::optional<RunResult> result;
   Labels labels;
   // Names of the templates, schedules and pipelines that it was made from.
   std::vector<std::string> origins;
@@ -346,6 +366,10 @@ std::vector<std::size_t> positions_among(std::span<const NodeId> siblings, std::
 
 // `pattern` with each `*` replaced by the index at that position in `path`, of which it describes the beginning.
 std::string fill_indexes(std::string_view pattern, std::string_view path);
+// For people: the names in a path, with the indexes of the loops around it. "/[1].trial(2)[0].train(0)" is
+// "trial(2) train(0)". Empty for a run that is one step.
+std::string describe_path(std::string_view path);
+
 // The index in the last brackets of `path`.
 std::optional<int> last_index(std::string_view path);
 

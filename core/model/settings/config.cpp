@@ -45,6 +45,7 @@ class ConfigReader {
          {"jobs",
           [&](const ConfigField& f) { items(f, [&](const ConfigField& i) { config.jobs.push_back(job(i)); }); }},
          {"coschedulerName", [&](const ConfigField& f) { config.coscheduler_name = word(f); }},
+         {"rendezvous", [&](const ConfigField& f) { config.rendezvous = flag(f); }},
          {"strict", [&](const ConfigField& f) { config.strict = flag(f); }}});
     if (errors_.empty()) return config;
     std::ranges::stable_sort(errors_, {}, &Error::first);

@@ -52,6 +52,8 @@ struct Config {
   std::vector<JobKind> jobs;
   // The scheduler that has the coscheduling plugin.
   std::string coscheduler_name = "scheduler-plugins-scheduler";
+  // Gangway may make Services. The chart gives it that permission by the same value.
+  bool rendezvous = true;
   bool strict = false;
 };
 

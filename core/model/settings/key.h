@@ -19,8 +19,10 @@ enum class Key : std::uint8_t {
   kOnMemberFailure,
   kStartTimeout,
   kPlacement,
+  kRendezvous,
   kOnEviction,
   kMaxRequeues,
+  kFallbackAfter,
   kSkip,
   kExpectedDuration,
   // For the run or template that carries them.

@@ -126,6 +126,15 @@ void fill_in_gang_defaults(const Resolver& resolver, const Run& run, NodeId step
         !may_fail(run, step, policy.gang) && !has_members_that_queue_singly(run, step, policy);
 }
 
+// A run or graph may set it for its gangs, and have other steps too.
+void settle_rendezvous(const Config& config, Policy& policy) {
+  if (policy.gang == Gang::kNone || policy.skip) policy.rendezvous = Rendezvous::kNone;
+  if (policy.rendezvous == Rendezvous::kNone || config.rendezvous) return;
+  policy.problem = {Problem::Kind::kTurnedOff, Key::kRendezvous,
+                    "a rendezvous needs a Service, which Gangway may not make in this cluster",
+                    "remove gangway.dev/rendezvous, or ask an administrator to set `rendezvous: true`"};
+}
+
 }  // namespace
 
 Namespace read_namespace(JsonView object) {
@@ -167,6 +176,7 @@ Policy step_policy(const Run& run, NodeId node, const Pod* pod, const Site& site
   resolver.from_administrator(site.ns.settings);
   resolver.from_administrator(site.config.defaults);
   fill_in_gang_defaults(resolver, run, node, policy);
+  settle_rendezvous(site.config, policy);
   // Kueue would give that class only to the pods that are enqueued as they are created.
   if (policy.priority_class.empty() && site.queues.workload_priorities.contains(kDefaultPriorityClass))
     policy.priority_class = kDefaultPriorityClass;

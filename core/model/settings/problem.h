@@ -17,6 +17,7 @@ struct Problem {
     kGangDisagrees,
     kReservationDisagrees,
     kCannotReserve,
+    kTurnedOff,
   };
 
   Kind kind = Kind::kBadValue;

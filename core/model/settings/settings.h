@@ -68,12 +68,15 @@ Labels read_labels(JsonView map);
 
 enum class Gang : std::uint8_t { kNone, kFanOut, kLayer };
 enum class Placement : std::uint8_t { kNone, kKubernetes, kVolcano, kCoscheduling };
+// Each gives the variables of the one before it, and more.
+enum class Rendezvous : std::uint8_t { kNone, kEnv, kTorch };
 enum class OnEviction : std::uint8_t { kFail, kRetry, kProtect };
 enum class Admit : std::uint8_t { kStep, kRun, kReserve };
 
 enum class OnConflict : std::uint8_t { kQueue, kReplace, kCancel, kSkip };
 
 std::string_view placement_name(Placement placement);
+std::string_view rendezvous_name(Rendezvous rendezvous);
 std::string_view on_eviction_name(OnEviction value);
 std::string_view conflict_name(OnConflict on_conflict);
 
@@ -97,8 +100,12 @@ struct Policy {
   bool stop_on_member_failure = false;
   std::optional<Duration> start_timeout;
   Placement placement = Placement::kNone;
+  // step_policy leaves it only on a step that asks for a gang.
+  Rendezvous rendezvous = Rendezvous::kNone;
   OnEviction on_eviction = OnEviction::kRetry;
   std::optional<int> max_requeues;
+  // Zero is never.
+  int fallback_after = 2;
   bool skip = false;
   std::optional<Duration> expected_duration;
 

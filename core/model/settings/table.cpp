@@ -19,6 +19,7 @@ constexpr std::array<Text, 3> kGangs{"false", "true", "layer"};
 constexpr std::array<Text, 2> kGangRests{"queue", "skip"};
 constexpr std::array<Text, 2> kOnFailures{"continue", "stop"};
 constexpr std::array<Text, 4> kPlacements{"none", "kubernetes", "volcano", "coscheduling"};
+constexpr std::array<Text, 3> kRendezvous{"none", "env", "torch"};
 constexpr std::array<Text, 3> kOnEvictions{"fail", "retry", "protect"};
 constexpr std::array<Text, 3> kAdmits{"step", "run", "reserve"};
 constexpr std::array<Text, 4> kOnConflicts{"queue", "replace", "cancel", "skip"};
@@ -70,11 +71,15 @@ constexpr std::array<SettingRow, kKeyCount> kSettings{{
      [](Text text, Policy& policy) { policy.start_timeout = value::duration_or_none(text); }},
     {Key::kPlacement, "gangway.dev/placement", "none",
      [](Text text, Policy& policy) { policy.placement = value::one_of<Placement>(text, kPlacements); }},
+    {Key::kRendezvous, "gangway.dev/rendezvous", "torch",
+     [](Text text, Policy& policy) { policy.rendezvous = value::one_of<Rendezvous>(text, kRendezvous); }},
     {Key::kOnEviction, "gangway.dev/on-eviction", "retry",
      [](Text text, Policy& policy) { policy.on_eviction = value::one_of<OnEviction>(text, kOnEvictions); }, nullptr,
      {.value = "protect", .word = "protect"}},
     {Key::kMaxRequeues, "gangway.dev/max-requeues", "2",
      [](Text text, Policy& policy) { policy.max_requeues = value::count(text, 0); }},
+    {Key::kFallbackAfter, "gangway.dev/fallback-after", "2",
+     [](Text text, Policy& policy) { policy.fallback_after = value::count(text, 0); }},
     {Key::kSkip, "gangway.dev/skip", "true",
      [](Text text, Policy& policy) { policy.skip = value::one_of<bool>(text, kBooleans); }, nullptr,
      {.value = "true", .word = "skip"}},
@@ -138,6 +143,8 @@ std::string_view conflict_name(OnConflict on_conflict) {
   return kOnConflicts.at(static_cast<std::size_t>(on_conflict));
 }
 std::string_view on_eviction_name(OnEviction value) { return kOnEvictions.at(static_cast<std::size_t>(value)); }
+std::string_view rendezvous_name(Rendezvous rendezvous) { return kRendezvous.at(static_cast<std::size_t>(rendezvous)); }
+
 std::string_view placement_name(Placement placement) { return kPlacements.at(static_cast<std::size_t>(placement)); }
 
 }  // namespace gangway

@@ -83,6 +83,33 @@ json write_keys(const KeyRecord& keys) {
   return out;
 }
 
+FlavorRecords read_flavors(JsonView stored) {
+  FlavorRecords records;
+  for (const auto [flavor, lost] : stored.members()) {
+    FlavorRecord& record = records[std::string(flavor)];
+    record.is_left = lost.is_true();
+    for (const JsonView attempt : lost.items()) record.attempts.insert(attempt.text());
+  }
+  return records;
+}
+
+PastAttempt read_attempt(JsonView stored) {
+  const auto time = [&](const char* field) { return parse_time(stored[field].str()).value_or(Time()); };
+  return {stored["pod"].text(), stored["step"].text(), time("created"),    time("started"),
+          time("ended"),        stored["why"].text(),  stored["by"].text()};
+}
+
+json write_attempt(const PastAttempt& attempt) {
+  json out{{"pod", attempt.pod_uid},
+           {"step", attempt.path},
+           {"created", format_time(attempt.created)},
+           {"ended", format_time(attempt.ended)},
+           {"why", attempt.message}};
+  if (attempt.started != Time()) out["started"] = format_time(attempt.started);
+  if (!attempt.preemptor.empty()) out["by"] = attempt.preemptor;
+  return out;
+}
+
 }  // namespace
 
 std::string requeue_key(std::string_view instance) { return fingerprint(instance).substr(0, 10); }
@@ -124,6 +151,11 @@ Ledger read_ledger(std::string_view text, std::string_view run_uid) {
   for (const auto [name, scheduler] : stored["placed"].members()) {
     if (is_own(name)) ledger.scheduler_groups.emplace(name, scheduler.text());
   }
+  for (const auto [name, gang] : stored["services"].members()) {
+    if (is_own(name)) ledger.services.emplace(name, gang.text());
+  }
+  for (const auto [claim, flavors] : stored["flavors"].members()) ledger.flavors.emplace(claim, read_flavors(flavors));
+  for (const JsonView attempt : stored["attempts"].items()) ledger.attempts.push_back(read_attempt(attempt));
   for (const auto [step, count] : stored["requeues"].members()) ledger.requeues.emplace(step, read_count(count));
   for (const auto [step, count] : stored["losses"].members()) ledger.losses.emplace(step, read_count(count));
   ledger.keys = read_keys(stored["keys"]);
@@ -134,7 +166,7 @@ Ledger read_ledger(std::string_view text, std::string_view run_uid) {
   ledger.woken = parse_time(stored["woken"].str());
   if (const auto version = stored["version"].integer(); version > kVersion) ledger.later_version = version;
   ledger.unknown = read_unknown(stored, {"version", "run", "pause", "gangs", "clocks", "noted", "placed", "requeues",
-                                         "losses", "keys", "first", "woken"});
+                                         "losses", "keys", "first", "woken", "services", "flavors", "attempts"});
   return ledger;
 }
 
@@ -155,6 +187,12 @@ std::string write_ledger(const Ledger& ledger, std::string_view run_uid) {
   for (const auto& [scope, since] : ledger.clocks) out["clocks"][scope] = format_micro_time(since);
   if (!ledger.noted.empty()) out["noted"] = ledger.noted;
   if (!ledger.scheduler_groups.empty()) out["placed"] = ledger.scheduler_groups;
+  if (!ledger.services.empty()) out["services"] = ledger.services;
+  for (const auto& [claim, records] : ledger.flavors) {
+    for (const auto& [flavor, record] : records)
+      out["flavors"][claim][flavor] = record.is_left ? json(true) : json(record.attempts);
+  }
+  for (const PastAttempt& attempt : ledger.attempts) out["attempts"].push_back(write_attempt(attempt));
   if (!ledger.requeues.empty()) out["requeues"] = ledger.requeues;
   if (!ledger.losses.empty()) out["losses"] = ledger.losses;
   if (ledger.keys != KeyRecord()) out["keys"] = write_keys(ledger.keys);

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/time.h"
 #include "core/model/run/eviction.h"
@@ -76,6 +77,30 @@ struct RightOfWay {
   bool operator==(const RightOfWay&) const = default;
 };
 
+// What a step, gang or reservation has lost on one flavor.
+struct FlavorRecord {
+  // A short hash of each attempt, so that none is counted twice. They are dropped once they are enough.
+  std::set<std::string> attempts;
+  bool is_left = false;
+  bool operator==(const FlavorRecord&) const = default;
+};
+// By flavor.
+using FlavorRecords = std::map<std::string, FlavorRecord>;
+
+// An attempt whose pod was removed so that its step could run again. Only people read it.
+struct PastAttempt {
+  std::string pod_uid;
+  std::string path;
+  Time created;
+  // Zero if it never started.
+  Time started;
+  Time ended;
+  std::string message;
+  // As "<kind>/<name>", if a run of the same namespace has preempted it.
+  std::string preemptor;
+  bool operator==(const PastAttempt&) const = default;
+};
+
 struct Ledger {
   std::optional<Pause> pause;
   // By the gang's first group name.
@@ -86,6 +111,12 @@ struct Ledger {
   std::set<std::string> noted;
   // Gang schedulers' objects to delete later: name to scheduler.
   std::map<std::string, std::string> scheduler_groups;
+  // The Services of rendezvous to delete later: name to the requeue_key of the gang.
+  std::map<std::string, std::string> services;
+  // By the requeue_key of a step's path, or of the id of a gang or reservation.
+  std::map<std::string, FlavorRecords> flavors;
+  // The last few, the oldest first.
+  std::vector<PastAttempt> attempts;
   // The two counts of Requeues, by requeue_key.
   std::map<std::string, int> requeues;
   std::map<std::string, int> losses;

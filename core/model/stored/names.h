@@ -41,6 +41,9 @@ inline constexpr std::string_view kNewcomer = "gangway.dev/newcomer";
 inline constexpr std::string_view kKeyOf = "gangway.dev/key-of";
 inline constexpr std::string_view kHolders = "gangway.dev/holders";
 
+// On LocalQueues.
+inline constexpr std::string_view kDailyUsage = "gangway.dev/daily-usage";
+
 // On pods.
 inline constexpr std::string_view kGate = "gangway.dev/admission";
 inline constexpr std::string_view kFinalizer = "gangway.dev/reason";
@@ -51,6 +54,11 @@ inline constexpr std::string_view kMadeWith = "gangway.dev/made-with";
 inline constexpr std::string_view kQueuedAs = "gangway.dev/queued-as";
 inline constexpr std::string_view kRank = "gangway.dev/rank";
 inline constexpr std::string_view kSize = "gangway.dev/size";
+// The Rendezvous whose variables a pod has, the DNS name of its gang's rank 0, and the label by which that name finds
+// it.
+inline constexpr std::string_view kVariables = "gangway.dev/variables";
+inline constexpr std::string_view kLeader = "gangway.dev/leader";
+inline constexpr std::string_view kLeaderOf = "gangway.dev/leader-of";
 inline constexpr std::string_view kRequeues = "gangway.dev/requeues";
 inline constexpr std::string_view kRound = "gangway.dev/round";
 inline constexpr std::string_view kUngated = "gangway.dev/ungated";

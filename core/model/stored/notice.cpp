@@ -5,6 +5,11 @@
 
 namespace gangway {
 
+bool is_narrow(const TimeRange& range, Time now) {
+  const Duration start = std::max(Duration(0), range.earliest - now);
+  return range.latest - now <= std::max<Duration>(5 * start, start + std::chrono::minutes(2));
+}
+
 Notices read_notices(std::string_view annotation) {
   Notices notices;
   if (annotation.empty()) return notices;
@@ -17,6 +22,9 @@ Notices read_notices(std::string_view annotation) {
     const auto earliest = parse_time(stored["earliest"].str());
     const auto latest = parse_time(stored["latest"].str());
     if (earliest && latest) notice.start = {*earliest, *latest};
+    const JsonView after = stored["after"];
+    if (const auto since = parse_time(after["since"].str()))
+      notice.after = {after["run"].text(), *since, after["orAnother"].is_true(), after["late"].is_true()};
     notices.emplace(queue, notice);
   }
   return notices;
@@ -27,6 +35,12 @@ std::string write_notices(const Notices& notices) {
   for (const auto& [queue, notice] : notices) {
     nlohmann::json& stored = all[queue] = {{"written", format_time(notice.written)}, {"position", notice.position}};
     if (notice.held_back) stored["heldBack"] = true;
+    if (const auto& after = notice.after) {
+      stored["after"] = {{"run", after->run},
+                         {"since", format_time(after->since)},
+                         {"orAnother", after->is_one_of_several},
+                         {"late", after->is_late}};
+    }
     if (!notice.start) continue;
     stored["earliest"] = format_time(notice.start->earliest);
     stored["latest"] = format_time(notice.start->latest);

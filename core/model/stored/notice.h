@@ -16,6 +16,20 @@ struct TimeRange {
   bool operator==(const TimeRange&) const = default;
 };
 
+// A range that ends later than five times its start, and two minutes after it, tells nobody when to come back.
+bool is_narrow(const TimeRange& range, Time now);
+
+// The run that has held for longest some of what a waiting run needs.
+struct Predecessor {
+  // Empty if it is in another namespace.
+  std::string run;
+  Time since;
+  bool is_one_of_several = false;
+  // A step of it has outlasted its history.
+  bool is_late = false;
+  bool operator==(const Predecessor&) const = default;
+};
+
 inline constexpr int kExactPositions = 10;
 
 struct Notice {
@@ -26,6 +40,8 @@ struct Notice {
   std::optional<TimeRange> start;
   // Something of it would fit now, but would delay a starved gang.
   bool held_back = false;
+  // Only near the head of the line, and only in place of `start`.
+  std::optional<Predecessor> after;
   bool operator==(const Notice&) const = default;
 };
 

@@ -17,8 +17,7 @@ constexpr std::int64_t kMostCount = INT32_MAX;
 ResourceSeconds read_amounts(JsonView map) {
   ResourceSeconds amounts;
   for (const auto [resource, value] : map.members()) {
-    const double amount = std::strtod(value.text().c_str(), nullptr);
-    if (amount > 0 && amount < kMostResourceSeconds) amounts.emplace(resource, amount);
+    if (const double amount = read_amount(value); amount > 0) amounts.emplace(resource, amount);
   }
   return amounts;
 }
@@ -58,6 +57,11 @@ nlohmann::json as_json(const ResourceSeconds& amounts) {
     map[resource] = is_whole ? nlohmann::json(static_cast<std::int64_t>(rounded)) : nlohmann::json(rounded);
   }
   return map;
+}
+
+double read_amount(JsonView value) {
+  const double amount = std::strtod(value.text().c_str(), nullptr);
+  return amount > 0 && amount < kMostResourceSeconds ? amount : 0;
 }
 
 std::optional<Receipt> read_receipt(std::string_view annotation) {

@@ -42,6 +42,8 @@ struct Receipt {
   bool operator==(const Receipt&) const = default;
 };
 
+// Zero for what is no figure, or would overflow a sum.
+double read_amount(JsonView value);
 // nullopt if there is none, or it is damaged.
 std::optional<Receipt> read_receipt(std::string_view annotation);
 // There is one, and it is not Receipt::retried.

@@ -8,6 +8,7 @@
 #include "core/planner/demand/gang.h"
 #include "core/planner/demand/step.h"
 #include "core/planner/pause.h"
+#include "core/planner/rendezvous.h"
 
 namespace gangway::planner {
 namespace {
@@ -22,6 +23,8 @@ Demand demand_of(const View& view, const Obstacles& obstacles, const Claim& clai
       demand.decision += wait_of(view, claim, wait::StepNotRecorded{undecided->missing}, {pod});
     return demand;
   }
+  if (Decision remade = recreate_pods_without_variables(view, claim); !remade.actions.empty())
+    return {std::move(remade)};
   if (std::get<Members>(claim.demand).gang != Gang::kNone) return demand_of_gang(view, obstacles, claim);
   return demand_of_step(view, obstacles, claim, {steps_of(claim).front()});
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/planner/demand/elastic.h"
+#include "core/planner/fallback.h"
 
 namespace gangway::planner {
 namespace {
@@ -95,9 +96,11 @@ std::optional<Why> what_it_lacks(const GangState& gang) {
   return std::nullopt;
 }
 
-std::optional<Time> end_of_backoff(const View& view, const Claim& claim) {
-  const auto record = view.run.ledger.gangs.find(claim.id);
+std::optional<Time> end_of_backoff(const View& view, const GangState& gang) {
+  const auto record = view.run.ledger.gangs.find(gang.claim.id);
   if (record == view.run.ledger.gangs.end() || record->second.not_before <= view.now) return std::nullopt;
+  // The delay is for the flavor that has failed, and the gang is going to another.
+  if (fallback_of(view, gang.claim, pods_of(gang.core_waiting), "").is_fresh_start) return std::nullopt;
   return record->second.not_before;
 }
 
@@ -125,7 +128,7 @@ GangPhase phase_of(const View& view, const Obstacles& obstacles, const GangState
   }
   if (auto obstacle = obstacles.on(gang.claim)) return phase::Obstructed{std::move(*obstacle)};
   if (auto why = what_it_lacks(gang)) return phase::Forming{std::move(*why)};
-  if (const auto until = end_of_backoff(view, gang.claim)) return phase::Backoff{*until};
+  if (const auto until = end_of_backoff(view, gang)) return phase::Backoff{*until};
   return phase::Ready();
 }
 

@@ -43,7 +43,8 @@ Wait wait_for_budget(const View& view, const BudgetState& budget, Why why) {
 
 Turn wait_for_admission(const View& view, const BudgetState& budget, std::vector<PodSet> sets, int priority) {
   const Workload* workload = budget.workload;
-  Wait wait = wait_for_kueue(view, wait_for_budget(view, budget, {}), {total(sets), workload, &budget.claim});
+  const auto left = fallback_of(view, budget.claim, sets).flavors;
+  Wait wait = wait_for_kueue(view, wait_for_budget(view, budget, {}), {total(sets), workload, &budget.claim, left});
   const Workload* slot = budget.claim.after ? view.workload(*budget.claim.after) : nullptr;
   const Time since = std::max(wait.since, slot != nullptr ? slot->admitted_at.value_or(Time()) : Time());
   Turn turn = turn_of(view, wait,
@@ -66,6 +67,7 @@ NewWorkload workload_for(const View& view, const BudgetState& budget) {
     return {claim.id, Workload::Role::kSlots, claim.policy.queue, {}, {{{budget_of(claim).slots, ""}, 1}}, true};
   NewWorkload workload{
       claim.id, Workload::Role::kReservation, claim.policy.queue, {}, pod_sets_to_reserve(view, claim, budget.asks)};
+  workload.provisioning = provisioning_of(view.run, claim);
   // A ProvisioningRequest needs containers, so they are kept unless a LimitRange would change or refuse them.
   workload.as_overhead = !std::ranges::all_of(
       workload.sets, [&](const PodSet& set) { return view.snapshot.site.limits.leaves_alone(set.shape.requests); });
@@ -82,8 +84,9 @@ Decision ask_for_budget(const View& view, const BudgetState& budget) {
   const auto priority = budget_priority(view.run, budget.claim, view.snapshot.site);
   workload.priority = priority.value_or(Priority());
   Turn turn = wait_for_admission(view, budget, workload.sets, workload.priority.value);
-  if (priority && turn.may_enqueue) turn.decision += action::CreateWorkload{std::move(workload)};
-  return std::move(turn.decision);
+  if (!priority || !turn.may_enqueue) return std::move(turn.decision);
+  turn.decision += announce_fallback(budget.claim, fallback_of(view, budget.claim, workload.sets).flavors);
+  return turn.decision += action::CreateWorkload{std::move(workload)};
 }
 
 // While it has no quota, it follows the run's settings, its steps and the namespace's LimitRanges.

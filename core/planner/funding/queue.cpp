@@ -29,19 +29,18 @@ std::map<const Pod*, int> number_in_pod_sets(const Pods& group, std::vector<Unit
   return numbers;
 }
 
-// Empty if no flavor is to be ruled out.
-std::string affinity_avoiding(const View& view, const Claim& claim, const Pod& pod,
-                              std::span<const std::string> flavors) {
+// Of the flavors whose room the line keeps for others.
+std::vector<NodeLabel> labels_of(const View& view, const Claim& claim, std::span<const std::string> flavors) {
   const Queues& queues = view.snapshot.queues;
-  std::vector<std::pair<std::string, std::string>> labels;
+  std::vector<NodeLabel> labels;
   for (const std::string& flavor : flavors) {
     if (auto label = queues.own_node_label(*queues.behind(view.run.ref.ns, claim.policy.queue), flavor))
       labels.push_back(std::move(*label));
   }
-  return labels.empty() ? "" : node_affinity_without(pod.shape, labels);
+  return labels;
 }
 
-Decision enqueue(const View& view, const Ask& ask, const ToEnqueue& funding, std::span<const std::string> avoid) {
+Decision enqueue(const View& view, const Ask& ask, const ToEnqueue& funding, std::span<const NodeLabel> avoid) {
   const auto& [group, count] = funding;
   Decision decision;
   QueueEntry entry = queue_entry_for(ask.claim->policy);
@@ -57,32 +56,41 @@ Decision enqueue(const View& view, const Ask& ask, const ToEnqueue& funding, std
     entry.rank = ask.claim->policy.is_elastic() ? std::nullopt : unit.rank;
     entry.round = unit.round;
     if (!group.empty()) entry.index = numbers.at(unit.step.pod);
-    decision +=
-        action::Enqueue{target(*unit.step.pod), entry, affinity_avoiding(view, *ask.claim, *unit.step.pod, avoid)};
+    const Pod& pod = *unit.step.pod;
+    decision += action::Enqueue{target(pod), entry, avoid.empty() ? "" : node_affinity_without(pod.shape, avoid)};
   }
   return decision;
 }
 
-Wait wait_for_quota(const View& view, const Ask& ask, const Workload* workload) {
+Wait wait_for_quota(const View& view, const Ask& ask, const Workload* workload, const Fallback& fallback) {
   const Pods pods = ask.pods();
   Resources need;
   for (const Pod* pod : pods) add(need, pod->shape.requests);
-  return wait_for_kueue(view, wait_of(view, *ask.claim, {}, pods), {std::move(need), workload, ask.claim});
+  return wait_for_kueue(view, wait_of(view, *ask.claim, {}, pods),
+                        {std::move(need), workload, ask.claim, fallback.flavors});
 }
 
-Turn wait_for_turn(const View& view, const Ask& ask) {
-  Wait wait = wait_for_quota(view, ask, nullptr);
-  Turn turn = turn_of(view, wait, ask);
-  if (!turn.decision.in_line.empty() || !turn.may_enqueue) turn.decision += std::move(wait);
-  return turn;
+Decision enqueue_in_turn(const View& view, const Ask& ask, const ToEnqueue& funding) {
+  const Fallback fallback = fallback_of(view, *ask.claim, ask.pods(), funding.group);
+  Wait wait = wait_for_quota(view, ask, nullptr, fallback);
+  Turn turn = turn_of(view, wait, ask, fallback);
+  Decision decision = std::move(turn.decision);
+  if (!decision.in_line.empty() || !turn.may_enqueue) decision += std::move(wait);
+  if (!turn.may_enqueue) return decision;
+  std::vector<NodeLabel> avoid = labels_of(view, *ask.claim, turn.avoid);
+  std::ranges::copy(fallback.labels, std::back_inserter(avoid));
+  decision += announce_fallback(*ask.claim, fallback.flavors);
+  return decision += enqueue(view, ask, funding, avoid);
 }
 
 Decision wait_in_queue(const View& view, const Ask& ask, const Workload* workload) {
   const Pods pods = ask.pods();
   Time enqueued;
   for (const Pod* pod : pods) enqueued = std::max({enqueued, pod->created, pod->enqueued_at});
-  Wait wait = wait_for_quota(view, ask, workload);
-  Turn turn = turn_of(view, wait, ask);
+  // The pods' own affinity has whatever they were to rule out.
+  const Fallback fallback{fallback_of(view, *ask.claim, pods, pods.front()->group).flavors};
+  Wait wait = wait_for_quota(view, ask, workload, fallback);
+  Turn turn = turn_of(view, wait, ask, fallback);
   Decision decision = std::move(turn.decision);
   // A gang leaves the queue by starting a new round.
   if (turn.must_leave && !decision.in_line.front().wide) decision += recreate(*pods.front());
@@ -137,9 +145,7 @@ Funded fund_from_queues(const View& view, std::span<const Ask> asks) {
         funded.decision += wait_in_queue(view, ask, queued->workload);
       }
     } else if (const auto* fresh = std::get_if<ToEnqueue>(&ask.funding)) {
-      Turn turn = wait_for_turn(view, ask);
-      funded.decision += std::move(turn.decision);
-      if (turn.may_enqueue) funded.decision += enqueue(view, ask, *fresh, turn.avoid);
+      funded.decision += enqueue_in_turn(view, ask, *fresh);
     }
   }
   return funded;

@@ -1,6 +1,7 @@
 #include "core/planner/funding/queue_waits.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "core/planner/funding/turns.h"
 
@@ -39,8 +40,11 @@ Why why_not_admitted(const View& view, const Wait& wait, const InQueue& asked) {
   if (const ClusterQueue* quota = queues.behind(ns, wait.queue);
       asked.claim != nullptr && quota != nullptr && queues.sends_elsewhere(*quota))
     return wait::QueueCannotAdmit{{QueueFault::Kind::kMultiKueue, wait.queue}};
-  if (workload != nullptr && workload->reserved && !workload->pending_checks.empty())
-    return wait::ForAdmissionChecks{workload->pending_checks};
+  if (workload != nullptr && workload->reserved && !workload->pending_checks.empty()) {
+    const auto asks_for_nodes = std::bind_front(&Queues::is_decided_by, &queues, CheckController::kProvisioning);
+    return wait::ForAdmissionChecks{workload->pending_checks,
+                                    std::ranges::any_of(workload->pending_checks, asks_for_nodes)};
+  }
   if (auto fault = queues.fault(ns, wait.queue)) return wait::QueueCannotAdmit{std::move(*fault)};
   if (auto fault = queues.never_admits(ns, wait.queue, wait.need)) return wait::QueueCannotAdmit{std::move(*fault)};
   if (asked.claim != nullptr && !queues.priority_of(asked.claim->policy.priority_class, ""))
@@ -49,7 +53,8 @@ Why why_not_admitted(const View& view, const Wait& wait, const InQueue& asked) {
   const ClusterQueue& queue = *queues.behind(ns, wait.queue);
   if (workload != nullptr && is_still_unfit(*workload, queues, queue)) return wait::Unfit{workload->pending};
   return wait::ForQuota{is_slot(asked.claim), workload != nullptr ? workload->pending : "",
-                        has_slot_among_pods(view, queue), workload == nullptr && is_held_back(view, wait.queue)};
+                        has_slot_among_pods(view, queue), workload == nullptr && is_held_back(view, wait.queue),
+                        asked.left_flavors};
 }
 
 }  // namespace

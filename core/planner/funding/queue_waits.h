@@ -11,6 +11,8 @@ struct InQueue {
   const Workload* workload = nullptr;
   // Null for a job, which has only its Workload.
   const Claim* claim = nullptr;
+  // As Fallback::flavors.
+  std::vector<std::string> left_flavors;
 };
 
 // `wait` with its reason, its queue and its need.

@@ -7,6 +7,7 @@
 
 #include "core/claims/peak.h"
 #include "core/planner/demand/elastic.h"
+#include "core/planner/fallback.h"
 #include "core/planner/funding/reclaim.h"
 #include "core/planner/funding/room.h"
 
@@ -156,6 +157,34 @@ Decision grow_first(const View& view, const Claim& reservation, const Workload& 
   return decision += action::RecordEvent{"ReservationTooSmall", note, true, workload.uid};
 }
 
+// Empty if the reservation holds no flavor that it should leave.
+std::string failing_flavor_of(const View& view, const Claim& reservation, const Workload& workload) {
+  for (const AdmittedSet& each : workload.sets) {
+    for (const std::string& left : fallback_of(view, reservation, {&each.set, 1}).flavors) {
+      if (std::ranges::any_of(each.flavors, [&](const auto& held) { return held.second == left; })) return left;
+    }
+  }
+  return "";
+}
+
+// The reservation pays for nothing more, and is asked for anew once its steps have ended. nullopt if it stays.
+std::optional<Decision> leave_failing_flavor(const View& view, const Claim& reservation, const Workload& workload,
+                                             const Users& users, const std::vector<const Ask*>& asks) {
+  const std::string flavor = asks.empty() ? "" : failing_flavor_of(view, reservation, workload);
+  // A daemon, or a member of a gang that asks, may not end before the steps that wait.
+  const auto waits_for_asks = [&](const User& user) {
+    return is_running_daemon(view.run, user.step) ||
+           (user.step.pod->running() && std::ranges::count(asks, user.claim, &Ask::claim) > 0);
+  };
+  if (flavor.empty() || std::ranges::any_of(users, waits_for_asks)) return std::nullopt;
+  Decision decision;
+  for (const Ask* ask : asks)
+    decision += wait_of(view, *ask->claim, wait::LeavingFlavor{reservation.title, flavor}, ask->pods());
+  if (std::ranges::none_of(users, [](const User& user) { return user.step.pod->occupying(); }))
+    decision += action::DeleteWorkload{target(workload)};
+  return decision;
+}
+
 }  // namespace
 
 std::vector<PodSet> pod_sets_to_reserve(const View& view, const Claim& reservation,
@@ -165,7 +194,9 @@ std::vector<PodSet> pod_sets_to_reserve(const View& view, const Claim& reservati
   std::vector<const Members*> pointers;
   pointers.reserve(asks.size());
   for (const Ask* ask : asks) pointers.push_back(&waiting.emplace_back(Members{steps_asking(*ask)}));
-  return reservation_sets(view.run, reservation, pointers, view.snapshot.site, steps_seen(view));
+  auto sets = reservation_sets(view.run, reservation, pointers, view.snapshot.site, steps_seen(view));
+  for (PodSet& set : sets) set.shape = without_nodes(set.shape, fallback_of(view, reservation, {&set, 1}).labels);
+  return sets;
 }
 
 Decision enforce_time_limits(const View& view) {
@@ -180,6 +211,7 @@ Funded pay_from(const View& view, const Claim& reservation, const Workload& work
                 const std::vector<const Ask*>& asks) {
   ReservationRoom room(workload, view.snapshot.queues);
   if (!room.knows_flavors()) return {};
+  if (auto leaving = leave_failing_flavor(view, reservation, workload, users, asks)) return {std::move(*leaving)};
   if (Decision growth = grow_first(view, reservation, workload, users, asks); !growth.actions.empty())
     return {std::move(growth)};
   Funded funded;

@@ -37,15 +37,6 @@ Time ready_since(const Run& run, const Pod& pod) {
   return run.status_offloaded && run.ledger.requeues_of(pod.origin.instance).all > 0 ? run.created : pod.created;
 }
 
-std::vector<PodSet> sets_of(const Pods& pods) {
-  std::map<Shape, int> counts;
-  for (const Pod* pod : pods) ++counts[pod->shape];
-  std::vector<PodSet> sets;
-  sets.reserve(counts.size());
-  for (const auto& [shape, count] : counts) sets.push_back({shape, count});
-  return sets;
-}
-
 }  // namespace
 
 Turn turn_of(const View& view, const Wait& wait, InLine asked) {
@@ -73,7 +64,7 @@ Turn turn_of(const View& view, const Wait& wait, InLine asked) {
   return turn;
 }
 
-Turn turn_of(const View& view, const Wait& wait, const Ask& ask) {
+Turn turn_of(const View& view, const Wait& wait, const Ask& ask, const Fallback& fallback) {
   const Queues& queues = view.snapshot.queues;
   if (is_outside_line(view, ask)) return {};
   const Pods pods = ask.pods();
@@ -97,7 +88,7 @@ Turn turn_of(const View& view, const Wait& wait, const Ask& ask) {
       view, wait,
       {.id = is_gang ? claim.id : first.origin.instance,
        .claim = &claim,
-       .sets = sets_of(pods),
+       .sets = fallback.narrow(sets_of(pods)),
        .priority =
            queues.priority_of(claim.policy.priority_class, first.priority_class_name).value_or(Priority()).value,
        .since = since,

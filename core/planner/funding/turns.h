@@ -4,6 +4,7 @@
 
 #include "core/planner/decision.h"
 #include "core/planner/demand/demand.h"
+#include "core/planner/fallback.h"
 
 namespace gangway::planner {
 
@@ -19,7 +20,7 @@ struct Turn {
 
 // `wait` is what wait_for_kueue says of it.
 Turn turn_of(const View& view, const Wait& wait, InLine asked);
-Turn turn_of(const View& view, const Wait& wait, const Ask& ask);
+Turn turn_of(const View& view, const Wait& wait, const Ask& ask, const Fallback& fallback);
 
 // Whether the run has been told to wait for a starved ticket in that queue.
 bool is_held_back(const View& view, const std::string& local_queue);

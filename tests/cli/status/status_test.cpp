@@ -38,8 +38,46 @@ TEST_CASE("a run in a line shows its position and its start, or says why not") {
         "position about 40; its next step should start within 30s\n");
   CHECK_THAT(shown(Notice{{}, 1, between(0s, 100s)}).first, Contains("overdue"));
   CHECK_THAT(shown(Notice{{}, 1}).first, Contains("no expected start"));
-  CHECK(shown(Notice{{}, 1}).second.dump() == R"({"clusterQueue":"all","expectedStart":null,"position":1})");
+  CHECK(shown(Notice{{}, 1}).second.dump() ==
+        R"({"clusterQueue":"all","expectedStart":null,"position":1,"startsAfter":null})");
+  CHECK(shown(Notice{.position = 1, .after = Predecessor{"x", Time(40s), false, true}}).first ==
+        "position 1; its next step starts later than expected, after run x, which has run for 1m\n");
   CHECK(shown(Notice{{}, 1, between(0s, 60s)}).second["expectedStart"]["latest"] == "1970-01-01T00:01:00Z");
+}
+
+TEST_CASE("a run that has ended shows how") {
+  const std::string workflow =
+      "apiVersion: argoproj.io/v1alpha1, kind: Workflow, spec: {entrypoint: m, templates: [{name: m, container: "
+      "{}}]}, ";
+  const std::string task_run = "apiVersion: tekton.dev/v1, kind: TaskRun, ";
+  const std::string task = "taskSpec: {steps: [{name: s}]}";
+  const auto ended = [](const std::string& status) {
+    return "status: {startTime: '2026-01-01T00:00:00Z', steps: [{terminated: {exitCode: 3}}], conditions: [{type: "
+           "Succeeded, message: so, status: '" +
+           status + "'}]}";
+  };
+  const auto [run, outcome, codes] =
+      GENERATE_COPY(Catch::Generators::table<std::string, std::string, std::vector<int>>({
+          {workflow + "status: {phase: Succeeded, message: so}", "Succeeded", {}},
+          {workflow + "status: {phase: Failed, message: so, nodes: {w: {id: w, name: w, phase: Failed, outputs: "
+                      "{exitCode: '7'}}}}",
+           "Failed",
+           {7}},
+          {workflow + "status: {phase: Error, message: so}", "Failed", {}},
+          {task_run + "spec: {" + task + "}, " + ended("True"), "Succeeded", {}},
+          {task_run + "spec: {" + task + "}, " + ended("False"), "Failed", {3}},
+          {task_run + "spec: {status: TaskRunCancelled, " + task + "}, " + ended("False"), "Cancelled", {3}},
+      }));
+  CAPTURE(run);
+  ClusterView cluster;
+  add_yaml(cluster.cache, "{metadata: {name: w, namespace: a, uid: u}, " + run + "}");
+  const auto shown = status_as_data(status_of(cluster, "w", Time()))["runs"][0];
+  CHECK(shown["state"] == "Ended");
+  CHECK(shown["outcome"] == outcome);
+  CHECK(shown["message"] == "so");
+  std::vector<int> found;
+  for (const auto& step : shown["failedSteps"]) found.push_back(step["exitCode"]);
+  CHECK(found == codes);
 }
 
 TEST_CASE("a run that its engine has not begun waits for that engine") {

@@ -11,7 +11,7 @@ TEST_CASE("a name stays text in a spreadsheet") {
                                                  {"1e5", R"("'1e5")"},        {"mar-1", R"("'mar-1")"},
                                                  {"true", R"("'true")"},      {"a,\"b\"", R"("a,""b""")"}};
   for (const auto& [name, cell] : cells) {
-    const UsageRow row{.ns = "ns", .name = name, .runs = 1, .cost = {{{"cpu", 1.5}}}};
+    const UsageRow row{.ns = "ns", .name = name, .totals = {.runs = 1, .cost = {{{"cpu", 1.5}}}}};
     CHECK(usage_as_csv({&row, 1}, UsageBy::kRun) ==
           "namespace,run,runs,partial,waited,requeues,\"held cpu\",\"lost cpu\"\r\n\"ns\"," + cell +
               ",1,0,0,0,1.5,0\r\n");

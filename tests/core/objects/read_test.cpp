@@ -27,6 +27,26 @@ TEST_CASE("what only an init container needs") {
   CHECK(pod_from_yaml("spec: {initContainers: [" + init + "], containers: [" + main + "]}").init_surplus == surplus);
 }
 
+TEST_CASE("a Workload holds the pods that it was admitted for, and that have not been given back") {
+  const auto [admitted, reclaimable, held] =
+      GENERATE(table<int, int, int>({{4, 0, 4}, {4, 2, 2}, {2, 2, 2}, {2, 3, 1}}));
+  const std::string count = std::to_string(admitted);
+  const auto admission = read_from_yaml(
+      "{spec: {podSets: [{name: s, count: 4}]}, status: {conditions: [{type: QuotaReserved, status: 'True'}], "
+      "reclaimablePods: [{name: s, count: " +
+          std::to_string(reclaimable) +
+          "}], admission: {podSetAssignments: "
+          "[{name: s, flavors: {cpu: f}, count: " +
+          count + ", resourceUsage: {cpu: " + count + "}}]}}}",
+      read_admission);
+  CHECK(admission.value().amounts == Resources{{"f/cpu", held * kOne}});
+}
+
+TEST_CASE("a queue's cohort is read in both of Kueue's versions") {
+  for (const std::string field : {"cohortName", "cohort"})
+    CHECK(read_from_yaml("spec: {" + field + ": all}", read_cluster_queue).cohort == "all");
+}
+
 TEST_CASE("a pod has started once each of its containers has run") {
   const auto [status, started] = GENERATE(table<std::string, bool>({
       {"{}", false},

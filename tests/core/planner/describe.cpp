@@ -15,7 +15,8 @@ std::string rank_text(const std::optional<Rank>& rank) {
 
 std::string marks_text(const StartMarks& marks) {
   return rank_text(marks.rank) + (marks.requeues.all > 0 ? fmt::format(", requeue {}", marks.requeues.all) : "") +
-         (marks.finalizer ? "" : ", without our finalizer");
+         (marks.finalizer ? "" : ", without our finalizer") + (marks.leader_of.empty() ? "" : ", as leader") +
+         (marks.leader == "localhost" ? ", as its own leader" : "");
 }
 
 std::string priority_text(const Priority& priority) {
@@ -51,6 +52,12 @@ Lines describe_ledger(const Ledger& before, const Ledger& after) {
   for (const auto& count : after.losses) {
     if (std::ranges::count(before.losses, count) == 0) lines.push_back(fmt::format("count loss {}", count.second));
   }
+  for (const auto& [claim, records] : after.flavors) {
+    if (before.flavors.contains(claim) && before.flavors.at(claim) == records) continue;
+    for (const auto& [flavor, record] : records)
+      lines.push_back(record.is_left ? "leave " + flavor
+                                     : fmt::format("{} lost on {}", record.attempts.size(), flavor));
+  }
   if (after.woken != before.woken) lines.emplace_back("wake the engine");
   return lines;
 }
@@ -76,6 +83,8 @@ struct Describer {
     return {fmt::format("PodGroup {} of {}", group.name, group.count)};
   }
   Lines operator()(const action::DeletePodGroup& group) const { return {"delete PodGroup " + group.name}; }
+  Lines operator()(const action::EnsureService& service) const { return {"Service for " + service.gang}; }
+  Lines operator()(const action::DeleteService& /*service*/) const { return {"delete a Service"}; }
   Lines operator()(const action::CreateWorkload& create) const {
     const Resources need = total(create.workload.sets);
     return {"create " + create.workload.name + (need.empty() ? "" : " for " + describe(need)) +
@@ -123,7 +132,8 @@ struct Describer {
         "enqueue " + enqueue.pod.name + group + rank_text(entry.rank) +
         (entry.round.empty() ? "" : ", following " + entry.round) +
         (entry.index && entry.rank && entry.index != entry.rank->index ? fmt::format(", index {}", *entry.index) : "") +
-        (entry.labels.queue == "default" ? "" : ", to queue " + entry.labels.queue)};
+        (entry.labels.queue == "default" ? "" : ", to queue " + entry.labels.queue) +
+        (enqueue.node_affinity.find("spot") == std::string::npos ? "" : ", not on spot")};
   }
   Lines operator()(const action::Ungate& ungate) const {
     return {"ungate " + ungate.pod.name + marks_text(ungate.marks)};

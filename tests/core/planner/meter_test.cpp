@@ -52,6 +52,22 @@ TEST_CASE("a new leader goes by the pods that are left, and says if some are not
   CHECK(receipt_at_end(s, meter, 2min) == Receipt{{{"default", {{{"cpu", 20}}}}}, 5s, 0, is_missing});
 }
 
+TEST_CASE("a new leader cannot vouch for the wait of a run that has a key or a slot") {
+  Scenario s({.run = {GENERATE(SettingList::value_type(Key::kConcurrencyKey, "k"),
+                               SettingList::value_type(Key::kAdmit, "run"))}});
+  s.pod().enqueued().running();
+  Meter meter(s.snapshot(), kStart + 1min, kStart + 1min);
+  CHECK(receipt_at_end(s, meter, 2min).partial);
+}
+
+TEST_CASE("a run that was never admitted has the queue in which it waited") {
+  Scenario s({});
+  Meter meter(s.snapshot(), kStart, Time());
+  meter.set_waiting(true);
+  meter.note_wait_in("other");
+  CHECK(receipt_at_end(s, meter, 1min) == Receipt{{{"other", {}}}, 1min});
+}
+
 TEST_CASE("a pod that its engine has not seen start does not hide one that is gone") {
   Scenario s({.width = 2});
   s.pod(0).enqueued().running();

@@ -59,9 +59,39 @@ TEST_CASE("a forecast plays the line forward") {
 TEST_CASE("ranges follow how wrong the last forecasts were") {
   Calibration calibration;
   const TimeRange guessed = calibration.range(90s, kNow);
-  CHECK(guessed == TimeRange{kNow + 15s, kNow + 391s});
+  CHECK(guessed == TimeRange{kNow + 40s, kNow + 191s});
   for (int each = 0; each < 20; ++each) calibration.learn(90s, each % 2 == 0 ? 140s : 190s);
   CHECK(calibration.range(90s, kNow) == TimeRange{kNow + 140s, kNow + 191s});
+}
+
+TEST_CASE("no start is foreseen behind a step that has outlasted its history, or whose history is erratic") {
+  const bool is_late = GENERATE(true, false);
+  TestQueue queue({Order::kOldest});
+  queue.add_run({.name = "long", .holds = {{.cpu = 8, .age = 40min, .takes = is_late ? 1min : 1h}}});
+  queue.add_run({.name = "next", .waits = {{.takes = 1min}}});
+  queue.line.change(queue.line.number_of("team/long").value(), [&](Standing& standing) {
+    standing.run_name = "long";
+    standing.holdings.front().timing.estimate.value().is_erratic = !is_late;
+  });
+  const Prospect prospect = forecast(queue.line, queue.room, kNow).at(0);
+  CHECK(prospect.wait == std::nullopt);
+  CHECK(prospect.after == Predecessor{"long", kNow - 40min, false, is_late});
+}
+
+TEST_CASE("history that is stored gives the next leader the same estimates") {
+  History history;
+  for (const Duration took : {1min, 100min}) history.learn("team/train", took);
+  history.learn("other/train", 1s);
+  History next;
+  next.recall(history.recent("team/", 50));
+  CHECK(next.estimate({"team/train"}) == Estimate{50min + 30s, 100min, true});
+  CHECK(next.estimate({"other/train"}) == std::nullopt);
+}
+
+TEST_CASE("a range is narrow while it ends within five times its start, or two minutes after it") {
+  const auto [from, to, is_shown] = GENERATE(table<Duration, Duration, bool>(
+      {{10min, 50min, true}, {10min, 51min, false}, {0s, 2min, true}, {-1min, 3min, false}, {10s, 130s, true}}));
+  CHECK(is_narrow({kNow + from, kNow + to}, kNow) == is_shown);
 }
 
 TEST_CASE("positions beyond ten are rounded") {
