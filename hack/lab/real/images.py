@@ -90,7 +90,8 @@ def pytorch() -> Image:
     """Under the name that examples/pytorch.yaml gives. A conda environment brings all libraries but the C library."""
     libraries = output_of("dpkg-query", "--listfiles", "libc6").splitlines()
     files = {path: Path(path) for path in libraries if ".so." in path and "gconv" not in path and os.path.isfile(path)}
-    return _with_busybox("pytorch/pytorch:latest", files | {"/opt/conda": source("pytorch")})
+    files["/opt/conda"] = source("pytorch")
+    return _with_busybox("pytorch/pytorch:latest", files, extras=[_add_torchrun])
 
 
 def _program(name: str, installed_as: str, path: str) -> Image:
@@ -98,9 +99,14 @@ def _program(name: str, installed_as: str, path: str) -> Image:
 
 
 def _with_busybox(
-    name: str, files: Mapping[str, Path] | None = None, entrypoint: Sequence[str] = (), user: str = ""
+    name: str,
+    files: Mapping[str, Path] | None = None,
+    entrypoint: Sequence[str] = (),
+    user: str = "",
+    extras: Sequence[Callable[[Path], None]] = (),
 ) -> Image:
-    return Image(name, {"/bin/busybox": program("busybox"), **(files or {})}, entrypoint, user, [_add_commands])
+    files = {"/bin/busybox": program("busybox"), **(files or {})}
+    return Image(name, files, entrypoint, user, [_add_commands, *extras])
 
 
 def _add_commands(rootfs: Path) -> None:
@@ -112,3 +118,8 @@ def _add_commands(rootfs: Path) -> None:
 def _add_mime_types(rootfs: Path) -> None:
     """Argo's executor does not start without this file."""
     (rootfs / "etc/mime.types").write_text("application/json json\n")
+
+
+def _add_torchrun(rootfs: Path) -> None:
+    """Conda's own script names Python by the path that it has outside the image."""
+    (rootfs / "opt/conda/bin/torchrun").write_text('#!/bin/sh\nexec python -m torch.distributed.run "$@"\n')

@@ -91,11 +91,12 @@ def _kube_proxy(kubeconfig: Path) -> Json:
 
 
 def _coredns(kubeconfig: Path) -> str:
-    """It knows the cluster's names, forwards nothing, and says that any other name does not exist."""
+    """It knows and caches the cluster's names, forwards nothing, and says that any other name does not exist."""
     return f"""
 cluster.local:53 in-addr.arpa:53 {{
   bind {ADDRESS}
   errors
+  cache 30
   kubernetes cluster.local in-addr.arpa {{
     kubeconfig {kubeconfig} lab
   }}

@@ -1,10 +1,13 @@
 """Every example runs as it is, with no permission but those that the examples grant."""
 
+import re
+
 import pytest
 
 from flows import ROOT, started, succeeds, wait_event
 from lab.objects import QUEUE, condition, load, merged, name, released, running
 from lab.real import images
+from lab.sdks import run_program
 
 pytestmark = pytest.mark.real_kubelet
 
@@ -20,6 +23,7 @@ PODS = {
     "tekton-matrix": 6,
     "tekton-slots": 1,
 }
+TRAINING = ("pytorch", "torchrun", "tekton-pytorch")
 
 
 def run_example(team, example):
@@ -32,11 +36,11 @@ def run_example(team, example):
 def test_no_example_is_left_out():
     assert {each.stem for each in EXAMPLES.glob("*.yaml")} == {
         *PODS,
+        *TRAINING,
         "checkpoint",
         "ci-cancel",
         "ci-deploy",
         "ci-matrix",
-        "pytorch",
         "job-tfjob",
         "queues",
         "executor",
@@ -91,13 +95,19 @@ def test_three_tasks_of_a_matrix_run_at_once(team):
 
 @pytest.mark.slow
 @pytest.mark.lab_node
-def test_pytorch_workers_find_each_other_and_reduce(team, cluster):
+@pytest.mark.parametrize("example", [*TRAINING, "hera"])
+def test_pytorch_workers_find_each_other_and_reduce(team, cluster, example):
     cluster.node.load(images.pytorch().archive())
-    run = run_example(team, "pytorch")
-    workers = [each for each in team.pods(run) if "-worker-" in name(each)]
-    logs = [cluster.kubectl("logs", "-n", team.namespace, name(each), "-c", "main").stdout for each in workers]
-    results = sorted(line for log in logs for line in log.splitlines() if "the sum is" in line)
-    assert results == [f"rank {rank} of 4: the sum is 10" for rank in range(4)]
+    team.create(EXAMPLES / "queues.yaml")
+    if example == "hera":
+        size, run = 3, team.submit(run_program(cluster, team.namespace, EXAMPLES / "sdks/hera_gang.py"))
+    else:
+        size, run = 4, team.submit(EXAMPLES / f"{example}.yaml")
+    team.wait_phase(run, timeout=300)
+    team.assert_clean()
+    logs = [cluster.kubectl("logs", "-n", team.namespace, name(each), "--all-containers") for each in team.pods(run)]
+    results = sorted(re.findall(r"rank \d of \d: the sum is \d+", "\n".join(each.stdout for each in logs)))
+    assert results == [f"rank {rank} of {size}: the sum is {sum(range(size + 1))}" for rank in range(size)]
 
 
 @pytest.mark.slow
