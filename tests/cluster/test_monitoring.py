@@ -9,6 +9,7 @@ import yaml
 
 from lab import ROOT
 from lab.chart import render
+from lab.manual import snippets
 from lab.objects import QUEUE, running
 from lab.sandbox import Process
 from lab.tools import program
@@ -56,6 +57,8 @@ def test_every_query_has_an_answer(team, query):
         for target in panel["targets"]:
             expression = target["expr"].replace("$__rate_interval", "10m")
             team.wait(lambda asked=expression: any(value >= 0 for value in query(asked)), f"a number for {expression}")
+    [hours] = [each.text.replace("nvidia.com/gpu", "cpu") for each in snippets() if each.language == "promql"]
+    team.wait(lambda: query(hours), "an answer to the manual's query")
     for rule in rules["groups"][0]["rules"]:
         for metric in re.findall(r"gangway_\w+", rule["expr"]):
             assert query(metric), f"{rule['alert']} uses {metric}, which is not exported"

@@ -1,15 +1,16 @@
 """`gangway ui` in a real browser."""
 
+import re
 import urllib.error
 import urllib.request
 
 import pytest
 from playwright.sync_api import expect
 
-from flows import gang, pod, workflow
-from lab.objects import manifest, running
+from flows import call, gang, pod, steps, template, workflow
+from lab.objects import manifest, name, running
 from lab.page import chromium, served
-from pipelines import PRIORITY
+from pipelines import PRIORITY, wait_said
 
 # One worker has the browser.
 pytestmark = pytest.mark.xdist_group("page")
@@ -62,17 +63,76 @@ def test_the_page_follows_a_gang_that_waits_starts_is_preempted_and_ends(team, u
     expect(member).to_contain_text("Running")
 
     urgent = team.submit(workflow(pod("work", hold=True)), labels={PRIORITY: team.priority("high", 100)})
-    expect(member).to_contain_text("Waiting")
-    expect(member.locator(".bar.stopped")).to_have_count(1)
+    states = member.locator('[data-label="State"]')
+    expect(states).to_have_text(["Stopped", "Waiting"])
+    expect(member.first.get_by_role("link")).to_have_text(name(urgent))
     team.finish(team.wait_pods(1, running, urgent))
-    expect(member.locator('[data-label="Requeues"]')).to_have_text("1")
     team.finish(team.wait_pods(2, running, run))
-    expect(member).to_contain_text("Succeeded")
+    expect(states).to_have_text(["Stopped", "Succeeded"])
+    expect(member.locator('[data-label="Attempt"]')).to_have_text(["1", "2"])
     expect(page.get_by_role("region", name="Receipt").locator('[data-label="Requeues"]')).to_have_text("2")
 
     page.get_by_role("link", name="Usage").click()
     expect(row(page, "main").locator('[data-label="Runs"]')).to_have_text("3")
+    expect(page.get_by_role("img", name=re.compile(r"^\d{4}-.* cpu hours"))).not_to_have_count(0)
     assert page.evaluate("window.neverReloaded")
+
+    # A page that did not see it happen still has the attempt that was preempted.
+    page.goto(f"{ui.url}#/runs/{team.namespace}/Workflow/train")
+    page.reload()
+    expect(states).to_have_text(["Stopped", "Succeeded"])
+    expect(member.first).to_contain_text(f"run {name(urgent)}")
+
+
+def test_a_runs_page_has_its_outcome_and_the_true_state_of_each_step(team, ui, page):
+    def visit(title):
+        page.goto(f"{ui.url}#/runs/{team.namespace}/Workflow/{title}")
+        return page.get_by_role("main")
+
+    team.submit(workflow(steps("main", call("work", withItems=["north"])), pod("work", exit=3)), "broken")
+    team.submit(workflow(pod("work", fields={"nodeSelector": {"pool": "none"}})), "unplaced")
+    team.submit(workflow(steps("main", call("approve")), template("approve", {"suspend": {}})), "unapproved")
+    team.queue("shut", stopPolicy="Hold")
+    old = team.submit(workflow(pod("work"), queue="shut", concurrency_key="deploy"), "old")
+    wait_said(team, old, "stopped")
+    team.submit(workflow(pod("work"), concurrency_key="deploy", on_conflict="cancel"), "new")
+
+    expect(visit("broken").locator('[data-label="Exit code"]')).to_have_text("3")
+    expect(page.locator('[data-label="Step"]')).to_contain_text("north")
+    expect(visit("unplaced").locator('[data-label="State"]')).to_have_text("Starting")
+    expect(visit("unapproved")).to_contain_text("suspend step")
+    expect(visit("old").get_by_role("link", name="new")).to_be_visible()
+    expect(page.locator('[data-label="State"]')).not_to_contain_text(["Waiting"])
+    page.goto(f"{ui.url}#/runs")
+    for title, outcome in {"broken": "Failed", "old": "Cancelled", "new": "Succeeded"}.items():
+        expect(page.get_by_role("row").filter(has=page.get_by_role("link", name=title))).to_contain_text(outcome)
+
+
+def test_it_keeps_its_place_and_says_what_it_cannot_show(cluster, make_team, page):
+    team = make_team({"cpu": 1}, {"gangway.dev/enabled": None})
+    with served(cluster.expose(), "-n", team.namespace) as ui:
+        page.set_viewport_size({"width": 900, "height": 300})
+        page.goto(f"{ui.url}#/runs/elsewhere/Workflow/train")
+        expect(page.get_by_role("main")).to_contain_text("with -A")
+        page.goto(f"{ui.url}#/usage?since=7x")
+        expect(page.get_by_role("main")).to_contain_text("7x is not a duration")
+
+        team.patch(team.get("namespaces", team.namespace), {"metadata": {"labels": {"gangway.dev/enabled": "true"}}})
+        team.submit(workflow(pod("work", hold=True)), "holder")
+        team.wait_pods(1, running)
+        team.submit(gang(12, gang=False), "sweep")
+        page.goto(f"{ui.url}#/queues?filter=sweep")
+        expect(page.get_by_role("link", name="holder")).to_be_visible()
+        page.get_by_role("link", name="sweep").click()
+        expect(row(page, "work(11)")).to_be_attached()
+        assert page.evaluate("scrollY") == 0
+        row(page, "work(11)").scroll_into_view_if_needed()
+    expect(page.get_by_role("alert")).to_contain_text("The connection to gangway ui is lost")
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    shown = page.get_by_role("main").inner_text()
+    for _ in range(2):
+        page.wait_for_event("requestfailed")
+    assert page.get_by_role("main").inner_text() == shown
 
 
 def test_it_works_by_keyboard_in_a_narrow_window_and_shows_text_as_text(team, ui, page):

@@ -3,11 +3,12 @@
 import csv
 import io
 import json
+import random
 import time
 
 import pytest
 
-from flows import call, pod, steps, succeeds, workflow
+from flows import call, gang, pod, steps, succeeds, workflow
 from lab.history import usage
 from lab.objects import annotations, running, uid
 from pipelines import GANG, pipeline_run, task
@@ -88,3 +89,56 @@ def test_usage_sums_the_receipts(team):
     assert [(each["run"], float(each["held cpu"])) for each in rows] == [("'1e5", held[0]), ("train", held[1])]
     assert "HOURS HELD" in team.gangway("usage").stdout
     assert "7x is not a duration" in team.gangway("usage", "--since", "7x").stderr
+
+
+def usage_by(team, by):
+    return json.loads(team.gangway("usage", "--by", by, "-o", "json").stdout)["usage"]
+
+
+def test_usage_outlives_its_runs_and_a_restart(cluster, team):
+    gone, kept = (team.submit(workflow(pod("work", cpu=2, seconds=2)), title) for title in ("gone", "kept"))
+    held = [receipt_of(team, run)["held"]["cpu"] for run in (gone, kept)]
+    team.delete(gone)
+    cluster.gangway.restart()
+    for by in ("namespace", "queue", "origin", "user"):
+        [row] = usage_by(team, by)
+        assert (row["runs"], row["held"]["cpu"]) == (2, pytest.approx(sum(held), abs=0.02))
+    by_run = {row["run"]: row["held"]["cpu"] for row in usage_by(team, "run")}
+    assert by_run == pytest.approx({"kept": held[1], "(runs that are gone)": held[0]}, abs=0.02)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.cluster(replicas=2)
+def test_a_day_of_runs_is_counted_once_through_ttls_preemptions_and_changes_of_leader(cluster, team, seed):
+    """A day in small: 24 runs of some tens of seconds, which are deleted as soon as they have ended."""
+    chance, ledger = random.Random(seed), Ledger(team)
+    team.queue("main", {"cpu": 12}, preemption=True)
+    high = team.priority("high", 100)
+
+    def submit(**run):
+        spec = {"ttlStrategy": {"secondsAfterCompletion": 1}} | chance.choice([{}, POD_GC])
+        run |= chance.choice([{}, {}, {"admit": "reserve"}])
+        values = {"gang": chance.random() < 0.5, "seconds": chance.randint(20, 50)}
+        return team.submit(gang(chance.randint(2, 3), spec=spec, run=run, **values))
+
+    def is_leader(replica):
+        return cluster.gangway.metric("gangway_leader", replica)
+
+    for quarter in range(4):
+        runs = [submit() for _ in range(5)]
+        team.wait(lambda runs=runs: any(team.pods(each, running) for each in runs), "a new run to start", timeout=200)
+        urgent = submit(priority=high)
+        team.wait(lambda run=urgent: team.pods(run, running), "the urgent run to start", timeout=200)
+        if quarter < 3:
+            [leader] = team.wait(lambda: [each for each in (0, 1) if is_leader(each)], "a leader")
+            process = cluster[f"gangway-{leader}"]
+            process.kill() if quarter == 1 else process.stop()
+            process.start()
+    team.wait(lambda: not team.list("workflows"), "every run to be deleted", timeout=400)
+    team.assert_clean()
+    team.wait(lambda: sum(row["runs"] for row in usage_by(team, "queue")) >= 24, "the last totals", timeout=90)
+    [row] = usage_by(team, "queue")
+    print(f"usage has {row['held']['cpu']:.0f} CPU-seconds, and the watch saw {ledger.cpu_seconds:.0f}")
+    assert (row["runs"], row["held"]["cpu"]) == (24, pytest.approx(ledger.cpu_seconds, rel=0.02))
+    assert row["requeues"] > 0

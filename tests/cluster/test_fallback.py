@@ -1,0 +1,74 @@
+"""Steps leave a flavor whose nodes fail them. Only `start-timeout` is ever set, to make a false start short."""
+
+import pytest
+
+from disruptions import assert_no_retry_used, savers, wait_replaced, wait_seen_running
+from flows import settings, started, succeeds, wait_event
+from lab.furnishings import pool
+from lab.objects import annotations, running
+
+KINDS = {"step": (1, {}, "step"), "gang": (2, {"gang": True}, "step"), "reservation": (2, {"gang": True}, "reserve")}
+
+
+def spot_then_steady(team):
+    team.queue("main", flavors={"spot": {"cpu": 2}, "steady": {"cpu": 2}})
+
+
+def lose_nodes(team, run, size, old):
+    """Returns the pods that were lost. Their node is the flavor's only one, so it stays for the next attempt."""
+    members = wait_replaced(team, run, size, old)
+    wait_seen_running(team, run, size)
+    team.disrupt(members[0], "DeletionByTaintManager")
+    team.delete(members[0])
+    return members
+
+
+@pytest.mark.parametrize(
+    ("engine", "kind"),
+    [
+        ("argo", "gang"),
+        ("tekton", "step"),
+        ("argo", "reservation"),
+        *(pytest.param(*each, marks=pytest.mark.slow) for each in [("argo", "step"), ("tekton", "gang")]),
+        pytest.param("tekton", "reservation", marks=pytest.mark.slow),
+    ],
+)
+def test_what_loses_its_nodes_twice_finishes_on_the_next_flavor(team, engine, kind):
+    size, values, admit = KINDS[kind]
+    spot, steady = pool(team, "spot"), pool(team, "steady")
+    spot_then_steady(team)
+    run = team.submit(savers(engine, size, **values), annotations=settings(admit=admit))
+    lost = lose_nodes(team, run, size, lose_nodes(team, run, size, []))
+    team.finish(wait_replaced(team, run, size, lost))
+    succeeds(team, run)
+    assert [each["spec"]["nodeSelector"] for each in started(team)] == [spot] * 2 * size + [steady] * size
+    assert team.scoped("spot") in wait_event(team, run, "FellBack")
+    assert_no_retry_used(team, run)
+
+
+def test_a_gang_leaves_a_flavor_that_has_no_nodes(team):
+    spot = {"capacity": team.scoped("spot")}
+    team.flavor("spot", nodeLabels=spot)
+    steady = pool(team, "steady")
+    spot_then_steady(team)
+    succeeds(team, team.submit(savers("argo", gang=True, hold=False, start_timeout="2s")))
+    assert [each["spec"]["nodeSelector"] for each in started(team)] == [spot] * 4 + [steady] * 2
+
+
+def test_with_no_other_flavor_that_suits_it_a_step_stays(team):
+    spot = pool(team, "spot")
+    pool(team, "steady", taint="example.com/reserved")
+    spot_then_steady(team)
+    run = team.submit(savers("argo", 1, fallback_after=1))
+    team.finish(wait_replaced(team, run, 1, lose_nodes(team, run, 1, [])))
+    succeeds(team, run)
+    assert [each["spec"]["nodeSelector"] for each in started(team)] == [spot, spot]
+    assert not team.events(run, "FellBack")
+
+
+@pytest.mark.parametrize("engine", ["argo", "tekton"])
+def test_autoscalers_are_asked_to_leave_a_protected_step_alone(team, engine):
+    team.submit(savers(engine, 1, on_eviction="protect"))
+    [step] = team.wait_pods(1, running)
+    assert annotations(step)["karpenter.sh/do-not-disrupt"] == "true"
+    assert annotations(step)["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false"
