@@ -60,7 +60,7 @@ def test_the_head_of_a_strict_queue_lets_pass_the_run_whose_daemon_it_waits_for(
     served = team.submit(workflow(main, pod("db", fields=DAEMON), pod("first", hold=True), pod("work")), "served")
     first = step_named(team, served, "first")
     wide = team.submit(gang(4), "wide")
-    wait_said(team, wide, "needs 4 cpu")
+    wait_said(team, wide, "4 cpu in queue main")
     team.finish(first)
     succeeds(team, served, wide)
 

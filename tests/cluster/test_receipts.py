@@ -10,7 +10,7 @@ import pytest
 
 from flows import call, gang, pod, steps, succeeds, workflow
 from lab.history import usage
-from lab.objects import annotations, running, uid
+from lab.objects import annotations, name, running, uid
 from pipelines import GANG, pipeline_run, task
 
 RECEIPT = "gangway.dev/usage"
@@ -96,7 +96,7 @@ def usage_by(team, by):
 
 
 def test_usage_outlives_its_runs_and_a_restart(cluster, team):
-    gone, kept = (team.submit(workflow(pod("work", cpu=2, seconds=2)), title) for title in ("gone", "kept"))
+    gone, kept = (team.submit(workflow(pod("work", cpu=2, seconds=2))) for _ in range(2))
     held = [receipt_of(team, run)["held"]["cpu"] for run in (gone, kept)]
     team.delete(gone)
     cluster.gangway.restart()
@@ -104,7 +104,7 @@ def test_usage_outlives_its_runs_and_a_restart(cluster, team):
         [row] = usage_by(team, by)
         assert (row["runs"], row["held"]["cpu"]) == (2, pytest.approx(sum(held), abs=0.02))
     by_run = {row["run"]: row["held"]["cpu"] for row in usage_by(team, "run")}
-    assert by_run == pytest.approx({"kept": held[1], "(runs that are gone)": held[0]}, abs=0.02)
+    assert by_run == pytest.approx({name(kept): held[1], "(runs that are gone)": held[0]}, abs=0.02)
 
 
 @pytest.mark.slow
