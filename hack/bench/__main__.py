@@ -9,6 +9,7 @@ from lab.script import run_script
 
 from . import (
     caches,
+    commands,
     crowds,
     first_gang,
     growth,
@@ -42,6 +43,7 @@ PARTS: dict[str, Callable[[float], Iterator[Row]]] = {
     "line-simulated": line_simulated.measure,
     "line-replayed": line_replayed.measure,
     "line-events": line_events.measure,
+    "commands": commands.measure,
 }
 
 

@@ -26,7 +26,7 @@ def measure(scale: float) -> Iterator[Row]:
     yield Row("Positions written a second meanwhile", notices, at_most=_MOST_NOTICES_A_SECOND)
 
 
-def _fill(lab: Replay, count: int) -> None:
+def fill_line(lab: Replay, count: int) -> None:
     """Another's Workload holds all of the quota, and each run has one step that waits for it."""
     store = lab.store
     quotas = [{"name": "cpu", "nominalQuota": str(_QUOTA)}, {"name": "memory", "nominalQuota": "1Pi"}]
@@ -52,14 +52,14 @@ def _fill(lab: Replay, count: int) -> None:
     lab.wait(lambda: all_have("workflows", b"gangway.dev/waiting"), "every run to say why it waits")
     lab.wait(lambda: all_have("pods", b"gangway.dev/Admitted"), "every pod to say so")
     enqueued = sum("kueue.x-k8s.io/managed" in labels(store.get("pods", each)) for each in store.objects["pods"])
-    if not 0 < enqueued < count / 10:
+    if not 0 < enqueued < max(count / 10, 2 * _QUOTA):
         raise LabError(f"{enqueued} of {count} steps were enqueued, so they are not in a line")
 
 
 def _cost(count: int) -> tuple[float, float]:
     """An event is a change to a random pod. Forecasts and their writes go on meanwhile, and count too."""
     with replay() as lab:
-        _fill(lab, count)
+        fill_line(lab, count)
         keys = random.Random(1).choices(list(lab.store.objects["pods"]), k=_EVENTS)
         cpu, writes, began = cpu_seconds(lab.gangway), lab.store.requests["PATCH", "workflows"], time.monotonic()
         for key in paced(keys, _EVENTS_A_SECOND):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from lab import Json, Options
+from lab import Json, LabError, Options
 from lab.control_plane import API_PORT, ControlPlane
 from lab.objects import QUEUE, manifest
 from lab.sandbox import Sandbox
@@ -25,17 +25,18 @@ from .samples import KUEUE, stored
 T = TypeVar("T")
 NAMESPACE = "team"
 BIG_KINDS = ("workflows", "pods", "workloads")
-_PORT, _METRICS_PORT = 8500, 8600
+_PORT, _METRICS_PORT, _PAGE_PORT = 8500, 8600, 8420
 
 
 class Replay:
     def __init__(self, plane: ControlPlane, binary: Path) -> None:
         self.store = fake_api.Store()
-        self._sandbox = plane.sandbox
+        self._plane, self._sandbox = plane, plane.sandbox
         self.folder = plane.sandbox.folder
         self.hook = self.hook_at("/mutate")
         self._validator = self.hook_at("/validate")
-        flags = [f"--kubeconfig={plane.kubeconfig('admin')}", f"--tls-dir={plane.certs}", "--drain-delay=0s"]
+        self._binary, self._login = binary, f"--kubeconfig={plane.kubeconfig('admin', namespace=NAMESPACE)}"
+        flags = [self._login, "--namespace=default", f"--tls-dir={plane.certs}", "--drain-delay=0s"]
         flags += [f"--listen=127.0.0.1:{_PORT}", f"--metrics-listen=127.0.0.1:{_METRICS_PORT}"]
         self.gangway = plane.process("gangway", [binary, "serve", *flags], self._is_ready, env={})
         self.opt_in(NAMESPACE)
@@ -58,6 +59,25 @@ class Replay:
     def submit(self, run: Json) -> Json:
         """Through both hooks."""
         return self._validator.admit(self.hook.admit(run))
+
+    def command(self, *args: str) -> str:
+        return self._sandbox.output_of(self._binary, *args, self._login)
+
+    @contextlib.contextmanager
+    def page(self) -> Iterator[Callable[[str], str]]:
+        """Yields what asks `gangway ui` for a path."""
+
+        def get(path: str) -> str:
+            if (answer := self._sandbox.get(_PAGE_PORT, path)) is None:
+                raise LabError(f"gangway ui did not answer {path}")
+            return answer
+
+        ui = self._plane.process("ui", [self._binary, "ui", self._login], lambda: self._sandbox.listens(_PAGE_PORT))
+        try:
+            ui.start()
+            yield get
+        finally:
+            ui.kill()
 
     def start(self) -> float:
         """Returns once it leads and is at rest, with the seconds that it took to be ready."""
