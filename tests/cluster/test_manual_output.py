@@ -10,8 +10,8 @@ RECEIPT = "gangway.dev/usage"
 TRAIN = workflow(steps("main", call("train", times=5)), pod("train", gang=True, hold=True, expected_duration="1h"))
 
 
-def block(heading, language=""):
-    [text] = [each.text for each in snippets("usage.md") if (each.heading, each.language) == (heading, language)]
+def block(heading, language="", page="usage.md"):
+    [text] = [each.text for each in snippets(page) if (each.heading, each.language) == (heading, language)]
     return text
 
 
@@ -117,5 +117,5 @@ def test_an_observed_namespace(make_team, cluster):
 
     command, shown = shown_for("teams.md", "kubectl get pods")
     assert set(shown.splitlines()) <= set(type_in(cluster, f"{command} -n {team.namespace}").splitlines())
-    summary = block("Before turning Gangway on").replace("team-a", team.namespace)
+    summary = block("Try it on a busy namespace first", page="teams.md").replace("team-a", team.namespace)
     assert team.gangway("status").stdout.endswith(summary)

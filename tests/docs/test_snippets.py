@@ -28,14 +28,14 @@ RUN_BY = {
         "certificates.md": ["Gangway's own"],
         "commands.md": ["release"],
         "line.md": ["Ordering runs"],
-        "teams.md": ["Add a team", "Let people use the commands"],
+        "teams.md": ["Two teams in a cohort", "Add a team", "Let people use the commands"],
     },
     "cluster/test_manual_output.py": {
         "ci.md": ["Cancel on a new push"],
         "commands.md": ["status", "move"],
         "line.md": ["Where a run stands"],
         "teams.md": ["Try it on a busy namespace first"],
-        "usage.md": ["In Argo and Tekton", "A queue", "Receipts", "Usage", "The page", "Before turning Gangway on"],
+        "usage.md": ["In Argo and Tekton", "A queue", "Receipts", "Usage", "The page"],
     },
     "cluster/test_monitoring.py": {"usage.md": ["Usage"]},
     "cluster/test_circles.py": {"circles.md": ["Circles of waits"]},
@@ -75,7 +75,8 @@ def findings(run, *flags):
 
 @pytest.mark.parametrize("snippet", YAML, ids=lambda each: f"{each.page}: {each.heading}")
 def test_yaml_is_chart_values_or_config_or_settings_or_part_of_an_example(snippet, tmp_path):
-    given = yaml.safe_load(snippet.text)
+    given, *others = yaml.safe_load_all(snippet.text)
+    assert all(each in EXAMPLES for each in others)
     keys = set(given) if isinstance(given, dict) else {"a list"}
     if keys <= VALUES.keys():
         assert render(given) != render()
@@ -86,7 +87,7 @@ def test_yaml_is_chart_values_or_config_or_settings_or_part_of_an_example(snippe
         main, worker = GANG["spec"]["templates"]
         assert findings(merged(GANG, {"spec": {"templates": [main, merged(worker, given)]}})) == []
     elif not keys <= VALUES.keys():
-        assert is_within(EXAMPLES, given), "the tests on the real node run the examples"
+        assert is_within(EXAMPLES, given), "the tests on a cluster run the examples"
 
 
 def test_no_snippet_lacks_a_test():

@@ -43,6 +43,7 @@ def test_no_example_is_left_out():
         "ci-matrix",
         "job-tfjob",
         "queues",
+        "teams",
         "executor",
     }
 
