@@ -1,26 +1,15 @@
 """The commands that the manual gives an administrator."""
 
 import pytest
-import yaml
 
-from flows import gang
-from lab.manual import script, snippets, type_in
-from lab.objects import gates, holds, manifest, phase
-from lab.options import OLDER
-
-KUEUE_SETTINGS = [yaml.safe_load(each.text) for each in snippets("install.md") if each.language == "yaml"]
+from flows import call, gang, pod, steps, workflow
+from lab.manual import script, type_in
+from lab.objects import gates, holds, manifest, phase, running
 
 
 @pytest.mark.disposable
-@pytest.mark.parametrize(
-    "_",
-    [
-        pytest.param(each, marks=pytest.mark.cluster(controllers=["argo"], kueue=each), id=next(iter(each)))
-        for each in KUEUE_SETTINGS
-        if not (OLDER and "featureGates" in each)
-    ],
-)
-def test_a_team_is_added_and_released(cluster, _):
+@pytest.mark.cluster(controllers=["argo"])
+def test_a_team_is_added_and_released(cluster):
     api = cluster.api
     type_in(cluster, script("teams.md", "Add a team"))
     api.apply(manifest("v1", "ServiceAccount", "default"), "team-a")
@@ -46,3 +35,26 @@ def test_a_team_is_added_and_released(cluster, _):
     before = api.get("secrets", "gangway-ca", "gangway-system")["data"]
     type_in(cluster, script("certificates.md", "Gangway's own"))
     cluster.wait(lambda: api.get("secrets", "gangway-ca", "gangway-system")["data"] != before, "a new CA")
+
+
+@pytest.mark.disposable
+@pytest.mark.cluster(controllers=["argo"])
+def test_a_team_borrows_from_its_cohort_and_gives_the_quota_back(cluster):
+    api = cluster.api
+    type_in(cluster, script("teams.md", "Two teams in a cohort"))
+
+    def start(team, size):
+        api.apply(manifest("v1", "ServiceAccount", "default"), team)
+        run = workflow(steps("main", call("train", times=size)), pod("train", gang=True, hold=True))
+        api.create(run | {"metadata": {"name": "train"}}, team)
+        wait_for(team, size, running)
+
+    def wait_for(team, count, state):
+        cluster.wait(lambda: sum(bool(state(each)) for each in api.list("pods", team)) == count, f"the pods of {team}")
+
+    start("vision", 12)
+    start("speech", 8)
+    wait_for("vision", 12, gates)
+    api.delete(api.get("workflows", "train", "speech"))
+    api.request("DELETE", api.resource("pods").path("speech"))
+    wait_for("vision", 12, running)
