@@ -129,7 +129,8 @@ void edit_objects(const std::map<std::string, std::optional<std::string>>& edits
 std::size_t size_of_flavors(const std::pair<const std::string, FlavorRecords>& entry) {
   std::size_t size = stored_size(entry.first) + sizeof("{}");
   for (const auto& [flavor, record] : entry.second)
-    size += stored_size(flavor) + sizeof("true") + record.attempts.size() * sizeof(R"("0123456789")");
+    size +=
+        stored_size(flavor) + sizeof(R"({"left":1000,"lost":[]})") + record.attempts.size() * sizeof(R"("0123456789")");
   return size;
 }
 

@@ -5,12 +5,12 @@
 #include "core/planner/demand/demand.h"
 #include "core/planner/demand/limits.h"
 #include "core/planner/explanations.h"
-#include "core/planner/fallback.h"
 #include "core/planner/funding/budgets.h"
 #include "core/planner/funding/queue.h"
 #include "core/planner/hindrances.h"
 #include "core/planner/jobs.h"
 #include "core/planner/keys.h"
+#include "core/planner/lost_attempts.h"
 #include "core/planner/moves.h"
 #include "core/planner/next_ledger.h"
 #include "core/planner/pause.h"
@@ -67,6 +67,7 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
 
   all += keep_started_work_alive(view);
   all += enforce_default_timeouts(view);
+  all += end_failed_trials(view);
   all += requeue_disrupted_steps(view);
   all += count_lost_attempts(view);
   all += remove_unused_scheduler_groups(view);

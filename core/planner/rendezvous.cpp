@@ -16,16 +16,19 @@ bool has_service(const Claim& claim) {
   return claim.policy.rendezvous != Rendezvous::kNone && members != nullptr && members->gang != Gang::kNone;
 }
 
+}  // namespace
+
 // A run's name may begin with a digit, and a Service's may not.
 std::string service_of(const View& view, const Claim& gang) {
   return object_name("leader", view.run.ref.uid, view.run.ledger.record_of(gang.id).group);
 }
 
-}  // namespace
-
-Decision recreate_pods_without_variables(const View& view, const Claim& claim) {
+Decision turn_away_pods_that_cannot_meet(const View& view, const Claim& claim) {
   Decision decision;
   for (const auto& [pod, at] : steps_of(claim)) {
+    if (pod->in_authors_group && claim.policy.rendezvous != Rendezvous::kNone)
+      return refuse(steps_of(claim), fmt::format("{}: {} cannot rank the pods of a group that their author has named",
+                                                 claim.title, key_name(Key::kRendezvous)));
     if (!pod->waiting() || pod->origin.helper || pod->rendezvous >= claim.policy.rendezvous) continue;
     // The members of a layer may differ.
     if (pod->rendezvous < step_policy(view.run, at.node, pod, view.snapshot.site).rendezvous)
@@ -34,9 +37,9 @@ Decision recreate_pods_without_variables(const View& view, const Claim& claim) {
   return decision;
 }
 
-Decision ensure_service(const View& view, const Ask& ask) {
+Decision ensure_service(const View& view, const Ask& ask, const LedgerEdit& so_far) {
   Decision decision;
-  if (!has_service(*ask.claim)) return decision;
+  if (!has_service(*ask.claim) || so_far.services.contains(service_of(view, *ask.claim))) return decision;
   action::EnsureService ensure{service_of(view, *ask.claim), ask.claim->id};
   std::ranges::transform(ask.pods(), std::back_inserter(ensure.members), &Pod::uid);
   decision.ledger.services.emplace(ensure.name, requeue_key(ensure.gang));

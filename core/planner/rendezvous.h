@@ -8,11 +8,15 @@
 
 namespace gangway::planner {
 
-// A pod can be made before its settings are known, and only a new pod can get the variables.
-Decision recreate_pods_without_variables(const View& view, const Claim& claim);
+// That of the gang's present round.
+std::string service_of(const View& view, const Claim& gang);
 
-// For an ask whose pods are being ungated.
-Decision ensure_service(const View& view, const Ask& ask);
+// A pod that was made before its settings were known is made again, since only a new pod can get the variables. One in
+// its author's own pod group is failed, since each member of that would take itself for rank 0.
+Decision turn_away_pods_that_cannot_meet(const View& view, const Claim& claim);
+
+// For an ask whose pods are being ungated. One gang can have many asks, and `so_far` shows what they have ensured.
+Decision ensure_service(const View& view, const Ask& ask, const LedgerEdit& so_far);
 void add_leader_marks(const View& view, const Claim& claim, const Pod& pod, StartMarks& marks);
 
 Decision remove_unused_services(const View& view);

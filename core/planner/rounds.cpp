@@ -6,7 +6,9 @@
 
 #include "core/base/text.h"
 #include "core/planner/ending.h"
+#include "core/planner/fallback.h"
 #include "core/planner/moves.h"
+#include "core/planner/rendezvous.h"
 
 namespace gangway::planner {
 namespace {
@@ -93,7 +95,17 @@ std::optional<Eviction> find_refused_member(const View& view, const Group& group
   return std::nullopt;
 }
 
+// The gang would keep its quota for as long as the refusal lasts.
+std::optional<Eviction> find_refused_service(const View& view, const Claim& claim, const Group& group) {
+  const auto& refusals = view.snapshot.refusals;
+  const auto refusal =
+      refusals.empty() || group.waiting.empty() ? refusals.end() : refusals.find(service_of(view, claim));
+  if (refusal == refusals.end() || group.any_ungated) return std::nullopt;
+  return Eviction{Cause::kNotStarted, "its Service cannot be made: " + printable(refusal->second, 300)};
+}
+
 std::optional<Eviction> find_false_start(const View& view, const Claim& claim, const Group& group) {
+  if (auto refused = find_refused_service(view, claim, group)) return refused;
   if (auto refused = find_refused_member(view, group)) return refused;
   const auto deadline = start_deadline(view, claim, group);
   if (!deadline || view.now < *deadline) return std::nullopt;
@@ -166,10 +178,10 @@ std::optional<Rebuild> find_cause_to_rebuild(const View& view, const Obstacles& 
   if (const auto failure = find_failed_member(view, claim, group)) return Rebuild{*failure, true};
   if (const auto false_start = find_false_start(view, claim, group))
     return Rebuild{*false_start, true,
-                   std::min(claim.policy.start_timeout.value_or(Duration()),
+                   std::min(claim.policy.start_timeout.value_or(kDelayAfterRefusal),
                             view.snapshot.refusals.empty() ? kLongestDelay : kDelayAfterRefusal)};
   if (must_leave_queue(obstacles, claim, group) || is_recalled(view, claim, group) || is_spent(gang) ||
-      is_left_behind(group))
+      is_left_behind(group) || are_stranded(view, claim, group.waiting))
     return regroup("its gang is forming again");
   return std::nullopt;
 }

@@ -81,7 +81,7 @@ Decision ungate(const View& view, std::span<const Grant> grants) {
       if (auto action = ungate_unit(view, claim, ask->units[i], sources[i])) decision += std::move(*action);
     }
     if (decision.actions.size() == before) continue;
-    decision += ensure_service(view, *ask);
+    decision += ensure_service(view, *ask, decision.ledger);
     if (!needs_scheduler_group(claim)) continue;
     // The gang scheduler waits for these pods and for the members that run already.
     const Placement placement = claim.policy.placement;

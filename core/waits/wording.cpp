@@ -192,7 +192,7 @@ struct Words {
     return {reason_of_budget(why.is_slot), "was evicted, and waits for its steps to stop"};
   }
   Wording operator()(const wait::LeavingFlavor& why) const {
-    return {Reason::kRoom, fmt::format("the {} leaves flavor {}, and is renewed when its running steps have ended",
+    return {Reason::kRoom, fmt::format("the {} leaves flavor {}, and is renewed when its steps have stopped",
                                        why.reservation, why.flavor)};
   }
   Wording operator()(const wait::ForRoom& why) const {

@@ -3,8 +3,9 @@
 import pytest
 
 from disruptions import assert_no_retry_used, preempt, savers, wait_replaced
-from flows import call, gang, pod, rank, settings, steps, succeeds, workflow
+from flows import COUNT, GROUP, call, fails, gang, pod, rank, settings, started, steps, succeeds, wait_event, workflow
 from lab import ApiError
+from lab.furnishings import resource_quota
 from lab.objects import annotations, labels, manifest, name, running, uid
 
 MEETS = {"gang": True, "rendezvous": "torch"}
@@ -129,3 +130,23 @@ def test_an_authors_variable_wins_and_a_service_of_theirs_is_left_alone(team):
 def test_without_a_gang_it_is_refused(team, engine):
     with pytest.raises(ApiError, match="gangway.dev/rendezvous"):
         team.submit(savers(engine, rendezvous="env"))
+
+
+def test_a_gang_whose_service_is_refused_gives_its_quota_back(team):
+    quota = resource_quota(team, {"services": "0"})
+    team.queue("main", {"cpu": 2})
+    run = team.submit(savers("argo", start_timeout="2s", **MEETS))
+    assert "exceeded quota" in wait_event(team, run, "NotStarted")
+    team.wait_phase(team.submit(savers("argo", 1, hold=False)))
+    team.delete(quota)
+    members = team.wait_pods(2, running, run)
+    assert_meet(team, members)
+    ends_clean(team, run, members)
+
+
+def test_the_members_of_an_authors_own_pod_group_fail_and_do_not_train_alone(team):
+    flow = savers("argo", **MEETS)
+    marks = flow["spec"]["templates"][1]["metadata"]
+    marks |= {"labels": {GROUP: "own"}, "annotations": marks["annotations"] | {COUNT: "2"}}
+    fails(team, team.submit(flow), "cannot rank the pods")
+    assert not started(team)

@@ -13,6 +13,9 @@ namespace {
 using nlohmann::json;
 using NodeLabels = std::map<std::string, std::string>;
 
+// No node has this value. It tells Gangway's expressions from an author's, also for whoever reads the pod.
+constexpr std::string_view kOurExclusion = "ruled-out-by-gangway";
+
 bool tolerates(JsonView toleration, const Taint& taint) {
   const auto key = toleration["key"].str();
   const auto effect = toleration["effect"].str();
@@ -53,6 +56,10 @@ bool labels_satisfy(const NodeLabels& labels, JsonView term) {
   return true;
 }
 
+JsonView required_terms(JsonView constraints) {
+  return constraints["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
+}
+
 json device_toleration(const std::string& resource) {
   return {{"key", resource}, {"operator", "Exists"}, {"effect", "NoSchedule"}};
 }
@@ -77,8 +84,7 @@ bool may_run_on(const Shape& shape, const Flavor& flavor) {
   };
   const auto tolerated = [&](const Taint& taint) { return is_tolerated(taint, constraints["tolerations"], flavor); };
   if (!std::ranges::all_of(labels, agrees) || !std::ranges::all_of(flavor.taints, tolerated)) return false;
-  const JsonView terms =
-      constraints["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
+  const JsonView terms = required_terms(constraints);
   for (const JsonView term : terms.items()) {
     if (labels_satisfy(labels, term)) return true;
   }
@@ -92,7 +98,8 @@ std::string node_affinity_without(const Shape& shape, std::span<const NodeLabel>
   if (terms.empty()) terms.emplace_back();
   for (json& term : terms) {
     for (const auto& [key, value] : labels)
-      term["matchExpressions"].push_back({{"key", key}, {"operator", "NotIn"}, {"values", json::array({value})}});
+      term["matchExpressions"].push_back(
+          {{"key", key}, {"operator", "NotIn"}, {"values", json::array({value, kOurExclusion})}});
   }
   return to_text(affinity);
 }
@@ -103,6 +110,45 @@ Shape without_nodes(Shape shape, std::span<const NodeLabel> labels) {
   constraints["affinity"]["nodeAffinity"] = json::parse(node_affinity_without(shape, labels));
   shape.node_constraints = to_text(constraints);
   return shape;
+}
+
+bool is_narrowed(const Shape& shape) { return shape.node_constraints.find(kOurExclusion) != std::string::npos; }
+
+Shape as_authored(Shape shape) {
+  if (!is_narrowed(shape)) return shape;
+  json constraints = constraints_of(shape);
+  json::json_pointer at("/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms");
+  if (!constraints.contains(at)) return shape;
+  auto& terms = constraints[at].get_ref<json::array_t&>();
+  for (json& term : terms) {
+    if (!term.contains("matchExpressions")) continue;
+    auto& expressions = term["matchExpressions"].get_ref<json::array_t&>();
+    std::erase_if(expressions, [](const json& each) { return each.dump().find(kOurExclusion) != std::string::npos; });
+    if (expressions.empty()) term.erase("matchExpressions");
+  }
+  std::erase_if(terms, [](const json& term) { return term.empty(); });
+  for (; !at.empty() && constraints[at].empty(); at.pop_back()) constraints[at.parent_pointer()].erase(at.back());
+  shape.node_constraints = constraints.empty() ? "" : to_text(constraints);
+  return shape;
+}
+
+bool demands_node_label(const Shape& shape, const NodeLabel& label) {
+  JsonParser parser;
+  const JsonView constraints = parser.try_parse(shape.node_constraints);
+  bool is_demanded = constraints["nodeSelector"][label.first].text() == label.second;
+  for (const JsonView term : required_terms(constraints).items()) {
+    for (const JsonView each : term["matchExpressions"].items()) {
+      is_demanded |= each["key"].str() == label.first && each["operator"].str() == "In" && each["values"].size() == 1 &&
+                     label_satisfies(label.second, each);
+    }
+  }
+  return is_demanded;
+}
+
+bool has_pod_affinity(const Shape& shape) {
+  JsonParser parser;
+  const JsonView affinity = parser.try_parse(shape.node_constraints)["affinity"]["podAffinity"];
+  return affinity["requiredDuringSchedulingIgnoredDuringExecution"].size() > 0;
 }
 
 bool is_sent_to(const Shape& shape, const Flavor& flavor) {
@@ -129,7 +175,7 @@ Shape with_device_tolerations(Shape shape) {
 
 std::string comparable_constraints(const Shape& shape) {
   if (shape.node_constraints.empty()) return "";
-  json constraints = constraints_of(shape);
+  json constraints = constraints_of(as_authored(shape));
   if (json& tolerations = constraints["tolerations"]; tolerations.is_array()) {
     for (const auto& [name, amount] : shape.requests) {
       if (is_extended_resource(name)) std::erase(tolerations.get_ref<json::array_t&>(), device_toleration(name));

@@ -37,13 +37,22 @@ Shape without_nodes(Shape shape, std::span<const NodeLabel> labels);
 // The shape's node affinity as JSON, narrowed to the nodes that have none of these labels.
 std::string node_affinity_without(const Shape& shape, std::span<const NodeLabel> labels);
 
+// Whether the two above have narrowed it, and the shape without what they have added.
+bool is_narrowed(const Shape& shape);
+Shape as_authored(Shape shape);
+// Its selector names the label, or its required node affinity lists that value alone.
+bool demands_node_label(const Shape& shape, const NodeLabel& label);
+// It must run beside other pods, wherever those are.
+bool has_pod_affinity(const Shape& shape);
+
 // Such as nvidia.com/gpu.
 bool is_extended_resource(std::string_view name);
 
 // Many API servers give a pod a toleration for each extended resource that it requests.
 Shape with_device_tolerations(Shape shape);
 
-// A text that is equal for node constraints that mean the same, whoever wrote them. Device tolerations are left out.
+// A text that is equal for node constraints that mean the same, whoever wrote them. Device tolerations and
+// Gangway's own narrowing are left out.
 std::string comparable_constraints(const Shape& shape);
 
 }  // namespace gangway

@@ -87,8 +87,8 @@ FlavorRecords read_flavors(JsonView stored) {
   FlavorRecords records;
   for (const auto [flavor, lost] : stored.members()) {
     FlavorRecord& record = records[std::string(flavor)];
-    record.is_left = lost.is_true();
-    for (const JsonView attempt : lost.items()) record.attempts.insert(attempt.text());
+    record.left = static_cast<int>(std::clamp<std::int64_t>(lost["left"].integer().value_or(0), 0, 1 << 30));
+    for (const JsonView attempt : lost["lost"].items()) record.attempts.insert(attempt.text());
   }
   return records;
 }
@@ -190,7 +190,7 @@ std::string write_ledger(const Ledger& ledger, std::string_view run_uid) {
   if (!ledger.services.empty()) out["services"] = ledger.services;
   for (const auto& [claim, records] : ledger.flavors) {
     for (const auto& [flavor, record] : records)
-      out["flavors"][claim][flavor] = record.is_left ? json(true) : json(record.attempts);
+      out["flavors"][claim][flavor] = {{"left", record.left}, {"lost", record.attempts}};
   }
   for (const PastAttempt& attempt : ledger.attempts) out["attempts"].push_back(write_attempt(attempt));
   if (!ledger.requeues.empty()) out["requeues"] = ledger.requeues;

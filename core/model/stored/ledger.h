@@ -1,5 +1,5 @@
 // What pods and Workloads cannot remember about a run. It is stored as one annotation on the run, and written before
-// anything that it explains is deleted. docs/architecture.md has the format.
+// anything that it explains is deleted. ledger.cpp has the names of its JSON fields.
 #pragma once
 
 #include <cstdint>
@@ -79,9 +79,10 @@ struct RightOfWay {
 
 // What a step, gang or reservation has lost on one flavor.
 struct FlavorRecord {
-  // A short hash of each attempt, so that none is counted twice. They are dropped once they are enough.
+  // A short hash of each attempt, so that none is counted twice.
   std::set<std::string> attempts;
-  bool is_left = false;
+  // Zero until they are enough. The flavor that was left last has the highest number.
+  int left = 0;
   bool operator==(const FlavorRecord&) const = default;
 };
 // By flavor.

@@ -23,8 +23,7 @@ Demand demand_of(const View& view, const Obstacles& obstacles, const Claim& clai
       demand.decision += wait_of(view, claim, wait::StepNotRecorded{undecided->missing}, {pod});
     return demand;
   }
-  if (Decision remade = recreate_pods_without_variables(view, claim); !remade.actions.empty())
-    return {std::move(remade)};
+  if (Decision unfit = turn_away_pods_that_cannot_meet(view, claim); !unfit.actions.empty()) return {std::move(unfit)};
   if (std::get<Members>(claim.demand).gang != Gang::kNone) return demand_of_gang(view, obstacles, claim);
   return demand_of_step(view, obstacles, claim, {steps_of(claim).front()});
 }

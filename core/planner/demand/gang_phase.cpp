@@ -100,7 +100,8 @@ std::optional<Time> end_of_backoff(const View& view, const GangState& gang) {
   const auto record = view.run.ledger.gangs.find(gang.claim.id);
   if (record == view.run.ledger.gangs.end() || record->second.not_before <= view.now) return std::nullopt;
   // The delay is for the flavor that has failed, and the gang is going to another.
-  if (fallback_of(view, gang.claim, pods_of(gang.core_waiting), "").is_fresh_start) return std::nullopt;
+  const Fallback fallback = fallback_of(view, gang.claim, pods_of(gang.core_waiting), "");
+  if (!fallback.flavors.empty() && record->second.false_starts <= fallback.attempts) return std::nullopt;
   return record->second.not_before;
 }
 

@@ -1,5 +1,6 @@
 #include "core/planner/demand/step.h"
 
+#include "core/planner/fallback.h"
 #include "core/planner/moves.h"
 
 namespace gangway::planner {
@@ -22,7 +23,7 @@ Demand demand_of_enqueued(const View& view, const Obstacles& obstacles, const Cl
   // A group that its author named may have members in other runs. It is whole once all of them own its Workload.
   const bool awaits_others = pod.in_authors_group && workload != nullptr && workload->admitted() &&
                              std::ssize(workload->owner_uids) < pod.group_size;
-  if (needs_new_pod(obstacles, claim, pod, workload)) {
+  if (needs_new_pod(obstacles, claim, pod, workload) || are_stranded(view, claim, {&pod})) {
     demand.decision += recreate(pod);
   } else if (awaits_others) {
     demand.decision += wait_of(view, claim, wait::ForMembers(), {&pod});

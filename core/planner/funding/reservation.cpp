@@ -159,24 +159,24 @@ Decision grow_first(const View& view, const Claim& reservation, const Workload& 
 
 // Empty if the reservation holds no flavor that it should leave.
 std::string failing_flavor_of(const View& view, const Claim& reservation, const Workload& workload) {
+  if (view.run.ledger.flavors.empty()) return "";
+  std::vector<PodSet> sets;
+  std::set<std::string> held;
   for (const AdmittedSet& each : workload.sets) {
-    for (const std::string& left : fallback_of(view, reservation, {&each.set, 1}).flavors) {
-      if (std::ranges::any_of(each.flavors, [&](const auto& held) { return held.second == left; })) return left;
-    }
+    sets.push_back({each.set.shape, each.set.count + each.reclaimed});
+    for (const auto& entry : each.flavors) held.insert(entry.second);
   }
-  return "";
+  const auto left = fallback_of(view, reservation, sets).flavors;
+  const auto failing = std::ranges::find_first_of(left, held);
+  return failing != left.end() ? *failing : "";
 }
 
-// The reservation pays for nothing more, and is asked for anew once its steps have ended. nullopt if it stays.
+// The reservation is asked for anew. nullopt if it stays, as it does while a step runs that may need those that ask.
 std::optional<Decision> leave_failing_flavor(const View& view, const Claim& reservation, const Workload& workload,
                                              const Users& users, const std::vector<const Ask*>& asks) {
   const std::string flavor = asks.empty() ? "" : failing_flavor_of(view, reservation, workload);
-  // A daemon, or a member of a gang that asks, may not end before the steps that wait.
-  const auto waits_for_asks = [&](const User& user) {
-    return is_running_daemon(view.run, user.step) ||
-           (user.step.pod->running() && std::ranges::count(asks, user.claim, &Ask::claim) > 0);
-  };
-  if (flavor.empty() || std::ranges::any_of(users, waits_for_asks)) return std::nullopt;
+  const auto runs = [](const User& user) { return user.step.pod->running(); };
+  if (flavor.empty() || std::ranges::any_of(users, runs)) return std::nullopt;
   Decision decision;
   for (const Ask* ask : asks)
     decision += wait_of(view, *ask->claim, wait::LeavingFlavor{reservation.title, flavor}, ask->pods());
@@ -195,8 +195,8 @@ std::vector<PodSet> pod_sets_to_reserve(const View& view, const Claim& reservati
   pointers.reserve(asks.size());
   for (const Ask* ask : asks) pointers.push_back(&waiting.emplace_back(Members{steps_asking(*ask)}));
   auto sets = reservation_sets(view.run, reservation, pointers, view.snapshot.site, steps_seen(view));
-  for (PodSet& set : sets) set.shape = without_nodes(set.shape, fallback_of(view, reservation, {&set, 1}).labels);
-  return sets;
+  const Fallback fallback = fallback_of(view, reservation, sets);
+  return fallback.narrow(std::move(sets));
 }
 
 Decision enforce_time_limits(const View& view) {

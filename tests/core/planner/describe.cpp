@@ -55,8 +55,8 @@ Lines describe_ledger(const Ledger& before, const Ledger& after) {
   for (const auto& [claim, records] : after.flavors) {
     if (before.flavors.contains(claim) && before.flavors.at(claim) == records) continue;
     for (const auto& [flavor, record] : records)
-      lines.push_back(record.is_left ? "leave " + flavor
-                                     : fmt::format("{} lost on {}", record.attempts.size(), flavor));
+      lines.push_back(record.left > 0 ? "leave " + flavor
+                                      : fmt::format("{} lost on {}", record.attempts.size(), flavor));
   }
   if (after.woken != before.woken) lines.emplace_back("wake the engine");
   return lines;

@@ -13,6 +13,7 @@ void offer(Scenario& s, const std::vector<std::pair<std::string, NodeLabels>>& f
   for (const auto& [name, labels] : flavors) {
     s.queues.flavors[name].additions.node_selector = labels;
     offered.push_back({name, {{"cpu", 8 * kOne}}});
+    s.queues.cluster["all"].by_flavor[flavored(name, "cpu")] = 8 * kOne;
   }
 }
 
@@ -70,7 +71,7 @@ TEST_CASE("a step that has left a flavor") {
   const auto having_left = [](const std::function<void(Scenario&)>& set_up) {
     return [=](Scenario& s) {
       set_up(s);
-      records_of_step(s)["spot"].is_left = true;
+      records_of_step(s)["spot"].left = 1;
       s.pod();
     };
   };
@@ -105,11 +106,71 @@ TEST_CASE("a step that has left a flavor") {
          s.queues.flavors["steady"].taints = {{"reserved", "", "NoSchedule"}};
        }),
        {"enqueue work-0"}},
+      {"stays if the other has no quota but what a cohort with none might lend",
+       {},
+       having_left([](Scenario& s) {
+         offer_two(s);
+         s.queues.cluster["all"].by_flavor.erase("steady/cpu");
+       }),
+       {"enqueue work-0"}},
+      {"stays if only the other has a topology",
+       {},
+       having_left([](Scenario& s) {
+         offer_two(s);
+         s.queues.flavors["steady"].topology_aware = true;
+       }),
+       {"enqueue work-0"}},
+      {"stays where its author has put it",
+       {},
+       [](Scenario& s) {
+         offer(s, {{"spot", {{"capacity", "spot"}}}, {"plain", {}}});
+         records_of_step(s)["spot"].left = 1;
+         s.pod()->shape.node_constraints = R"({"nodeSelector":{"capacity":"spot"}})";
+       },
+       {"enqueue work-0"}},
+      {"goes back once the other has failed it too",
+       {},
+       having_left([](Scenario& s) {
+         offer_two(s);
+         records_of_step(s)["steady"].left = 2;
+       }),
+       {"event FellBack", "enqueue work-0"}},
+      {"goes back also from a flavor that nothing rules out",
+       {},
+       having_left([](Scenario& s) {
+         offer(s, {{"spot", {{"capacity", "spot"}}}, {"plain", {}}});
+         records_of_step(s)["plain"].left = 2;
+       }),
+       {"enqueue work-0"}},
       {"stays once the setting is 0",
        {.work = {{Key::kFallbackAfter, "0"}}},
        having_left(offer_two),
        {"enqueue work-0"}},
   });
+}
+
+TEST_CASE("a narrowed step that finds no node is stopped after a gang's start-timeout") {
+  const auto [waited, is_stopped] = GENERATE(table<Duration, bool>({{29min, false}, {31min, true}}));
+  Scenario s({});
+  offer_two(s);
+  records_of_step(s)["spot"].left = 1;
+  auto pod = s.pod().enqueued().ungated();
+  pod->on_node = pod->started = false;
+  pod->ungated_at = s.now - waited;
+  pod->shape = without_nodes(pod->shape, std::vector<NodeLabel>{{"capacity", "spot"}});
+  CHECK(std::ranges::any_of(s.lines(), [](const std::string& line) { return line.starts_with("stop work-0"); }) ==
+        is_stopped);
+}
+
+TEST_CASE("narrowing can be taken back, and leaves what the author wrote") {
+  const std::string own = R"("matchExpressions":[{"key":"capacity","operator":"NotIn","values":["old"]}])";
+  const std::string required = R"({"affinity":{"nodeAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":)";
+  const Shape shape{.node_constraints = GENERATE_COPY(as<std::string>(), "", R"({"nodeSelector":{"arch":"x86"}})",
+                                                      required + R"({"nodeSelectorTerms":[{)" + own + "}]}}}}")};
+  const Shape narrowed = without_nodes(shape, std::vector<NodeLabel>{{"capacity", "spot"}, {"zone", "a"}});
+  CHECK((is_narrowed(narrowed) && !is_narrowed(shape)));
+  CHECK(as_authored(narrowed) == shape);
+  CHECK(comparable_constraints(narrowed) == comparable_constraints(shape));
 }
 
 TEST_CASE("a reservation on a flavor that it has left") {
@@ -118,22 +179,21 @@ TEST_CASE("a reservation on a flavor that it has left") {
     offer_two(s);
     auto reservation = s.reservation(2).admitted();
     reservation->sets.front().flavors["cpu"] = "spot";
-    s.run.ledger.flavors[requeue_key(reservation->name)]["spot"].is_left = true;
+    s.run.ledger.flavors[requeue_key(reservation->name)]["spot"].left = 1;
     s.pod(0);
     return reservation;
   };
   const std::string wait =
-      "step work (1 gated): the reservation for the run leaves flavor spot, and is renewed when its running steps have "
-      "ended";
+      "step work (1 gated): the reservation for the run leaves flavor spot, and is renewed when its steps have stopped";
   check_cases({
       {"is given back", two_steps, on_spot, {"delete <reservation>", wait}},
-      {"lets its steps end first",
+      {"goes on paying while a step runs, which may need the one that asks",
        two_steps,
        [&](Scenario& s) {
          const Workload& reservation = *on_spot(s);
          s.pod(1).paid_by(reservation);
        },
-       {wait}},
+       {"pay for work-0"}},
   });
 }
 

@@ -29,7 +29,7 @@ TEST_CASE("what a later version has put into a ledger is kept") {
 TEST_CASE("Services, flavors and past attempts read as they were written") {
   Ledger ledger;
   ledger.services[object_name("leader", "uid", "round")] = "gang";
-  ledger.flavors["step"] = {{"spot", {.is_left = true}}, {"steady", {{"one"}}}};
+  ledger.flavors["step"] = {{"spot", {{"one", "two"}, 1}}, {"steady", {{"one"}}}};
   const Time time{std::chrono::hours(1)};
   ledger.attempts = {{"pod", "/a", time, {}, time, "why"}, {"next", "/a", time, time, time, "why", "Workflow/w"}};
   CHECK(read_ledger(write_ledger(ledger, "uid"), "uid") == ledger);
