@@ -79,8 +79,8 @@ UsageReport usage_by_records(const Cache& cache, UsageBy by, Time since, Time no
     sums.count(namespace_of(key), "", key.substr(key.find('/') + 1), record.totals);
     for (auto gap = record.gaps.lower_bound(day_of(since)); gap != record.gaps.end(); ++gap) {
       caveats.push_back(
-          fmt::format("The figures of queue {} on {} are partial: Gangway's leader ended abruptly, and "
-                      "what was deleted before the next one began is missing.",
+          fmt::format("The figures of queue {} on {} are partial: Gangway was away for a while, and "
+                      "the runs and pods that were deleted around then may be missing.",
                       key, format_day(*gap)));
     }
   }

@@ -5,6 +5,8 @@
 namespace gangway {
 namespace {
 
+constexpr Duration kLongestHandOver = std::chrono::seconds(10);
+
 void book_span(const RunAccount& account, const HeldSpan& span, Time from, DailyTotals& totals) {
   const Time end = span.time.second;
   for (Time at = std::max({span.time.first, from, end - kDaysKept}); at < end;) {
@@ -65,6 +67,8 @@ std::optional<UsageRecord> with_batch(UsageRecord record, const UsageBatch& batc
     const bool is_as_seen = record.until == batch.caught_up_from;
     if (is_as_seen) add(record.totals, batch.caught_up);
     if (!record.is_closed || (!is_as_seen && !batch.caught_up.empty())) record.gaps.insert(day_of(record.until));
+    // Runs were at work, and their leader went before it had written anything of them.
+    if (!batch.caught_up.empty() && led_since - record.until > kLongestHandOver) record.gaps.insert(day_of(led_since));
   }
   add(record.totals, batch.metered);
   record.until = batch.until;

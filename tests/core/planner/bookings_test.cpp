@@ -55,7 +55,7 @@ TEST_CASE("a run counts once, though it is in two queues and is retried") {
 TEST_CASE("a batch is added once") {
   const DailyTotals one_run{{{.day = day_of(kBegan)}, {.runs = 1}}};
   const UsageBatch batch{one_run, one_run, kBegan, kBegan + 2min};
-  const Time led_since = kBegan + 1min;
+  const Time led_since = kBegan + 2s;
   const UsageRecord added = with_batch({.until = kBegan}, batch, led_since).value();
   CHECK(sum_of(added.totals).runs == 2);
   CHECK(added.gaps.empty());
@@ -66,6 +66,9 @@ TEST_CASE("a batch is added once") {
     const UsageRecord late = with_batch({.until = kBegan + 1s}, batch, led_since).value();
     CHECK(sum_of(late.totals).runs == 1);
     CHECK(late.gaps.size() == 1);
+  }
+  SECTION("and so is marked the work of a leader that wrote nothing at all") {
+    CHECK(with_batch({.until = kBegan}, batch, kBegan + 1min).value().gaps.size() == 1);
   }
   SECTION("and a leader that did not close the record leaves a gap") {
     CHECK(with_batch({.until = kBegan, .is_closed = false}, batch, led_since).value().gaps.size() == 1);
