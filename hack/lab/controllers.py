@@ -97,7 +97,9 @@ def mpi_operator(plane: ControlPlane) -> Process:
 
 
 def volcano(plane: ControlPlane) -> Process:
-    """Its scheduler alone, which makes the queue `default` by itself."""
+    """Its scheduler alone, so the queue `default` is opened here and not by Volcano's controller."""
+    queue = plane.api.apply(manifest("scheduling.volcano.sh/v1beta1", "Queue", "default", spec={"weight": 1}))
+    plane.api.patch(queue, {"status": {"state": "Open"}}, "status")
     config = source("volcano") / "installer/helm/chart/volcano/config/volcano-scheduler.conf"
     flags = [f"--kubeconfig={plane.kubeconfig('admin', file='volcano.kubeconfig')}", f"--scheduler-conf={config}"]
     flags += ["--leader-elect=false", "--enable-healthz", "--healthz-address=127.0.0.1:8086"]
@@ -118,6 +120,8 @@ def scheduler_plugins(plane: ControlPlane) -> Process:
     }
     (plane.folder / "scheduler-plugins.yaml").write_text(json.dumps(config, indent=2))
     flags = ["--config=scheduler-plugins.yaml", "--secure-port=8087", "--bind-address=127.0.0.1"]
+    # A new node does not wake the pods that the plugin has turned down, and as shipped they wait for five minutes.
+    flags += ["--pod-max-in-unschedulable-pods-duration=1s"]
     command: list[str | Path] = [program("scheduler-plugins"), *flags]
     return plane.process("scheduler-plugins", command, lambda: plane.sandbox.listens(8087))
 
