@@ -36,7 +36,7 @@ class _Replay:
         return statistics.fmean(took for _, took in by_size[round(low * len(by_size)) : round(high * len(by_size))])
 
 
-def _simulate(runs: list[Run], quota: Mapping[str, int], annotations: Json | None, forecasts: bool) -> _Replay:
+def _simulate(runs: list[Run], quota: Mapping[str, int], annotations: Json | None, more: Json) -> _Replay:
     """With no annotations at all there is no line, and every step is enqueued as it is made."""
 
     def task(each: mixes.Task) -> Json:
@@ -48,16 +48,16 @@ def _simulate(runs: list[Run], quota: Mapping[str, int], annotations: Json | Non
         | {"tasks": [task(each) for each in run.tasks]}
         for run in runs
     ]
-    setup = json.dumps({"quota": quota, "annotations": annotations, "forecasts": forecasts, "runs": jobs})
+    setup = json.dumps({"quota": quota, "annotations": annotations, "runs": jobs} | more)
     program = gangway_binary().with_name("line-simulator")
     return _Replay(runs, json.loads(subprocess.check_output([program], input=setup, text=True)))
 
 
 def _on_each_seed(
-    mix: list[list[Run]], quota: Mapping[str, int], annotations: Json | None, forecasts: bool = False
+    mix: list[list[Run]], quota: Mapping[str, int], annotations: Json | None, **more: object
 ) -> list[_Replay]:
     with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(lambda runs: _simulate(runs, quota, annotations, forecasts), mix))
+        return list(pool.map(lambda runs: _simulate(runs, quota, annotations, more), mix))
 
 
 def _mean(replays: list[_Replay], low: float = 0, high: float = 1) -> float:
@@ -102,6 +102,14 @@ def _orders(scale: float) -> Iterator[Row]:
         yield Row(f"`{order}`: time until all is done", spans[0], "s", "`step`", spans[1], at_most=1.05)
         yield _idle(f"`{order}`", ours)
         yield from _ranges(f"`{order}`", ours)
+    restarted = _on_each_seed(mix, _QUOTA, {ORDER: "fair"}, forecasts=True, restartsEveryMs=3_600_000)
+    yield from _ranges("`fair`, in the five minutes after each hourly restart", restarted)
+    uneven = [
+        mixes.arrivals(mixes.uneven(pool, seed), count, "cpu", _QUOTA["cpu"], seed, urgent=True) for seed in _SEEDS
+    ]
+    yield from _ranges(
+        "`fair`, with runs that differ a hundredfold", _on_each_seed(uneven, _QUOTA, {ORDER: "fair"}, forecasts=True)
+    )
     if scale == 1 and mixes.source() == "real traces":
         _PICTURE.write_text(picture.draw("Mean time to finish under each order", bars))
 

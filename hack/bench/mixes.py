@@ -102,6 +102,13 @@ def workflows() -> list[Run]:
     return list(map(_read_workflow, files) if files else map(_synthetic_workflow, range(_SYNTHETIC_FAMILIES)))
 
 
+def uneven(pool: list[Run], seed: int) -> list[Run]:
+    """Ten runs of each, with the same templates, that take from a hundredth of its time to all of it."""
+    chance = random.Random(seed)
+    factors = [(run, 100 ** -chance.random()) for run in pool for _ in range(10)]
+    return [Run([replace(task, seconds=task.seconds * factor) for task in run.tasks]) for run, factor in factors]
+
+
 def _read_gangs(file: Path) -> list[tuple[int, float]]:
     try:
         with file.open(encoding="utf-8-sig", newline="") as text:

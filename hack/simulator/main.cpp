@@ -1,5 +1,6 @@
 // Reads a Setup as JSON from standard input, and prints its Result. hack/bench/line_simulated.py has both formats.
 
+#include <algorithm>
 #include <iostream>
 #include <iterator>
 
@@ -11,6 +12,9 @@ namespace gangway::simulator {
 namespace {
 
 using nlohmann::json;
+
+// With restarts, only the forecasts of this first time after each are reported.
+constexpr Duration kJustAfterRestart = std::chrono::minutes(5);
 
 Duration milliseconds(JsonView value) { return Duration(value.integer().value_or(0)); }
 
@@ -26,6 +30,7 @@ Task read_task(JsonView given) {
 Setup read_setup(JsonView given) {
   Setup setup{check_resources(given["quota"]), read_line_terms(given["annotations"]), {}, given["forecasts"].is_true()};
   setup.has_line = given["annotations"].is_object();
+  if (given["restartsEveryMs"].integer()) setup.restarts_every = milliseconds(given["restartsEveryMs"]);
   if (!setup.terms.faults.empty()) throw InputError(setup.terms.faults.front());
   for (const JsonView run : given["runs"].items()) {
     Job& job = setup.jobs.emplace_back(
@@ -47,7 +52,13 @@ json write_result(const Result& result) {
   for (const Start& start : result.starts)
     longest_waits[start.job] = std::max(longest_waits[start.job], seconds(start.at - start.ready));
   json promises = json::array();
+  std::size_t waits = 0;
   for (const auto& [notice, kept_at] : result.promises) {
+    const auto is_just_before = [written = notice.written](Time restart) {
+      return restart <= written && written < restart + kJustAfterRestart;
+    };
+    if (!result.restarts.empty() && std::ranges::none_of(result.restarts, is_just_before)) continue;
+    ++waits;
     if (!notice.start) continue;
     promises.push_back({seconds(notice.start->earliest - notice.written), seconds(kept_at - notice.written),
                         seconds(notice.start->latest - notice.written)});
@@ -57,7 +68,7 @@ json write_result(const Result& result) {
           {"makespan", seconds(result.makespan)},
           {"idleQuota", result.idle_quota},
           {"promises", promises},
-          {"waitsWithNotice", result.promises.size()},
+          {"waitsWithNotice", waits},
           {"preemptions", result.preemptions}};
 }
 

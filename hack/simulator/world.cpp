@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <memory>
 
 namespace gangway::simulator {
 namespace {
@@ -13,6 +14,8 @@ const std::string kFlavor = "default";
 // What an engine takes to make a pod, also again.
 constexpr Duration kEngineDelay = 1s;
 constexpr Duration kTick = 2s;
+// As in the leader's Bookkeeper.
+constexpr std::size_t kMostSeriesStored = 50;
 
 Resources in_flavor(const Resources& amounts) {
   Resources result;
@@ -75,6 +78,7 @@ class World {
       result_.idle_quota += idle_share() * std::chrono::duration<double>(next - now_).count();
       now_ = next;
       while (!events_.empty() && events_.begin()->first == now_) events_.extract(events_.begin()).mapped()();
+      if (setup_.restarts_every && now_ >= restarted_ + *setup_.restarts_every) restart();
       settle();
     }
     return std::move(result_);
@@ -143,7 +147,7 @@ class World {
 
   void count_usage(const Pod& pod, std::optional<Admission> admission) {
     usage_.put(pod.uid, std::move(admission));
-    coordinator_.note_usage(kQueue);
+    coordinator_->note_usage(kQueue);
     changed_.insert(pod.job);
   }
 
@@ -258,7 +262,7 @@ class World {
   }
 
   void take_turns(const RunKey& run) {
-    const line::Turns turns = coordinator_.view_of(run).turns;
+    const line::Turns turns = coordinator_->view_of(run).turns;
     for (Pod& pod : jobs_[job_of(run)].pods) {
       if (pod.state == Pod::State::kHeld && turns.go.contains(pod.id)) enqueue(pod);
       if (pod.state != Pod::State::kEnqueued || !turns.back.contains(pod.id)) continue;
@@ -271,14 +275,26 @@ class World {
   }
 
   void publish_forecasts() {
-    for (Coordinator::ForecastJob& job : coordinator_.forecast_jobs(now_)) {
+    for (Coordinator::ForecastJob& job : coordinator_->forecast_jobs(now_)) {
       if (!setup_.forecasts) continue;
       job.run();
-      for (const RunKey& run : coordinator_.publish(job)) {
+      for (const RunKey& run : coordinator_->publish(job)) {
         ++result_.notices;
         auto& promised = jobs_[job_of(run)].promised;
-        if (!promised || !promised->start) promised = coordinator_.view_of(run).turns.notices.at(kQueue);
+        if (!promised || !promised->start) promised = coordinator_->view_of(run).turns.notices.at(kQueue);
       }
+    }
+  }
+
+  // The new leader knows only what the last one has stored.
+  void restart() {
+    const StepDurations stored = coordinator_->history().recent("", kMostSeriesStored);
+    coordinator_ = std::make_unique<Coordinator>(queues_, usage_);
+    coordinator_->history().recall(stored);
+    restarted_ = now_;
+    result_.restarts.push_back(now_);
+    for (std::size_t job = 0; job < jobs_.size(); ++job) {
+      if (jobs_[job].left > 0) changed_.insert(job);
     }
   }
 
@@ -288,8 +304,8 @@ class World {
     Effects effects;
     do {
       for (const std::size_t job : std::exchange(changed_, {}))
-        coordinator_.report("team/" + std::to_string(job), {.line = report_of(job)}, now_);
-      effects = coordinator_.advance(now_, Instant(now_.time_since_epoch()));
+        coordinator_->report("team/" + std::to_string(job), {.line = report_of(job)}, now_);
+      effects = coordinator_->advance(now_, Instant(now_.time_since_epoch()));
       for (const RunKey& run : effects.wake) take_turns(run);
       admit();
     } while (!changed_.empty());
@@ -304,10 +320,11 @@ class World {
   const Setup& setup_;
   Queues queues_;
   Usage usage_;
-  Coordinator coordinator_{queues_, usage_};
+  std::unique_ptr<Coordinator> coordinator_ = std::make_unique<Coordinator>(queues_, usage_);
 
   Time now_;
   Time next_tick_;
+  Time restarted_;
   std::multimap<Time, std::function<void()>> events_;
   std::vector<JobState> jobs_;
   std::set<std::size_t> changed_;

@@ -35,6 +35,7 @@ struct Setup {
   bool forecasts = false;
   // Otherwise every pod is enqueued as it is made, as under Kueue alone.
   bool has_line = true;
+  std::optional<Duration> restarts_every;
 };
 
 struct Start {
@@ -56,6 +57,7 @@ struct Result {
   Duration makespan{};
   std::vector<Start> starts;
   std::vector<Promise> promises;
+  std::vector<Time> restarts;
   int preemptions = 0;
   int recalls = 0;
   int notices = 0;
