@@ -114,6 +114,23 @@ def test_the_address_leads_to_the_retry_of_rank_0(team, on_member_failure, repla
     ends_clean(team, run, again)
 
 
+@pytest.mark.parametrize("engine", ["argo", "tekton"])
+def test_a_gang_that_has_failed_meets_again_when_it_is_retried(team, engine):
+    """By `argo retry`, and by a task's `retries`."""
+    flow = savers(engine, **MEETS)
+    if engine == "tekton":
+        flow["spec"]["pipelineSpec"]["tasks"][0]["retries"] = 1
+    run = team.submit(flow)
+    first = team.wait_pods(2, running)
+    before = assert_meet(team, first)
+    team.finish(first[0], 1)
+    if engine == "argo":
+        team.argo.retry(team.wait_phase(run, "Failed"))
+    again = wait_replaced(team, run, 2, first)
+    assert assert_meet(team, again) != before
+    ends_clean(team, run, again)
+
+
 def test_an_authors_variable_wins_and_a_service_of_theirs_is_left_alone(team):
     own = team.create(manifest("v1", "Service", "own", spec={"clusterIP": "None"}))
     flow = gang(2, hold=True, **MEETS)
@@ -128,7 +145,7 @@ def test_an_authors_variable_wins_and_a_service_of_theirs_is_left_alone(team):
 
 @pytest.mark.parametrize("engine", ["argo", "tekton"])
 def test_without_a_gang_it_is_refused(team, engine):
-    with pytest.raises(ApiError, match="gangway.dev/rendezvous"):
+    with pytest.raises(ApiError, match="has nobody to meet"):
         team.submit(savers(engine, rendezvous="env"))
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from disruptions import preempt, wait_replaced
-from flows import SAMPLES, call, rank, steps, succeeds, template, workflow
+from flows import SAMPLES, call, rank, steps, template, workflow
 from lab.objects import annotations, load, manifest, name, running, uid
 from lab.real import images
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.lab_node
 # The first lookup of each member comes before rank 0 has an address, or may.
 CALLS_ITS_LEADER = """
 trap 'exit 143' TERM
-if [ $GANGWAY_RANK = 0 ]; then mkdir /tmp/www; cat /proc/sys/kernel/hostname >/tmp/www/who; httpd -p 8080 -h /tmp/www; fi
+if [ $GANGWAY_RANK = 0 ]; then hostname >/tmp/who; httpd -p 8080 -h /tmp; fi
 until leader=$(timeout 2 wget -qO- http://$GANGWAY_LEADER:8080/who); do sleep 0.2; done
 echo "rank $GANGWAY_RANK of $GANGWAY_SIZE reached $leader."
 while :; do sleep 1 & wait; done
