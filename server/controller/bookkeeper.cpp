@@ -1,5 +1,7 @@
 #include "server/controller/bookkeeper.h"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "core/base/json_patch.h"
@@ -51,7 +53,7 @@ void Bookkeeper::resign() {
 void Bookkeeper::book(const std::string& ns, const Bookings& bookings) {
   for (const auto& [queue, totals] : bookings) {
     if (led_since_ == Time() || cache_.queues().find_local(ns, queue) == nullptr) continue;
-    Account& account = accounts_[ns + "/" + queue];
+    Account& account = accounts_[fmt::format("{}/{}", ns, queue)];
     add(account.next.metered, totals);
     account.due = account.due.value_or(environment_.steady_time() + kBetweenWrites);
   }
