@@ -8,10 +8,11 @@ import pytest
 from disruptions import REJOINS, wait_replaced
 from flows import settings
 from lab import ApiError
+from lab.furnishings import resource_quota
 from lab.history import requested, usage
 from lab.objects import QUEUE, admitted, controller, gates, labels, name, now, released, running, uid
 from lab.tools import ROOT
-from pipelines import GANG, HOLD, STEP, pipeline_run, rank, size, task, task_of, task_run, tekton, wait_said
+from pipelines import GANG, HOLD, STEP, outcome, pipeline_run, rank, size, task, task_of, task_run, tekton, wait_said
 
 GROUP = "kueue.x-k8s.io/pod-group-name"
 
@@ -219,4 +220,17 @@ def test_a_matrix_of_named_entries_is_one_gang(team):
     team.finish(again)
     team.wait_phase(run)
     assert admitted_sizes(team) == [3, 3]
+    team.assert_clean()
+
+
+@pytest.mark.slow
+def test_a_gang_of_which_tekton_has_made_only_a_part_fails_and_does_not_wait_for_ever(team):
+    """The quota stands for any failed request, after which Tekton makes no more of a matrix's TaskRuns."""
+    quota = resource_quota(team, {"count/taskruns.tekton.dev": "1"})
+    run = team.submit(pipeline_run(task("work", GANG, over=2)))
+    team.wait(lambda: team.get(run).get("status", {}).get("childReferences"), "Tekton to go on with one TaskRun")
+    team.delete(quota)
+    team.wait_phase(run, "Failed", timeout=150)
+    [member] = team.list("taskruns")
+    assert "has made only some of its TaskRuns" in outcome(member)["message"]
     team.assert_clean()

@@ -76,7 +76,7 @@ Progress loop_progress(const Run& run, NodeId loop) {
 // What the status and the TaskRuns say about one task.
 struct Trace {
   TaskRuns task_runs;
-  // The items of its childReferences, which are written only once all of its TaskRuns have been made.
+  // The items of its childReferences, which are written only once Tekton is done with making its TaskRuns.
   std::set<Item> referenced;
   bool skipped = false;
 
@@ -266,6 +266,10 @@ class Expander {
       read_record(found->second, step, run_);
     } else if (trace.referenced.contains(item)) {
       step.progress = Progress::kPending;
+    } else if (!trace.referenced.empty() && !trace.task_runs.empty()) {
+      // Tekton takes a matrix for started once one TaskRun exists, also if the next one's creation has failed.
+      step.message = "Tekton has made only some of its TaskRuns, and makes no more";
+      step.wanted = parse_time(trace.task_runs.rbegin()->second["metadata"]["creationTimestamp"].str());
     }
     const JsonView timeouts = pipeline_.run["spec"]["timeouts"];
     const auto shared = step.exit ? deadline_of(status_["finallyStartTime"], timeouts["finally"])

@@ -47,7 +47,9 @@ struct DemandInPhase {
   }
 
   Demand operator()(const phase::Forming& phase) const {
-    return with_rest(waits(phase.why, gang.core_waiting) += half_made());
+    Demand demand = waits(phase.why, gang.core_waiting) += half_made();
+    if (const auto deadline = deadline_to_form(view, gang)) demand.decision.wake_at(*deadline);
+    return with_rest(std::move(demand));
   }
 
   Demand operator()(const phase::Backoff& phase) const {

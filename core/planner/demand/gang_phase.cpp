@@ -12,6 +12,9 @@ namespace {
 
 using State = Member::State;
 
+// For so long, a member that seems to be left out may only be missing from the engine's cache and from ours.
+constexpr Duration kLongestCacheLag = std::chrono::minutes(1);
+
 // A gang scheduler schedules all or none, so it would wait for ever for a member that ended before any had a node.
 bool is_stranded(const GangState& gang) {
   const auto is_first_attempt = [](const Pod* pod) { return pod->origin.first_attempt; };
@@ -20,6 +23,16 @@ bool is_stranded(const GangState& gang) {
          gang.count_in_core(State::kLost) + gang.count_in_core(State::kTolerated) > 0 &&
          std::ranges::any_of(gang.group.running, is_first_attempt) &&
          std::ranges::none_of(gang.group.all, &Pod::on_node);
+}
+
+// A member that its engine has wanted, and says that it has left out. Null if there is none.
+const Node* find_left_out(const View& view, const GangState& gang) {
+  for (const Member& member : gang.core()) {
+    const Node& node = view.run[member.node];
+    const bool is_unmade = member.state == State::kComing && node.progress == Progress::kNotStarted;
+    if (is_unmade && node.wanted && !node.message.empty()) return &node;
+  }
+  return nullptr;
 }
 
 // Empty if the gang can still start.
@@ -37,6 +50,8 @@ std::string why_it_cannot_start(const View& view, const GangState& gang) {
     return fmt::format("{} has lost a member that will not return: {}", claim.title,
                        node.message.empty() ? node.name + " failed" : node.message);
   }
+  if (const auto deadline = deadline_to_form(view, gang); deadline && view.now >= *deadline)
+    return fmt::format("{} cannot become whole: {}", claim.title, find_left_out(view, gang)->message);
   std::set<std::string_view> shapes;
   for (const Step& step : gang.core_waiting) shapes.insert(step.pod->role);
   const std::size_t most = view.snapshot.queues.most_pod_sets.value_or(kPodSetsInNewestKueue);
@@ -106,6 +121,12 @@ std::optional<Time> end_of_backoff(const View& view, const GangState& gang) {
 }
 
 }  // namespace
+
+std::optional<Time> deadline_to_form(const View& view, const GangState& gang) {
+  const Node* left_out = find_left_out(view, gang);
+  if (left_out == nullptr) return std::nullopt;
+  return left_out->wanted.value_or(view.now) + kLongestCacheLag;
+}
 
 // The first line that fits decides.
 GangPhase phase_of(const View& view, const Obstacles& obstacles, const GangState& gang) {

@@ -60,4 +60,7 @@ using GangPhase = std::variant<phase::Ended, phase::Rebuilding, phase::Failed, p
 
 GangPhase phase_of(const View& view, const Obstacles& obstacles, const GangState& gang);
 
+// When the gang fails for a member that its engine has left out. nullopt if it has left out none.
+std::optional<Time> deadline_to_form(const View& view, const GangState& gang);
+
 }  // namespace gangway::planner

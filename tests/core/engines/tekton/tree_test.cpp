@@ -127,6 +127,16 @@ TEST_CASE("a matrix fed by a result gets its length from the result, or from the
   }
 }
 
+TEST_CASE("an item is left out once the references have only its fellows") {
+  constexpr std::string_view kMatrix = "{params: [{name: a, value: [k, l]}]}";
+  Shelf shelf;
+  shelf.put_part("work", "run-work-0", kRunning);
+  CHECK(at(with_matrix(kMatrix, shelf), "/work(1)").message.empty());
+  const Run run = with_matrix(kMatrix, shelf, "childReferences: [{name: run-work-0, pipelineTaskName: work}]");
+  CHECK(at(run, "/work(0)").message.empty());
+  CHECK_THAT(at(run, "/work(1)").message, Contains("only some of its TaskRuns"));
+}
+
 TEST_CASE("a matrix too large to list is left open") {
   std::string params;
   for (int i = 0; i < 50; ++i) params += fmt::format("{{name: p{}, value: '$(params.given[*])'}},", i);
