@@ -114,7 +114,7 @@ def test_status_says_what_waits_and_why(team):
         team.wait(lambda: "2 of 2 running" in log.read_text(), "the view to change")
         team.finish(team.pods(second))
         team.wait(lambda: watcher.poll() is not None, "the watch to end with its run")
-        assert (watcher.returncode, log.read_text().split()[-3:]) == (0, ["second", "Ended", "-"])
+        assert (watcher.returncode, log.read_text().split()[-3:]) == (0, ["second", "Succeeded", "-"])
     finally:
         watcher.send_signal(signal.SIGKILL)
 
