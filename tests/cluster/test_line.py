@@ -143,7 +143,8 @@ def test_status_gives_a_range_once_there_is_history(team, sweep):
     team.queue("main", {"cpu": 1})
     annotate(team, {ORDER: "oldest"})
     run = team.submit(sweep(3, HOLD))
-    assert place(team, run) == {"clusterQueue": team.scoped("main"), "position": 1, "expectedStart": None}
+    nothing_known = {"position": 1, "expectedStart": None, "startsAfter": None}
+    assert place(team, run) == {"clusterQueue": team.scoped("main")} | nothing_known
     assert "position 1; no expected start" in team.gangway("status").stdout
     team.finish(team.wait_pods(1, running))
     start = team.wait(lambda: place(team, run)["expectedStart"], "a range")

@@ -194,5 +194,8 @@ def test_the_stand_in_reports_what_a_real_kubelet_does(teams, case):
     with ThreadPoolExecutor(2) as pool:
         real, stand_in = pool.map(lambda team: play(team, case), teams)
     assert is_subsequence(case.milestones, real), real
+    # Argo signals its own container too. Whenever that one exits first, the pod is not Ready while `main` still runs.
+    if case.manifest["kind"] == "Workflow":
+        real = [each for each in real if each != "Running main=running"]
     assert is_subsequence(real, stand_in), f"real: {real}\nstand-in: {stand_in}"
     assert real[-1] == stand_in[-1] == case.milestones[-1]
