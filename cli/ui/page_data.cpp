@@ -31,8 +31,6 @@ const char* step_state(const Run& run, const Pod& pod) {
 
 nlohmann::json attempt_of(const Snapshot& snapshot, const Pod& pod) {
   const std::string cause = pod.stop ? pod.stop->message : pod.hindrance ? pod.hindrance->detail : "";
-  const auto preemptor = snapshot.preemptors.find(preemptor_in(cause));
-  const bool is_neighbour = preemptor != snapshot.preemptors.end() && preemptor->second.ns == snapshot.run->ref.ns;
   return {{"uid", pod.uid},
           {"name", step_label(*snapshot.run, pod.origin.path)},
           {"item", pod.origin.item},
@@ -43,7 +41,7 @@ nlohmann::json attempt_of(const Snapshot& snapshot, const Pod& pod) {
           {"ended", time_or_null(pod.ended_at)},
           {"requeues", pod.requeues.all},
           {"message", planner::naming_preemptor(snapshot, cause)},
-          {"preemptor", is_neighbour ? preemptor->second.kind + "/" + preemptor->second.name : ""}};
+          {"preemptor", planner::neighbouring_preemptor(snapshot, cause)}};
 }
 
 nlohmann::json attempt_of(const Run& run, const PastAttempt& past) {

@@ -69,6 +69,13 @@ std::string naming_preemptor(const Snapshot& snapshot, std::string message) {
   return with_preemptor(std::move(message), is_neighbour ? "run " + run.name : "a run in namespace " + run.ns);
 }
 
+std::string neighbouring_preemptor(const Snapshot& snapshot, std::string_view message) {
+  const auto found = snapshot.preemptors.find(preemptor_in(message));
+  if (found == snapshot.preemptors.end() || snapshot.run == nullptr) return "";
+  const RunRef& run = found->second;
+  return run.ns == snapshot.run->ref.ns ? run.kind + "/" + run.name : "";
+}
+
 Action eviction_event(std::string_view subject, const Eviction& eviction, std::string key) {
   return action::RecordEvent{std::string(cause_name(eviction.cause)),
                              fmt::format("{}: {}", subject, describe(eviction)), true, std::move(key), true};

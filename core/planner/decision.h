@@ -85,6 +85,8 @@ Action stop(const Pod& pod, const Stop& why);
 Decision refuse(std::span<const Step> steps, std::string_view why);
 // `message` with the name of the run in place of the UID by which Kueue names a preemptor.
 std::string naming_preemptor(const Snapshot& snapshot, std::string message);
+// The preemptor that `message` names, as PastAttempt::preemptor. Empty unless it is a run of the same namespace.
+std::string neighbouring_preemptor(const Snapshot& snapshot, std::string_view message);
 // With a `key`, the Event is stored once however often it is asked for.
 Action eviction_event(std::string_view subject, const Eviction& eviction, std::string key);
 // The one that gives the reason already, or else the last, which will wait the longest. Null if there is none.

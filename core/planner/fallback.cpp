@@ -99,9 +99,9 @@ Fallback fallback_of(const View& view, const Claim& claim, std::span<const PodSe
     Capacity elsewhere = *capacity;
     elsewhere.take_out(entry->first);
     if (const auto narrowed = fallback.narrow(authored); elsewhere.flavors_open_to(narrowed).contains(entry->first)) {
-      const auto label = label_that_rules_out(flavor->second, narrowed, elsewhere);
       // Nothing rules out a flavor without labels, but those that were left before it can have their turn again.
-      if (!label && flavor->second.additions.node_selector.empty()) break;
+      if (flavor->second.additions.node_selector.empty()) break;
+      const auto label = label_that_rules_out(flavor->second, narrowed, elsewhere);
       if (!label) continue;
       fallback.labels.push_back(*label);
     }

@@ -149,7 +149,8 @@ Decision count_lost_attempts(const View& view) { return view.run.ended ? Decisio
 
 Decision end_failed_trials(const View& view) {
   Decision decision;
-  for (const Claim& claim : view.run.ledger.flavors.empty() ? std::span<const Claim>() : view.claims) {
+  if (view.run.ledger.flavors.empty()) return decision;
+  for (const Claim& claim : view.claims) {
     if (!is_single(claim)) continue;
     const Pod& pod = *steps_of(claim).front().pod;
     const bool has_moved =

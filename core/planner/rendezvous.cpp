@@ -39,8 +39,9 @@ Decision turn_away_pods_that_cannot_meet(const View& view, const Claim& claim) {
 
 Decision ensure_service(const View& view, const Ask& ask, const LedgerEdit& so_far) {
   Decision decision;
-  if (!has_service(*ask.claim) || so_far.services.contains(service_of(view, *ask.claim))) return decision;
+  if (!has_service(*ask.claim)) return decision;
   action::EnsureService ensure{service_of(view, *ask.claim), ask.claim->id};
+  if (so_far.services.contains(ensure.name)) return decision;
   std::ranges::transform(ask.pods(), std::back_inserter(ensure.members), &Pod::uid);
   decision.ledger.services.emplace(ensure.name, requeue_key(ensure.gang));
   return decision += std::move(ensure);
@@ -59,7 +60,8 @@ void add_leader_marks(const View& view, const Claim& claim, const Pod& pod, Star
 
 Decision remove_unused_services(const View& view) {
   auto unused = view.run.ledger.services;
-  for (const Claim& claim : unused.empty() ? std::span<const Claim>() : view.claims) {
+  if (unused.empty()) return {};
+  for (const Claim& claim : view.claims) {
     const Pods pods = pods_of(steps_of(claim));
     // A member that has outlived its round still has that round's name.
     if (std::ranges::any_of(pods, &Pod::occupying))

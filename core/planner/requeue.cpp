@@ -15,16 +15,13 @@ constexpr Duration kEngineLag = std::chrono::seconds(2);
 
 PastAttempt past_attempt(const View& view, const Pod& pod, const Stop& stop) {
   constexpr std::size_t kLongestText = 200;
-  PastAttempt attempt{pod.uid,
-                      printable(pod.origin.path, kLongestText),
-                      pod.created,
-                      pod.started_at,
-                      pod.ended_at != Time() ? pod.ended_at : std::chrono::floor<std::chrono::seconds>(view.now),
-                      printable(naming_preemptor(view.snapshot, stop.message), kLongestText)};
-  const auto preemptor = view.snapshot.preemptors.find(preemptor_in(stop.message));
-  if (preemptor != view.snapshot.preemptors.end() && preemptor->second.ns == view.run.ref.ns)
-    attempt.preemptor = preemptor->second.kind + "/" + preemptor->second.name;
-  return attempt;
+  return {pod.uid,
+          printable(pod.origin.path, kLongestText),
+          pod.created,
+          pod.started_at,
+          pod.ended_at != Time() ? pod.ended_at : std::chrono::floor<std::chrono::seconds>(view.now),
+          printable(naming_preemptor(view.snapshot, stop.message), kLongestText),
+          neighbouring_preemptor(view.snapshot, stop.message)};
 }
 
 Decision count_requeue(const View& view, const Claim& claim, const Pod& pod, const Stop& stop) {

@@ -98,9 +98,9 @@ std::optional<Eviction> find_refused_member(const View& view, const Group& group
 // The gang would keep its quota for as long as the refusal lasts.
 std::optional<Eviction> find_refused_service(const View& view, const Claim& claim, const Group& group) {
   const auto& refusals = view.snapshot.refusals;
-  const auto refusal =
-      refusals.empty() || group.waiting.empty() ? refusals.end() : refusals.find(service_of(view, claim));
-  if (refusal == refusals.end() || group.any_ungated) return std::nullopt;
+  if (refusals.empty() || group.waiting.empty() || group.any_ungated) return std::nullopt;
+  const auto refusal = refusals.find(service_of(view, claim));
+  if (refusal == refusals.end()) return std::nullopt;
   return Eviction{Cause::kNotStarted, "its Service cannot be made: " + printable(refusal->second, 300)};
 }
 

@@ -8,6 +8,8 @@ SAVES = {"hold": True, "on_term": 0}
 # Settings for a gang whose members go on without one that is disrupted, while that one fails or runs again.
 FAILS_ALONE = {"on_eviction": "fail", "on_member_failure": "continue"}
 REJOINS = {"on_member_failure": "continue"}
+# What Kueue admits as one: how many savers, their settings, and the run's `admit`.
+KINDS = {"step": (1, {}, "step"), "gang": (2, {"gang": True}, "step"), "reservation": (2, {"gang": True}, "reserve")}
 
 
 def savers(engine, count=2, selector=None, **values):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lab.behaviour import command
-from lab.objects import QUEUE, annotations, gates, labels, manifest, nodes, released
+from lab.objects import QUEUE, annotations, gates, labels, manifest, name, nodes, released
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests" / "samples"
@@ -115,6 +115,10 @@ def messages(team, run):
     """What Argo says of each of the run's pods that failed."""
     found = nodes(team.get(run)).values()
     return [each.get("message", "") for each in found if each["type"] == "Pod" and each["phase"] in ("Failed", "Error")]
+
+
+def log_of(team, pod):
+    return team.cluster.kubectl("logs", "-n", team.namespace, name(pod), "-c", "main").stdout
 
 
 def wait_reason(team, run, text):

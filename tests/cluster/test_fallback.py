@@ -2,12 +2,10 @@
 
 import pytest
 
-from disruptions import SAVES, assert_no_retry_used, savers, wait_replaced, wait_seen_running
+from disruptions import KINDS, SAVES, assert_no_retry_used, savers, wait_replaced, wait_seen_running
 from flows import call, pod, settings, started, steps, succeeds, wait_event, workflow
 from lab.furnishings import pool
 from lab.objects import annotations, name, running
-
-KINDS = {"step": (1, {}, "step"), "gang": (2, {"gang": True}, "step"), "reservation": (2, {"gang": True}, "reserve")}
 
 
 def spot_then_steady(team):

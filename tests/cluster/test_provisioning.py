@@ -2,7 +2,7 @@
 
 import pytest
 
-from disruptions import assert_no_retry_used, savers, wait_replaced
+from disruptions import KINDS, assert_no_retry_used, savers, wait_replaced
 from flows import settings, started, succeeds, wait_event, wait_reason
 from lab import ROOT
 from lab.furnishings import pool
@@ -12,7 +12,6 @@ pytestmark = pytest.mark.disposable
 
 KUEUE = "kueue.x-k8s.io/v1beta2"
 PARAMETER = {"provreq.kueue.x-k8s.io/maxRunDurationSeconds": "600"}
-KINDS = {"step": (1, {}, "step"), "gang": (2, {"gang": True}, "step"), "reservation": (2, {"gang": True}, "reserve")}
 
 
 class Autoscaler:

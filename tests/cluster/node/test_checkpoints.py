@@ -5,17 +5,13 @@ import re
 import pytest
 
 from disruptions import preempt, wait_replaced, wait_seen_running
-from flows import ROOT, started, succeeds
+from flows import ROOT, log_of, started, succeeds
 from lab.objects import QUEUE, load, manifest, name, nodes, uid
 
 pytestmark = pytest.mark.lab_node
 
 EPOCHS = 75
 GPU = "nvidia.com/gpu"
-
-
-def log_of(team, pod):
-    return team.cluster.kubectl("logs", "-n", team.namespace, name(pod), "-c", "main").stdout
 
 
 def submit_example(team, exit_code):

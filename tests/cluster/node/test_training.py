@@ -5,7 +5,7 @@ import re
 import pytest
 
 from disruptions import preempt, wait_replaced
-from flows import SAMPLES, call, rank, steps, template, workflow
+from flows import SAMPLES, call, log_of, rank, steps, template, workflow
 from lab.objects import annotations, load, manifest, name, running, uid
 from lab.real import images
 
@@ -19,10 +19,6 @@ until leader=$(timeout 2 wget -qO- http://$GANGWAY_LEADER:8080/who); do sleep 0.
 echo "rank $GANGWAY_RANK of $GANGWAY_SIZE reached $leader."
 while :; do sleep 1 & wait; done
 """
-
-
-def log_of(team, pod):
-    return team.cluster.kubectl("logs", "-n", team.namespace, name(pod), "-c", "main").stdout
 
 
 def wait_line(team, pod, pattern, timeout=None):
