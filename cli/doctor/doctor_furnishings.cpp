@@ -166,12 +166,11 @@ void check_copied_labels(JsonView kueue, Findings& found) {
   Names keys;
   for (const JsonView key : kueue["integrations"]["labelKeysToCopy"].items()) keys.insert(key.text());
   if (keys.empty()) return;
-  found.push_back(
-      {Severity::kNote, "labels-not-copied", "Kueue's config",
-       fmt::format("labelKeysToCopy does not put {} on the Workloads of slots, reservations and kept places",
-                   fmt::join(keys, ", ")),
-       "find their run by their label gangway.dev/run; or enforce gangway.dev/admit: step where every "
-       "Workload must have those labels"});
+  found.push_back({Severity::kNote, "labels-not-copied", "Kueue's config",
+                   fmt::format("labelKeysToCopy does not put {} on the Workloads of slots, reservations and seats",
+                               fmt::join(keys, ", ")),
+                   "find their run by their label gangway.dev/run; or enforce gangway.dev/admit: step where every "
+                   "Workload must have those labels"});
 }
 
 // The assistant is scheduled before Kueue has chosen a flavor for the tasks that must then share its node.

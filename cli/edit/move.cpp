@@ -192,7 +192,7 @@ std::vector<std::string> yet_to_move(const RunKey& key, const Destination& desti
   const auto queue = destination.find(Key::kQueue);
   for (const Workload* workload : snapshot.workloads) {
     const bool is_slot = workload->role == Workload::Role::kSlots;
-    const bool follows = is_slot || workload->role == Workload::Role::kReservation || of_pods.contains(workload);
+    const bool follows = workload->role != Workload::Role::kPods || of_pods.contains(workload);
     if (!follows || !workload->open() || workload->reserved) continue;
     const bool in_place = queue == destination.end() || workload->queue == queue->second ||
                           (is_slot && is_slot_in_place(*workload, budgets, former_queue, cluster));

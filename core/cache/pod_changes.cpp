@@ -125,7 +125,9 @@ void Cache::count_victim(const Pod* pod, int change) {
 
 void Cache::count_usage(const std::string& key, JsonView workload) {
   auto admission = read_admission(workload);
+  auto rival = read_rival(workload);
   Lock lock(mutex_);
+  usage_.put_rival(key, std::move(rival));
   const auto changed = usage_.put(key, std::move(admission));
   lock.unlock();
   for (const std::string& queue : changed) {

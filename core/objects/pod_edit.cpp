@@ -156,10 +156,11 @@ PodEdit& PodEdit::add(const PodAdditions& additions, std::string_view toleration
 }
 
 PodEdit& PodEdit::pay(const Payment& payment) {
-  const json record{{"workload", payment.workload_uid},
-                    {"podSet", payment.pod_set},
-                    {"since", format_time(payment.since)},
-                    {"group", payment.group}};
+  json record{{"workload", payment.workload_uid},
+              {"podSet", payment.pod_set},
+              {"since", format_time(payment.since)},
+              {"group", payment.group}};
+  if (!payment.seat_in.empty()) record["seatIn"] = payment.seat_in;
   return annotation(mark::kPaidBy, to_text(record)).remove_all_gates();
 }
 

@@ -16,6 +16,8 @@ Pod read_pod(JsonView pod, Origin origin);
 Workload read_workload(JsonView workload);
 // nullopt if the Workload holds no quota.
 std::optional<Admission> read_admission(JsonView workload);
+// nullopt if no quota that comes free could go to the Workload.
+std::optional<Rival> read_rival(JsonView workload);
 // Whether it is for a step, slot or reservation of Gangway's.
 bool is_ours(JsonView workload);
 LocalQueue read_local_queue(JsonView queue);

@@ -46,7 +46,7 @@ std::shared_ptr<const Payment> read_payment(std::string_view text) {
   const JsonView stored = parser.try_parse(text);
   return std::make_shared<const Payment>(Payment{stored["workload"].text(), stored["podSet"].text(),
                                                  parse_time(stored["since"].str()).value_or(Time()),
-                                                 stored["group"].text()});
+                                                 stored["group"].text(), stored["seatIn"].text()});
 }
 
 std::shared_ptr<const Stop> read_stop_marks(JsonView annotations) {

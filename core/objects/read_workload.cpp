@@ -50,9 +50,10 @@ void cut_to_admission(JsonView object, Workload& reservation) {
   }
 }
 
-Workload::Role read_role(std::string_view role) {
+Workload::Role read_role(JsonView labels) {
+  const auto role = labels[mark::kRole].str();
   if (role == "slots") return Workload::Role::kSlots;
-  if (role == "reservation") return Workload::Role::kReservation;
+  if (role == "reservation") return labels[mark::kSeat] ? Workload::Role::kSeat : Workload::Role::kReservation;
   return role == "place" ? Workload::Role::kPlaceholder : Workload::Role::kPods;
 }
 
@@ -85,14 +86,15 @@ void read_last_attempt(JsonView object, Workload& workload) {
   for (const JsonView set : sets.items()) add(charged, read_resources(set["resources"]));
 }
 
+bool is_active(JsonView workload) { return !workload["spec"]["active"] || workload["spec"]["active"].is_true(); }
+
 std::shared_ptr<const StepsJob> read_steps_job(JsonView workload) {
   const JsonView job = controller_of(workload);
   for (const JsonView set : workload["spec"]["podSets"].items()) {
     const JsonView run = set["template"]["metadata"]["annotations"][mark::kJobOf];
     if (!run || !job || job["kind"].str() == "Pod") continue;
-    const bool active = !workload["spec"]["active"] || workload["spec"]["active"].is_true();
     return std::make_shared<const StepsJob>(
-        StepsJob{job["kind"].text() + " " + job["name"].text(), run.text(), active,
+        StepsJob{job["kind"].text() + " " + job["name"].text(), run.text(), is_active(workload),
                  static_cast<bool>(workload["metadata"]["annotations"][mark::kPaused])});
   }
   return nullptr;
@@ -143,6 +145,20 @@ std::optional<Admission> read_admission(JsonView workload) {
   return admission;
 }
 
+std::optional<Rival> read_rival(JsonView workload) {
+  const JsonView metadata = workload["metadata"];
+  if (!workload || true_condition(workload, "QuotaReserved") || true_condition(workload, "Finished") ||
+      metadata["deletionTimestamp"] || !is_active(workload))
+    return std::nullopt;
+  Workload tried;
+  read_last_attempt(workload, tried);
+  if (tried.unfit) return std::nullopt;
+  Rival rival{.local_queue = metadata["namespace"].text() + "/" + workload["spec"]["queueName"].text(),
+              .is_seat = read_role(metadata["labels"]) == Workload::Role::kSeat};
+  for (const auto& request : tried.charged.value_or(Resources())) rival.resources.insert(request.first);
+  return rival;
+}
+
 Workload read_workload(JsonView workload) {
   const JsonView metadata = workload["metadata"];
   const JsonView spec = workload["spec"];
@@ -152,7 +168,7 @@ Workload read_workload(JsonView workload) {
                   .uid = metadata["uid"].text(),
                   .version = metadata["resourceVersion"].text(),
                   .created = parse_time(metadata["creationTimestamp"].str()).value_or(Time()),
-                  .role = read_role(metadata["labels"][mark::kRole].str()),
+                  .role = read_role(metadata["labels"]),
                   .queue = spec["queueName"].text(),
                   .priority = read_int(spec["priority"], 0),
                   .awaited_finalizer = awaited_finalizer(metadata),
@@ -197,7 +213,7 @@ Workload read_workload(JsonView workload) {
     for (AdmittedSet& set : result.sets) set.flavors.erase(std::string(kPods));
   }
   // A Workload that has been activated again stays marked as deactivated until it is admitted.
-  const bool active = !spec["active"] || spec["active"].is_true();
+  const bool active = is_active(workload);
   const bool stale = result.eviction && result.eviction->cause == Cause::kDeactivated && active && !result.reserved;
   // Kueue does not evict again what it has evicted already.
   const bool out_of_time = result.eviction && result.eviction->cause == Cause::kTimeLimit;

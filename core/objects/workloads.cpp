@@ -95,6 +95,7 @@ std::string workload_object(const RunRef& run, const NewWorkload& workload) {
               {"kind", "Workload"},
               {"metadata", metadata_owned_by(run, workload.name)}};
   object["metadata"]["labels"][mark::kRole] = role_name(workload.role);
+  if (workload.role == Workload::Role::kSeat) object["metadata"]["labels"][mark::kSeat] = "true";
   write_spec(workload, object);
   json& spec = object["spec"];
   if (workload.priority.class_name.empty()) spec.erase("priorityClassRef");
@@ -127,7 +128,7 @@ std::string status_patch(JsonView current, StatusChange change, Time now) {
                      "All its containers have started, so Gangway has stopped this clock", std::chrono::years(10));
       break;
     case StatusChange::kStartReadyClock:
-      if (!workload.admitted() || workload.not_ready_since <= now) return "";
+      if (!workload.admitted() || workload.not_ready_since.value_or(Time::max()) <= now) return "";
       conditions.set("PodsReady", false, kueue::kWaitForRecovery, "Some of its containers have yet to start");
       break;
     case StatusChange::kRequeue:

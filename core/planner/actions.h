@@ -161,7 +161,7 @@ struct Exempt {
   StartMarks marks;
 };
 
-// Ungates a pod that a reservation pays for.
+// Ungates a pod that a reservation or a seat pays for.
 struct Pay {
   Target pod;
   Payment payment;

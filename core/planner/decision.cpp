@@ -11,6 +11,7 @@ Decision& Decision::operator+=(Decision later) {
   std::ranges::move(later.actions, std::back_inserter(actions));
   std::ranges::move(later.waits, std::back_inserter(waits));
   std::ranges::move(later.in_line, std::back_inserter(in_line));
+  vacancies.merge(later.vacancies);
   if (later.ledger.pause_state) ledger.pause_state = std::move(later.ledger.pause_state);
   ledger.gangs.merge(later.ledger.gangs);
   ledger.scheduler_groups.merge(later.ledger.scheduler_groups);

@@ -52,6 +52,8 @@ struct InLine {
   bool enqueued = false;
   // Null until it has one.
   const Workload* workload = nullptr;
+  // As line::Batch::seat_kind.
+  std::string seat_kind;
 };
 
 struct Decision {
@@ -59,6 +61,8 @@ struct Decision {
   std::vector<Wait> waits;
   LedgerEdit ledger;
   std::vector<InLine> in_line;
+  // By LocalQueue: the seats for which the line is to find a step.
+  std::multimap<std::string, line::Vacancy> vacancies;
   // Whether to hold the run by its engine's own switch. If unset, the switch is not changed.
   std::optional<bool> held;
   // A concurrency key, a circle or a time limit ends the run.

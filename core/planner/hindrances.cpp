@@ -4,6 +4,7 @@
 
 #include "core/model/kubernetes/resource_quota.h"
 #include "core/model/stored/names.h"
+#include "core/planner/funding/seat_kinds.h"
 
 namespace gangway::planner {
 namespace {
@@ -50,6 +51,8 @@ Decision explain_refused_writes(const View& view) {
   for (const Claim& claim : view.claims) {
     bool is_explained = false;
     for (const auto& [pod, at] : steps_of(claim)) {
+      // The pod is enqueued in place of a seat that is refused.
+      if (pod->waiting()) refusals.erase(new_seat_name(view, *pod));
       const auto refusal = refusals.extract(pod->name);
       if (refusal && !std::exchange(is_explained, true))
         decision += Wait{wait::WriteRefused{refusal.mapped()}, claim.title, claim.policy.queue, pod->created, 1};

@@ -10,12 +10,19 @@ namespace {
 
 bool has_quota(const Workload& workload) { return workload.reserved && !workload.finished; }
 
-// Finds the Workload that pays for a pod: its own, its group's or its reservation.
+// The pods show when their own Workloads and their seats had quota.
+bool is_told_by_pods(const Workload& workload) {
+  return workload.role == Workload::Role::kSeat || (workload.role == Workload::Role::kPods && !workload.job);
+}
+
+const std::string& queue_of(const Pod& pod) { return pod.is_seated() ? pod.payment->seat_in : pod.queue_labels.queue; }
+
+// Finds the Workload that pays for a pod: its own, its group's, its reservation or its seat.
 class Payers {
  public:
   explicit Payers(const Snapshot& snapshot) {
     for (const Workload* each : snapshot.workloads) {
-      by_key_.emplace(each->role == Workload::Role::kReservation ? each->uid : each->name, each);
+      by_key_.emplace(each->role == Workload::Role::kPods ? each->name : each->uid, each);
       if (each->owner_uids.size() == 1) by_key_.emplace(each->owner_uids.front(), each);
     }
   }
@@ -59,7 +66,7 @@ bool has_gaps(const Snapshot& snapshot, const Payers& payers) {
   std::erase_if(started, [](const Pod* pod) { return pod->gated || pod->origin.helper; });
   const auto left = std::ranges::count_if(started, [&](const Pod* pod) { return is_among_pods_started(run, *pod); });
   const auto has_lost_past = [&](const Pod* pod) {
-    return pod->requeues.all > 0 || (pod->payment && payers.of(*pod) == nullptr);
+    return pod->requeues.all > 0 || (pod->payment && !pod->is_seated() && payers.of(*pod) == nullptr);
   };
   const auto has_shrunk = [](const Workload* each) {
     return each->role == Workload::Role::kReservation && std::ranges::any_of(each->sets, &AdmittedSet::reclaimed);
@@ -83,12 +90,12 @@ std::vector<HeldSpan> spans_held(const Snapshot& snapshot, Time now) {
   const Payers payers(snapshot);
   std::vector<HeldSpan> spans;
   for (const Pod* pod : snapshot.pods) {
-    if (const auto start = pod->payment ? std::nullopt : payers.start_of(*pod))
-      spans.push_back({pod->queue_labels.queue, pod->shape.requests, {*start, pod->ended() ? pod->ended_at : now}});
+    if (const auto start = pod->payment && !pod->is_seated() ? std::nullopt : payers.start_of(*pod))
+      spans.push_back({queue_of(*pod), pod->shape.requests, {*start, pod->ended() ? pod->ended_at : now}});
   }
   for (const auto* workloads : {&snapshot.workloads, &snapshot.jobs}) {
     for (const Workload* each : *workloads) {
-      if ((each->role != Workload::Role::kPods || each->job) && each->admitted_at && has_quota(*each))
+      if (!is_told_by_pods(*each) && each->admitted_at && has_quota(*each))
         spans.push_back({each->queue, without_flavors(each->held), {*each->admitted_at, now}});
     }
   }
@@ -136,7 +143,7 @@ void Meter::catch_up(const Snapshot& snapshot, Time now) {
   }
   for (const auto* workloads : {&snapshot.workloads, &snapshot.jobs}) {
     for (const Workload* each : *workloads) {
-      if ((each->role == Workload::Role::kPods && !each->job) || !each->admitted_at) continue;
+      if (is_told_by_pods(*each) || !each->admitted_at) continue;
       waits.emplace_back(each->created, *each->admitted_at);
       receipt_.partial |= each->finished;
       charge(each->queue, {});
@@ -191,7 +198,7 @@ void Meter::note_losses(const Snapshot& snapshot, Time now) {
     if (!payers) payers.emplace(snapshot);
     lost_pods_.push_back(pod->uid);
     const Workload* payer = payers->of(*pod);
-    const std::string& queue = payer != nullptr ? payer->queue : pod->queue_labels.queue;
+    const std::string& queue = payer != nullptr ? payer->queue : queue_of(*pod);
     if (payer != nullptr && has_quota(*payer) && !pod->ended()) add(holding_in(queue).lost, pod->shape.requests);
     const auto start = is_counted ? std::nullopt : payers->start_of(*pod);
     if (!start) continue;

@@ -34,6 +34,8 @@ std::map<std::string, EvictionTrace> find_evictions(const View& view) {
   std::set<std::string_view> seen;
   for (const Claim& claim : view.claims) {
     for (const auto& [pod, at] : steps_of(claim)) {
+      const Workload* seat = pod->is_seated() && pod->occupying() ? view.payer_of(*pod) : nullptr;
+      if (seat != nullptr && seat->eviction) add(seat->uid, *seat->eviction, claim.title, pod);
       const Workload* workload = pod->enqueued ? view.workload_of(*pod) : nullptr;
       const auto& eviction =
           workload != nullptr && workload->open() && workload->eviction ? workload->eviction : pod->eviction;
@@ -45,6 +47,10 @@ std::map<std::string, EvictionTrace> find_evictions(const View& view) {
   for (const Claim& claim : view.budgets.claims) {
     const Workload* workload = view.workload(claim.id);
     if (workload != nullptr && workload->eviction) add(workload->uid, *workload->eviction, claim.title, nullptr);
+  }
+  for (const Workload* each : view.snapshot.workloads) {
+    if (each->role == Workload::Role::kSeat && each->eviction && each->eviction->cause == Cause::kDeactivated)
+      add(each->uid, *each->eviction, "a step that waits", nullptr);
   }
   return traces;
 }

@@ -84,7 +84,7 @@ Plan plan_run(const Snapshot& snapshot, const Run& run, Time now) {
 
   all += explain_on_pods(view, all.waits);
   all.waits = merge_waits(std::move(all.waits));
-  line::LineReport to_lines = report_to_lines(view, all.in_line);
+  line::LineReport to_lines = report_to_lines(view, all);
   all += report(view, all, next.ledger);
   return {in_order(view, std::move(all.actions)),
           std::move(all.waits),

@@ -10,4 +10,7 @@ namespace gangway::planner {
 
 Decision keep_started_work_alive(const View& view);
 
+// Tells Kueue whether the step that has the seat has started, so that waitForPodsReady times it as it would its pod.
+Decision follow_start_of_step(const View& view, const Workload& seat, const Pod& pod);
+
 }  // namespace gangway::planner

@@ -33,8 +33,9 @@ class LineReporter {
  public:
   explicit LineReporter(const View& view) : view_(view), run_(view.run), queues_(view.snapshot.queues) {}
 
-  line::LineReport report(std::span<const InLine> in_line) && {
-    for (const InLine& asked : in_line) add_ticket(asked);
+  line::LineReport report(const Decision& all) && {
+    for (const InLine& asked : all.in_line) add_ticket(asked);
+    for (const auto& [queue, vacancy] : all.vacancies) standing_in(queue)->vacancies.push_back(vacancy);
     for (const Claim& claim : view_.claims) add_steps(claim);
     for (const Claim& claim : view_.budgets.claims) add_budget(claim);
     for (auto& [name, standing] : report_.standings) {
@@ -48,7 +49,7 @@ class LineReporter {
     const auto goes_by_work = [&](const auto& each) {
       return queues_.cluster.at(each.first).line.order == Order::kShortest;
     };
-    if (!in_line.empty() && std::ranges::any_of(report_.standings, goes_by_work)) count_work();
+    if (!all.in_line.empty() && std::ranges::any_of(report_.standings, goes_by_work)) count_work();
     // Budgets go with the end of the run, however that ended.
     report_.cut_short = view_.snapshot.run == nullptr || run_.stopping || run_.deleting || run_.ledger.pause;
     return std::move(report_);
@@ -86,11 +87,20 @@ class LineReporter {
     bool frees_quota = view_.snapshot.family.makers_hold_quota;
     if (const auto* members = std::get_if<Members>(&asked.claim->demand); members != nullptr && !asked.wide)
       frees_quota |= members->gang != Gang::kNone;
-    const Likeness likeness{
-        asked.queue,     asked.priority, asked.wide ? asked.id : "", asked.sets.front().shape, timing.series,
-        timing.declared, frees_quota};
+    const Likeness likeness{asked.queue,
+                            asked.priority,
+                            asked.wide ? asked.id : "",
+                            asked.sets.front().shape,
+                            timing.series,
+                            timing.declared,
+                            frees_quota,
+                            asked.seat_kind};
     const auto [batch, is_new] = batches_.try_emplace(likeness, standing.batches.size());
-    if (is_new) standing.batches.push_back({kind_of(asked), std::move(timing), frees_quota});
+    if (is_new)
+      standing.batches.push_back({.kind = kind_of(asked),
+                                  .timing = std::move(timing),
+                                  .frees_quota = frees_quota,
+                                  .seat_kind = asked.seat_kind});
 
     const bool keeps_place = asked.claim->policy.keep_place && std::holds_alternative<Members>(asked.claim->demand);
     line::Ticket ticket{asked.id, asked.since, keeps_place ? std::optional(run_.created) : std::nullopt,
@@ -102,17 +112,21 @@ class LineReporter {
         {std::move(ticket), batch->second, is_refused ? line::Sent::State::kRefused : line::Sent::State::kEnqueued});
   }
 
-  void add_holding(const Workload& workload, const Claim& claim) {
-    line::Standing* standing = seen_.insert(&workload).second ? standing_in(workload.queue) : nullptr;
+  // The claim has got quota at `since`. `holder` is the Workload that still has it, or null.
+  void add_service(const std::string& queue, const Claim& claim, std::optional<Time> since, const Workload* holder) {
+    line::Standing* standing = standing_in(queue);
     if (standing == nullptr) return;
-    standing->served = std::max(standing->served, workload.admitted_at.value_or(Time()));
+    standing->served = std::max(standing->served, since.value_or(Time()));
     line::Timing timing = timing_of(run_, claim);
     Time& served = served_[timing.series];
-    served = std::max(served, workload.admitted_at.value_or(Time()));
-    if (!workload.reserved || workload.finished) return;
-    standing->holdings.push_back({workload.uid, workload.priority, workload.held,
-                                  workload.admitted_at.value_or(view_.now), std::move(timing),
-                                  workload.role == Workload::Role::kSlots});
+    served = std::max(served, since.value_or(Time()));
+    if (holder == nullptr || !holder->reserved || holder->finished) return;
+    standing->holdings.push_back({holder->uid, holder->priority, holder->held, since.value_or(view_.now),
+                                  std::move(timing), holder->role == Workload::Role::kSlots});
+  }
+
+  void add_holding(const Workload& workload, const Claim& claim) {
+    if (seen_.insert(&workload).second) add_service(workload.queue, claim, workload.admitted_at, &workload);
   }
 
   void add_steps(const Claim& claim) {
@@ -120,6 +134,9 @@ class LineReporter {
     for (const auto& [pod, at] : steps_of(claim)) {
       const Workload* workload = pod->enqueued ? view_.workload_of(*pod) : nullptr;
       if (workload != nullptr) add_holding(*workload, claim);
+      if (pod->is_seated())
+        add_service(pod->payment->seat_in, claim, pod->payment->since,
+                    pod->occupying() ? view_.payer_of(*pod) : nullptr);
       if (!pod->present() || pod->eviction) {
         report_.spoiled.insert(pod->uid);
       } else if (pod->running() && (pod->payment || (workload != nullptr && workload->admitted_at))) {
@@ -153,7 +170,8 @@ class LineReporter {
     }
   }
 
-  using Likeness = std::tuple<std::string, int, std::string, Shape, std::string, std::optional<Duration>, bool>;
+  using Likeness =
+      std::tuple<std::string, int, std::string, Shape, std::string, std::optional<Duration>, bool, std::string>;
 
   const View& view_;
   const Run& run_;
@@ -168,9 +186,9 @@ class LineReporter {
 
 }  // namespace
 
-line::LineReport report_to_lines(const View& view, std::span<const InLine> in_line) {
+line::LineReport report_to_lines(const View& view, const Decision& all) {
   const bool is_over = view.run.ended && std::ranges::none_of(view.snapshot.workloads, &Workload::open);
-  if (!is_over && (!in_line.empty() || !view.snapshot.workloads.empty())) return LineReporter(view).report(in_line);
+  if (!is_over && (!all.in_line.empty() || !view.snapshot.workloads.empty())) return LineReporter(view).report(all);
   return {.cut_short = !view.run.ended || view.run.stopping || view.snapshot.run == nullptr};
 }
 

@@ -5,6 +5,6 @@
 
 namespace gangway::planner {
 
-line::LineReport report_to_lines(const View& view, std::span<const InLine> in_line);
+line::LineReport report_to_lines(const View& view, const Decision& all);
 
 }  // namespace gangway::planner

@@ -16,7 +16,7 @@ std::optional<Action> ungate_unit(const View& view, const Claim& claim, const Un
   marks.round = unit.round;
   add_leader_marks(view, claim, pod, marks);
   if (const auto* exemption = std::get_if<Exemption>(&source)) return action::Exempt{target(pod), *exemption, marks};
-  if (const auto* paid = std::get_if<PaidByReservation>(&source))
+  if (const auto* paid = std::get_if<PaidByGangway>(&source))
     return action::Pay{target(pod), paid->payment, paid->additions, pod.tolerations, marks};
   if (pod.queue_gated) return std::nullopt;
   return action::Ungate{target(pod), marks};

@@ -97,6 +97,7 @@ void View::find_notices() {
 void View::index_workloads() {
   for (const Workload* each : snapshot.workloads) {
     const bool ours = each->role != Workload::Role::kPods;
+    if (ours) by_uid_.emplace(each->uid, each);
     // A name proves nothing: only a Workload that this very run owns can pay for it.
     if (ours && !snapshot.gone && std::ranges::count(each->owner_uids, run.ref.uid) == 0) continue;
     by_name_.emplace(each->name, each);
@@ -123,6 +124,11 @@ const Workload* View::workload_of(const Pod& pod) const {
   if (!pod.group.empty()) return workload(pod.group);
   const auto found = by_owner_.find(pod.uid);
   return found == by_owner_.end() ? nullptr : found->second;
+}
+
+const Workload* View::payer_of(const Pod& pod) const {
+  const auto found = pod.payment ? by_uid_.find(pod.payment->workload_uid) : by_uid_.end();
+  return found == by_uid_.end() ? nullptr : found->second;
 }
 
 const Pods& View::group(const std::string& name) const {

@@ -40,6 +40,8 @@ class View {
   // Each is null if there is no such Workload.
   [[nodiscard]] const Workload* workload(std::string_view name) const;
   [[nodiscard]] const Workload* workload_of(const Pod& pod) const;
+  // The reservation or seat that has paid for the pod.
+  [[nodiscard]] const Workload* payer_of(const Pod& pod) const;
   // The pods that have joined a pod group, ended ones too.
   [[nodiscard]] const Pods& group(const std::string& name) const;
   // The pods beyond a gang's core that are stopped with that pod group.
@@ -90,6 +92,7 @@ class View {
 
   std::unordered_map<std::string_view, const Workload*> by_name_;
   std::unordered_map<std::string_view, const Workload*> by_owner_;
+  std::unordered_map<std::string_view, const Workload*> by_uid_;
   std::unordered_map<std::string, Pods> groups_;
   std::unordered_map<std::string, Pods> followers_;
   std::unordered_map<std::string_view, const Claim*> budgets_by_id_;

@@ -22,6 +22,7 @@ from . import (
     reviews,
     size,
     steps,
+    sweeps,
     writes,
 )
 from .meter import machine
@@ -33,6 +34,12 @@ PARTS: dict[str, Callable[[float], Iterator[Row]]] = {
     "reviews": reviews.measure,
     "release": release.measure,
     "steps": steps.measure,
+    "sweep": sweeps.measure,
+    "sweep-large": sweeps.measure_large,
+    "sweep-matrix": sweeps.measure_matrix,
+    "sweep-shared": sweeps.measure_shared,
+    "sweep-dags": sweeps.measure_dags,
+    "sweep-newcomers": sweeps.measure_newcomers,
     "writes": writes.measure,
     "caches": caches.measure,
     "crowds": crowds.measure,

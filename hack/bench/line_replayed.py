@@ -1,14 +1,13 @@
 """The line on the real control plane: two mixes of workflows under each order, and a gang behind a stream of steps."""
 
-import math
 import random
 import statistics
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from lab import Json, LabError, Options, StandInCluster, Team
-from lab.objects import gates, labels, manifest, merged, name, phase
+from lab.objects import gates, labels, merged, name, phase
 
 from . import mixes, samples
 from .line_simulated import LIMIT, ORDER
@@ -39,10 +38,6 @@ class _Mix:
     has_targets: bool
 
 
-def _sped_up(run: Run, speed: float, shortest: float, longest: float = math.inf) -> Run:
-    return Run([replace(t, seconds=min(longest, max(shortest, round(t.seconds / speed)))) for t in run.tasks])
-
-
 def _sweep_and_short_runs(scale: float) -> _Mix:
     """The workflow with the most steps, and then those with the fewest that have at most a tenth of its work."""
     pool = sorted(mixes.workflows(), key=lambda run: len(run.tasks))
@@ -51,7 +46,7 @@ def _sweep_and_short_runs(scale: float) -> _Mix:
     random.Random(_SEED).shuffle(short)
     seconds = _SWEEP_SECONDS * scale
     speed = sweep.work() / (_CPUS * seconds)
-    runs = [_sped_up(run, speed, shortest=1) for run in (sweep, *short)]
+    runs = [mixes.sped_up(run, speed, shortest=1) for run in (sweep, *short)]
     return _Mix("A sweep and short runs", runs, seconds_apart=seconds / 10, has_targets=True)
 
 
@@ -59,35 +54,8 @@ def _similar_runs(scale: float) -> _Mix:
     """Cutting all steps to between 2 and 10 s takes away most of the difference in size."""
     pool = [run for run in mixes.workflows() if len(run.tasks) <= _MOST_TASKS]
     drawn = random.Random(_SEED).choices(pool, k=max(3, round(_SIMILAR_RUNS * scale)))
-    runs = [_sped_up(run, speed=30, shortest=2, longest=10) for run in drawn]
+    runs = [mixes.sped_up(run, speed=30, shortest=2, longest=10) for run in drawn]
     return _Mix("Runs of similar size", runs, seconds_apart=3, has_targets=False)
-
-
-def _workflow(title: str, run: Run) -> Json:
-    """A new cluster has no history, so each template declares the mean of its steps."""
-    names = {template: f"t{number}" for number, template in enumerate(dict.fromkeys(t.template for t in run.tasks))}
-    templates: list[Json] = []
-    for template, short in names.items():
-        steps = [task for task in run.tasks if task.template == template]
-        notes = {
-            "lab/seconds": "{{inputs.parameters.seconds}}",
-            "gangway.dev/expected-duration": f"{statistics.fmean(task.seconds for task in steps):.1f}s",
-        }
-        requests = {"cpu": steps[0].requests["cpu"], "memory": f"{steps[0].requests['memory']}Gi"}
-        container = {"image": "lab", "command": ["true"], "resources": {"requests": requests}}
-        inputs = {"parameters": [{"name": "seconds"}]}
-        templates.append({"name": short, "inputs": inputs, "metadata": {"annotations": notes}, "container": container})
-    tasks = [
-        {
-            "name": f"s{number}",
-            "template": names[task.template],
-            "dependencies": [f"s{each}" for each in task.after],
-            "arguments": {"parameters": [{"name": "seconds", "value": f"{task.seconds:g}"}]},
-        }
-        for number, task in enumerate(run.tasks)
-    ]
-    spec = {"entrypoint": "main", "templates": [{"name": "main", "dag": {"tasks": tasks}}, *templates]}
-    return manifest("argoproj.io/v1alpha1", "Workflow", title, spec=spec)
 
 
 def _team(cluster: StandInCluster, quota: Json, annotations: Json) -> "Team[StandInCluster]":
@@ -112,7 +80,7 @@ class _Side:
         if self._way == _BY_HAND:
             marks["kueue.x-k8s.io/priority-class"] = self.team.priority(title, 1_000_000 - round(run.work()))
         self._submitted[title] = time.monotonic()
-        self.team.create(merged(_workflow(title, run), {"metadata": {"labels": marks}}))
+        self.team.create(merged(samples.dag(title, run), {"metadata": {"labels": marks}}))
 
     def took(self, title: str) -> float:
         return self.finished[title] - self._submitted[title]

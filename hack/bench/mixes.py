@@ -102,6 +102,10 @@ def workflows() -> list[Run]:
     return list(map(_read_workflow, files) if files else map(_synthetic_workflow, range(_SYNTHETIC_FAMILIES)))
 
 
+def sped_up(run: Run, speed: float, shortest: float, longest: float = math.inf) -> Run:
+    return Run([replace(t, seconds=min(longest, max(shortest, round(t.seconds / speed)))) for t in run.tasks])
+
+
 def uneven(pool: list[Run], seed: int) -> list[Run]:
     """Ten runs of each, with the same templates, that take from a hundredth of its time to all of it."""
     chance = random.Random(seed)

@@ -1,4 +1,4 @@
-"""The cost of a pod's review in today's image, beside the first release's. On the fake API server."""
+"""The cost of a pod's review in today's image, beside that of 0.2.0. On the fake API server."""
 
 import contextlib
 import statistics
@@ -15,7 +15,7 @@ from .meter import cpu_seconds, peak_megabytes, settle
 from .replay import NAMESPACE, Replay, replay
 from .row import Row
 
-_RELEASE = "059f502"
+_RELEASE = "fab6017"
 _RUNS, _WIDTH, _CONNECTIONS, _ROUNDS, _SECONDS = 40, 8, 16, 9, 2
 # Two copies of one build differ by about this much.
 _NOISE = 0.05

@@ -1,11 +1,14 @@
 """Workflows, pods and reviews in any number, made from those that were recorded on a real cluster."""
 
 import json
+import statistics
 import uuid
 import zlib
 
 from lab import ROOT, Json
 from lab.objects import QUEUE, dig, gates, labels, manifest, merged, name, now, uid
+
+from .mixes import Run
 
 GANG = {"gangway.dev/gang": "true"}
 GROUP = "kueue.x-k8s.io/pod-group-name"
@@ -31,6 +34,43 @@ def workflow(run: str, width: int, marks: Json, notes: Json | None = None, cpu: 
         {"name": "work", "metadata": {"labels": marks, "annotations": notes or {}}, "container": container},
     ]
     return manifest("argoproj.io/v1alpha1", "Workflow", run, spec={"entrypoint": "main", "templates": templates})
+
+
+def dag(title: str, run: Run) -> Json:
+    """A new cluster has no history, so each template declares the mean of its steps."""
+    names = {template: f"t{number}" for number, template in enumerate(dict.fromkeys(t.template for t in run.tasks))}
+    templates: list[Json] = []
+    for template, short in names.items():
+        steps = [task for task in run.tasks if task.template == template]
+        notes = {
+            "lab/seconds": "{{inputs.parameters.seconds}}",
+            "gangway.dev/expected-duration": f"{statistics.fmean(task.seconds for task in steps):.1f}s",
+        }
+        requests = {"cpu": steps[0].requests["cpu"], "memory": f"{steps[0].requests['memory']}Gi"}
+        container = {"image": "lab", "command": ["true"], "resources": {"requests": requests}}
+        inputs = {"parameters": [{"name": "seconds"}]}
+        templates.append({"name": short, "inputs": inputs, "metadata": {"annotations": notes}, "container": container})
+    tasks = [
+        {
+            "name": f"s{number}",
+            "template": names[task.template],
+            "dependencies": [f"s{each}" for each in task.after],
+            "arguments": {"parameters": [{"name": "seconds", "value": f"{task.seconds:g}"}]},
+        }
+        for number, task in enumerate(run.tasks)
+    ]
+    spec = {"entrypoint": "main", "templates": [{"name": "main", "dag": {"tasks": tasks}}, *templates]}
+    return manifest("argoproj.io/v1alpha1", "Workflow", title, spec=spec)
+
+
+def matrix(run: str, width: int, notes: Json) -> Json:
+    """Tekton's form of one stage of `workflow`."""
+    requests = {"cpu": "1", "memory": "1Gi"}
+    step = {"name": "main", "image": "lab", "command": ["true"], "computeResources": {"requests": requests}}
+    spec = {"metadata": {"annotations": notes}, "params": [{"name": "item", "type": "string"}], "steps": [step]}
+    items = {"params": [{"name": "item", "value": list(map(str, range(width)))}]}
+    tasks = [{"name": "work", "taskSpec": spec, "matrix": items}]
+    return manifest("tekton.dev/v1", "PipelineRun", run, spec={"pipelineSpec": {"tasks": tasks}})
 
 
 def enqueued_late(run: Json) -> Json:

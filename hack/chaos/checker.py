@@ -195,7 +195,7 @@ class _Run:
         if obj["kind"] != "Pod":
             return False
         if _has_succeeded(obj):
-            self.succeeded[_gang(obj)].add(_seat(obj))
+            self.succeeded[_gang(obj)].add(_step(obj))
         is_new = not gone and _runs(obj) and uid(obj) not in self.released
         if is_new:
             self.released.add(uid(obj))
@@ -249,8 +249,8 @@ class _Run:
         return [each for each in self.pods.values() if _live(each) and _gang(each) == _gang(pod)]
 
     def _missing(self, pod: Json) -> int:
-        seats = {_seat(each) for each in self._members(pod)} | self.succeeded[_gang(pod)]
-        return max(0, int(annotations(pod).get(SIZE, 0)) - len(seats))
+        steps = {_step(each) for each in self._members(pod)} | self.succeeded[_gang(pod)]
+        return max(0, int(annotations(pod).get(SIZE, 0)) - len(steps))
 
     def _backers(self, pod: Json) -> list[Json]:
         """The admitted Workloads that the pod may run on: its own or its group's, or else its run's reservations."""
@@ -304,7 +304,7 @@ def _gang(pod: Json) -> str:
     return annotations(pod).get(GANG, "")
 
 
-def _seat(pod: Json) -> str:
+def _step(pod: Json) -> str:
     """The same for every attempt at one step: Argo's node name less the attempts, or Tekton's TaskRun."""
     node = annotations(pod).get("workflows.argoproj.io/node-name")
     return re.sub(r"\(\d+\)", "", node) if node else str(controller(pod).get("name"))

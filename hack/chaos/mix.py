@@ -116,6 +116,11 @@ def _matrix(size: int, marks: Json, **settings: str) -> Json:
     return _pipeline(_task("first", marks), _task("work", _member(size) | marks, size, runAfter=["first"]), **settings)
 
 
+def _sweep(size: int, marks: Json) -> Json:
+    """Its steps do not all fit, so they hand on their seats."""
+    return _workflow(_steps("main", [_call("work", 4 * size)]), _pod("work", marks, 2))
+
+
 def _under_key(marks: Json) -> Json:
     return marks | {FAMILY: "{{workflow.name}}"}
 
@@ -151,6 +156,7 @@ _RETRIES = {"limit": 3, "retryPolicy": "Always"}
 # Each takes a gang's size, and annotations for the run's pods.
 SHAPES: dict[str, Callable[[int, Json], Json]] = {
     "step": lambda _, marks: _workflow(_pod("work", marks)),
+    "sweep": _sweep,
     "gang": gang,
     "param": lambda size, marks: _sized_at_run_time(size, marks, "steps"),
     "dag": lambda size, marks: _sized_at_run_time(size, marks, "tasks"),
@@ -167,6 +173,7 @@ SHAPES: dict[str, Callable[[int, Json], Json]] = {
     "keyed-slot": _keyed_slot,
     "maker": _maker,
     "tekton": _matrix,
+    "tekton-sweep": lambda size, marks: _pipeline(_task("work", marks, 4 * size)),
     "tekton-retry": lambda size, marks: _pipeline(_task("work", _member(size) | marks | _FAILS_ONCE, size, retries=2)),
     "tekton-slot": lambda size, marks: _matrix(size, marks | {SLOT: RUNS}, admit="run"),
     "tekton-reserve": lambda size, marks: _matrix(size, marks, admit="reserve"),

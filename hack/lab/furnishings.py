@@ -178,6 +178,16 @@ def policy(team: StandInTeam, resource: Json, allowed: str, message: str, probe:
     return binding
 
 
+def refuse_seats(team: StandInTeam) -> None:
+    """Every step of the team then gets a Workload of its own."""
+    resource = {"apiGroups": ["kueue.x-k8s.io"], "operations": ["CREATE"], "resources": ["workloads"]}
+    spec = {"podSets": [{"name": "main", "template": {"spec": {"containers": []}}}]}
+    marks = {"labels": {"gangway.dev/seat": "true"}}
+    seat = manifest("kueue.x-k8s.io/v1beta2", "Workload", "seat", metadata=marks, spec=spec)
+    allowed = "!has(object.metadata.labels) || !('gangway.dev/seat' in object.metadata.labels)"
+    policy(team, resource, allowed, "no seats here", lambda: team.create(seat, dry_run=True))
+
+
 def devices(team: StandInTeam, count: int, node: str = "") -> None:
     """Puts devices on the node of one of the team's pools, or on the big node. Needs a FURNISHED cluster."""
     # Kueue's config names the class, so all teams share it.

@@ -137,6 +137,10 @@ def at_work(pod: Json) -> bool:
     return released(pod) and not (statuses and all("terminated" in each["state"] for each in statuses))
 
 
+def is_seat(workload: Json) -> bool:
+    return "gangway.dev/seat" in labels(workload)
+
+
 def admitted(workload: Json) -> bool:
     return holds(workload, "Admitted") and not holds(workload, "Finished")
 

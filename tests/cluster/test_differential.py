@@ -3,9 +3,11 @@
 `python -m differential SEED` tries one seed again, and keeps its draw and its history.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from differential import QUICK_SEEDS, SLOW_SEEDS
+from differential import QUICK_SEEDS, REUSE_SEEDS, SLOW_SEEDS, reuse
 from differential.trial import try_seeds
 from lab.furnishings import FURNISHED
 
@@ -22,3 +24,10 @@ def test_every_mode_treats_a_run_alike(cluster, seeds):
             print(trial.case, *trial.evidence, sep="\n\n")
     assert [f"seed {trial.case.seed}: {each}" for trial in trials for each in trial.verdict.findings] == []
     assert [trial.case.seed for trial in trials] == sorted(seeds)
+
+
+@pytest.mark.slow
+def test_sweeps_go_alike_with_seats_and_without(cluster):
+    with ThreadPoolExecutor(4) as pool:
+        findings = pool.map(lambda seed: reuse.compare(cluster, reuse.draw(seed)), REUSE_SEEDS)
+        assert {seed: found for seed, found in zip(REUSE_SEEDS, findings, strict=True) if found} == {}

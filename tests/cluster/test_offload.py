@@ -29,7 +29,11 @@ def test_a_preempted_gang_runs_again(team, strategy):
 @pytest.mark.parametrize("ending", ["fails", "is drained"])
 def test_an_exit_handler_gets_the_quota_of_a_gang_whose_pods_are_collected(team, ending):
     team.queue("main", {"cpu": 2})
-    templates = steps("main", call("work", times=2)), pod("work", gang=True, **SAVES), pod("notify", cpu=2)
+    templates = (
+        steps("main", call("work", times=2)),
+        pod("work", gang=True, on_eviction="fail", **SAVES),
+        pod("notify", cpu=2),
+    )
     run = team.submit(workflow(*templates, spec=pod_gc("OnPodCompletion") | {"onExit": "notify"}))
     for each in team.wait_pods(2, running):
         team.finish(each, 1) if ending == "fails" else team.evict(each)

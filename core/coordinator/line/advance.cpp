@@ -5,6 +5,7 @@
 
 #include "core/coordinator/line/backfill.h"
 #include "core/coordinator/line/choice.h"
+#include "core/coordinator/line/hand_over.h"
 #include "core/coordinator/line/standby.h"
 
 namespace gangway::line {
@@ -36,13 +37,19 @@ struct Fit {
 class Pass {
  public:
   Pass(Line& line, const Room& room, Time now)
-      : line_(line), terms_(line.terms()), room_(room), now_(now), chooser_(line, room.standstill.rescued, now) {}
+      : line_(line),
+        terms_(line.terms()),
+        room_(room),
+        now_(now),
+        chooser_(line, room.standstill.rescued, now),
+        hand_over_(line, room) {}
 
   Advance run() && {
     for (auto& [priority, level] : levels()) {
       free_ = room_.free;
       for (const auto& [lower, amounts] : room_.preemptible) add(free_, amounts, lower < priority ? 1 : 0);
       free_in_kueue_ = free_;
+      take(free_in_kueue_, handed_over_);
       take(free_, taken_);
       level_ = std::move(level);
       if (terms_.strict_fifo && !room_.standstill.awaited.empty()) {
@@ -56,6 +63,7 @@ class Pass {
         if (line_.waiting().contains(kind)) add(wanted_above_[sphere_of(kind)], kind.need.reach());
       }
     }
+    hand_over_.finish(result_.told);
     result_.work = chooser_.work();
     return std::move(result_);
   }
@@ -118,6 +126,10 @@ class Pass {
     sent.fits_since = sent.fits_since.value_or(now_);
     sent.avoid = std::move(fit.avoid);
     if (backfill_) backfill_->count_start(batch_of(pick.key), fit.amounts);
+    if (hand_over_.offer(pick.key.run, sent, fit.amounts)) {
+      take(free_in_kueue_, fit.amounts);
+      add(handed_over_, fit.amounts);
+    }
     take(free_, fit.amounts);
     add(taken_, fit.amounts);
     result_.starts.push_back({pick.key.run, sent.ticket.id, std::move(fit.amounts)});
@@ -418,14 +430,17 @@ class Pass {
   const Room& room_;
   const Time now_;
   Chooser chooser_;
+  HandOver hand_over_;
   Advance result_;
 
   Level level_;
   // The room at the present priority, and what has been given out at all priorities.
   Resources free_;
   Resources taken_;
-  // `free_` as it was before this pass sent any ticket.
+  // `free_` as it was before this pass sent any ticket, less the seats that are handed over, which Kueue never sees
+  // free.
   Resources free_in_kueue_;
+  Resources handed_over_;
   // By sphere_of(): what the tickets of higher priorities that are still held could take.
   std::map<std::string, Resources> wanted_above_;
   // The spheres in which, under StrictFIFO, the first ticket does not fit.

@@ -14,7 +14,7 @@
 namespace gangway::line {
 
 struct Advance {
-  // The runs that have a ticket to enqueue, or to take back.
+  // The runs that have a ticket to enqueue or to take back, or a seat to fill or to give back.
   std::set<RunKey> told;
 
   // A ticket that Kueue is expected to admit now.
@@ -31,7 +31,7 @@ struct Advance {
   std::size_t work = 0;
 };
 
-// Marks in `line` the tickets that it sends or recalls.
+// Marks in `line` the tickets that it sends or recalls, and who gets each vacant seat.
 Advance advance(Line& line, const Room& room, Time now);
 
 }  // namespace gangway::line

@@ -52,6 +52,12 @@ void keep_times_of_service(const Standing& old, Standing& fresh) {
   for (Batch& batch : fresh.batches) batch.served = std::max(batch.served, served[batch.timing.series]);
 }
 
+void keep_takers(const Standing& old, Standing& fresh) {
+  std::unordered_map<std::string_view, std::optional<std::string>> takers;
+  for (const Vacancy& vacancy : old.vacancies) takers.emplace(vacancy.id, vacancy.taker);
+  for (Vacancy& vacancy : fresh.vacancies) vacancy.taker = takers[vacancy.id];
+}
+
 }  // namespace
 
 Terms terms_of(const ClusterQueue& queue) {
@@ -85,6 +91,7 @@ void Line::put(const RunKey& id, Standing standing) {
     keep_times_of_service(old, standing);
     keep_ages(old, standing);
     keep_turns(old, standing);
+    keep_takers(old, standing);
     old = std::move(standing);
     apply_exchanges(known->second);
   });
@@ -136,6 +143,7 @@ void Line::keep_turns(Standing& old, Standing& fresh) {
     sent.recalled = known->second->recalled;
     sent.refused_beside = known->second->refused_beside;
     sent.avoid = known->second->avoid;
+    sent.has_followers = known->second->has_followers;
   }
 }
 
@@ -229,6 +237,7 @@ void Line::index(Number run, bool present) {
   charge_payers(member, present);
   set_member(senders_, run, present && !standing.sent.empty());
   set_member(holders_, run, present && !standing.holdings.empty());
+  set_member(with_vacancies_, run, present && !standing.vacancies.empty());
   const bool can_starve = terms_.starvation_limit && terms_.order != Order::kStep && standing.sent.empty();
   const Time waits = can_starve ? waiting_since(standing).value_or(Time()) : Time();
   const std::pair group(standing.urgency, terms_.order == Order::kFair ? standing.submitter : "");

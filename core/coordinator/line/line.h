@@ -78,6 +78,7 @@ class Line {
   void note_exchange(Number run, Ticket& ticket, const SortKey& taker);
   // Only the fields that are the line's may be changed.
   std::vector<Sent>& sent_by(Number run) { return members_.at(run).standing.sent; }
+  std::vector<Vacancy>& vacancies_of(Number run) { return members_.at(run).standing.vacancies; }
 
   [[nodiscard]] const Terms& terms() const { return terms_; }
   [[nodiscard]] bool empty() const { return members_.empty(); }
@@ -96,6 +97,7 @@ class Line {
   [[nodiscard]] const std::map<int, std::set<SortKey>>& wide() const { return wide_; }
   [[nodiscard]] const std::set<Number>& senders() const { return senders_; }
   [[nodiscard]] const std::set<Number>& holders() const { return holders_; }
+  [[nodiscard]] const std::set<Number>& runs_with_vacancies() const { return with_vacancies_; }
   // Of a ticket in a batch, if its run has not starved.
   [[nodiscard]] SortKey sort_key_of(Number run, std::size_t batch, const Ticket& ticket) const;
   // All accounts are equal, except under `fair`.
@@ -134,6 +136,7 @@ class Line {
   std::map<int, std::set<SortKey>> wide_;
   std::set<Number> senders_;
   std::set<Number> holders_;
+  std::set<Number> with_vacancies_;
   std::unordered_map<std::string, Payer> payers_;
   // As Ticket::exchanged, by ticket. A ticket that is taken back is out of the line for a moment, and must not regain
   // the turn that it has given away.

@@ -3,11 +3,23 @@
 #include <algorithm>
 
 #include "core/coordinator/line/advance.h"
+#include "core/coordinator/line/hand_over.h"
 
 namespace gangway::line {
 namespace {
 
 bool is_shut(const ClusterQueue& queue) { return queue.stopped || !queue.inactive.empty(); }
+
+void add_seating(const Standing& standing, Turns::Seating& seating) {
+  for (const Sent& sent : standing.sent) {
+    if (standing.batches[sent.batch].seat_kind.empty()) continue;
+    seating.turns.emplace(sent.ticket.id, sent.turn);
+    if (sent.has_followers) seating.followed.insert(sent.ticket.id);
+  }
+  for (const Vacancy& vacancy : standing.vacancies) {
+    if (vacancy.taker) seating.takers.emplace(vacancy.id, *vacancy.taker);
+  }
+}
 
 }  // namespace
 
@@ -19,6 +31,9 @@ const ClusterQueue* LineTable::find_queue(const std::string& name) const {
 Room LineTable::room_of(const std::string& name) const {
   Room room = room_in(queues_, usage_, name);
   room.standstill = standstill_;
+  const Line& line = lines_.at(name).line;
+  free_vacant_seats(line, usage_, room);
+  if (!line.runs_with_vacancies().empty()) room.rivals = rivals_of(queues_, usage_, name);
   return room;
 }
 
@@ -109,6 +124,7 @@ Turns LineTable::turns_of(const RunKey& run) const {
     const auto queue = lines_.find(name);
     const Standing* standing = queue != lines_.end() ? queue->second.line.find(run) : nullptr;
     if (standing == nullptr) continue;
+    add_seating(*standing, turns.seating ? *turns.seating : turns.seating.emplace());
     for (const Sent& sent : standing->sent) {
       if (sent.recalled) turns.back.insert(sent.ticket.id);
       if (sent.recalled || sent.state != Sent::State::kOnItsWay) continue;

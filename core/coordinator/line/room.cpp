@@ -132,4 +132,18 @@ Room room_in(const Queues& queues, const Usage& usage, const std::string& cluste
   return room;
 }
 
+std::vector<Rival> rivals_of(const Queues& queues, const Usage& usage, const std::string& cluster_queue) {
+  const std::string& cohort = queues.cluster.at(cluster_queue).cohort;
+  std::vector<Rival> found;
+  for (const auto& [rival, count] : usage.rivals()) {
+    const auto local = queues.local.find(rival.local_queue);
+    const auto other =
+        local != queues.local.end() ? queues.cluster.find(local->second.cluster_queue) : queues.cluster.end();
+    if (other == queues.cluster.end()) continue;
+    const bool is_in_cohort = !cohort.empty() && queues.root_of(other->second.cohort) == queues.root_of(cohort);
+    if (other->first == cluster_queue ? !rival.is_seat : is_in_cohort) found.push_back(rival);
+  }
+  return found;
+}
+
 }  // namespace gangway::line

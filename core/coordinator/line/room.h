@@ -64,9 +64,13 @@ struct Room {
   // The flavors that a pod's node affinity can rule out.
   std::set<std::string> avoidable;
   Standstill standstill;
+  // As rivals_of(). It is filled in only while a seat is vacant.
+  std::vector<Rival> rivals;
 };
 
 Room room_in(const Queues& queues, const Usage& usage, const std::string& cluster_queue);
+// The Workloads that wait in the queue or its cohort, but for its own seats, between which its line decides.
+std::vector<Rival> rivals_of(const Queues& queues, const Usage& usage, const std::string& cluster_queue);
 
 void take(Resources& free, const Resources& amounts);
 bool overlap(const Resources& one, const Resources& other);

@@ -75,6 +75,8 @@ struct Batch {
   std::vector<Ticket> held;
   // When the queue last admitted a step of its template.
   Time served;
+  // As Vacancy::seat_kind. Empty if its steps each need a Workload of their own.
+  std::string seat_kind;
 };
 
 // A ticket that has had its turn, and has no quota yet.
@@ -92,6 +94,19 @@ struct Sent {
   std::optional<Resources> refused_beside;
   // The flavors that it must not get, since their room is kept.
   std::vector<std::string> avoid;
+  // Other steps of its run that could take its seat after it have found no room.
+  bool has_followers = false;
+};
+
+// A seat that is admitted and has no step. Its quota counts as free.
+struct Vacancy {
+  // "<namespace>/<name>"
+  std::string id;
+  // The steps of one run and kind can use each other's seats.
+  std::string seat_kind;
+  Resources amounts;
+  // The line's: the ticket that gets the seat, or empty if its quota goes back to Kueue. nullopt until that is decided.
+  std::optional<std::string> taker;
 };
 
 struct Holding {
@@ -120,6 +135,7 @@ struct Standing {
   // What the run says now.
   std::optional<Notice> notice;
   std::string run_name;
+  std::vector<Vacancy> vacancies;
 };
 
 // Steps of one template that have yet to start. Their requests have no flavors.
@@ -156,6 +172,16 @@ struct Turns {
   std::map<std::string, std::vector<std::string>> avoid;
   // To be written on the run.
   Notices notices;
+
+  struct Seating {
+    // As Sent::turn and Sent::has_followers, for the tickets that have a Batch::seat_kind.
+    std::map<std::string, std::uint64_t> turns;
+    std::set<std::string> followed;
+    // As Vacancy::taker, by seat.
+    std::map<std::string, std::string> takers;
+  };
+  // nullopt if no line knows the run, as after a change of leader.
+  std::optional<Seating> seating;
 };
 
 }  // namespace gangway::line

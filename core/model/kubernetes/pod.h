@@ -63,13 +63,15 @@ struct Origin {
   std::string item;
 };
 
-// How a reservation has paid for a pod.
+// How a reservation or a seat has paid for a pod.
 struct Payment {
   std::string workload_uid;
   std::string pod_set;
   Time since;
   // Stands in for a Kueue pod group, so that a gang can be stopped as one.
   std::string group;
+  // A seat's LocalQueue, since the pod outlasts the seat. Empty for a reservation.
+  std::string seat_in;
   bool operator==(const Payment&) const = default;
 };
 
@@ -177,7 +179,7 @@ struct Pod {
   std::string approvers;
   // The gang scheduler's group that its spec names.
   std::string scheduler_group;
-  // Null unless a reservation has paid for it. Few pods have one, and a cache holds many pods.
+  // Null unless a reservation or a seat has paid for it.
   std::shared_ptr<const Payment> payment;
   // The pod group that it follows, if it is beyond its gang's core and is stopped with it.
   std::string round;
@@ -202,6 +204,7 @@ struct Pod {
   [[nodiscard]] bool running() const { return live() && !gated; }
   // The pod's quota is not free yet.
   [[nodiscard]] bool occupying() const { return running() || (!ended() && on_node); }
+  [[nodiscard]] bool is_seated() const { return payment && !payment->seat_in.empty(); }
   // Counts towards its gang being whole.
   [[nodiscard]] bool present() const { return live() || phase == Phase::kSucceeded; }
 };

@@ -16,6 +16,12 @@ std::vector<std::string> Usage::put(const std::string& workload, std::optional<A
   return changed;
 }
 
+void Usage::put_rival(const std::string& workload, std::optional<Rival> rival) {
+  if (const auto old = rival_by_workload_.extract(workload); old && --old.mapped()->second == 0)
+    rivals_.erase(old.mapped());
+  if (rival) ++(rival_by_workload_[workload] = rivals_.try_emplace(std::move(*rival)).first)->second;
+}
+
 void Usage::count(Counts::iterator admission, int change) {
   const Admission& each = admission->first;
   const std::string& queue = each.cluster_queue;
@@ -60,8 +66,9 @@ const Admission* Usage::of(const std::string& workload) const {
 
 std::vector<std::string> Usage::workloads() const {
   std::vector<std::string> all;
-  all.reserve(by_workload_.size());
+  all.reserve(by_workload_.size() + rival_by_workload_.size());
   for (const auto& entry : by_workload_) all.push_back(entry.first);
+  for (const auto& entry : rival_by_workload_) all.push_back(entry.first);
   return all;
 }
 

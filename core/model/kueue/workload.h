@@ -60,6 +60,8 @@ struct Workload {
     kPods,
     kSlots,
     kReservation,
+    // Quota for one single step at a time, which the steps of one run and shape hand on.
+    kSeat,
     // An inactive Workload that a release up to 0.2.0 made for `keep-place`, and that is only to be deleted.
     kPlaceholder,
   };
@@ -133,7 +135,7 @@ struct Workload {
   [[nodiscard]] bool admitted() const { return admitted_at && open() && !eviction; }
 };
 
-// A slot or reservation that Gangway makes.
+// A slot, reservation or seat that Gangway makes.
 struct NewWorkload {
   std::string name;
   Workload::Role role = Workload::Role::kSlots;

@@ -78,6 +78,8 @@ inline constexpr std::string_view kEndedByUs = "Gangway";
 inline constexpr std::string_view kRole = "gangway.dev/role";
 inline constexpr std::string_view kRun = "gangway.dev/run";
 inline constexpr std::string_view kDigest = "gangway.dev/digest";
+// A label. A seat's role is `reservation`, so that a leader of 0.2.0 keeps it until its step has ended.
+inline constexpr std::string_view kSeat = "gangway.dev/seat";
 // The reason of the condition Requeued=False, with which Kueue leaves a Workload out of its queue.
 inline constexpr std::string_view kResizing = "GangwayResizing";
 // On the pod templates of a job that a step creates, and so in the job's Workload: the UID of the step's run.

@@ -209,10 +209,9 @@ Decision stop_unpaid_steps(const View& view) {
   Decision decision;
   for (const Claim& claim : view.claims) {
     for (const auto& [pod, at] : steps_of(claim)) {
-      if (!pod->payment || !pod->running() || view.run.ended) continue;
-      const auto has_paid = [&, pod = pod](const Workload* each) { return each->uid == pod->payment->workload_uid; };
-      if (std::ranges::any_of(view.snapshot.workloads, has_paid)) continue;
-      const Eviction eviction{Cause::kPreempted, "the Workload of its reservation was deleted"};
+      if (!pod->payment || !pod->running() || view.run.ended || view.payer_of(*pod) != nullptr) continue;
+      const Eviction eviction{Cause::kPreempted, pod->is_seated() ? "its Workload was deleted"
+                                                                  : "the Workload of its reservation was deleted"};
       decision += stop(*pod, stop_for(eviction, claim.policy));
       decision += eviction_event(claim.title, eviction, pod->payment->workload_uid);
     }
@@ -277,9 +276,7 @@ Funded fund_from_budgets(const View& view, const Obstacles& obstacles, const Dem
                              std::move(asks[claim.id]),
                              std::move(waiting[claim.id])};
     all.decision += give_back_loans(view, budget);
-    Funded funded = plan_budget(view, budget);
-    all.decision += std::move(funded.decision);
-    std::ranges::move(funded.grants, std::back_inserter(all.grants));
+    all += plan_budget(view, budget);
   }
   for (const Workload* workload : view.snapshot.workloads) {
     const bool is_budget = workload->role == Workload::Role::kSlots || workload->role == Workload::Role::kReservation;

@@ -1,6 +1,8 @@
 // What the funding stages return.
 #pragma once
 
+#include <algorithm>
+#include <iterator>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -11,15 +13,16 @@ namespace gangway::planner {
 
 struct AdmittedByKueue {};
 
-struct PaidByReservation {
+// A reservation or a seat pays.
+struct PaidByGangway {
   Payment payment;
-  // What the reservation's flavors and admission checks want on the pod.
+  // What the Workload's flavors and admission checks want on the pod.
   PodAdditions additions;
 };
 
 // An ask that has its quota, or needs none.
 struct Grant {
-  using Source = std::variant<AdmittedByKueue, PaidByReservation, Exemption>;
+  using Source = std::variant<AdmittedByKueue, PaidByGangway, Exemption>;
   const Ask* ask = nullptr;
   // One for each of the ask's units.
   std::vector<Source> sources;
@@ -30,6 +33,12 @@ struct Grant {
 struct Funded {
   Decision decision;
   std::vector<Grant> grants;
+
+  Funded& operator+=(Funded later) {
+    decision += std::move(later.decision);
+    std::ranges::move(later.grants, std::back_inserter(grants));
+    return *this;
+  }
 };
 
 }  // namespace gangway::planner

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "core/planner/funding/queue_waits.h"
+#include "core/planner/funding/seats.h"
 #include "core/planner/funding/turns.h"
 
 namespace gangway::planner {
@@ -83,6 +84,39 @@ Decision enqueue_in_turn(const View& view, const Ask& ask, const ToEnqueue& fund
   return decision += enqueue(view, ask, funding, avoid);
 }
 
+// The step's ticket is reported until its pod shows the payment, so that it keeps its turn if that write fails.
+Funded start_on_seat(const View& view, const Ask& ask, const Workload& seat, InLine ticket) {
+  Funded funded;
+  ticket.queue = seat.queue;
+  funded.decision.in_line.push_back(std::move(ticket));
+  if (auto grant = pay_from_seat(view, seat, ask)) funded.grants.push_back(std::move(*grant));
+  return funded;
+}
+
+// Kueue is asked for the pod itself wherever a seat is refused or cannot be admitted, so that seats never stop a step.
+Funded fund_by_seat(const View& view, const Ask& ask, const SeatUse& use) {
+  InLine ticket = ticket_of(view, ask, {});
+  ticket.seat_kind = use.kind;
+  ticket.enqueued = use.seat != nullptr;
+  ticket.workload = use.seat;
+  if (use.seat != nullptr && use.seat->admitted()) return start_on_seat(view, ask, *use.seat, std::move(ticket));
+
+  Wait wait = wait_for_quota(view, ask, use.seat, {});
+  Turn turn = turn_of(view, wait, std::move(ticket));
+  Decision decision = std::move(turn.decision);
+  const bool is_in_line = !decision.in_line.empty();
+  if (is_in_line) decision += std::move(wait);
+  if (use.seat != nullptr && (turn.must_leave || !is_in_line)) decision += action::DeleteWorkload{target(*use.seat)};
+  if (!turn.may_enqueue || (use.seat != nullptr && is_in_line)) return {std::move(decision)};
+
+  if (use.new_seat != nullptr && is_in_line && turn.avoid.empty()) {
+    NewWorkload seat = *use.new_seat;
+    seat.name = new_seat_name(view, *ask.units.front().step.pod);
+    if (!view.snapshot.refusals.contains(seat.name)) return {decision += action::CreateWorkload{std::move(seat)}};
+  }
+  return {decision += enqueue(view, ask, {}, labels_of(view, *ask.claim, turn.avoid))};
+}
+
 Decision wait_in_queue(const View& view, const Ask& ask, const Workload* workload) {
   const Pods pods = ask.pods();
   Time enqueued;
@@ -134,8 +168,13 @@ Decision protect_admitted_steps(const View& view) {
 
 Funded fund_from_queues(const View& view, std::span<const Ask> asks) {
   Funded funded{protect_admitted_steps(view)};
+  const SeatKinds kinds = find_seat_kinds(view, asks);
+  SeatPlan seats = plan_seats(view, kinds);
+  funded.decision += std::move(seats.decision);
   for (const Ask& ask : asks) {
-    if (const auto* exemption = std::get_if<Exemption>(&ask.funding)) {
+    if (const auto use = seats.uses.find(&ask); use != seats.uses.end()) {
+      funded += fund_by_seat(view, ask, use->second);
+    } else if (const auto* exemption = std::get_if<Exemption>(&ask.funding)) {
       funded.grants.push_back({&ask, {ask.units.size(), Grant::Source(*exemption)}});
     } else if (const auto* queued = std::get_if<AlreadyEnqueued>(&ask.funding)) {
       if (queued->workload != nullptr && queued->workload->admitted()) {

@@ -1,4 +1,5 @@
-// Funds the asks that go through Kueue's queues: enqueues new ones, and grants those that Kueue has admitted.
+// Funds the asks that go through Kueue's queues: enqueues new ones or seats for them, and grants those that Kueue has
+// admitted.
 #pragma once
 
 #include <span>

@@ -74,8 +74,8 @@ Grant grant_from(const View& view, const Workload& workload, const ReservationRo
   Grant grant{.ask = &ask, .payer = &workload};
   const std::string& group = std::get<ReservationFunding>(ask.funding).group;
   for (std::size_t i = 0; i < sets.size(); ++i) {
-    grant.sources.emplace_back(PaidByReservation{{workload.uid, sets[i]->name, view.now, group},
-                                                 room.additions(*ask.units[i].step.pod, *sets[i])});
+    grant.sources.emplace_back(PaidByGangway{{workload.uid, sets[i]->name, view.now, group},
+                                             room.additions(*ask.units[i].step.pod, *sets[i])});
   }
   return grant;
 }

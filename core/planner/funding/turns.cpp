@@ -18,17 +18,6 @@ bool may_be_renamed(const Wait& wait, const InLine& asked) {
          (asked.workload == nullptr || (!asked.workload->charged && asked.workload->pending.empty()));
 }
 
-// Helpers, rejoining members and the like bypass the line, because running work waits for them or times them.
-bool is_outside_line(const View& view, const Ask& ask) {
-  const Pod& first = *ask.units.front().step.pod;
-  const auto* fresh = std::get_if<ToEnqueue>(&ask.funding);
-  const bool joins_group = fresh != nullptr && !fresh->group.empty() && !view.group(fresh->group).empty();
-  const bool is_in_core = fresh != nullptr ? !fresh->group.empty() : !first.group.empty();
-  const bool awaits_selection = ask.claim->policy.is_elastic() && !is_in_core;
-  return first.origin.helper || first.in_authors_group || !first.approvers.empty() || ask.running > 0 || joins_group ||
-         awaits_selection;
-}
-
 // A step whose pod is made again has been ready since its first pod was.
 Time ready_since(const Run& run, const Pod& pod) {
   const NodeId id = run.find(pod.origin.path);
@@ -65,8 +54,21 @@ Turn turn_of(const View& view, const Wait& wait, InLine asked) {
 }
 
 Turn turn_of(const View& view, const Wait& wait, const Ask& ask, const Fallback& fallback) {
+  return is_outside_line(view, ask) ? Turn() : turn_of(view, wait, ticket_of(view, ask, fallback));
+}
+
+bool is_outside_line(const View& view, const Ask& ask) {
+  const Pod& first = *ask.units.front().step.pod;
+  const auto* fresh = std::get_if<ToEnqueue>(&ask.funding);
+  const bool joins_group = fresh != nullptr && !fresh->group.empty() && !view.group(fresh->group).empty();
+  const bool is_in_core = fresh != nullptr ? !fresh->group.empty() : !first.group.empty();
+  const bool awaits_selection = ask.claim->policy.is_elastic() && !is_in_core;
+  return first.origin.helper || first.in_authors_group || !first.approvers.empty() || ask.running > 0 || joins_group ||
+         awaits_selection;
+}
+
+InLine ticket_of(const View& view, const Ask& ask, const Fallback& fallback) {
   const Queues& queues = view.snapshot.queues;
-  if (is_outside_line(view, ask)) return {};
   const Pods pods = ask.pods();
   const Pod& first = *pods.front();
   const Claim& claim = *ask.claim;
@@ -84,18 +86,16 @@ Turn turn_of(const View& view, const Wait& wait, const Ask& ask, const Fallback&
   }
   if (const Workload* slot = claim.after ? view.workload(*claim.after) : nullptr)
     since = std::max(since, slot->admitted_at.value_or(since));
-  return turn_of(
-      view, wait,
-      {.id = is_gang ? claim.id : first.origin.instance,
-       .claim = &claim,
-       .sets = fallback.narrow(sets_of(pods)),
-       .priority =
-           queues.priority_of(claim.policy.priority_class, first.priority_class_name).value_or(Priority()).value,
-       .since = since,
-       .is_requeued = is_requeued,
-       .wide = is_gang,
-       .enqueued = queued != nullptr,
-       .workload = queued != nullptr ? queued->workload : nullptr});
+  return {
+      .id = is_gang ? claim.id : first.origin.instance,
+      .claim = &claim,
+      .sets = fallback.narrow(sets_of(pods)),
+      .priority = queues.priority_of(claim.policy.priority_class, first.priority_class_name).value_or(Priority()).value,
+      .since = since,
+      .is_requeued = is_requeued,
+      .wide = is_gang,
+      .enqueued = queued != nullptr,
+      .workload = queued != nullptr ? queued->workload : nullptr};
 }
 
 bool is_held_back(const View& view, const std::string& local_queue) {

@@ -22,6 +22,11 @@ struct Turn {
 Turn turn_of(const View& view, const Wait& wait, InLine asked);
 Turn turn_of(const View& view, const Wait& wait, const Ask& ask, const Fallback& fallback);
 
+// Helpers, rejoining members and the like bypass the line, because running work waits for them or times them.
+bool is_outside_line(const View& view, const Ask& ask);
+// For an ask that is not outside the line.
+InLine ticket_of(const View& view, const Ask& ask, const Fallback& fallback);
+
 // Whether the run has been told to wait for a starved ticket in that queue.
 bool is_held_back(const View& view, const std::string& local_queue);
 

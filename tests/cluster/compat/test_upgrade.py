@@ -5,9 +5,11 @@ import pytest
 import situations
 from flows import gang, started, succeeds
 from lab import Options, StandInCluster, Team
-from lab.objects import phase
+from lab.history import usage
+from lab.objects import at_work, is_seat, phase, uid
 from lab.releases import build_release
 from lab.tools import gangway_binary
+from sweeps import seated_sweep, see_through, working
 
 pytestmark = pytest.mark.slow
 
@@ -47,3 +49,18 @@ def test_an_upgrade_in_the_middle(release, tmp_path, monkeypatch):
         for team in teams:
             assert set(map(phase, situations.see_through(team))) == {"Succeeded"}
             team.assert_clean()
+
+
+def test_a_leader_of_the_last_release_lets_steps_finish_on_their_seats(tmp_path):
+    with StandInCluster(Options(controllers=["argo"])) as cluster:
+        team = Team(cluster)
+        run, pods = seated_sweep(team)
+        [replica] = cluster.gangway.replicas
+        replica.stop()
+        replica.command = (build_release("fab6017", tmp_path), *replica.command[1:])
+        replica.start()
+        team.wait(lambda: len(team.workloads(is_seat)) == 2, "the seat that waits to be deleted")
+        assert set(map(uid, team.pods(run, working))) == set(map(uid, pods))
+        see_through(team, run)
+        assert team.history.peak("pods", at_work) == team.history.peak("workloads", usage) == 2
+        assert len(started(team)) == 6

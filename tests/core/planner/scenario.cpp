@@ -51,8 +51,9 @@ PodBuilder& PodBuilder::running() {
   return ungated();
 }
 
-PodBuilder& PodBuilder::paid_by(const Workload& reservation, const std::string& group) {
-  pod_.payment = std::make_shared<const Payment>(Payment{reservation.uid, "main", Scenario::kCreated, group});
+PodBuilder& PodBuilder::paid_by(const Workload& payer, const std::string& group) {
+  const std::string seat_in = payer.role == Workload::Role::kSeat ? payer.queue : "";
+  pod_.payment = std::make_shared<const Payment>(Payment{payer.uid, "main", Scenario::kCreated, group, seat_in});
   pod_.group = group;
   return running();
 }
@@ -205,6 +206,10 @@ WorkloadBuilder Scenario::reservation(int cpus) {
   return add_workload(name_for("reservation "), Workload::Role::kReservation, {kOneCpu, cpus});
 }
 
+WorkloadBuilder Scenario::seat(int number) {
+  return add_workload(fmt::format("seat-{}", number), Workload::Role::kSeat, {kOneCpu});
+}
+
 WorkloadBuilder Scenario::job(StepsJob state) {
   WorkloadBuilder workload = add_workload("job-train", Workload::Role::kPods, {kOneCpu, 2});
   state.title = "Job train";
@@ -261,6 +266,7 @@ std::vector<std::string> Scenario::lines() {
                                            {name_for("slots in other "), "<other slot>"},
                                            {name_for("reservation "), "<reservation>"}};
   for (int number = 0; number < 4; ++number) {
+    names[name_for(fmt::format("seat work-{} 0", number))] = "<seat>";
     names[round(number)] = fmt::format("<round {}>", number);
     names[name_for(fmt::format("place {}", number))] = fmt::format("<placeholder {}>", number);
   }

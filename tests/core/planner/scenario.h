@@ -32,7 +32,7 @@ class PodBuilder {
   PodBuilder& admitted();
   PodBuilder& ungated();
   PodBuilder& running();
-  PodBuilder& paid_by(const Workload& reservation, const std::string& group = "");
+  PodBuilder& paid_by(const Workload& payer, const std::string& group = "");
   // The pod has ended, and its engine has recorded that.
   PodBuilder& ended(Progress progress);
   // The pod has failed, and its engine will make another.
@@ -98,6 +98,8 @@ class Scenario {
   WorkloadBuilder group_workload(int size, int loop = 0);
   WorkloadBuilder slot();
   WorkloadBuilder reservation(int cpus);
+  // Named "seat-<number>".
+  WorkloadBuilder seat(int number);
   WorkloadBuilder placeholder(int index);
   // "Job train", of two pods.
   WorkloadBuilder job(StepsJob state = {});

@@ -27,6 +27,7 @@ struct Steps {
   bool is_requeued = false;
   // In place of `cpu`.
   std::optional<Need> need;
+  std::string seat_kind;
 
   [[nodiscard]] Timing timing() const {
     return {.estimate = takes ? std::optional(Estimate{*takes, *takes}) : std::nullopt};
@@ -46,6 +47,7 @@ struct TestRun {
   int urgency = 0;
   // How long ago something of it was admitted.
   std::optional<Duration> served;
+  std::vector<Vacancy> vacancies;
 };
 
 struct TestQueue {
@@ -63,13 +65,14 @@ struct TestQueue {
                       .submitter = run.submitter,
                       .urgency = run.urgency,
                       .served = run.served ? kNow - *run.served : Time(),
-                      .work_left = run.work_left};
+                      .work_left = run.work_left,
+                      .vacancies = run.vacancies};
     int number = 0;
     const auto next_id = [&] { return run.name + std::to_string(++number); };
     const auto add_batch = [&](const Steps& steps) -> Batch& {
       const Kind kind{steps.priority, run.ns + "/" + steps.local_queue, steps.wide,
                       steps.need.value_or(Need{{{cpus(steps.cpu)}}})};
-      return standing.batches.emplace_back(Batch{kind, steps.timing(), steps.frees_quota});
+      return standing.batches.emplace_back(Batch{kind, steps.timing(), steps.frees_quota, {}, {}, steps.seat_kind});
     };
     for (const Steps& steps : run.enqueued) {
       add_batch(steps);

@@ -145,6 +145,8 @@ class Writer {
   bool operator()(const action::Pay& pay) const {
     return on_pod(pay.pod, [&](Pod& pod) {
       pod.payment = std::make_shared<const Payment>(pay.payment);
+      if (pod.is_seated())
+        ++world_.seen[world_.used_seats.insert(pay.payment.workload_uid).second ? "seat" : "seat reused"];
       pod.group = pay.payment.group;
       pod.queue_gated = false;
       ungate(world_, pod, pay.marks);

@@ -45,7 +45,14 @@ void Leader::count_usage(const std::string& workload) {
   std::optional<Admission> admission;
   if (cached != world_.workloads.cache.end() && !cached->second.held.empty())
     admission = {world_.cluster_queue_of(cached->second), cached->second.priority, cached->second.held};
-  for (const std::string& queue : usage_.put(workload, admission)) coordinator_->note_usage(queue);
+  std::optional<Rival> rival;
+  if (cached != world_.workloads.cache.end() && cached->second.open() && !cached->second.reserved) {
+    rival = {cached->second.ns + "/" + cached->second.queue, {}, cached->second.role == Workload::Role::kSeat};
+    for (const auto& request : cached->second.total()) rival->resources.insert(request.first);
+  }
+  const std::string key = world_.scripts.at(world_.run_of.at(workload)).run.ref.ns + "/" + workload;
+  usage_.put_rival(key, rival);
+  for (const std::string& queue : usage_.put(key, admission)) coordinator_->note_usage(queue);
 }
 
 Snapshot Leader::snapshot_of(const std::string& run_name) const {

@@ -93,6 +93,23 @@ const Workload* payer_of(World& world, const Pod& pod) {
   return found == world.workloads.truth.end() ? nullptr : &found->second;
 }
 
+// A new leader may take ten seconds to hear from every run.
+void check_seats(World& world) {
+  std::map<std::string, Time> vacant;
+  for (const auto& [name, seat] : world.workloads.truth) {
+    if (seat.role != Workload::Role::kSeat || !seat.reserved) continue;
+    const auto steps = std::ranges::count_if(world.pods.truth, [&, &uid = seat.uid](const auto& entry) {
+      const Pod& pod = entry.second;
+      return pod.payment && pod.payment->workload_uid == uid && (may_run(pod) || has_containers(pod));
+    });
+    if (steps > 1) throw Violation(name + " seats two steps");
+    if (steps == 1) continue;
+    const Time since = vacant[seat.uid] = world.vacant_since.try_emplace(seat.uid, world.now).first->second;
+    if (world.now - since > std::chrono::seconds(15)) throw Violation(name + " stands empty");
+  }
+  world.vacant_since = std::move(vacant);
+}
+
 }  // namespace
 
 void check_ungating(World& world, const Pod& pod) {
@@ -127,6 +144,7 @@ void check_end_of_step(World& world, const std::string& pod_uid, Progress progre
 }
 
 void check_always(World& world) {
+  check_seats(world);
   std::map<const Workload*, Amount> spent;
   std::map<std::string, std::set<std::string>> slot_users;
   std::map<std::pair<std::string, bool>, std::string> key_users;

@@ -50,7 +50,9 @@ TEST_CASE("random runs keep the promises after every action, and all end") {
                            "made way",
                            "circle failed",
                            "daemon shut down",
-                           "child run"}) {
+                           "child run",
+                           "seat",
+                           "seat reused"}) {
     CAPTURE(what);
     CHECK(seen[what] > 0);
   }

@@ -131,6 +131,9 @@ struct World {
   // The UIDs of pods whose work was cut short, and of those among them whose end the hook has hidden.
   std::set<std::string> cut_short;
   std::set<std::string> hidden;
+  // The UIDs of the seats that have paid for a step, and since when each has been without one.
+  std::set<std::string> used_seats;
+  std::map<std::string, Time> vacant_since;
   // How often each kind of thing happened, to show that the test reaches it.
   std::map<std::string, int> seen;
 

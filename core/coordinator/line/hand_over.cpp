@@ -1,0 +1,68 @@
+#include "core/coordinator/line/hand_over.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace gangway::line {
+namespace {
+
+bool waits_for(const Rival& rival, const Resources& amounts) {
+  const auto is_needed = [&](const auto& held) {
+    return rival.resources.contains(std::string(split_flavored(held.first).second));
+  };
+  return rival.resources.empty() || std::ranges::any_of(amounts, is_needed);
+}
+
+}  // namespace
+
+void free_vacant_seats(const Line& line, const Usage& usage, Room& room) {
+  for (const Number run : line.runs_with_vacancies()) {
+    for (const Vacancy& vacancy : line[run].vacancies) {
+      const Admission* admission = usage.of(vacancy.id);
+      if (admission == nullptr) continue;
+      add(room.free, admission->amounts);
+      room.used = excess(room.used, admission->amounts);
+      if (const auto lower = room.preemptible.find(admission->priority); lower != room.preemptible.end())
+        lower->second = excess(lower->second, admission->amounts);
+    }
+  }
+}
+
+HandOver::HandOver(Line& line, const Room& room) : line_(line) {
+  for (const Number run : line.runs_with_vacancies()) {
+    for (const Vacancy& vacancy : line[run].vacancies) {
+      if (std::ranges::none_of(room.rivals, [&](const Rival& rival) { return waits_for(rival, vacancy.amounts); }))
+        open_.emplace(std::tuple(run, vacancy.seat_kind, vacancy.amounts), &vacancy);
+    }
+  }
+}
+
+bool HandOver::offer(Number run, const Sent& sent, const Resources& amounts) {
+  if (open_.empty()) return false;
+  const auto [seat, last] = open_.equal_range({run, line_[run].batches[sent.batch].seat_kind, amounts});
+  if (seat == last) return false;
+  takers_.emplace(seat->second, sent.ticket.id);
+  open_.erase(seat);
+  return true;
+}
+
+void HandOver::finish(std::set<RunKey>& told) {
+  for (const Number run : line_.runs_with_vacancies()) {
+    for (Vacancy& vacancy : line_.vacancies_of(run)) {
+      const std::string& taker = takers_[&vacancy];
+      if (std::exchange(vacancy.taker, taker) != taker) told.insert(line_.id_of(run));
+    }
+  }
+  for (const Number run : line_.senders()) mark_followers(run);
+}
+
+void HandOver::mark_followers(Number run) {
+  const std::vector<Batch>& batches = line_[run].batches;
+  std::set<std::string_view> kinds_left_waiting;
+  for (const Batch& batch : batches) {
+    if (!batch.held.empty() && !batch.seat_kind.empty()) kinds_left_waiting.insert(batch.seat_kind);
+  }
+  for (Sent& sent : line_.sent_by(run)) sent.has_followers = kinds_left_waiting.contains(batches[sent.batch].seat_kind);
+}
+
+}  // namespace gangway::line

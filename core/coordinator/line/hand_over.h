@@ -1,0 +1,32 @@
+// What becomes of vacant seats in one pass of the line.
+//
+// The line gives its turns as if their quota were free. A ticket that is to start on just that quota, and is of the
+// same run and kind, gets the seat. All other seats go back to Kueue, and so do those whose quota a rival waits for.
+#pragma once
+
+#include "core/coordinator/line/line.h"
+
+namespace gangway::line {
+
+// Counts the quota of the line's vacant seats as free, while `usage` still has them.
+void free_vacant_seats(const Line& line, const Usage& usage, Room& room);
+
+class HandOver {
+ public:
+  HandOver(Line& line, const Room& room);
+
+  // Returns whether the ticket, which is about to start on `amounts`, gets a seat.
+  bool offer(Number run, const Sent& sent, const Resources& amounts);
+  // Marks the outcome in the line, and adds the runs for which it is news to `told`.
+  void finish(std::set<RunKey>& told);
+
+ private:
+  void mark_followers(Number run);
+
+  Line& line_;
+  // The seats that are still to be had, by run, kind and quota.
+  std::multimap<std::tuple<Number, std::string, Resources>, const Vacancy*> open_;
+  std::map<const Vacancy*, std::string> takers_;
+};
+
+}  // namespace gangway::line

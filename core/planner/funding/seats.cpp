@@ -1,0 +1,164 @@
+#include "core/planner/funding/seats.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "core/planner/funding/room.h"
+#include "core/planner/readiness.h"
+
+namespace gangway::planner {
+namespace {
+
+std::string id_of(const Workload& seat) { return seat.ns + "/" + seat.name; }
+const std::string& ticket_id_of(const Ask& ask) { return ask.units.front().step.pod->origin.instance; }
+
+struct Occupancy {
+  // The step whose quota is not free yet. Both are null if there is none.
+  const Pod* pod = nullptr;
+  const Claim* claim = nullptr;
+};
+
+// The seats of one kind that have no step.
+struct EmptySeats {
+  // Kueue has just admitted these, or has yet to.
+  std::deque<const Workload*> unused;
+  std::deque<const Workload*> pending;
+  std::vector<const Workload*> vacated;
+};
+
+class SeatPlanner {
+ public:
+  SeatPlanner(const View& view, const SeatKinds& kinds)
+      : view_(view), kinds_(kinds), seating_(view.snapshot.shared.turns.seating) {}
+
+  SeatPlan plan() && {
+    find_occupants();
+    for (const Workload* workload : view_.snapshot.workloads) {
+      if (workload->role == Workload::Role::kSeat) sort_out(*workload);
+    }
+    for (const auto& [name, kind] : kinds_) seat_steps(name, kind);
+    return std::move(plan_);
+  }
+
+ private:
+  void find_occupants() {
+    for (const Claim& claim : view_.claims) {
+      for (const auto& [pod, at] : steps_of(claim)) {
+        if (!pod->is_seated()) continue;
+        Occupancy& occupancy = used_[pod->payment->workload_uid];
+        if (pod->occupying()) occupancy = {pod, &claim};
+      }
+    }
+  }
+
+  void give_back(const Workload& seat) {
+    if (!seat.deleting) plan_.decision += action::DeleteWorkload{target(seat)};
+  }
+
+  // Kueue waits for the owner of an evicted Workload to stop its pod.
+  void keep(const Workload& seat, const Pod& pod, const Policy& policy) {
+    if (!pod.running()) return;
+    if (seat.eviction) {
+      plan_.decision += stop(pod, stop_for(given_start(*seat.eviction, pod.started), policy));
+    } else if (seat.admitted()) {
+      plan_.decision += follow_start_of_step(view_, seat, pod);
+    }
+  }
+
+  void sort_out(const Workload& seat) {
+    const std::string name = seat_kind_of(seat);
+    kinds_with_seats_.insert(name);
+    const auto used = used_.find(seat.uid);
+    if (used != used_.end() && used->second.pod != nullptr)
+      return keep(seat, *used->second.pod, used->second.claim->policy);
+    const auto kind = kinds_.find(name);
+    if (kind == kinds_.end() || !seat.open() || seat.eviction || view_.workload(seat.name) != &seat)
+      return give_back(seat);
+    if (!seat.admitted()) return empty_[name].pending.push_back(&seat);
+    // A step's pod can be deleted as soon as it has ended, but the seat's condition PodsReady stays.
+    if (used == used_.end() && !seat.pods_ready && !seat.not_ready_since) return empty_[name].unused.push_back(&seat);
+    const bool is_worn_out = view_.now >= seat.admitted_at.value_or(Time()) + kLongestReuse;
+    // Whoever has edited a seat's priority meant the step that had it then.
+    if (is_worn_out || seat.priority != kind->second.seat.priority.value) return give_back(seat);
+    empty_[name].vacated.push_back(&seat);
+  }
+
+  void report_vacancy(const std::string& kind, const Workload& seat) {
+    plan_.decision.vacancies.emplace(seat.queue, line::Vacancy{id_of(seat), kind, seat.held});
+  }
+
+  // By ticket: the seats that the line has handed over.
+  std::map<std::string_view, const Workload*> follow_line(const std::string& kind, const EmptySeats& seats) {
+    std::map<std::string_view, const Workload*> handed;
+    for (const Workload* seat : seats.vacated) {
+      report_vacancy(kind, *seat);
+      if (!seating_ || !seating_->takers.contains(id_of(*seat))) continue;
+      const std::string& taker = seating_->takers.at(id_of(*seat));
+      if (taker.empty()) {
+        give_back(*seat);
+      } else {
+        handed.emplace(taker, seat);
+      }
+    }
+    return handed;
+  }
+
+  [[nodiscard]] std::optional<std::uint64_t> turn_of(const Ask& ask) const {
+    if (!seating_) return std::nullopt;
+    const auto turn = seating_->turns.find(ticket_id_of(ask));
+    return turn != seating_->turns.end() ? std::optional(turn->second) : std::nullopt;
+  }
+
+  // Those that have had their turn come first.
+  [[nodiscard]] std::vector<const Ask*> in_turn(std::vector<const Ask*> asks) const {
+    const auto rest = std::ranges::stable_partition(asks, [&](const Ask* ask) { return turn_of(*ask).has_value(); });
+    std::ranges::sort(asks.begin(), rest.begin(), {}, [&](const Ask* ask) { return turn_of(*ask); });
+    return asks;
+  }
+
+  void seat_steps(const std::string& name, const SeatKind& kind) {
+    EmptySeats& seats = empty_[name];
+    const auto handed = follow_line(name, seats);
+    for (const Workload* seat : seats.unused) report_vacancy(name, *seat);
+    const bool has_seats = kinds_with_seats_.contains(name);
+    for (const Ask* ask : in_turn(kind.asks)) {
+      SeatUse& use = plan_.uses[ask] = {name};
+      // A seat that waited for a step whose turn has not come would take that turn from another run.
+      auto& left = seats.unused.empty() && (!seating_ || turn_of(*ask)) ? seats.pending : seats.unused;
+      if (const auto given = handed.find(ticket_id_of(*ask)); given != handed.end()) {
+        use.seat = given->second;
+      } else if (!left.empty()) {
+        use.seat = left.front();
+        left.pop_front();
+      } else if (has_seats || (seating_ && seating_->followed.contains(ticket_id_of(*ask)))) {
+        use.new_seat = &kind.seat;
+      }
+    }
+    for (const auto* left : {&seats.unused, &seats.pending}) {
+      for (const Workload* seat : *left) give_back(*seat);
+    }
+  }
+
+  const View& view_;
+  const SeatKinds& kinds_;
+  const std::optional<line::Turns::Seating>& seating_;
+  // By the UID of each seat that has paid for one of the run's pods.
+  std::unordered_map<std::string_view, Occupancy> used_;
+  std::map<std::string, EmptySeats> empty_;
+  std::set<std::string> kinds_with_seats_;
+  SeatPlan plan_;
+};
+
+}  // namespace
+
+SeatPlan plan_seats(const View& view, const SeatKinds& kinds) { return SeatPlanner(view, kinds).plan(); }
+
+std::optional<Grant> pay_from_seat(const View& view, const Workload& seat, const Ask& ask) {
+  const ReservationRoom room(seat, view.snapshot.queues);
+  if (!room.knows_flavors()) return std::nullopt;
+  const AdmittedSet& set = seat.sets.front();
+  const Payment payment{.workload_uid = seat.uid, .pod_set = set.name, .since = view.now, .seat_in = seat.queue};
+  return Grant{&ask, {PaidByGangway{payment, room.additions(*ask.units.front().step.pod, set)}}, &seat};
+}
+
+}  // namespace gangway::planner

@@ -1,0 +1,115 @@
+"""Single steps that do not all fit hand their Workloads on. test_differential.py compares that with going step by step."""
+
+import json
+
+import pytest
+
+from disruptions import assert_no_retry_used, requeues, savers, urgent_job
+from flows import settings, started, wait_event
+from lab import furnishings
+from lab.history import usage
+from lab.objects import annotations, at_work, is_seat, manifest, name, uid
+from pipelines import wait_said
+from sweeps import seat_of, seated_sweep, see_through, waiting_seat, working
+
+
+def job(team, queue):
+    container = {"name": "main", "image": "busybox", "command": ["true"], "resources": {"requests": {"cpu": 1}}}
+    spec = {"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}
+    return team.create(manifest("batch/v1", "Job", "other", metadata={"labels": settings(queue=queue)}, spec=spec))
+
+
+@pytest.mark.parametrize("engine", ["argo", "tekton"])
+def test_a_sweep_needs_no_more_workloads_than_it_has_room_and_one(team, engine):
+    run, _ = seated_sweep(team, engine, 8)
+    see_through(team, run)
+    assert len(started(team)) == 8
+    assert len(team.history.objects("workloads")) == 3
+    assert team.history.peak("pods", at_work) == team.history.peak("workloads", usage) == 2
+
+
+@pytest.mark.parametrize("queue", ["main", "owed"])
+def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team, queue):
+    """The one step that stood in Kueue's queue before the Job may go first."""
+    team.queue("owed", {"cpu": 0}, cohortName=team.namespace)
+    run, pods = seated_sweep(team, cohortName=team.namespace)
+    other = job(team, queue)
+    team.wait(lambda: team.workloads(lambda each: not is_seat(each) and "status" in each), "the Job to wait")
+    team.finish(pods)
+    team.wait(lambda: team.get(other)["status"].get("succeeded"), "the Job to succeed")
+    assert [name(each).startswith("other") for each in started(team)].index(True) <= 3
+    see_through(team, run)
+
+
+@pytest.mark.parametrize("engine", ["argo", pytest.param("tekton", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "kubelet", ["stand-in", pytest.param("real", marks=[pytest.mark.real_kubelet, pytest.mark.slow])]
+)
+def test_preempting_a_seat_stops_one_step_which_runs_again(team, engine, kubelet):
+    run, pods = seated_sweep(team, engine, 5, preemption=True)
+    team.finish(pods[0])
+    team.wait(lambda: len(started(team)) == 3 and len(team.pods(run, working)) == 2, "a seat to be handed on")
+    urgent = urgent_job(team, 1)
+    team.wait(lambda: team.get(urgent)["status"].get("succeeded"), "the Job to succeed")
+    assert "Evicted by Kueue" in wait_event(team, run, "Preempted")
+    see_through(team, run)
+    assert sorted(requeues(each) for each in team.pods(run)) == [0, 0, 0, 0, 1]
+    assert team.history.peak("pods", at_work) == 2
+    assert_no_retry_used(team, run)
+
+
+def test_a_new_leader_hands_on_the_same_seats(cluster, team):
+    run, pods = seated_sweep(team)
+    cluster.gangway.stop()
+    team.finish(pods[0])
+    cluster.gangway.start()
+    team.wait_pods(2, working, run)
+    see_through(team, run)
+    assert len(team.history.objects("workloads")) == 3
+    assert not json.loads(annotations(team.get(run))["gangway.dev/usage"])["partial"]
+
+
+def test_a_paused_or_moved_run_gives_up_the_seats_that_have_no_step(team):
+    run, pods = seated_sweep(team)
+    assert team.gangway("pause", name(run)).returncode == 0
+    team.finish(pods[0])
+    team.wait(lambda: [*map(uid, team.workloads())] == [seat_of(pods[1])], "one seat to be left")
+    assert team.gangway("resume", name(run)).returncode == 0
+    waiting_seat(team)
+    team.queue("other", {"cpu": 1})
+    assert team.gangway("move", name(run), "--queue", "other").returncode == 0
+    team.wait_pods(3, working, run)
+    assert waiting_seat(team)["spec"]["queueName"] == "other"
+    see_through(team, run)
+
+
+def test_deactivating_a_seat_pauses_its_run(team):
+    run, _ = seated_sweep(team)
+    team.patch(waiting_seat(team), {"spec": {"active": False}})
+    wait_said(team, run, "deactivated in Kueue")
+    assert team.gangway("resume", name(run)).returncode == 0
+    see_through(team, run)
+
+
+def test_where_a_policy_refuses_seats_each_step_has_its_own_workload(team):
+    team.queue("main", {"cpu": 1})
+    furnishings.refuse_seats(team)
+    run = team.submit(savers("argo", 4))
+    team.wait_pods(4)
+    see_through(team, run)
+    assert len(team.history.objects("workloads")) == 4
+    assert not [each for each in team.events(run) if each["type"] == "Warning"]
+
+
+@pytest.mark.slow
+@pytest.mark.cluster(kueue={"waitForPodsReady": {"timeout": "25s"}})
+def test_kueue_times_the_start_of_each_step_on_a_seat(team):
+    node = team.node("only", {"cpu": 2}, {"pool": team.namespace})
+    team.flavor("pool", nodeLabels={"pool": team.namespace})
+    run, pods = seated_sweep(team, count=4, flavors={"pool": {"cpu": 2}})
+    team.patch(node, {"spec": {"unschedulable": True}})
+    team.finish(pods[0])
+    assert "the timeout of Kueue's waitForPodsReady ran out" in wait_event(team, run, "NotStarted")
+    assert working(team.get(pods[1]))
+    team.patch(node, {"spec": {"unschedulable": False}})
+    see_through(team, run)

@@ -1,0 +1,116 @@
+#include "core/coordinator/line/hand_over.h"
+
+#include "tests/catch.h"
+#include "tests/core/coordinator/line/queue.h"
+
+namespace gangway::line {
+namespace {
+
+using namespace std::chrono_literals;
+
+// It holds seven of the eight CPUs, and the eighth is its vacant seat.
+TestRun sweep() {
+  return {.name = "sweep",
+          .holds = {{.count = 7}},
+          .enqueued = {{.age = 5s, .seat_kind = "small"}},
+          .waits = {{.count = 3, .age = 5s, .seat_kind = "small"}},
+          .vacancies = {{"team/seat", "small", cpus(1)}}};
+}
+
+TEST_CASE("a vacant seat goes to the step that the line would start on its quota") {
+  struct Row {
+    std::string name;
+    std::function<void(TestRun&, TestQueue&)> edit;
+    std::string taker;
+    std::string turns;
+  };
+  const auto beside = [](const TestRun& other) { return [=](TestRun&, TestQueue& queue) { queue.add_run(other); }; };
+  const auto rival = [](const std::set<std::string>& resources) {
+    return [=](TestRun&, TestQueue& queue) { queue.room.rivals = {{"team/main", resources}}; };
+  };
+  const std::string usual = "start sweep1, stand by sweep2";
+  const auto row = GENERATE_COPY(values<Row>({
+      {"alone", [](TestRun&, TestQueue&) {}, "sweep1", usual},
+      {"another run stood by first", beside({.name = "other", .enqueued = {{.age = 9s, .seat_kind = "small"}}}), "",
+       "start other1, stand by sweep1"},
+      {"another run is next after that", beside({.name = "other", .waits = {{.age = 9s}}}), "sweep1",
+       "start sweep1, stand by other1"},
+      {"a higher priority waits", beside({.name = "other", .waits = {{.priority = 1}}}), "",
+       "start other1, stand by sweep1"},
+      {"its own next step is of another kind", [](TestRun& run, TestQueue&) { run.enqueued[0].seat_kind = "other"; },
+       "", usual},
+      {"the seat is on another flavor",
+       [](TestRun& run, TestQueue&) {
+         run.vacancies[0].amounts = {{"g/cpu", kOne}};
+       },
+       "", usual},
+      {"the quota has been lowered", [](TestRun&, TestQueue& queue) { take(queue.room.free, cpus(1)); }, "",
+       "stand by sweep1"},
+      {"a rival waits for CPU", rival({"cpu"}), "", usual},
+      {"Kueue has not looked at a rival", rival({}), "", usual},
+      {"a rival waits for a slot", rival({"gangway.dev/runs"}), "sweep1", usual},
+  }));
+  INFO(row.name);
+  TestQueue queue({});
+  TestRun run = sweep();
+  row.edit(run, queue);
+  queue.add_run(run);
+  CHECK(advance(queue.line, queue.room, kNow).told.contains("team/sweep"));
+  CHECK(queue.line.find("team/sweep")->vacancies.at(0).taker == row.taker);
+  CHECK(advance(queue.line, queue.room, kNow).told.empty());
+  CHECK(queue.advance_at(kNow) == row.turns);
+}
+
+TEST_CASE("the next step stands by in the pass that hands a seat over, so that the seat in Kueue's queue can stay") {
+  TestQueue queue({});
+  queue.add_run(sweep());
+  advance(queue.line, queue.room, kNow);
+  CHECK(queue.line.find("team/sweep")->sent.size() == 2);
+}
+
+TEST_CASE("a ticket has followers only if steps of its kind have found no room") {
+  const auto [count, has_followers] = GENERATE(table<int, bool>({{8, false}, {9, true}}));
+  TestQueue queue({});
+  queue.add_run({.name = "sweep", .waits = {{.count = count, .seat_kind = "small"}}});
+  advance(queue.line, queue.room, kNow);
+  CHECK(queue.line.find("team/sweep")->sent.at(0).has_followers == has_followers);
+}
+
+TEST_CASE("a seat's quota is free once, whether or not it has been deleted yet") {
+  TestQueue queue({});
+  queue.add_run(sweep());
+  Usage usage;
+  Room room{.used = cpus(8)};
+  free_vacant_seats(queue.line, usage, room);
+  CHECK(room.free.empty());
+  usage.put("team/seat", Admission{"all", 0, cpus(1)});
+  free_vacant_seats(queue.line, usage, room);
+  CHECK(room.free == cpus(1));
+  CHECK(room.used == cpus(7));
+}
+
+TEST_CASE("a queue's rivals are what waits in it or in its cohort, but for its own seats") {
+  const auto [local_queue, is_seat, counts] = GENERATE(table<std::string, bool, bool>({
+      {"team/ours", false, true},
+      {"team/ours", true, false},
+      {"team/sibling", true, true},
+      {"team/stranger", false, false},
+      {"team/missing", false, false},
+  }));
+  CAPTURE(local_queue, is_seat);
+  Queues queues;
+  for (const std::string name : {"ours", "sibling", "stranger"}) {
+    queues.local["team/" + name] = {name};
+    queues.cluster[name].cohort = name == "stranger" ? "" : "shared";
+  }
+  Usage usage;
+  usage.put_rival("team/one", Rival{local_queue, {}, is_seat});
+  usage.put_rival("team/two", Rival{local_queue, {}, is_seat});
+  usage.put_rival("team/one", std::nullopt);
+  CHECK(rivals_of(queues, usage, "ours").empty() != counts);
+  usage.put_rival("team/two", std::nullopt);
+  CHECK(usage.rivals().empty());
+}
+
+}  // namespace
+}  // namespace gangway::line
