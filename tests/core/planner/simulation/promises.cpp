@@ -93,21 +93,18 @@ const Workload* payer_of(World& world, const Pod& pod) {
   return found == world.workloads.truth.end() ? nullptr : &found->second;
 }
 
-// A new leader may take ten seconds to hear from every run.
-void check_seats(World& world) {
-  std::map<std::string, Time> vacant;
+// The admitted seats that have that many steps, by name.
+std::vector<std::string> seats_with(const World& world, const std::function<bool(std::ptrdiff_t)>& count) {
+  std::vector<std::string> names;
   for (const auto& [name, seat] : world.workloads.truth) {
-    if (seat.role != Workload::Role::kSeat || !seat.reserved) continue;
-    const auto steps = std::ranges::count_if(world.pods.truth, [&, &uid = seat.uid](const auto& entry) {
+    const auto is_on_it = [&uid = seat.uid](const auto& entry) {
       const Pod& pod = entry.second;
       return pod.payment && pod.payment->workload_uid == uid && (may_run(pod) || has_containers(pod));
-    });
-    if (steps > 1) throw Violation(name + " seats two steps");
-    if (steps == 1) continue;
-    const Time since = vacant[seat.uid] = world.vacant_since.try_emplace(seat.uid, world.now).first->second;
-    if (world.now - since > std::chrono::seconds(15)) throw Violation(name + " stands empty");
+    };
+    if (seat.role == Workload::Role::kSeat && seat.reserved && count(std::ranges::count_if(world.pods.truth, is_on_it)))
+      names.push_back(name);
   }
-  world.vacant_since = std::move(vacant);
+  return names;
 }
 
 }  // namespace
@@ -143,8 +140,14 @@ void check_end_of_step(World& world, const std::string& pod_uid, Progress progre
   if (world.hidden.contains(pod_uid)) throw Violation(pod_uid + " was to run again, and its step has ended");
 }
 
+void check_at_rest(World& world) {
+  const auto empty = seats_with(world, [](auto steps) { return steps == 0; });
+  if (!empty.empty()) throw Violation(empty.front() + " stands empty");
+}
+
 void check_always(World& world) {
-  check_seats(world);
+  const auto crowded = seats_with(world, [](auto steps) { return steps > 1; });
+  if (!crowded.empty()) throw Violation(crowded.front() + " seats two steps");
   std::map<const Workload*, Amount> spent;
   std::map<std::string, std::set<std::string>> slot_users;
   std::map<std::pair<std::string, bool>, std::string> key_users;

@@ -53,7 +53,7 @@ class Trial {
     if (world_.dice.one_in(lag_)) world_.runs.deliver(1 + lag_ / 4);
     if (world_.dice.one_in(lag_)) world_.pods.deliver(1 + lag_ / 2);
     if (world_.dice.one_in(lag_)) world_.workloads.deliver(1 + lag_ / 2);
-    ++quiet_steps_;
+    if (++quiet_steps_ == kQuietSteps) check_at_rest(world_);
     if (world_.writes() != before) check_always(world_);
     if (std::exchange(writes_, world_.writes()) == world_.writes()) return;
     quiet_steps_ = 0;

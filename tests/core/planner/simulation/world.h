@@ -131,9 +131,8 @@ struct World {
   // The UIDs of pods whose work was cut short, and of those among them whose end the hook has hidden.
   std::set<std::string> cut_short;
   std::set<std::string> hidden;
-  // The UIDs of the seats that have paid for a step, and since when each has been without one.
+  // The UIDs of the seats that have paid for a step.
   std::set<std::string> used_seats;
-  std::map<std::string, Time> vacant_since;
   // How often each kind of thing happened, to show that the test reaches it.
   std::map<std::string, int> seen;
 
@@ -185,6 +184,8 @@ void check_ungating(World& world, const Pod& pod);
 // `pod_uid` is the step's last pod, which may be gone.
 void check_end_of_step(World& world, const std::string& pod_uid, Progress progress);
 void check_always(World& world);
+// Once nothing has been written for some seconds.
+void check_at_rest(World& world);
 // For a run that is failed to break a circle.
 void check_circle(World& world, const std::string& run_name, const std::string& circle);
 void check_reasons(const Snapshot& snapshot, const Plan& plan);
