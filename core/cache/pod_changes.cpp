@@ -1,5 +1,7 @@
 // The part of Cache that folds in pods and Workloads. They are most of all changes, and a thread that loses its
 // core while it holds the lock keeps every review waiting, so the lock is held for little more than a swap of pointers.
+#include <algorithm>
+
 #include "core/cache/cache.h"
 #include "core/engines/engines.h"
 #include "core/model/stored/names.h"
@@ -155,6 +157,12 @@ std::vector<const Workload*> Cache::orphaned_workloads() const {
   std::vector<const Workload*> orphans;
   for (const std::string& key : leaving_) {
     const Workload* workload = workloads_.at(key).get();
+    // The steps of a run that is deleted with --cascade=orphan go on, and keep their quota.
+    const auto is_paid = [&](const Pod* pod) {
+      return pod->payment && pod->payment->workload_uid == workload->uid && pod->occupying();
+    };
+    const auto run = runs_.find(run_of(workload));
+    if (run != runs_.end() && std::ranges::any_of(run->second.pods, is_paid)) continue;
     if (find_pod(lone_owner(workload)) == nullptr) orphans.push_back(workload);
   }
   return orphans;

@@ -188,6 +188,9 @@ Workload read_workload(JsonView workload) {
     const bool recovers = not_ready["reason"].str() == kueue::kWaitForRecovery;
     result.not_ready_since = recovers ? parse_time(not_ready["lastTransitionTime"].str()) : result.admitted_at;
   }
+  // StatusChange::kStartReadyClock renews a seat's condition Admitted, which must not make the seat younger.
+  if (result.role == Workload::Role::kSeat && result.admitted_at)
+    result.admitted_at = parse_time(true_condition(workload, "QuotaReserved")["lastTransitionTime"].str());
   if (auto admission = read_admission(workload)) result.held = std::move(admission->amounts);
   result.priority_class = spec["priorityClassRef"]["name"].text();
   result.has_pod_priority_class = spec["priorityClassRef"]["kind"].str() == "PriorityClass";

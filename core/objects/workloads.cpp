@@ -128,7 +128,13 @@ std::string status_patch(JsonView current, StatusChange change, Time now) {
                      "All its containers have started, so Gangway has stopped this clock", std::chrono::years(10));
       break;
     case StatusChange::kStartReadyClock:
-      if (!workload.admitted() || workload.not_ready_since.value_or(Time::max()) <= now) return "";
+      if (workload.admitted() && workload.role == Workload::Role::kSeat) {
+        // Kueue gives pods their whole time to start only from an admission, and a seat's may be minutes old.
+        conditions.set("Admitted", true, "Admitted", "The workload has been handed to another step");
+        conditions.set("PodsReady", false, "WaitForStart", "Its step has yet to start");
+        break;
+      }
+      if (!workload.admitted() || workload.not_ready_since <= now) return "";
       conditions.set("PodsReady", false, kueue::kWaitForRecovery, "Some of its containers have yet to start");
       break;
     case StatusChange::kRequeue:

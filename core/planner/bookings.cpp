@@ -74,6 +74,7 @@ std::optional<UsageRecord> with_batch(UsageRecord record, const UsageBatch& batc
   record.until = batch.until;
   record.is_closed = batch.is_closed;
   if (!batch.durations.empty()) record.durations = batch.durations;
+  if (batch.spread) record.spread = batch.spread;
   keep_within_bounds(record);
   return record;
 }

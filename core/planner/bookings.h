@@ -30,6 +30,7 @@ struct UsageBatch {
   Time until;
   bool is_closed = false;
   StepDurations durations;
+  std::optional<ForecastSpread> spread;
 };
 
 // nullopt if the record has the batch already, as after a write whose answer was lost. `led_since` is the leader's.

@@ -86,11 +86,14 @@ void View::raise_objections() {
 void View::find_notices() {
   notices = snapshot.shared.turns.notices;
   notices.merge(read_notices(run.notices));
-  for (const Workload* each : snapshot.workloads) {
-    if (notices.empty()) return;
-    const LocalQueue* queue = snapshot.queues.find_local(each->ns, each->queue);
+  const auto end_notice = [&](const std::string& local_queue, std::optional<Time> served) {
+    const LocalQueue* queue = notices.empty() ? nullptr : snapshot.queues.find_local(run.ref.ns, local_queue);
     const auto notice = queue != nullptr ? notices.find(queue->cluster_queue) : notices.end();
-    if (notice != notices.end() && each->admitted_at >= notice->second.written) notices.erase(notice);
+    if (notice != notices.end() && served >= notice->second.written) notices.erase(notice);
+  };
+  for (const Workload* each : snapshot.workloads) end_notice(each->queue, each->admitted_at);
+  for (const Pod* pod : snapshot.pods) {
+    if (pod->is_seated()) end_notice(pod->payment->seat_in, pod->payment->since);
   }
 }
 

@@ -13,13 +13,14 @@ from .meter import cpu_seconds, settle
 ALONE, GANGWAY = "Kueue alone", "gangway-0"
 _PLANE = ("apiserver", "etcd", "kueue", "scheduler", "controller-manager")
 _LONGEST_TURN = 1800
+_COMPLETED = "workflows.argoproj.io/completed"
 
 
 @dataclass(frozen=True)
 class Cost:
     # From submitting the runs until they have succeeded.
     seconds: float
-    # By component, from then until all is at rest again.
+    # By component, from then until their quota is given back and their pods have no finalizer.
     cpu: Counter[str]
     # How many Workloads Kueue was asked to admit.
     workloads: int
@@ -42,7 +43,8 @@ def queued(run: Json) -> Json:
     return merged(run, {"spec": {"podMetadata": marks}} if run["kind"] == "Workflow" else {"metadata": marks})
 
 
-def cost_of(team: StandInTeam, runs: Sequence[Json]) -> Cost:
+def cost_of(team: StandInTeam, runs: Sequence[Json], until_at_rest: bool = False) -> Cost:
+    """Argo goes on labelling a wide run's pods for minutes, at a few a second. `until_at_rest` counts that too."""
     cluster, kind = team.cluster, runs[0]["kind"]
     with_gangway = "gangway.dev/enabled" in labels(team.get("namespaces", team.namespace))
     engine = "argo" if kind == "Workflow" else "tekton"
@@ -67,7 +69,9 @@ def cost_of(team: StandInTeam, runs: Sequence[Json]) -> Cost:
         team.create(run)
     team.wait(lambda: len(succeeded) == len(runs), f"{len(runs)} runs to succeed", _LONGEST_TURN)
     team.wait(lambda: _is_given_back(team), "their quota to be given back", _LONGEST_TURN)
-    settle(*processes, share=0.1)
+    if until_at_rest:
+        team.wait(lambda: all(labels(pod)[_COMPLETED] == "true" for pod in team.watched("pods")), "Argo's labels")
+        settle(*processes, share=0.1)
     cpu = {each.name: cpu_seconds(each) - start for each, start in zip(processes, before, strict=True)}
     if any(("gangway.dev/managed" in labels(pod)) != with_gangway for pod in team.watched("pods")):
         raise LabError(f"Gangway's hook {'missed' if with_gangway else 'saw'} a pod of {team.namespace}")
@@ -75,9 +79,6 @@ def cost_of(team: StandInTeam, runs: Sequence[Json]) -> Cost:
 
 
 def _is_given_back(team: StandInTeam) -> bool:
-    def is_done_with(pod: Json) -> bool:
-        return labels(pod).get("workflows.argoproj.io/completed", "true") == "true" and not finalizers(pod)
-
-    return all(map(is_done_with, team.watched("pods"))) and all(
+    return not any(map(finalizers, team.watched("pods"))) and all(
         holds(workload, "Finished") for workload in team.watched("workloads")
     )

@@ -43,4 +43,4 @@ def measure(scale: float) -> Iterator[Row]:
 
 def _take_turn(cluster: StandInCluster, with_gangway: bool, runs: int) -> Counter[str]:
     made = [samples.workflow(f"run-{each}", _WIDTH, {QUEUE: "main"}, {"lab/seconds": "1"}) for each in range(runs)]
-    return cost_of(new_side(cluster, with_gangway), made).cpu
+    return cost_of(new_side(cluster, with_gangway), made, until_at_rest=True).cpu

@@ -20,7 +20,7 @@ _MATRIX = 256
 _DAGS, _DAG_SPEED = 6, 100
 _NEWCOMERS = 5
 _SECOND = {"lab/seconds": "1"}
-# With Gangway or not. In turns, so that neither the machine's drift nor the objects that pile up favour one side.
+# With Gangway or not. In turns, so that a drift in the machine's speed favours neither side.
 _TURNS = (False, True, True, False, False, True)
 
 
@@ -39,25 +39,24 @@ def _sweep(steps: float, title: str = "sweep") -> Json:
 
 def measure(scale: float) -> Iterator[Row]:
     load = _Load(f"A sweep of {_STEPS * scale:,.0f} steps", [_sweep(_STEPS * scale)], 0.5, time_at_most=0.6)
-    with StandInCluster(Options(controllers=["argo"])) as cluster:
-        yield from _compare(cluster, load)
-        free = cost_of(new_side(cluster, False), [merged(load.runs[0], {"spec": {"parallelism": _ROOM}})])
+    yield from _compare(load)
+    free = _take_turn(load, False, [merged(load.runs[0], {"spec": {"parallelism": _ROOM}})])
     yield Row(f"With no queue and a parallelism of {_ROOM}: CPU", free.cpu.total(), "s")
     yield Row("Its time", free.seconds, "s")
 
 
 def measure_large(scale: float) -> Iterator[Row]:
-    yield from _alone(_Load(f"A sweep of {_MANY_STEPS * scale:,.0f} steps", [_sweep(_MANY_STEPS * scale)], 0.5))
+    yield from _compare(_Load(f"A sweep of {_MANY_STEPS * scale:,.0f} steps", [_sweep(_MANY_STEPS * scale)], 0.5))
 
 
 def measure_matrix(scale: float) -> Iterator[Row]:
     width = max(2, round(_MATRIX * scale))
-    yield from _alone(_Load(f"A Tekton matrix of {width}", [samples.matrix("sweep", width, _SECOND)], 0.7), "tekton")
+    yield from _compare(_Load(f"A Tekton matrix of {width}", [samples.matrix("sweep", width, _SECOND)], 0.7))
 
 
 def measure_shared(scale: float) -> Iterator[Row]:
     runs = [_sweep(_STEPS * scale / 3, f"sweep-{each}") for each in range(3)]
-    yield from _alone(_Load(f"Three sweeps of {_STEPS * scale / 3:.0f} steps under `fair`", runs, 0.7, order="fair"))
+    yield from _compare(_Load(f"Three sweeps of {_STEPS * scale / 3:.0f} steps under `fair`", runs, 0.7, order="fair"))
 
 
 def measure_dags(scale: float) -> Iterator[Row]:
@@ -66,27 +65,25 @@ def measure_dags(scale: float) -> Iterator[Row]:
     count = max(1, round(_DAGS * scale))
     chosen = [mixes.sped_up(run, _DAG_SPEED, 1, 3) for run in pool[(len(pool) - count) // 2 :][:count]]
     what = f"{count} DAGs with {sum(len(run.tasks) for run in chosen)} steps, from {mixes.source()}"
-    yield from _alone(_Load(what, [samples.dag(f"run-{number}", run) for number, run in enumerate(chosen)], 0.8))
+    yield from _compare(_Load(what, [samples.dag(f"run-{number}", run) for number, run in enumerate(chosen)], 0.8))
 
 
-def _alone(load: _Load, engine: str = "argo") -> Iterator[Row]:
-    with StandInCluster(Options(controllers=[engine])) as cluster:
-        yield from _compare(cluster, load)
-
-
-def _compare(cluster: StandInCluster, load: _Load) -> Iterator[Row]:
-    def take_turn(with_gangway: bool, runs: list[Json]) -> Cost:
+def _take_turn(load: _Load, with_gangway: bool, runs: list[Json]) -> Cost:
+    """On a cluster of its own, so that no turn pays for what the last has left."""
+    is_argo = runs[0]["kind"] == "Workflow"
+    with StandInCluster(Options(controllers=["argo" if is_argo else "tekton"])) as cluster:
+        # The first of each kind of request fills caches and compiles match conditions, which is no step's cost.
+        cost_of(new_side(cluster, with_gangway), [queued(_sweep(2) if is_argo else samples.matrix("sweep", 2, {}))])
         team = new_side(cluster, with_gangway, {"cpu": _ROOM})
         if load.order:
             team.patch(
                 team.get("clusterqueues", team.scoped("main")), {"metadata": {"annotations": {ORDER: load.order}}}
             )
-        return cost_of(team, runs if with_gangway else list(map(queued, runs)))
+        return cost_of(team, runs)
 
-    # The first of each kind of request fills caches and compiles match conditions, which is no step's cost.
-    for with_gangway in (False, True):
-        take_turn(with_gangway, [_sweep(2) if load.runs[0]["kind"] == "Workflow" else samples.matrix("sweep", 2, {})])
-    turns = [(with_gangway, take_turn(with_gangway, load.runs)) for with_gangway in _TURNS]
+
+def _compare(load: _Load) -> Iterator[Row]:
+    turns = [(it, _take_turn(load, it, load.runs if it else list(map(queued, load.runs)))) for it in _TURNS]
 
     def row(what: str, unit: str, figure: Callable[[Cost], float], at_most: float | None = None) -> Row:
         ours, alone = (statistics.median(figure(cost) for it, cost in turns if it == side) for side in (True, False))

@@ -125,8 +125,9 @@ class _Side:
             passed = sum(
                 annotations(it)[STEP] == title and self._ready(it) < self._ready(pod) for it in waiting.values()
             )
-            if number >= sum(self._sweeps.pools):
-                said.append(f"{title} on {_pool_of(pod)}, passing {passed}")
+            # The first to stand by was chosen while the engine was still making the others' pods.
+            if (turn := number - sum(self._sweeps.pools)) >= 0:
+                said.append(f"{title} on {_pool_of(pod)}" + (f", passing {passed}" if turn and passed else ""))
         return said
 
     def end_all(self) -> None:
@@ -157,7 +158,7 @@ class _Side:
         """To the second, as its engine has it."""
         owner = self.team.cluster.watch(controller(pod)["kind"]).get(controller(pod)["uid"]) or {}
         if owner["kind"] == "TaskRun":
-            return str(owner["metadata"]["creationTimestamp"])
+            return str(min(owner["status"]["startTime"], pod["metadata"]["creationTimestamp"]))
         return str(nodes(owner)[annotations(pod)[NODE_ID]]["startedAt"])
 
 

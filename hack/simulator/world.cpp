@@ -15,7 +15,6 @@ const std::string kFlavor = "default";
 constexpr Duration kEngineDelay = 1s;
 constexpr Duration kTick = 2s;
 // As in the leader's Bookkeeper.
-constexpr std::size_t kMostSeriesStored = 50;
 
 Resources in_flavor(const Resources& amounts) {
   Resources result;
@@ -289,8 +288,11 @@ class World {
   // The new leader knows only what the last one has stored.
   void restart() {
     const StepDurations stored = coordinator_->history().recent("", kMostSeriesStored);
+    const std::string& queue = queues_.cluster.begin()->first;
+    const auto spread = coordinator_->history().calibration_of(queue).spread();
     coordinator_ = std::make_unique<Coordinator>(queues_, usage_);
     coordinator_->history().recall(stored);
+    if (spread) coordinator_->history().calibration_of(queue).recall(*spread, now_);
     restarted_ = now_;
     result_.restarts.push_back(now_);
     for (std::size_t job = 0; job < jobs_.size(); ++job) {

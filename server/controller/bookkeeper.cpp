@@ -14,7 +14,6 @@ namespace gangway::controller {
 namespace {
 
 constexpr Duration kBetweenWrites = std::chrono::minutes(1);
-constexpr std::size_t kMostSeriesStored = 50;
 // Kueue writes a busy LocalQueue's status about once a second.
 constexpr int kMostConflicts = 3;
 
@@ -29,6 +28,8 @@ void Bookkeeper::take_over(Time now) {
     std::erase_if(record.durations,
                   [ns = namespace_of(key) + "/"](const auto& each) { return !each.first.starts_with(ns); });
     history_.recall(record.durations);
+    if (const auto queue = cache_.queues().local.find(key); queue != cache_.queues().local.end() && record.spread)
+      history_.calibration_of(queue->second.cluster_queue).recall(*record.spread, record.until);
     accounts_[key].next.caught_up_from = untils[key] = record.until;
     if (!record.is_closed) accounts_[key].due = environment_.steady_time();
   }
@@ -75,6 +76,8 @@ bool Bookkeeper::begin_write(const std::string& key, Account& account, bool is_c
   batch.until = environment_.wall_time();
   batch.is_closed = is_closed;
   batch.durations = history_.recent(namespace_of(key) + "/", kMostSeriesStored);
+  if (const auto queue = cache_.queues().local.find(key); queue != cache_.queues().local.end())
+    batch.spread = history_.calibration_of(queue->second.cluster_queue).spread();
   // A record that is left open is written again, so that it is closed once its namespace has come to rest.
   if (is_closed) account.due.reset();
   return true;

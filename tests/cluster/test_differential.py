@@ -30,4 +30,5 @@ def test_every_mode_treats_a_run_alike(cluster, seeds):
 def test_sweeps_go_alike_with_seats_and_without(cluster):
     with ThreadPoolExecutor(4) as pool:
         findings = pool.map(lambda seed: reuse.compare(cluster, reuse.draw(seed)), REUSE_SEEDS)
-        assert {seed: found for seed, found in zip(REUSE_SEEDS, findings, strict=True) if found} == {}
+        lines = [f"seed {seed}: {each}" for seed, found in zip(REUSE_SEEDS, findings, strict=True) for each in found]
+    assert not lines, "\n".join(lines)

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from disruptions import assert_no_retry_used, requeues, savers, urgent_job
-from flows import settings, started, wait_event
+from disruptions import SAVES, assert_no_retry_used, requeues, savers, urgent_job, wait_replaced, wait_seen_running
+from flows import call, pod, settings, started, steps, template, wait_event, workflow
 from lab import furnishings
 from lab.history import usage
-from lab.objects import annotations, at_work, is_seat, manifest, name, uid
+from lab.objects import annotations, at_work, gates, is_seat, manifest, name, uid
 from pipelines import wait_said
 from sweeps import seat_of, seated_sweep, see_through, waiting_seat, working
 
@@ -58,6 +58,34 @@ def test_preempting_a_seat_stops_one_step_which_runs_again(team, engine, kubelet
     assert_no_retry_used(team, run)
 
 
+def test_a_step_that_runs_again_takes_the_place_of_the_one_that_stood_by(team):
+    team.queue("main", {"cpu": 1}, stopPolicy="Hold")
+    later = steps("later", call("nap"), call("work", times=3))
+    nap = template("nap", {"suspend": {"duration": "2"}})
+    run = team.submit(workflow(steps("main", [call("early", "work"), call("later")]), later, nap, pod("work", **SAVES)))
+    team.wait_pods(4, run=run)
+    team.queue("main", {"cpu": 1})
+    [early] = team.wait_pods(1, working, run)
+    waiting_seat(team)
+    wait_seen_running(team, run, 1)
+    team.evict(early)
+    wait_replaced(team, run, 1, [early])
+    team.wait(lambda: [each for each in team.pods(run, gates) if name(each) == name(early)], "its next pod to wait")
+    waiting_seat(team)
+    see_through(team, run)
+    assert len(team.history.objects("workloads")) <= 3
+
+
+def test_the_steps_of_a_run_that_is_deleted_without_them_keep_their_seats(team):
+    run, pods = seated_sweep(team)
+    team.delete(run, propagationPolicy="Orphan")
+    team.wait(lambda: not team.find(run) and len(team.workloads()) == 2, "the run and the seat that waits to go")
+    team.finish(pods[0])
+    team.wait(lambda: [*map(uid, team.workloads())] == [seat_of(pods[1])], "one seat to be left")
+    team.finish(pods[1])
+    team.assert_clean()
+
+
 def test_a_new_leader_hands_on_the_same_seats(cluster, team):
     run, pods = seated_sweep(team)
     cluster.gangway.stop()
@@ -102,7 +130,7 @@ def test_where_a_policy_refuses_seats_each_step_has_its_own_workload(team):
 
 
 @pytest.mark.slow
-@pytest.mark.cluster(kueue={"waitForPodsReady": {"timeout": "25s"}})
+@pytest.mark.cluster(kueue={"waitForPodsReady": {"timeout": "25s", "recoveryTimeout": "1h"}})
 def test_kueue_times_the_start_of_each_step_on_a_seat(team):
     node = team.node("only", {"cpu": 2}, {"pool": team.namespace})
     team.flavor("pool", nodeLabels={"pool": team.namespace})

@@ -18,6 +18,7 @@ constexpr std::size_t kLeastRatios = 20;
 constexpr std::size_t kMostRatios = 200;
 // So many in 100 lie beyond each end of a range.
 constexpr std::size_t kTailPercent = 5;
+constexpr ForecastSpread kFirstGuess{0.5, 2};
 
 // For what has no estimate. nullopt if that is most of the line.
 std::optional<Duration> typical_duration(const Line& line) {
@@ -215,8 +216,13 @@ void Calibration::learn(Duration foreseen, Duration waited) {
   std::vector sorted(ratios_.begin(), ratios_.end());
   std::ranges::sort(sorted);
   const std::size_t tail = sorted.size() * kTailPercent / 100;
-  low_ = sorted[tail];
-  high_ = sorted[sorted.size() - 1 - tail];
+  spread_ = {sorted[tail], sorted[sorted.size() - 1 - tail]};
+}
+
+void Calibration::recall(ForecastSpread stored, Time written) {
+  if (ratios_.size() >= kLeastRatios || written < recalled_) return;
+  spread_ = stored;
+  recalled_ = written;
 }
 
 TimeRange Calibration::range(Duration foreseen, Time now) const {
@@ -224,7 +230,8 @@ TimeRange Calibration::range(Duration foreseen, Time now) const {
   const auto after = [&](double ratio) {
     return now + std::max(Duration(0), std::chrono::duration_cast<Duration>((foreseen + kSlack) * ratio) - kSlack);
   };
-  return {std::chrono::floor<seconds>(after(low_)), std::chrono::floor<seconds>(after(high_)) + seconds(1)};
+  const ForecastSpread spread = spread_.value_or(kFirstGuess);
+  return {std::chrono::floor<seconds>(after(spread.low)), std::chrono::floor<seconds>(after(spread.high)) + seconds(1)};
 }
 
 }  // namespace gangway::line

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "core/coordinator/line/line.h"
+#include "core/model/stored/daily_usage.h"
 
 namespace gangway::line {
 
@@ -26,11 +27,15 @@ class Calibration {
   void learn(Duration foreseen, Duration waited);
   [[nodiscard]] TimeRange range(Duration foreseen, Time now) const;
 
+  // What the next leader should know, and how it is told. Of what several LocalQueues have stored, the newest counts.
+  [[nodiscard]] const std::optional<ForecastSpread>& spread() const { return spread_; }
+  void recall(ForecastSpread stored, Time written);
+
  private:
   std::deque<double> ratios_;
-  // Until there are enough ratios, these are a guess.
-  double low_ = 0.5;
-  double high_ = 2;
+  // nullopt until there are enough ratios.
+  std::optional<ForecastSpread> spread_;
+  Time recalled_;
 };
 
 }  // namespace gangway::line

@@ -32,17 +32,18 @@ HandOver::HandOver(Line& line, const Room& room) : line_(line) {
   for (const Number run : line.runs_with_vacancies()) {
     for (const Vacancy& vacancy : line[run].vacancies) {
       if (std::ranges::none_of(room.rivals, [&](const Rival& rival) { return waits_for(rival, vacancy.amounts); }))
-        open_.emplace(std::tuple(run, vacancy.seat_kind, vacancy.amounts), &vacancy);
+        open_[{run, vacancy.seat_kind, vacancy.amounts}].emplace(vacancy.taker.value_or(""), &vacancy);
     }
   }
 }
 
 bool HandOver::offer(Number run, const Sent& sent, const Resources& amounts) {
   if (open_.empty()) return false;
-  const auto [seat, last] = open_.equal_range({run, line_[run].batches[sent.batch].seat_kind, amounts});
-  if (seat == last) return false;
-  takers_.emplace(seat->second, sent.ticket.id);
-  open_.erase(seat);
+  auto& seats = open_[{run, line_[run].batches[sent.batch].seat_kind, amounts}];
+  if (seats.empty()) return false;
+  // A ticket keeps the seat that it was given, since its pod may be being paid for at this moment.
+  const auto own = seats.find(sent.ticket.id);
+  takers_.emplace(seats.extract(own != seats.end() ? own : seats.begin()).mapped(), sent.ticket.id);
   return true;
 }
 

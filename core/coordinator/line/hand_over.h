@@ -24,8 +24,8 @@ class HandOver {
   void mark_followers(Number run);
 
   Line& line_;
-  // The seats that are still to be had, by run, kind and quota.
-  std::multimap<std::tuple<Number, std::string, Resources>, const Vacancy*> open_;
+  // The seats that are still to be had: by run, kind and quota, and then by the ticket that the last pass gave them to.
+  std::map<std::tuple<Number, std::string, Resources>, std::multimap<std::string, const Vacancy*>> open_;
   std::map<const Vacancy*, std::string> takers_;
 };
 

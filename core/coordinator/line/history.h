@@ -1,11 +1,12 @@
-// How long the last steps of each template took. Its memory is bounded, and losing it loses only accuracy.
+// How long the last steps of each template took, and how wrong the last forecasts were. Its memory is bounded, and
+// losing it loses only accuracy.
 #pragma once
 
 #include <list>
 #include <span>
 #include <unordered_map>
 
-#include "core/coordinator/line/standing.h"
+#include "core/coordinator/line/forecast.h"
 #include "core/model/stored/daily_usage.h"
 
 namespace gangway::line {
@@ -26,6 +27,9 @@ class History {
   // As Standing::work_left. Steps with no estimate count as the mean of the others.
   [[nodiscard]] std::optional<double> work_left(std::span<const RemainingWork> work, const Resources& whole) const;
 
+  Calibration& calibration_of(const std::string& cluster_queue) { return calibrations_[cluster_queue]; }
+  void forget_queue(const std::string& cluster_queue) { calibrations_.erase(cluster_queue); }
+
  private:
   struct Series {
     std::string name;
@@ -35,6 +39,7 @@ class History {
   // The one that was last added to comes first.
   std::list<Series> recent_;
   std::unordered_map<std::string_view, std::list<Series>::iterator> by_name_;
+  std::map<std::string, Calibration> calibrations_;
 };
 
 }  // namespace gangway::line

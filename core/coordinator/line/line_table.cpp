@@ -12,7 +12,7 @@ bool is_shut(const ClusterQueue& queue) { return queue.stopped || !queue.inactiv
 
 void add_seating(const Standing& standing, Turns::Seating& seating) {
   for (const Sent& sent : standing.sent) {
-    if (standing.batches[sent.batch].seat_kind.empty()) continue;
+    if (sent.recalled || standing.batches[sent.batch].seat_kind.empty()) continue;
     seating.turns.emplace(sent.ticket.id, sent.turn);
     if (sent.has_followers) seating.followed.insert(sent.ticket.id);
   }
@@ -73,7 +73,8 @@ void LineTable::record(const RunKey& run, LineReport report, Time now) {
   for (auto& [name, standing] : report.standings) {
     const ClusterQueue* quota = find_queue(name);
     if (quota == nullptr) continue;
-    if (!lines_.contains(name)) lines_.emplace(name, Queue{Line(terms_of(*quota))});
+    if (!lines_.contains(name))
+      lines_.emplace(name, Queue{Line(terms_of(*quota)), NoticePublisher(history_.calibration_of(name))});
     auto& [line, publisher] = lines_.at(name);
     estimate(standing, known.work, line.terms());
     line.put(run, std::move(standing));
@@ -107,7 +108,7 @@ std::set<RunKey> LineTable::advance(Time now) {
   std::set<RunKey> told;
   for (const std::string& name : std::exchange(changed_, {})) {
     const ClusterQueue* quota = find_queue(name);
-    if (quota == nullptr) lines_.erase(name);
+    if (quota == nullptr && lines_.erase(name) > 0) history_.forget_queue(name);
     const auto queue = lines_.find(name);
     if (queue == lines_.end() || !queue->second.line.has_tickets()) continue;
     queue->second.line.set_terms(terms_of(*quota));

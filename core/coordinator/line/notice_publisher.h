@@ -21,6 +21,9 @@ class WriteAllowance {
 // For one line.
 class NoticePublisher {
  public:
+  // The calibration must outlive it.
+  explicit NoticePublisher(Calibration& calibration) : calibration_(calibration) {}
+
   // `prospects` were made at `asked`. Returns the runs that have a new notice.
   std::vector<RunKey> publish(const Line& line, std::span<const Prospect> prospects, Time asked,
                               WriteAllowance& allowance);
@@ -37,7 +40,7 @@ class NoticePublisher {
     std::optional<std::pair<Duration, Time>> first;
   };
   std::unordered_map<RunKey, Entry> entries_;
-  Calibration calibration_;
+  Calibration& calibration_;
 };
 
 // Beyond kExactPositions it is rounded to its first digit, so that a long line does not change with each start.

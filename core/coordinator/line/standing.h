@@ -174,7 +174,7 @@ struct Turns {
   Notices notices;
 
   struct Seating {
-    // As Sent::turn and Sent::has_followers, for the tickets that have a Batch::seat_kind.
+    // As Sent::turn and Sent::has_followers, for the tickets that have a Batch::seat_kind and are not recalled.
     std::map<std::string, std::uint64_t> turns;
     std::set<std::string> followed;
     // As Vacancy::taker, by seat.

@@ -117,6 +117,9 @@ UsageRecord read_usage_record(std::string_view annotation) {
     for (const JsonView took : samples.items())
       record.durations[std::string(series)].emplace_back(std::llround(std::min(read_amount(took), 1e12)));
   }
+  constexpr double kWidestSpread = 1000;
+  const ForecastSpread spread{read_amount(stored["spread"]["low"]), read_amount(stored["spread"]["high"])};
+  if (0 < spread.low && spread.low <= spread.high && spread.high < kWidestSpread) record.spread = spread;
   return record;
 }
 
@@ -143,6 +146,7 @@ std::string write_usage_record(const UsageRecord& record) {
   for (const auto& [series, samples] : record.durations) {
     for (const Duration took : samples) stored["durations"][series].push_back(took.count());
   }
+  if (record.spread) stored["spread"] = {{"low", record.spread->low}, {"high", record.spread->high}};
   return to_text(stored);
 }
 

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -49,6 +50,14 @@ void add(DailyTotals& sum, const DailyTotals& more);
 
 // By line::Timing::series: how long the last steps took.
 using StepDurations = std::map<std::string, std::vector<Duration>>;
+inline constexpr std::size_t kMostSeriesStored = 50;
+
+// Most waits in a ClusterQueue have lain between these multiples of their forecasts.
+struct ForecastSpread {
+  double low = 0;
+  double high = 0;
+  bool operator==(const ForecastSpread&) const = default;
+};
 
 struct UsageRecord {
   // Whatever was held before this is in the totals, and is never added again.
@@ -59,6 +68,7 @@ struct UsageRecord {
   std::set<Day> gaps;
   DailyTotals totals;
   StepDurations durations;
+  std::optional<ForecastSpread> spread;
   // A later release has written it, so this one must not.
   bool is_later_version = false;
 };

@@ -106,7 +106,7 @@ Funded fund_by_seat(const View& view, const Ask& ask, const SeatUse& use) {
   Decision decision = std::move(turn.decision);
   const bool is_in_line = !decision.in_line.empty();
   if (is_in_line) decision += std::move(wait);
-  if (use.seat != nullptr && (turn.must_leave || !is_in_line)) decision += action::DeleteWorkload{target(*use.seat)};
+  if (use.seat != nullptr && !is_in_line) decision += action::DeleteWorkload{target(*use.seat)};
   if (!turn.may_enqueue || (use.seat != nullptr && is_in_line)) return {std::move(decision)};
 
   if (use.new_seat != nullptr && is_in_line && turn.avoid.empty()) {

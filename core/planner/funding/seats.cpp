@@ -79,7 +79,8 @@ class SeatPlanner {
     if (used == used_.end() && !seat.pods_ready && !seat.not_ready_since) return empty_[name].unused.push_back(&seat);
     const bool is_worn_out = view_.now >= seat.admitted_at.value_or(Time()) + kLongestReuse;
     // Whoever has edited a seat's priority meant the step that had it then.
-    if (is_worn_out || seat.priority != kind->second.seat.priority.value) return give_back(seat);
+    const bool is_edited = seat.priority != kind->second.seat.priority.value;
+    if (is_worn_out || is_edited || seat.not_ready_since) return give_back(seat);
     empty_[name].vacated.push_back(&seat);
   }
 
@@ -92,13 +93,13 @@ class SeatPlanner {
     std::map<std::string_view, const Workload*> handed;
     for (const Workload* seat : seats.vacated) {
       report_vacancy(kind, *seat);
-      if (!seating_ || !seating_->takers.contains(id_of(*seat))) continue;
-      const std::string& taker = seating_->takers.at(id_of(*seat));
-      if (taker.empty()) {
+      const bool is_decided = seating_ && seating_->takers.contains(id_of(*seat));
+      if (is_decided && seating_->takers.at(id_of(*seat)).empty()) {
         give_back(*seat);
-      } else {
-        handed.emplace(taker, seat);
+        continue;
       }
+      if (is_decided) handed.emplace(seating_->takers.at(id_of(*seat)), seat);
+      if (!seat->pods_ready) plan_.decision += action::ChangeStatus{target(*seat), StatusChange::kPodsReady};
     }
     return handed;
   }

@@ -78,6 +78,17 @@ TEST_CASE("no start is foreseen behind a step that has outlasted its history, or
   CHECK(prospect.after == Predecessor{"long", kNow - 40min, false, is_late});
 }
 
+TEST_CASE("a new leader starts from the newest stored spread, until it has learnt its own") {
+  Calibration next;
+  CHECK(!next.spread());
+  next.recall({1, 3}, kNow);
+  next.recall({1, 9}, kNow - 1h);
+  CHECK(next.range(90s, kNow).latest == kNow + 291s);
+  for (int wait = 0; wait < 20; ++wait) next.learn(1min, 1min);
+  next.recall({1, 9}, kNow + 1h);
+  CHECK(next.spread() == ForecastSpread{1, 1});
+}
+
 TEST_CASE("history that is stored gives the next leader the same estimates") {
   History history;
   for (const Duration took : {1min, 100min}) history.learn("team/train", took);
@@ -107,7 +118,8 @@ TEST_CASE("writes keep to one rate however long the line is, and reach every run
     queue.add_run({.name = std::to_string(run), .waits = {{.age = 1min}}});
     prospects.push_back({"team/" + std::to_string(run)});
   }
-  NoticePublisher publisher;
+  Calibration calibration;
+  NoticePublisher publisher{calibration};
   WriteAllowance allowance;
   std::size_t writes = 0;
   for (Duration since = 0s; since < 10min; since += 2s) {

@@ -68,6 +68,21 @@ TEST_CASE("the next step stands by in the pass that hands a seat over, so that t
   CHECK(queue.line.find("team/sweep")->sent.size() == 2);
 }
 
+TEST_CASE("a ticket keeps its seat when another is vacated") {
+  TestQueue queue({});
+  TestRun run = sweep();
+  queue.add_run(run);
+  advance(queue.line, queue.room, kNow);
+  run.holds = {{.count = 6}};
+  run.vacancies.insert(run.vacancies.begin(), {"team/another", "small", cpus(1)});
+  queue.room = {.free = cpus(8)};
+  queue.add_run(run);
+  advance(queue.line, queue.room, kNow);
+  const auto& vacancies = queue.line.find("team/sweep")->vacancies;
+  CHECK(vacancies.at(0).taker == "sweep2");
+  CHECK(vacancies.at(1).taker == "sweep1");
+}
+
 TEST_CASE("a ticket has followers only if steps of its kind have found no room") {
   const auto [count, has_followers] = GENERATE(table<int, bool>({{8, false}, {9, true}}));
   TestQueue queue({});

@@ -11,15 +11,19 @@ using std::chrono::days;
 constexpr Day kToday{days(20'000)};
 
 TEST_CASE("a record reads as it was written") {
-  UsageRecord record{.until = kToday + 1500ms, .is_closed = false, .gaps = {kToday}, .durations = {{"a/b", {1ms, 2s}}}};
+  UsageRecord record{.until = kToday + 1500ms,
+                     .is_closed = false,
+                     .gaps = {kToday},
+                     .durations = {{"a/b", {1ms, 2s}}},
+                     .spread = {{0.25, 3}}};
   record.totals[{"train \"x\"", "ann", false, kToday}] = {
       2, 1, 3s, 4, {{{"cpu", 0.25}, {"memory", 1e15}}, {{"cpu", 0.125}}}};
   record.totals[{"train \"x\"", "ann", false, kToday - days(1)}].runs = 1;
   record.totals[{"train \"x\"", "ann", true, kToday}].runs = 1;
   const UsageRecord read = read_usage_record(write_usage_record(record));
   CHECK(read.totals == record.totals);
-  CHECK(std::tie(read.until, read.is_closed, read.gaps, read.durations) ==
-        std::tie(record.until, record.is_closed, record.gaps, record.durations));
+  CHECK(std::tie(read.until, read.is_closed, read.gaps, read.durations, read.spread) ==
+        std::tie(record.until, record.is_closed, record.gaps, record.durations, record.spread));
 }
 
 TEST_CASE("a damaged record gives no figure that is not one") {

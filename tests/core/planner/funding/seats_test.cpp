@@ -85,10 +85,14 @@ TEST_CASE("a seat in Kueue's queue waits for whichever step has the turn") {
        kSweep,
        with_seat([](Scenario& s, Workload&) { s.turns.emplace(); }),
        {waits(2)}},
-      {"the ticket is recalled",
+      {"another step takes the turn of one that is recalled",
        kSweep,
-       with_seat([](Scenario& s, Workload&) { s.turns->back = {"work-1"}; }),
-       {"delete seat-1", waits(2)}},
+       with_seat([](Scenario& s, Workload&) {
+         s.turns.emplace().seating.emplace();
+         s.turns->back = {"work-1"};
+         give_turn(s, "work-2");
+       }),
+       {waits(2)}},
       {"the run has moved",
        kSweep,
        with_seat([](Scenario&, Workload& seat) { seat.queue = "other"; }),
@@ -123,6 +127,21 @@ TEST_CASE("a vacated seat goes where the line says") {
        kSweep,
        with_taker("work-1", planner::kLongestReuse),
        {"create <seat> for 1 cpu", "delete seat-0", waits(2)}},
+      {"nor with Kueue's clock running",
+       kSweep,
+       [&](Scenario& s) {
+         two_wait(s);
+         vacated_seat(s)->not_ready_since = s.now;
+       },
+       {"create <seat> for 1 cpu", "delete seat-0", waits(2)}},
+      {"it is marked as used, however short its step was",
+       kSweep,
+       [&](Scenario& s) {
+         two_wait(s);
+         vacated_seat(s)->pods_ready = false;
+         s.seat(1);
+       },
+       {"mark ready seat-0", waits(2)}},
       {"with no step to take it, back at once", kSweep, vacated_seat, {"delete seat-0"}},
   });
 }
@@ -160,6 +179,17 @@ TEST_CASE("a seat with a step") {
        }),
        {"event Preempted"}},
   });
+}
+
+TEST_CASE("a run's notice ends when a seat is handed to one of its steps") {
+  Scenario s(kSweep);
+  WorkloadBuilder seat = s.seat(0).admitted();
+  seat->admitted_at = Scenario::kCreated - 1min;
+  s.pod(0).paid_by(*seat);
+  s.pod(1);
+  const auto [written, lasts] = GENERATE(table<Duration, bool>({{-1s, false}, {1s, true}}));
+  s.run.notices = write_notices({{"all", Notice{Scenario::kCreated + written, 1}}});
+  CHECK(plan(s.snapshot(), s.now).report.line.standings.at("all").notice.has_value() == lasts);
 }
 
 TEST_CASE("the line hears of a seat's present step, and not of its admission") {
