@@ -153,8 +153,9 @@ Decision end_failed_trials(const View& view) {
   for (const Claim& claim : view.claims) {
     if (!is_single(claim)) continue;
     const Pod& pod = *steps_of(claim).front().pod;
-    const bool has_moved =
-        is_narrowed(pod.shape) || (claim.paid_by && !flavors_left_by(view, view.budget(*claim.paid_by)).empty());
+    // The line narrows pods too, which is no trial.
+    const bool has_moved = (claim.paid_by || is_narrowed(pod.shape)) &&
+                           !flavors_left_by(view, claim.paid_by ? view.budget(*claim.paid_by) : claim).empty();
     if (!has_moved || !pod.running() || pod.on_node) continue;
     const Duration patience = claim.policy.start_timeout.value_or(kDefaultStartTimeout);
     if (const Time deadline = view.ungated_at(pod) + patience; view.now < deadline) {

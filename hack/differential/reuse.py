@@ -23,7 +23,6 @@ from lab.objects import (
     ended,
     is_seat,
     manifest,
-    name,
     nodes,
     released,
     running,
@@ -67,7 +66,7 @@ def _run(engine: str, title: str, width: int, marks: Json | None = None) -> Json
     if engine == "argo":
         main = {"name": "main", "steps": [[{"name": "work", "template": "work", "withItems": items}]]}
         work = {"name": "work", "metadata": metadata, "container": container | {"resources": resources}}
-        spec = {"entrypoint": "main", "templates": [main, work]}
+        spec: Json = {"entrypoint": "main", "templates": [main, work]}
         return manifest("argoproj.io/v1alpha1", "Workflow", title, metadata={"labels": marks or {}}, spec=spec)
     step = container | {"name": "main", "computeResources": resources}
     task = {"metadata": metadata, "params": [{"name": "item", "type": "string"}], "steps": [step]}

@@ -15,7 +15,13 @@ _SERVERS = ("uid", "resourceVersion", "generation", "creationTimestamp", "manage
 def sync(team, written, how):
     """Makes the object, or brings it back to what its author wrote."""
     verb = ["create"] if how == "replace" and not team.find(written) else SYNCS[how]
-    result = team.cluster.kubectl(*verb, "-n", team.namespace, "-f", "-", stdin=json.dumps(written))
+
+    def send():
+        # `kubectl replace` reads the version and then writes, and a sync tool starts over if a controller came between.
+        result = team.cluster.kubectl(*verb, "-n", team.namespace, "-f", "-", stdin=json.dumps(written))
+        return None if "the object has been modified" in result.stderr else result
+
+    result = team.wait(send, "the sync to meet no other write")
     assert result.returncode == 0, result.stderr
     return team.get(written)
 

@@ -238,7 +238,12 @@ def test_release_lets_the_job_of_a_paused_run_go_on(team):
     del example["spec"]["serviceAccountName"]
     template = {"kind": "WorkflowTemplate", "metadata": {"name": "launch", "labels": example["metadata"]["labels"]}}
     team.create(example | template)
-    run = team.submit(example | {"metadata": {}, "spec": {"workflowTemplateRef": {"name": "launch"}}}, name="run")
+    from_template = example | {"metadata": {"name": "run"}, "spec": {"workflowTemplateRef": {"name": "launch"}}}
+    team.wait(
+        lambda: "gangway.dev/template-settings" in annotations(team.create(from_template, dry_run=True)),
+        "the webhook to know the template",
+    )
+    run = team.create(from_template)
     [workload] = team.wait(team.workloads, "the job to queue")
     succeed(team.gangway("pause", "run", "--now"))
     team.wait(lambda: team.get(workload)["spec"]["active"] is False, "the job to be stopped")

@@ -1,4 +1,4 @@
-"""Single steps that do not all fit hand their Workloads on. test_differential.py compares that with going step by step."""
+"""Single steps that do not all fit hand their Workloads on. test_differential.py has more."""
 
 import json
 

@@ -105,7 +105,7 @@ Funded fund_by_seat(const View& view, const Ask& ask, const SeatUse& use) {
   Turn turn = turn_of(view, wait, std::move(ticket));
   Decision decision = std::move(turn.decision);
   const bool is_in_line = !decision.in_line.empty();
-  if (is_in_line) decision += std::move(wait);
+  if (is_in_line || !turn.may_enqueue) decision += std::move(wait);
   if (use.seat != nullptr && !is_in_line) decision += action::DeleteWorkload{target(*use.seat)};
   if (!turn.may_enqueue || (use.seat != nullptr && is_in_line)) return {std::move(decision)};
 

@@ -16,8 +16,8 @@ std::string name_of_kind(std::string_view queue, const Priority& priority, std::
 // Admission checks, topology and admission fair sharing each judge every admission anew.
 bool has_seats(const Queues& queues, const std::string& ns, const std::string& local_queue) {
   const ClusterQueue* queue = queues.behind(ns, local_queue);
-  return queue != nullptr && !queues.fault(ns, local_queue) && queue->admission_checks.empty() &&
-         !queue->shares_by_local_queue && !queues.is_topology_aware(*queue);
+  return queue != nullptr && queue->admission_checks.empty() && !queue->shares_by_local_queue &&
+         !queues.is_topology_aware(*queue);
 }
 
 bool can_use_seat(const View& view, const Ask& ask) {

@@ -74,6 +74,8 @@ class SeatPlanner {
     const auto kind = kinds_.find(name);
     if (kind == kinds_.end() || !seat.open() || seat.eviction || view_.workload(seat.name) != &seat)
       return give_back(seat);
+    // The line of a queue that is stopped stands still, and would never decide.
+    if (view_.snapshot.queues.fault(seat.ns, seat.queue)) return give_back(seat);
     if (!seat.admitted()) return empty_[name].pending.push_back(&seat);
     // A step's pod can be deleted as soon as it has ended, but the seat's condition PodsReady stays.
     if (used == used_.end() && !seat.pods_ready && !seat.not_ready_since) return empty_[name].unused.push_back(&seat);

@@ -54,6 +54,9 @@ def close_report(api: Api, pod: Json, succeeded: bool, is_open: bool) -> None:
 
 def _write_report(api: Api, pod: Json, complete: bool, **fields: Json) -> None:
     marks = {WORKFLOW: labels(pod)[WORKFLOW], "workflows.argoproj.io/report-outputs-completed": str(complete).lower()}
+    # Its workflow was deleted without it, so nobody would read the report.
+    if not controller(pod):
+        return
     owner = {key: controller(pod)[key] for key in ("apiVersion", "kind", "name", "uid")}
     name, namespace = annotations(pod)[NODE_ID], pod["metadata"]["namespace"]
     metadata = {"labels": marks, "ownerReferences": [owner]}

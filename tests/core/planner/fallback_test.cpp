@@ -150,10 +150,12 @@ TEST_CASE("a step that has left a flavor") {
 }
 
 TEST_CASE("a narrowed step that finds no node is stopped after a gang's start-timeout") {
-  const auto [waited, is_stopped] = GENERATE(table<Duration, bool>({{29min, false}, {31min, true}}));
+  // With no flavor left, the line has narrowed it.
+  const auto [waited, left, is_stopped] =
+      GENERATE(table<Duration, int, bool>({{29min, 1, false}, {31min, 1, true}, {31min, 0, false}}));
   Scenario s({});
   offer_two(s);
-  records_of_step(s)["spot"].left = 1;
+  records_of_step(s)["spot"].left = left;
   auto pod = s.pod().enqueued().ungated();
   pod->on_node = pod->started = false;
   pod->ungated_at = s.now - waited;

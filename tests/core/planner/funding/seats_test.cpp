@@ -127,6 +127,13 @@ TEST_CASE("a vacated seat goes where the line says") {
        kSweep,
        with_taker("work-1", planner::kLongestReuse),
        {"create <seat> for 1 cpu", "delete seat-0", waits(2)}},
+      {"nor in a queue that is stopped",
+       kSweep,
+       [&](Scenario& s) {
+         with_taker("work-1")(s);
+         s.queues.local["team/default"].stopped = true;
+       },
+       {"delete seat-0", "delete seat-1", "step work (2 gated): queue default is stopped"}},
       {"nor with Kueue's clock running",
        kSweep,
        [&](Scenario& s) {
