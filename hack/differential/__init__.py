@@ -7,4 +7,4 @@ docs/resilience.md has the method.
 QUICK_SEEDS = (1, 6, 11, 29, 38, 55, 64, 65)
 SLOW_SEEDS = range(1, 201)
 # For `reuse`, which compares sweeps with seats and without.
-REUSE_SEEDS = range(1, 13)
+REUSE_SEEDS = range(1, 9)

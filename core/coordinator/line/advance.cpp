@@ -120,6 +120,12 @@ class Pass {
     if (std::exchange(sent_of(pick).recalled, recalled) != recalled) result_.told.insert(line_.id_of(pick.key.run));
   }
 
+  // The next to stand by is chosen in this same pass, and `fair` must break its tie as it would after an admission.
+  void note_service(Number run) {
+    const Time second = std::chrono::floor<std::chrono::seconds>(now_);
+    if (line_[run].served < second) line_.change(run, [&](Standing& standing) { standing.served = second; });
+  }
+
   void expect_start(const Pick& pick, Fit fit) {
     Sent& sent = sent_of(pick);
     set_recalled(pick, false);
@@ -129,6 +135,7 @@ class Pass {
     if (hand_over_.offer(pick.key.run, sent, fit.amounts)) {
       take(free_in_kueue_, fit.amounts);
       add(handed_over_, fit.amounts);
+      note_service(pick.key.run);
     }
     take(free_, fit.amounts);
     add(taken_, fit.amounts);

@@ -68,6 +68,16 @@ TEST_CASE("the next step stands by in the pass that hands a seat over, so that t
   CHECK(queue.line.find("team/sweep")->sent.size() == 2);
 }
 
+TEST_CASE("under fair, a run that is handed a seat has been served") {
+  TestQueue queue({Order::kFair});
+  TestRun run = sweep();
+  run.holds = {{.count = 3}};
+  run.served = 9s;
+  queue.add_run(run);
+  queue.add_run({.name = "other", .holds = {{.count = 4}}, .waits = {{}}, .served = 5s});
+  CHECK(queue.advance_at(kNow) == "start sweep1, stand by other1");
+}
+
 TEST_CASE("a ticket keeps its seat when another is vacated") {
   TestQueue queue({});
   TestRun run = sweep();
