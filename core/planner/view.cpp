@@ -86,8 +86,9 @@ void View::raise_objections() {
 void View::find_notices() {
   notices = snapshot.shared.turns.notices;
   notices.merge(read_notices(run.notices));
+  if (notices.empty()) return;
   const auto end_notice = [&](const std::string& local_queue, std::optional<Time> served) {
-    const LocalQueue* queue = notices.empty() ? nullptr : snapshot.queues.find_local(run.ref.ns, local_queue);
+    const LocalQueue* queue = snapshot.queues.find_local(run.ref.ns, local_queue);
     const auto notice = queue != nullptr ? notices.find(queue->cluster_queue) : notices.end();
     if (notice != notices.end() && served >= notice->second.written) notices.erase(notice);
   };

@@ -1,4 +1,4 @@
-"""Gangway and Kueue alone take turns on one cluster, and the whole control plane's CPU is counted for each."""
+"""Gangway and Kueue alone take turns, and the whole control plane's CPU is counted for each."""
 
 import time
 from collections import Counter

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from lab import Options, StandInCluster
+from lab import LabError, Options, StandInCluster
 from lab.objects import QUEUE
 
 from . import samples
@@ -43,4 +43,7 @@ def measure(scale: float) -> Iterator[Row]:
 
 def _take_turn(cluster: StandInCluster, with_gangway: bool, runs: int) -> Counter[str]:
     made = [samples.workflow(f"run-{each}", _WIDTH, {QUEUE: "main"}, {"lab/seconds": "1"}) for each in range(runs)]
-    return cost_of(new_side(cluster, with_gangway), made, until_at_rest=True).cpu
+    cost = cost_of(new_side(cluster, with_gangway), made, until_at_rest=True)
+    if cost.workloads != runs * _WIDTH:
+        raise LabError(f"{runs * _WIDTH} steps that all fit had {cost.workloads} Workloads")
+    return cost.cpu

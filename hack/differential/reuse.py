@@ -28,6 +28,7 @@ from lab.objects import (
     running,
     terminating,
     uid,
+    working,
 )
 
 from .case import STEP
@@ -94,7 +95,7 @@ class _Side:
         """Every Workload that has quota has a step on it then."""
 
         def is_full() -> bool:
-            steps = self.team.pods(where=lambda pod: running(pod) and not terminating(pod))
+            steps = self.team.pods(where=working)
             return len(steps) == sum(self._sweeps.pools) == len(self.team.workloads(admitted))
 
         self.team.wait(is_full, "the quota to be in use")
@@ -109,8 +110,9 @@ class _Side:
 
     def end_step(self, index: int) -> None:
         alive = set(map(uid, self.team.pods(where=running)))
-        first = sorted(self._started()[: sum(self._sweeps.pools)], key=_pool_of)
-        in_order = [pod for pod in first + self._started()[len(first) :] if uid(pod) in alive]
+        started = self._started()
+        first = sorted(started[: sum(self._sweeps.pools)], key=_pool_of)
+        in_order = [pod for pod in first + started[len(first) :] if uid(pod) in alive]
         self.team.finish(in_order[index])
 
     def starts(self) -> list[str]:
@@ -131,7 +133,7 @@ class _Side:
 
     def end_all(self) -> None:
         def are_over() -> bool:
-            self.team.finish(self.team.pods(where=lambda pod: running(pod) and not terminating(pod)))
+            self.team.finish(self.team.pods(where=working))
             return all(ended(self.team.get(run)) for run in self.runs)
 
         self.team.wait(are_over, "the runs to end")

@@ -126,6 +126,10 @@ def running(obj: Json) -> bool:
     return phase(obj) == "Running"
 
 
+def working(pod: Json) -> bool:
+    return running(pod) and not terminating(pod)
+
+
 def released(pod: Json) -> bool:
     """Past every gate and not yet ended, and so in need of quota. A pod that is to be made again ends as Pending."""
     return not gates(pod) and not ended(pod) and "gangway.dev/ended" not in annotations(pod)

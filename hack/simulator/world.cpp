@@ -14,7 +14,6 @@ const std::string kFlavor = "default";
 // What an engine takes to make a pod, also again.
 constexpr Duration kEngineDelay = 1s;
 constexpr Duration kTick = 2s;
-// As in the leader's Bookkeeper.
 
 Resources in_flavor(const Resources& amounts) {
   Resources result;

@@ -1,7 +1,7 @@
 """Runs of either engine whose steps exit with 0 on SIGTERM, and readers for what becomes of them."""
 
 from flows import call, messages, pod, settings, steps, workflow
-from lab.objects import annotations, condition, dig, manifest, name, nodes, now, running, terminating, uid
+from lab.objects import annotations, condition, dig, manifest, name, nodes, now, uid, working
 from pipelines import outcome, pipeline_run, task
 
 SAVES = {"hold": True, "on_term": 0}
@@ -22,12 +22,15 @@ def savers(engine, count=2, selector=None, **values):
     return pipeline_run(task("work", settings(**values), over=count), **placement)
 
 
-def urgent_job(team, cpu):
-    """Preempts with no help from Gangway or an engine."""
+def job(team, title, cpu, **marks):
     container = {"name": "main", "image": "busybox", "command": ["true"], "resources": {"requests": {"cpu": cpu}}}
     spec = {"suspend": True, "template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}
-    marks = settings(queue="main", priority=team.priority("high", 100))
-    return team.create(manifest("batch/v1", "Job", "urgent", metadata={"labels": marks}, spec=spec))
+    return team.create(manifest("batch/v1", "Job", title, metadata={"labels": settings(**marks)}, spec=spec))
+
+
+def urgent_job(team, cpu):
+    """Preempts with no help from Gangway or an engine."""
+    return job(team, "urgent", cpu, queue="main", priority=team.priority("high", 100))
 
 
 def preempt(team, cpu):
@@ -43,7 +46,7 @@ def wait_replaced(team, run, count, old):
     """Returns the run's `count` running pods, once none of `old` is among them."""
 
     def runs_anew(each):
-        return running(each) and not terminating(each) and uid(each) not in map(uid, old)
+        return working(each) and uid(each) not in map(uid, old)
 
     return team.wait_pods(count, runs_anew, run)
 

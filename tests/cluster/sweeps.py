@@ -4,16 +4,12 @@ import json
 
 from disruptions import savers
 from flows import succeeds
-from lab.objects import admitted, annotations, is_seat, running, terminating
+from lab.objects import admitted, annotations, is_seat, working
 from pipelines import wait_said
 
 
 def seat_of(pod):
     return json.loads(annotations(pod).get("gangway.dev/paid-by", "{}")).get("workload")
-
-
-def working(pod):
-    return running(pod) and not terminating(pod)
 
 
 def waiting_seat(team):

@@ -4,19 +4,13 @@ import json
 
 import pytest
 
-from disruptions import SAVES, assert_no_retry_used, requeues, savers, urgent_job, wait_replaced, wait_seen_running
-from flows import call, pod, settings, started, steps, template, wait_event, workflow
+from disruptions import SAVES, assert_no_retry_used, job, requeues, savers, urgent_job, wait_replaced, wait_seen_running
+from flows import call, pod, started, steps, template, wait_event, workflow
 from lab import furnishings
 from lab.history import usage
-from lab.objects import annotations, at_work, gates, is_seat, manifest, name, uid
+from lab.objects import annotations, at_work, gates, is_seat, name, uid, working
 from pipelines import wait_said
-from sweeps import seat_of, seated_sweep, see_through, waiting_seat, working
-
-
-def job(team, queue):
-    container = {"name": "main", "image": "busybox", "command": ["true"], "resources": {"requests": {"cpu": 1}}}
-    spec = {"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}
-    return team.create(manifest("batch/v1", "Job", "other", metadata={"labels": settings(queue=queue)}, spec=spec))
+from sweeps import seat_of, seated_sweep, see_through, waiting_seat
 
 
 @pytest.mark.parametrize("engine", ["argo", "tekton"])
@@ -33,7 +27,7 @@ def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team, queue):
     """The one step that stood in Kueue's queue before the Job may go first."""
     team.queue("owed", {"cpu": 0}, cohortName=team.namespace)
     run, pods = seated_sweep(team, cohortName=team.namespace)
-    other = job(team, queue)
+    other = job(team, "other", 1, queue=queue)
     team.wait(lambda: team.workloads(lambda each: not is_seat(each) and "status" in each), "the Job to wait")
     team.finish(pods)
     team.wait(lambda: team.get(other)["status"].get("succeeded"), "the Job to succeed")

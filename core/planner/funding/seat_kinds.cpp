@@ -14,7 +14,7 @@ std::string name_of_kind(std::string_view queue, const Priority& priority, std::
 }
 
 // Admission checks, topology and admission fair sharing each judge every admission anew.
-bool has_seats(const Queues& queues, const std::string& ns, const std::string& local_queue) {
+bool allows_seats(const Queues& queues, const std::string& ns, const std::string& local_queue) {
   const ClusterQueue* queue = queues.behind(ns, local_queue);
   return queue != nullptr && queue->admission_checks.empty() && !queue->shares_by_local_queue &&
          !queues.is_topology_aware(*queue);
@@ -41,7 +41,7 @@ SeatKinds find_seat_kinds(const View& view, std::span<const Ask> asks) {
   const auto add_kind = [&](const Policy& policy, const Pod& pod) -> SeatKind* {
     const Site& site = view.snapshot.site;
     const auto priority = site.queues.priority_of(policy.priority_class, pod.priority_class_name);
-    if (!priority || !has_seats(site.queues, view.run.ref.ns, policy.queue)) return nullptr;
+    if (!priority || !allows_seats(site.queues, view.run.ref.ns, policy.queue)) return nullptr;
     NewWorkload seat{"", Workload::Role::kSeat, policy.queue, *priority, {{pod.shape}}};
     seat.as_overhead = !site.limits.leaves_alone(pod.shape.requests);
     return &kinds.try_emplace(name_of_kind(seat.queue, seat.priority, seat.digest()), SeatKind{seat}).first->second;

@@ -90,23 +90,30 @@ class SeatPlanner {
     plan_.decision.vacancies.emplace(seat.queue, line::Vacancy{id_of(seat), kind, seat.held});
   }
 
+  // As line::Vacancy::taker. Null until the line has decided.
+  [[nodiscard]] const std::string* taker_of(const Workload& seat) const {
+    if (!seating_) return nullptr;
+    const auto taker = seating_->takers.find(id_of(seat));
+    return taker != seating_->takers.end() ? &taker->second : nullptr;
+  }
+
   // By ticket: the seats that the line has handed over.
   std::map<std::string_view, const Workload*> follow_line(const std::string& kind, const EmptySeats& seats) {
     std::map<std::string_view, const Workload*> handed;
     for (const Workload* seat : seats.vacated) {
       report_vacancy(kind, *seat);
-      const bool is_decided = seating_ && seating_->takers.contains(id_of(*seat));
-      if (is_decided && seating_->takers.at(id_of(*seat)).empty()) {
+      const std::string* taker = taker_of(*seat);
+      if (taker != nullptr && taker->empty()) {
         give_back(*seat);
         continue;
       }
-      if (is_decided) handed.emplace(seating_->takers.at(id_of(*seat)), seat);
+      if (taker != nullptr) handed.emplace(*taker, seat);
       if (!seat->pods_ready) plan_.decision += action::ChangeStatus{target(*seat), StatusChange::kPodsReady};
     }
     return handed;
   }
 
-  [[nodiscard]] std::optional<std::uint64_t> turn_of(const Ask& ask) const {
+  [[nodiscard]] std::optional<std::uint64_t> turn_number_of(const Ask& ask) const {
     if (!seating_) return std::nullopt;
     const auto turn = seating_->turns.find(ticket_id_of(ask));
     return turn != seating_->turns.end() ? std::optional(turn->second) : std::nullopt;
@@ -114,8 +121,9 @@ class SeatPlanner {
 
   // Those that have had their turn come first.
   [[nodiscard]] std::vector<const Ask*> in_turn(std::vector<const Ask*> asks) const {
-    const auto rest = std::ranges::stable_partition(asks, [&](const Ask* ask) { return turn_of(*ask).has_value(); });
-    std::ranges::sort(asks.begin(), rest.begin(), {}, [&](const Ask* ask) { return turn_of(*ask); });
+    const auto rest =
+        std::ranges::stable_partition(asks, [&](const Ask* ask) { return turn_number_of(*ask).has_value(); });
+    std::ranges::sort(asks.begin(), rest.begin(), {}, [&](const Ask* ask) { return turn_number_of(*ask); });
     return asks;
   }
 
@@ -127,7 +135,7 @@ class SeatPlanner {
     for (const Ask* ask : in_turn(kind.asks)) {
       SeatUse& use = plan_.uses[ask] = {name};
       // A seat that waited for a step whose turn has not come would take that turn from another run.
-      auto& left = seats.unused.empty() && (!seating_ || turn_of(*ask)) ? seats.pending : seats.unused;
+      auto& left = seats.unused.empty() && (!seating_ || turn_number_of(*ask)) ? seats.pending : seats.unused;
       if (const auto given = handed.find(ticket_id_of(*ask)); given != handed.end()) {
         use.seat = given->second;
       } else if (!left.empty()) {

@@ -6,10 +6,10 @@ import situations
 from flows import gang, started, succeeds
 from lab import Options, StandInCluster, Team
 from lab.history import usage
-from lab.objects import at_work, is_seat, phase, uid
+from lab.objects import at_work, is_seat, phase, uid, working
 from lab.releases import build_release
 from lab.tools import gangway_binary
-from sweeps import seated_sweep, see_through, working
+from sweeps import seated_sweep, see_through
 
 pytestmark = pytest.mark.slow
 
