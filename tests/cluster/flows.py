@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lab.behaviour import command
-from lab.objects import QUEUE, annotations, gates, labels, manifest, name, nodes, released
+from lab.objects import QUEUE, annotations, gates, labels, manifest, name, nodes, now, released
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests" / "samples"
@@ -146,3 +146,9 @@ def fails(team, run, text):
     team.wait_phase(run, "Failed", "Error")
     assert any(text in message for message in messages(team, run)), messages(team, run)
     team.assert_clean()
+
+
+def next_second(team):
+    """Kueue orders a queue by whole seconds, so this makes the next Workload younger than all that there are."""
+    latest = now()
+    team.wait(lambda: now() > latest, "the next second")

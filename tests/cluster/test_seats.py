@@ -5,7 +5,7 @@ import json
 import pytest
 
 from disruptions import SAVES, assert_no_retry_used, job, requeues, savers, urgent_job, wait_replaced, wait_seen_running
-from flows import call, pod, started, steps, template, wait_event, workflow
+from flows import call, next_second, pod, started, steps, template, wait_event, workflow
 from lab import furnishings
 from lab.history import usage
 from lab.objects import annotations, at_work, gates, is_seat, name, uid, working
@@ -29,6 +29,7 @@ def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team, queue):
     run, pods = seated_sweep(team, cohortName=team.namespace)
     other = job(team, "other", 1, queue=queue)
     team.wait(lambda: team.workloads(lambda each: not is_seat(each) and "status" in each), "the Job to wait")
+    next_second(team)
     team.finish(pods)
     team.wait(lambda: team.get(other)["status"].get("succeeded"), "the Job to succeed")
     assert [name(each).startswith("other") for each in started(team)].index(True) <= 3
@@ -97,6 +98,7 @@ def test_a_paused_or_moved_run_gives_up_the_seats_that_have_no_step(team):
     team.finish(pods[0])
     team.wait(lambda: [*map(uid, team.workloads())] == [seat_of(pods[1])], "one seat to be left")
     assert team.gangway("resume", name(run)).returncode == 0
+    team.wait_pods(2, working, run)
     waiting_seat(team)
     team.queue("other", {"cpu": 1})
     assert team.gangway("move", name(run), "--queue", "other").returncode == 0

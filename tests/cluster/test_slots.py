@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from flows import call, pod, semaphore, started, steps, succeeds, wait_reason, workflow
-from lab.objects import annotations, ended, labels, name, nodes, now, running, uid
+from flows import call, next_second, pod, semaphore, started, steps, succeeds, wait_reason, workflow
+from lab.objects import annotations, ended, labels, name, nodes, running, uid
 from lab.tools import release_of
 
 RUNS = "gangway.dev/runs"
@@ -15,12 +15,6 @@ RUN_LABEL = "workflows.argoproj.io/workflow"
 
 def under_way(run):
     return bool(nodes(run)) and not ended(run)
-
-
-def next_second(team):
-    """Kueue orders a queue by whole seconds, so this makes the next run younger than all that there are."""
-    latest = now()
-    team.wait(lambda: now() > latest, "the next second")
 
 
 def in_line(team):
