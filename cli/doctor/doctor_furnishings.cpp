@@ -169,8 +169,8 @@ void check_copied_labels(JsonView kueue, Findings& found) {
   found.push_back({Severity::kNote, "labels-not-copied", "Kueue's config",
                    fmt::format("labelKeysToCopy does not put {} on the Workloads of slots, reservations and seats",
                                fmt::join(keys, ", ")),
-                   "find their run by their label gangway.dev/run; or enforce gangway.dev/admit: step where every "
-                   "Workload must have those labels"});
+                   "find their run by their label gangway.dev/run; or, where every Workload must have those labels, "
+                   "enforce gangway.dev/admit: step, and have an admission policy refuse the label gangway.dev/seat"});
 }
 
 // The assistant is scheduled before Kueue has chosen a flavor for the tasks that must then share its node.
