@@ -1,10 +1,10 @@
 #include "server/controller/loop.h"
 
 #include <fmt/format.h>
-#include <boost/asio/io_context.hpp>
 
 #include "core/base/yaml.h"
 #include "tests/catch.h"
+#include "tests/server/controller/replica.h"
 
 namespace gangway::controller {
 namespace {
@@ -15,20 +15,21 @@ using Lines = std::vector<std::string>;
 const std::string kRun = "/apis/argoproj.io/v1alpha1/namespaces/a/workflows/w";
 const std::string kPod = "/api/v1/namespaces/a/pods/p";
 
-// A Loop whose API server answers at once, and whose clocks move only when told to.
-class Harness : public Environment, public Observer {
+class Harness : public TestReplica {
  public:
   Harness() {
+    api_server = [this](const kube::Request& request) {
+      requests_.push_back(request.method + " " + request.path.substr(0, request.path.find('?')));
+      on_request();
+      const auto answer = answers.find(requests_.back());
+      return answer != answers.end() ? answer->second : kWritten;
+    };
     apply("{apiVersion: v1, kind: Namespace, metadata: {name: a, labels: {gangway.dev/enabled: 'true'}}}");
     loop.lead(true);
     pass();
   }
 
-  void apply(const std::string& yaml) {
-    JsonParser parser;
-    const JsonView object = parser.parse(read_yaml(yaml).at(0).json);
-    cache.apply(*find_source(object["apiVersion"].str(), object["kind"].str()), object);
-  }
+  void apply(const std::string& yaml) { apply_json(read_yaml(yaml).at(0).json); }
 
   void put_run(const std::string& annotations = "", const std::string& status = "phase: Running") {
     apply(fmt::format(R"({{apiVersion: argoproj.io/v1alpha1, kind: Workflow, status: {{{}}},
@@ -49,64 +50,18 @@ class Harness : public Environment, public Observer {
 
   void lose_run() { cache.forget(*find_source("argoproj.io/v1alpha1", "Workflow"), "a/w"); }
 
-  // Moves both clocks, lets the loop do all that is due, and returns the requests that it sent.
+  // Returns the requests that the loop has sent.
   Lines pass(Duration duration = 0ms) {
-    steady += duration;
-    wall += duration;
-    for (int turn = 0; turn < 5; ++turn) {
-      loop.start_due_runs();
-      io.restart();
-      io.poll();
-    }
+    let_pass(duration);
     return std::exchange(requests_, {});
   }
 
-  boost::asio::io_context io;
-  kube::Executor its_executor = io.get_executor();
-  Time wall{1000h};
-  Instant steady{1h};
   // By "METHOD path". Any other request succeeds, with a version that the cache never reaches by itself.
   std::map<std::string, kube::Response> answers;
   std::function<void()> on_request = [] {};
-  Lines events;
-  // Each does the work, and then what follows it.
-  std::vector<std::function<void()>> background;
-  int sweeps = 0;
-  int errors = 0;
-  Cache cache{[this](const RunKey& key) { loop.notice(key); }};
-  Loop loop{*this, cache, *this};
 
  private:
-  [[nodiscard]] kube::Executor executor() const override { return its_executor; }
-  [[nodiscard]] Time wall_time() const override { return wall; }
-  [[nodiscard]] Instant steady_time() const override { return steady; }
-  void record(const kube::Event& event) override { events.push_back(event.reason); }
-  [[nodiscard]] const std::string& own_namespace() const override { return own_namespace_; }
-  void in_background(const std::string& /*ns*/, std::function<void()> work, std::function<void()> then) override {
-    background.emplace_back([work, then] {
-      work();
-      then();
-    });
-  }
-  kube::Task<kube::Response> send(kube::Request request) override {
-    requests_.push_back(request.method + " " + request.path.substr(0, request.path.find('?')));
-    on_request();
-    const auto answer = answers.find(requests_.back());
-    co_return answer != answers.end() ? answer->second : kWritten;
-  }
-
-  void reconciled(bool failed) override { errors += failed ? 1 : 0; }
-  void waiting(std::string_view /*queue*/, std::string_view /*reason*/, int /*pods*/, int /*runs*/) override {}
-  void waited(Duration /*duration*/) override {}
-  void evicted(std::string_view /*cause*/) override {}
-  void requeued(std::string_view /*cause*/) override {}
-  void keys_in_use(std::size_t /*count*/) override {}
-  void conflicted(std::string_view /*reason*/) override {}
-  void spent(std::string_view /*ns*/, std::string_view /*queue*/, const Cost& /*cost*/) override {}
-  void swept() override { ++sweeps; }
-
   inline static const kube::Response kWritten{200, R"({"metadata": {"uid": "u", "resourceVersion": "100"}})"};
-  const std::string own_namespace_ = "system";
   Lines requests_;
   int version_ = 0;
 };
