@@ -1,4 +1,4 @@
-"""The time from opening a queue until the last pod of a wide gang has lost its gates, on the real cluster."""
+"""The time from when a full queue empties until the last pod of a wide gang has lost its gates, on the real cluster."""
 
 import statistics
 import threading
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lab import Json, LabError, StandInCluster, StandInTeam, Team
-from lab.objects import QUEUE, gates, manifest, running, uid
+from lab.objects import QUEUE, admitted, gates, manifest, running, uid
 from lab.waiting import PATIENCE
 
 from . import samples
@@ -22,6 +22,7 @@ _TURNS = ("by hand", "gangway", "gangway", "by hand") * 2 + ("by hand", "gangway
 _QPS, _BURST = 300, 500
 _KUEUE = {"clientConnection": {"qps": _QPS, "burst": _BURST}}
 _HOLD = {"lab/hold": "true"}
+_FILLER = "filler"
 _BY_HAND = "a pod group written by hand"
 
 
@@ -72,10 +73,17 @@ def _validate_updates(cluster: StandInCluster, namespaces: list[str]) -> None:
     cluster.api.create(manifest("admissionregistration.k8s.io/v1", kind, "bench", webhooks=[hook]))
 
 
+def _fill_queue(team: StandInTeam, cpus: int) -> None:
+    container = {"name": "main", "image": "lab", "resources": {"requests": {"cpu": str(cpus)}}}
+    sets = [{"name": "main", "count": 1, "template": {"spec": {"containers": [container]}}}]
+    filler = team.create(manifest(samples.KUEUE, "Workload", _FILLER, spec={"queueName": "main", "podSets": sets}))
+    team.wait(lambda: admitted(team.get(filler)), "the queue to be full")
+
+
 def _queue_up(cluster: StandInCluster, way: str, width: int) -> StandInTeam:
-    team = Team(cluster, labels={} if way == "gangway" else {"gangway.dev/enabled": None})
+    team = Team(cluster, {"cpu": width}, labels={} if way == "gangway" else {"gangway.dev/enabled": None})
     team.history.close()
-    team.queue(stopPolicy="Hold")
+    _fill_queue(team, width)
     by_hand = ({QUEUE: "main", samples.GROUP: "wide"}, {samples.COUNT: str(width)})
     marks, notes = {
         "gangway": (samples.GANG, {}),
@@ -84,7 +92,7 @@ def _queue_up(cluster: StandInCluster, way: str, width: int) -> StandInTeam:
         "singly": ({QUEUE: "main"}, {}),
     }[way]
     team.create(samples.workflow("wide", width, marks, notes | _HOLD))
-    wanted = (width, width if way == "singly" else 1)
+    wanted = (width, 1 + (width if way == "singly" else 1))
     team.wait(lambda: (len(team.watched("pods")), len(team.watched("workloads"))) == wanted, "the pods to be queued")
     return team
 
@@ -119,10 +127,10 @@ def _release(team: StandInTeam, width: int) -> _Release:
 
     team.cluster.watch("pods").follow(note)
     if free:
-        raise LabError(f"{len(free)} pods were released while their queue was closed")
-    queue = team.get("clusterqueues", team.scoped("main"))
+        raise LabError(f"{len(free)} pods were released while their queue was full")
+    filler = team.get("workloads", _FILLER)
     opened = clocks()
-    team.patch(queue, {"spec": {"stopPolicy": "None"}})
+    team.delete(filler)
     if not done.wait(PATIENCE):
         raise LabError(f"only {len(free)} of {width} pods were released")
     return _Release(*(after - before for before, after in zip(opened, clocks(), strict=True)))
