@@ -128,10 +128,13 @@ void Cache::count_victim(const Pod* pod, int change) {
 void Cache::count_usage(const std::string& key, JsonView workload) {
   auto admission = read_admission(workload);
   auto rival = read_rival(workload);
+  const auto waits_in = rival ? queues_.local.find(rival->local_queue) : queues_.local.end();
   Lock lock(mutex_);
   usage_.put_rival(key, std::move(rival));
-  const auto changed = usage_.put(key, std::move(admission));
+  auto changed = usage_.put(key, std::move(admission));
   lock.unlock();
+  // A vacant seat may have to make way for it.
+  if (waits_in != queues_.local.end()) changed.push_back(waits_in->second.cluster_queue);
   for (const std::string& queue : changed) {
     if (queue_listener_) queue_listener_(queue);
   }

@@ -22,6 +22,27 @@ def test_a_sweep_needs_no_more_workloads_than_it_has_room_and_one(team, engine):
     assert team.history.peak("pods", at_work) == team.history.peak("workloads", usage) == 2
 
 
+@pytest.mark.parametrize("engine", ["argo", "tekton"])
+def test_a_wide_loop_has_seats_from_its_first_step(team, engine):
+    team.queue("main", {"cpu": 2})
+    run = team.submit(savers(engine, 12))
+    see_through(team, run)
+    assert all(map(is_seat, team.history.objects("workloads")))
+    assert team.history.peak("pods", at_work) <= team.history.peak("workloads", usage) <= 2
+
+
+def test_a_seat_that_awaits_a_pod_is_given_back_if_none_comes(team):
+    team.queue("main", {"cpu": 1})
+    furnishings.resource_quota(team, {"count/pods": 1})
+    run = team.submit(savers("tekton", 8))
+    [first] = team.wait_pods(1, working, run)
+    assert seat_of(first)
+    team.finish(first)
+    team.wait(lambda: not team.workloads(), "the seat to be given back")
+    assert len(team.pods(run)) == 1
+    team.delete(run)
+
+
 @pytest.mark.parametrize("queue", ["main", "owed"])
 def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team, queue):
     """The one step that stood in Kueue's queue before the Job may go first."""

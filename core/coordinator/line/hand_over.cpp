@@ -31,8 +31,11 @@ void free_vacant_seats(const Line& line, const Usage& usage, Room& room) {
 HandOver::HandOver(Line& line, const Room& room) : line_(line) {
   for (const Number run : line.runs_with_vacancies()) {
     for (const Vacancy& vacancy : line[run].vacancies) {
-      if (std::ranges::none_of(room.rivals, [&](const Rival& rival) { return waits_for(rival, vacancy.amounts); }))
+      if (std::ranges::any_of(room.rivals, [&](const Rival& rival) { return waits_for(rival, vacancy.amounts); })) {
+        takers_.emplace(&vacancy, "");
+      } else {
         open_[{run, vacancy.seat_kind, vacancy.amounts}].emplace(vacancy.taker.value_or(""), &vacancy);
+      }
     }
   }
 }
@@ -47,10 +50,19 @@ bool HandOver::offer(Number run, const Sent& sent, const Resources& amounts) {
   return true;
 }
 
+bool HandOver::has_seated_all() const {
+  std::ptrdiff_t sent = 0;
+  for (const Number run : line_.senders()) sent += std::ssize(line_[run].sent);
+  return line_.waiting().empty() &&
+         sent == std::ranges::count_if(takers_, [](const auto& each) { return !each.second.empty(); });
+}
+
 void HandOver::finish(std::set<RunKey>& told) {
+  const auto otherwise = has_seated_all() ? std::nullopt : std::optional<std::string>("");
   for (const Number run : line_.runs_with_vacancies()) {
     for (Vacancy& vacancy : line_.vacancies_of(run)) {
-      const std::string& taker = takers_[&vacancy];
+      const auto taken = takers_.find(&vacancy);
+      const auto taker = taken != takers_.end() ? taken->second : otherwise;
       if (std::exchange(vacancy.taker, taker) != taker) told.insert(line_.id_of(run));
     }
   }

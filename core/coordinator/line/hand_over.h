@@ -1,7 +1,8 @@
 // What becomes of vacant seats in one pass of the line.
 //
 // The line gives its turns as if their quota were free. A ticket that is to start on just that quota, and is of the
-// same run and kind, gets the seat. All other seats go back to Kueue, and so do those whose quota a rival waits for.
+// same run and kind, gets the seat. A seat goes back to Kueue if a rival waits for its quota, or any ticket is left
+// without a seat. Otherwise nothing is decided, and its run may keep it for a moment.
 #pragma once
 
 #include "core/coordinator/line/line.h"
@@ -21,6 +22,7 @@ class HandOver {
   void finish(std::set<RunKey>& told);
 
  private:
+  [[nodiscard]] bool has_seated_all() const;
   void mark_followers(Number run);
 
   Line& line_;

@@ -10,6 +10,8 @@ namespace {
 
 bool is_shut(const ClusterQueue& queue) { return queue.stopped || !queue.inactive.empty(); }
 
+bool has_something_to_decide(const Line& line) { return line.has_tickets() || !line.runs_with_vacancies().empty(); }
+
 void add_seating(const Standing& standing, Turns::Seating& seating) {
   for (const Sent& sent : standing.sent) {
     if (sent.recalled || standing.batches[sent.batch].seat_kind.empty()) continue;
@@ -91,7 +93,7 @@ void LineTable::note_usage(const std::string& cluster_queue) {
   if (quota == queues_.cluster.end() || quota->second.cohort.empty()) return;
   const auto root = queues_.root_of(quota->second.cohort);
   for (const auto& [name, queue] : lines_) {
-    const ClusterQueue* other = queue.line.has_tickets() ? find_queue(name) : nullptr;
+    const ClusterQueue* other = has_something_to_decide(queue.line) ? find_queue(name) : nullptr;
     if (other != nullptr && queues_.root_of(other->cohort) == root) changed_.insert(name);
   }
 }
@@ -110,7 +112,7 @@ std::set<RunKey> LineTable::advance(Time now) {
     const ClusterQueue* quota = find_queue(name);
     if (quota == nullptr && lines_.erase(name) > 0) history_.forget_queue(name);
     const auto queue = lines_.find(name);
-    if (queue == lines_.end() || !queue->second.line.has_tickets()) continue;
+    if (queue == lines_.end() || !has_something_to_decide(queue->second.line)) continue;
     queue->second.line.set_terms(terms_of(*quota));
     if (!is_shut(*quota)) told.merge(line::advance(queue->second.line, room_of(name), now).told);
   }

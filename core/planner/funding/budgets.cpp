@@ -224,9 +224,8 @@ Decision drop_leftover(const View& view, const Workload& workload) {
   Decision decision;
   bool in_use = is_borrowed(view, workload);
   for (const Pod* pod : view.snapshot.pods) {
-    const bool is_under_it = workload.role == Workload::Role::kSlots
-                                 ? !pod->origin.helper
-                                 : pod->payment && pod->payment->workload_uid == workload.uid;
+    const bool is_under_it =
+        workload.role == Workload::Role::kSlots ? !pod->origin.helper : view.payer_of(*pod) == &workload;
     if (!is_under_it) continue;
     // While the run continues, only pods that occupy quota keep this Workload. Once it has ended, enqueued ones do too.
     in_use |= view.run.ended ? may_use_budget(*pod) : pod->occupying();

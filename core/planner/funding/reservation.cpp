@@ -138,7 +138,7 @@ Decision grow_first(const View& view, const Claim& reservation, const Workload& 
     return node != kRoot && view.run[node].spec->daemon;
   };
   const auto occupies = [](const User& user) { return user.step.pod->occupying(); };
-  const auto was_paid = [&](const Pod* pod) { return pod->payment && pod->payment->workload_uid == workload.uid; };
+  const auto was_paid = [&](const Pod* pod) { return view.payer_of(*pod) == &workload; };
   const bool is_unused = std::ranges::none_of(view.snapshot.pods, was_paid);
   Decision decision;
   if (asks.empty() || std::ranges::any_of(users, occupies) || (!is_unused && std::ranges::none_of(asks, is_daemon)))

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/claims/budget_terms.h"
+#include "core/claims/wide_loops.h"
 #include "core/planner/funding/turns.h"
 #include "core/planner/lost_attempts.h"
 
@@ -53,7 +54,10 @@ SeatKinds find_seat_kinds(const View& view, std::span<const Ask> asks) {
     const auto [kind, is_new] =
         known.try_emplace({policy.queue, policy.priority_class, pod.priority_class_name, pod.shape});
     if (is_new) kind->second = add_kind(policy, pod);
-    if (kind->second != nullptr) kind->second->asks.push_back(&ask);
+    if (kind->second == nullptr) continue;
+    kind->second->asks.push_back(&ask);
+    kind->second->is_in_wide_loop |=
+        is_in_wide_loop(view.run, ask.units.front().step, policy.queue, view.snapshot.queues);
   }
   return kinds;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "core/claims/wide_loops.h"
 #include "core/planner/funding/room.h"
 #include "core/planner/readiness.h"
 
@@ -16,6 +17,8 @@ struct Occupancy {
   // The step whose quota is not free yet. Both are null if there is none.
   const Pod* pod = nullptr;
   const Claim* claim = nullptr;
+  // The step that the seat has paid for last.
+  Step last;
 };
 
 // The seats of one kind that have no step.
@@ -37,6 +40,9 @@ class SeatPlanner {
       if (workload->role == Workload::Role::kSeat) sort_out(*workload);
     }
     for (const auto& [name, kind] : kinds_) seat_steps(name, kind);
+    for (const auto& [name, seats] : empty_) {
+      if (!kinds_.contains(name)) follow_line(name, seats);
+    }
     return std::move(plan_);
   }
 
@@ -46,7 +52,9 @@ class SeatPlanner {
       for (const auto& [pod, at] : steps_of(claim)) {
         if (!pod->is_seated()) continue;
         Occupancy& occupancy = used_[pod->payment->workload_uid];
-        if (pod->occupying()) occupancy = {pod, &claim};
+        if (pod->occupying()) std::tie(occupancy.pod, occupancy.claim) = std::pair(pod, &claim);
+        if (occupancy.last.pod == nullptr || occupancy.last.pod->payment->since < pod->payment->since)
+          occupancy.last = {pod, at};
       }
     }
   }
@@ -65,6 +73,26 @@ class SeatPlanner {
     }
   }
 
+  [[nodiscard]] bool has_items_to_come(NodeId loop) {
+    const auto is_to_come = [&](NodeId item) {
+      return view_.run[item].progress <= Progress::kPending && !view_.by_path.contains(view_.run[item].path);
+    };
+    const auto [known, is_new] = has_items_to_come_.try_emplace(loop);
+    if (is_new) known->second = std::ranges::any_of(view_.run[loop].children, is_to_come);
+    return known->second;
+  }
+
+  // Whether the seat that this step has left is kept, though no step waits for it yet.
+  bool awaits_next_item(const Step& last) {
+    const NodeId loop = unpaced_loop_of(view_.run, last.at.node);
+    if (loop == kNoNode || view_.winding_down || view_.run.ledger.pause) return false;
+    // The time of the end is by a node's clock, which must not keep the seat for longer by running ahead.
+    const Time ended = last.pod->ended_at;
+    if (view_.now < ended || view_.now >= ended + kLongestVacancy || !has_items_to_come(loop)) return false;
+    plan_.decision.wake_at(ended + kLongestVacancy);
+    return true;
+  }
+
   void sort_out(const Workload& seat) {
     const std::string name = seat_kind_of(seat);
     kinds_with_seats_.insert(name);
@@ -72,16 +100,16 @@ class SeatPlanner {
     if (used != used_.end() && used->second.pod != nullptr)
       return keep(seat, *used->second.pod, used->second.claim->policy);
     const auto kind = kinds_.find(name);
-    if (kind == kinds_.end() || !seat.open() || seat.eviction || view_.workload(seat.name) != &seat)
-      return give_back(seat);
+    const bool is_wanted = kind != kinds_.end() || (used != used_.end() && awaits_next_item(used->second.last));
+    if (!is_wanted || !seat.open() || seat.eviction || view_.workload(seat.name) != &seat) return give_back(seat);
     // The line of a queue that is stopped stands still, and would never decide.
     if (view_.snapshot.queues.fault(seat.ns, seat.queue)) return give_back(seat);
-    if (!seat.admitted()) return empty_[name].pending.push_back(&seat);
+    if (!seat.admitted()) return kind != kinds_.end() ? empty_[name].pending.push_back(&seat) : give_back(seat);
     // A step's pod can be deleted as soon as it has ended, but the seat's condition PodsReady stays.
     if (used == used_.end() && !seat.pods_ready && !seat.not_ready_since) return empty_[name].unused.push_back(&seat);
     const bool is_worn_out = view_.now >= seat.admitted_at.value_or(Time()) + kLongestReuse;
     // Whoever has edited a seat's priority meant the step that had it then.
-    const bool is_edited = seat.priority != kind->second.seat.priority.value;
+    const bool is_edited = kind != kinds_.end() && seat.priority != kind->second.seat.priority.value;
     if (is_worn_out || is_edited || seat.not_ready_since) return give_back(seat);
     empty_[name].vacated.push_back(&seat);
   }
@@ -108,7 +136,9 @@ class SeatPlanner {
         continue;
       }
       if (taker != nullptr) handed.emplace(*taker, seat);
-      if (!seat->pods_ready) plan_.decision += action::ChangeStatus{target(*seat), StatusChange::kPodsReady};
+      // Once its engine has read the last step, that pod may go, and nothing else would show that the seat was used.
+      if (!seat->pods_ready && (taker != nullptr || is_read(view_.run, *used_.at(seat->uid).last.pod)))
+        plan_.decision += action::ChangeStatus{target(*seat), StatusChange::kPodsReady};
     }
     return handed;
   }
@@ -131,7 +161,7 @@ class SeatPlanner {
     EmptySeats& seats = empty_[name];
     const auto handed = follow_line(name, seats);
     for (const Workload* seat : seats.unused) report_vacancy(name, *seat);
-    const bool has_seats = kinds_with_seats_.contains(name);
+    const bool goes_by_seats = kind.is_in_wide_loop || kinds_with_seats_.contains(name);
     for (const Ask* ask : in_turn(kind.asks)) {
       SeatUse& use = plan_.uses[ask] = {name};
       // A seat that waited for a step whose turn has not come would take that turn from another run.
@@ -141,7 +171,7 @@ class SeatPlanner {
       } else if (!left.empty()) {
         use.seat = left.front();
         left.pop_front();
-      } else if (has_seats || (seating_ && seating_->followed.contains(ticket_id_of(*ask)))) {
+      } else if (goes_by_seats || (seating_ && seating_->followed.contains(ticket_id_of(*ask)))) {
         use.new_seat = &kind.seat;
       }
     }
@@ -157,6 +187,8 @@ class SeatPlanner {
   std::unordered_map<std::string_view, Occupancy> used_;
   std::map<std::string, EmptySeats> empty_;
   std::set<std::string> kinds_with_seats_;
+  // By loop.
+  std::map<NodeId, bool> has_items_to_come_;
   SeatPlan plan_;
 };
 

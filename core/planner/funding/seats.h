@@ -14,6 +14,8 @@ namespace gangway::planner {
 
 // Kueue preempts its newest admission first, so a victim may have worked this much longer than the newest step.
 inline constexpr Duration kLongestReuse = std::chrono::minutes(5);
+// A seat that nothing waits for is kept so long after its step, for a pod that its engine is about to make.
+inline constexpr Duration kLongestVacancy = std::chrono::seconds(3);
 
 // How a step that can use a seat stands.
 struct SeatUse {

@@ -134,9 +134,7 @@ class StallFinder {
       const auto& budget = std::get<Budget>(claim.demand);
       const Workload& workload = *view_.workload(claim.id);
       // A slot keeps others out of its whole scope, but a reservation is only quota.
-      const auto is_paid = [&](const Pod* pod) {
-        return pod->occupying() && pod->payment && pod->payment->workload_uid == workload.uid;
-      };
+      const auto is_paid = [&](const Pod* pod) { return pod->occupying() && view_.payer_of(*pod) == &workload; };
       const bool can_give_back = budget.is_reservation()
                                      ? !view_.winding_down && std::ranges::none_of(view_.snapshot.pods, is_paid)
                                      : is_unused(budget.covers);

@@ -61,6 +61,33 @@ TEST_CASE("a vacant seat goes to the step that the line would start on its quota
   CHECK(queue.advance_at(kNow) == row.turns);
 }
 
+TEST_CASE("a vacant seat is left to its run only while nothing else waits") {
+  struct Row {
+    std::string name;
+    std::function<void(TestRun&, TestQueue&)> edit;
+    std::optional<std::string> taker;
+  };
+  const auto row = GENERATE(values<Row>({
+      {"alone", [](TestRun&, TestQueue&) {}, std::nullopt},
+      {"its run's one step takes the other seat",
+       [](TestRun& run, TestQueue&) { run.waits = {{.seat_kind = "small"}}; }, std::nullopt},
+      {"a step of another kind", [](TestRun& run, TestQueue&) { run.waits = {{.seat_kind = "other"}}; }, ""},
+      {"another run's step", [](TestRun&, TestQueue& queue) { queue.add_run({.name = "other", .waits = {{}}}); }, ""},
+      {"a rival",
+       [](TestRun&, TestQueue& queue) {
+         queue.room.rivals = {{"team/main", {"cpu"}}};
+       },
+       ""},
+  }));
+  INFO(row.name);
+  TestQueue queue({});
+  TestRun run{.name = "sweep", .vacancies = {{"team/first", "small", cpus(1)}, {"team/second", "small", cpus(1)}}};
+  row.edit(run, queue);
+  queue.add_run(run);
+  advance(queue.line, queue.room, kNow);
+  CHECK(queue.line.find("team/sweep")->vacancies.at(1).taker == row.taker);
+}
+
 TEST_CASE("the next step stands by in the pass that hands a seat over, so that the seat in Kueue's queue can stay") {
   TestQueue queue({});
   queue.add_run(sweep());

@@ -149,7 +149,60 @@ TEST_CASE("a vacated seat goes where the line says") {
          s.seat(1);
        },
        {"mark ready seat-0", waits(2)}},
-      {"with no step to take it, back at once", kSweep, vacated_seat, {"delete seat-0"}},
+      {"but not while its pod shows that, and it may yet go back",
+       kSweep,
+       [&](Scenario& s) {
+         two_wait(s);
+         WorkloadBuilder seat = s.seat(0).admitted();
+         seat->pods_ready = false;
+         s.pod(0).paid_by(*seat)->phase = Pod::Phase::kSucceeded;
+         s.seat(1);
+       },
+       {waits(2)}},
+  });
+}
+
+TEST_CASE("a seat that no step waits for is kept only a moment, for a pod that is about to be made") {
+  const auto unless = [](const std::function<void(Scenario&, Pod&)>& edit) {
+    return [=](Scenario& s) {
+      PodBuilder last = s.pod(0).paid_by(*s.seat(0).admitted()).ended(Progress::kSucceeded);
+      last->ended_at = Scenario::kCreated;
+      edit(s, *last.operator->());
+    };
+  };
+  const auto as_it_is = unless([](Scenario&, Pod&) {});
+  const std::vector<std::string> given_back{"delete seat-0"};
+  check_cases({
+      {"items are to come", kSweep, as_it_is, {}},
+      {"it was the last", {.width = 1}, as_it_is, given_back},
+      {"it is in no loop", {}, as_it_is, given_back},
+      {"the moment has passed", kSweep,
+       unless([](Scenario& s, Pod&) { s.now = Scenario::kCreated + planner::kLongestVacancy; }), given_back},
+      {"its node's clock is ahead", kSweep, unless([](Scenario& s, Pod& last) { last.ended_at = s.now + 1h; }),
+       given_back},
+      {"the engine paces the loop", kSweep, unless([](Scenario& s, Pod&) { s.run.parallelism = 2; }), given_back},
+      {"the run is stopping", kSweep, unless([](Scenario& s, Pod&) { s.run.stopping = true; }), given_back},
+      {"the line wants it back", kSweep, unless([](Scenario& s, Pod&) { seating(s).takers["team/seat-0"] = ""; }),
+       given_back},
+  });
+  Scenario s(kSweep);
+  as_it_is(s);
+  CHECK(plan(s.snapshot(), s.now).wake == Scenario::kCreated + planner::kLongestVacancy);
+}
+
+TEST_CASE("a loop that would fill its queue several times over has seats from its first step") {
+  const auto first = [](Scenario& s) {
+    s.pod(0);
+    give_turn(s, "work-0");
+  };
+  const auto paced = [&](Scenario& s) {
+    first(s);
+    s.run.parallelism = 8;
+  };
+  check_cases({
+      {"wide", {.width = 36}, first, {"create <seat> for 1 cpu", waits(1)}},
+      {"four times as wide", {.width = 32}, first, {"enqueue work-0", waits(1)}},
+      {"wide, but paced by its engine", {.width = 36}, paced, {"enqueue work-0", waits(1)}},
   });
 }
 
@@ -163,9 +216,13 @@ TEST_CASE("a seat with a step") {
   };
   check_cases({
       {"is kept", kSweep, seated([](auto&, auto, auto) {}), {}},
-      {"is ready once that has started",
+      {"costs no write if that is short", kSweep, seated([](auto&, auto seat, auto) { seat->pods_ready = false; }), {}},
+      {"is ready once that has run for a while",
        kSweep,
-       seated([](auto&, auto seat, auto) { seat->pods_ready = false; }),
+       seated([](auto& s, auto seat, auto) {
+         seat->pods_ready = false;
+         s.now += 10s;
+       }),
        {"mark ready seat-0"}},
       {"is timed by Kueue if that does not start",
        kSweep,

@@ -94,7 +94,9 @@ class Author {
     const auto prepare = nested ? shared(".prepare", "", true) : nullptr;
     const auto body = nested ? shared(".body", "", false) : nullptr;
     const bool conditional = choices_.whether(label(path, "is conditional"), 4);
-    for (int index = 0, count = choices_.number(label(path, "items"), 1, 4); index < count; ++index) {
+    const bool is_wide = gang.empty() && choices_.whether(label(path, "is wide"), 20);
+    const int count = is_wide ? 5 * static_cast<int>(kCpus) : choices_.number(label(path, "items"), 1, 4);
+    for (int index = 0; index < count; ++index) {
       const auto item = fmt::format("{}({})", path, index);
       if (!nested) {
         add_step(loop, item, work, conditional);

@@ -52,6 +52,7 @@ void Leader::count_usage(const std::string& workload) {
   }
   const std::string key = world_.scripts.at(world_.run_of.at(workload)).run.ref.ns + "/" + workload;
   usage_.put_rival(key, rival);
+  if (rival) coordinator_->note_usage(world_.cluster_queue_of(cached->second));
   for (const std::string& queue : usage_.put(key, admission)) coordinator_->note_usage(queue);
 }
 
