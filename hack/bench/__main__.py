@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 
+from lab import LabError
 from lab.script import run_script
 
 from . import (
@@ -66,10 +67,15 @@ def main() -> int:
     for part in arguments.parts or PARTS:
         print(f"\n{part} (load average {os.getloadavg()[0]:.1f})", flush=True)
         started = time.monotonic()
-        for row in PARTS[part](arguments.scale):
-            print(f"  {row}", flush=True)
-            missed += not row.holds
-        print(f"  took {time.monotonic() - started:.0f} s")
+        try:
+            for row in PARTS[part](arguments.scale):
+                print(f"  {row}", flush=True)
+                missed += not row.holds
+        # The other parts take hours, and their figures are still worth having.
+        except (LabError, TimeoutError) as error:
+            print(f"  FAILED: {error}")
+            missed += 1
+        print(f"  took {time.monotonic() - started:.0f} s", flush=True)
     print(f"\nTargets missed: {missed}")
     return 1 if missed else 0
 

@@ -2,10 +2,8 @@
 
 import contextlib
 import statistics
-import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from lab.objects import labels
 from lab.releases import build_release, build_static
@@ -22,10 +20,8 @@ _NOISE = 0.05
 
 
 def measure(scale: float) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory(prefix="gangway-bench-") as folder, contextlib.ExitStack() as stack:
-        labs = [
-            stack.enter_context(replay(binary)) for binary in (build_static(), build_release(_RELEASE, Path(folder)))
-        ]
+    with contextlib.ExitStack() as stack:
+        labs = [stack.enter_context(replay(binary)) for binary in (build_static(), build_release(_RELEASE))]
         for lab in labs:
             _prepare(lab)
         rounds = [[_round(lab) for lab in labs] for _ in range(max(1, round(_ROUNDS * scale)))]

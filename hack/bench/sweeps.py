@@ -31,6 +31,8 @@ class _Load:
     cpu_at_most: float
     time_at_most: float | None = None
     order: str = ""
+    # The same work with no queue, which shows how much of the cost no queue could save.
+    unqueued: Json | None = None
 
 
 def _sweep(steps: float, title: str = "sweep") -> Json:
@@ -38,11 +40,9 @@ def _sweep(steps: float, title: str = "sweep") -> Json:
 
 
 def measure(scale: float) -> Iterator[Row]:
-    load = _Load(f"A sweep of {_STEPS * scale:,.0f} steps", [_sweep(_STEPS * scale)], 0.5, time_at_most=0.6)
-    yield from _compare(load)
-    free = _take_turn(load, False, [merged(load.runs[0], {"spec": {"parallelism": _ROOM}})])
-    yield Row(f"With no queue and a parallelism of {_ROOM}: CPU", free.cpu.total(), "s")
-    yield Row("Its time", free.seconds, "s")
+    sweep = _sweep(_STEPS * scale)
+    paced = merged(sweep, {"spec": {"parallelism": _ROOM}})
+    yield from _compare(_Load(f"A sweep of {_STEPS * scale:,.0f} steps", [sweep], 0.5, 0.6, unqueued=paced))
 
 
 def measure_large(scale: float) -> Iterator[Row]:
@@ -51,7 +51,8 @@ def measure_large(scale: float) -> Iterator[Row]:
 
 def measure_matrix(scale: float) -> Iterator[Row]:
     width = max(2, round(_MATRIX * scale))
-    yield from _compare(_Load(f"A Tekton matrix of {width}", [samples.matrix("sweep", width, _SECOND)], 0.7))
+    matrix = samples.matrix("sweep", width, _SECOND)
+    yield from _compare(_Load(f"A Tekton matrix of {width}", [matrix], 0.7, unqueued=matrix))
 
 
 def measure_shared(scale: float) -> Iterator[Row]:
@@ -97,6 +98,11 @@ def _compare(load: _Load) -> Iterator[Row]:
     yield row("Kueue's CPU", "s", lambda cost: cost.cpu["kueue"])
     yield row("The engine's CPU", "s", lambda cost: cost.cpu["argo"] + cost.cpu["tekton"])
     yield Row("Gangway's CPU", statistics.median(cost.cpu[GANGWAY] for it, cost in turns if it), "s")
+    if load.unqueued:
+        free = _take_turn(load, False, [load.unqueued])
+        alone = statistics.median(cost.cpu.total() for it, cost in turns if not it)
+        yield Row("One turn with no queue: CPU", free.cpu.total(), "s", ALONE, alone)
+        yield Row("Its time", free.seconds, "s")
 
 
 def measure_newcomers(scale: float) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Builds the program of a release: today's, or an earlier one from the repository's history."""
 
+import fcntl
 import os
 import subprocess
 from pathlib import Path
@@ -13,10 +14,20 @@ def build_static() -> Path:
     return ROOT / f"build-{architecture}/gangway"
 
 
-def build_release(release: str, folder: Path) -> Path:
-    """Unpacks the commit into `folder`, and returns its program."""
-    archive = subprocess.check_output(["git", "-C", ROOT, "archive", release])
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    for command in (["-S", ".", "-B", "build", "-G", "Ninja"], ["--build", "build", "--parallel", str(os.cpu_count())]):
-        subprocess.run(["cmake", *command], cwd=folder, stdout=subprocess.DEVNULL, check=True)
+def folder_of(release: str) -> Path:
+    """It is kept, since a commit never changes and takes minutes to build."""
+    return ROOT / f"build-{release}"
+
+
+def build_release(release: str) -> Path:
+    """Unpacks the commit into its folder, and returns its program."""
+    folder = folder_of(release)
+    folder.mkdir(exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "build/gangway").exists():
+            archive = subprocess.check_output(["git", "-C", ROOT, "archive", release])
+            subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+            for step in (["-B", "build", "-G", "Ninja"], ["--build", "build", "--parallel", str(os.cpu_count())]):
+                subprocess.run(["cmake", *step], cwd=folder, stdout=subprocess.DEVNULL, check=True)
     return folder / "build/gangway"

@@ -7,7 +7,7 @@ from flows import gang, started, succeeds
 from lab import Options, StandInCluster, Team
 from lab.history import usage
 from lab.objects import at_work, is_seat, phase, uid, working
-from lab.releases import build_release
+from lab.releases import build_release, folder_of
 from lab.tools import gangway_binary
 from sweeps import seated_sweep, see_through
 
@@ -15,10 +15,10 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("release", [each.name for each in situations.RECORDS.iterdir()])
-def test_an_upgrade_in_the_middle(release, tmp_path, monkeypatch):
+def test_an_upgrade_in_the_middle(release, monkeypatch):
     today = gangway_binary()
-    monkeypatch.setenv("GANGWAY_BIN", str(build_release(release, tmp_path)))
-    monkeypatch.setenv("GANGWAY_CHART", str(tmp_path / "charts/gangway"))
+    monkeypatch.setenv("GANGWAY_BIN", str(build_release(release)))
+    monkeypatch.setenv("GANGWAY_CHART", str(folder_of(release) / "charts/gangway"))
     with StandInCluster(Options(replicas=2)) as cluster:
         teams = [Team(cluster) for _ in situations.recorded_for(release)]
         for situation, team in zip(situations.recorded_for(release), teams, strict=True):
@@ -51,13 +51,13 @@ def test_an_upgrade_in_the_middle(release, tmp_path, monkeypatch):
             team.assert_clean()
 
 
-def test_a_leader_of_the_last_release_lets_steps_finish_on_their_seats(tmp_path):
+def test_a_leader_of_the_last_release_lets_steps_finish_on_their_seats():
     with StandInCluster(Options(controllers=["argo"])) as cluster:
         team = Team(cluster)
         run, pods = seated_sweep(team)
         [replica] = cluster.gangway.replicas
         replica.stop()
-        replica.command = (build_release("fab6017", tmp_path), *replica.command[1:])
+        replica.command = (build_release("fab6017"), *replica.command[1:])
         replica.start()
         team.wait(lambda: len(team.workloads(is_seat)) == 2, "the seat that waits to be deleted")
         assert set(map(uid, team.pods(run, working))) == set(map(uid, pods))
