@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from flows import call, gang, pod, started, steps, succeeds, workflow
+from lab import furnishings
 from lab.objects import QUEUE, admitted, annotations, ended, labels, name, running
 from lines import LIMIT, ORDER, RUNS, annotate, open_after_submitting, order_of_starts
 from pipelines import GANG, HOLD, PRIORITY, pipeline_run, task, wait_said
@@ -111,6 +112,7 @@ def test_the_workload_of_a_pod_that_was_made_again_at_once_is_freed(team, others
     """No test can make Kueue slower than the engine, so this plants what is left when it is."""
     team.queue("main", {"cpu": 1})
     annotate(team, {ORDER: "fair"})
+    furnishings.refuse_seats(team)
     run = team.submit(argo_sweep(3, HOLD))
     team.wait_pods(1, running)
     [model] = team.wait(lambda: team.workloads(lambda each: not admitted(each)), "a step to stand by")
