@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/claims/budgets.h"
 
@@ -181,9 +182,15 @@ void Meter::pass_to(Time now) {
 void Meter::observe(const Snapshot& snapshot, Time now) {
   pass_to(now);
   holdings_.clear();
+  // Step by step, nothing would be held between two steps.
+  std::unordered_set<std::string_view> seats_in_use;
+  for (const Pod* pod : snapshot.pods) {
+    if (pod->is_seated() && pod->occupying()) seats_in_use.insert(pod->payment->workload_uid);
+  }
   for (const auto* workloads : {&snapshot.workloads, &snapshot.jobs}) {
     for (const Workload* each : *workloads) {
-      if (has_quota(*each)) add(holding_in(each->queue).held, without_flavors(each->held));
+      const bool is_vacant = each->role == Workload::Role::kSeat && !seats_in_use.contains(each->uid);
+      if (has_quota(*each) && !is_vacant) add(holding_in(each->queue).held, without_flavors(each->held));
     }
   }
   note_losses(snapshot, now);

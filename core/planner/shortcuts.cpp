@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/claims/key_scopes.h"
-#include "core/claims/wide_loops.h"
+#include "core/claims/seating.h"
 #include "core/model/run/engine.h"
 #include "core/model/stored/names.h"
 
@@ -33,8 +33,7 @@ std::optional<QueueEntry> certain_entry(const Run& run, const Pod& pod, const Cl
   const auto& members = std::get<Members>(claim.demand);
   QueueEntry entry = queue_entry_for(claim.policy);
   if (members.gang == Gang::kNone)
-    return is_in_wide_loop(run, members.steps.front(), claim.policy.queue, queues) ? std::nullopt
-                                                                                   : std::optional(entry);
+    return is_in_wide_loop(run, members.steps.front(), claim.policy, queues) ? std::nullopt : std::optional(entry);
   const bool can_place =
       claim.policy.placement == Placement::kNone || queues.schedulers.contains(claim.policy.placement);
   const bool spent = earlier != nullptr && (!earlier->open() || earlier->eviction);

@@ -63,7 +63,7 @@ class Pass {
         if (line_.waiting().contains(kind)) add(wanted_above_[sphere_of(kind)], kind.need.reach());
       }
     }
-    hand_over_.finish(result_.told);
+    hand_over_.finish(spare_room(), result_.told);
     result_.work = chooser_.work();
     return std::move(result_);
   }
@@ -96,6 +96,13 @@ class Pass {
     for (auto& [priority, level] : all)
       std::ranges::sort(level.sent, {}, [&](const Pick& pick) { return sent_of(pick).turn; });
     return all;
+  }
+
+  // What is left over, if every ticket starts.
+  [[nodiscard]] Resources spare_room() const {
+    std::size_t sent = 0;
+    for (const Number run : line_.senders()) sent += line_[run].sent.size();
+    return line_.waiting().empty() && sent == result_.starts.size() ? excess(room_.free, taken_) : Resources();
   }
 
   [[nodiscard]] const Batch& batch_of(const SortKey& key) const { return line_.batch_at(key); }

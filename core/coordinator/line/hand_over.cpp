@@ -50,19 +50,12 @@ bool HandOver::offer(Number run, const Sent& sent, const Resources& amounts) {
   return true;
 }
 
-bool HandOver::has_seated_all() const {
-  std::ptrdiff_t sent = 0;
-  for (const Number run : line_.senders()) sent += std::ssize(line_[run].sent);
-  return line_.waiting().empty() &&
-         sent == std::ranges::count_if(takers_, [](const auto& each) { return !each.second.empty(); });
-}
-
-void HandOver::finish(std::set<RunKey>& told) {
-  const auto otherwise = has_seated_all() ? std::nullopt : std::optional<std::string>("");
+void HandOver::finish(Resources spare, std::set<RunKey>& told) {
   for (const Number run : line_.runs_with_vacancies()) {
     for (Vacancy& vacancy : line_.vacancies_of(run)) {
-      const auto taken = takers_.find(&vacancy);
-      const auto taker = taken != takers_.end() ? taken->second : otherwise;
+      const bool is_spare = !takers_.contains(&vacancy) && fits(vacancy.amounts, spare);
+      if (is_spare) take(spare, vacancy.amounts);
+      const auto taker = is_spare ? std::nullopt : std::optional(takers_[&vacancy]);
       if (std::exchange(vacancy.taker, taker) != taker) told.insert(line_.id_of(run));
     }
   }

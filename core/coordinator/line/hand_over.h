@@ -1,8 +1,8 @@
 // What becomes of vacant seats in one pass of the line.
 //
 // The line gives its turns as if their quota were free. A ticket that is to start on just that quota, and is of the
-// same run and kind, gets the seat. A seat goes back to Kueue if a rival waits for its quota, or any ticket is left
-// without a seat. Otherwise nothing is decided, and its run may keep it for a moment.
+// same run and kind, gets the seat. A seat goes back to Kueue if a rival or a ticket needs its quota. Otherwise nothing
+// is decided, and its run may keep it for a moment.
 #pragma once
 
 #include "core/coordinator/line/line.h"
@@ -18,11 +18,10 @@ class HandOver {
 
   // Returns whether the ticket, which is about to start on `amounts`, gets a seat.
   bool offer(Number run, const Sent& sent, const Resources& amounts);
-  // Marks the outcome in the line, and adds the runs for which it is news to `told`.
-  void finish(std::set<RunKey>& told);
+  // Marks the outcome in the line, and adds the runs for which it is news to `told`. No ticket needs `spare`.
+  void finish(Resources spare, std::set<RunKey>& told);
 
  private:
-  [[nodiscard]] bool has_seated_all() const;
   void mark_followers(Number run);
 
   Line& line_;

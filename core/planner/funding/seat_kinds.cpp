@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/claims/budget_terms.h"
-#include "core/claims/wide_loops.h"
+#include "core/claims/seating.h"
 #include "core/planner/funding/turns.h"
 #include "core/planner/lost_attempts.h"
 
@@ -14,21 +13,10 @@ std::string name_of_kind(std::string_view queue, const Priority& priority, std::
   return fmt::format("{} {} {} {}", queue, priority.class_name, priority.is_pod_class, digest);
 }
 
-// Admission checks, topology and admission fair sharing each judge every admission anew.
-bool allows_seats(const Queues& queues, const std::string& ns, const std::string& local_queue) {
-  const ClusterQueue* queue = queues.behind(ns, local_queue);
-  return queue != nullptr && queue->admission_checks.empty() && !queue->shares_by_local_queue &&
-         !queues.is_topology_aware(*queue);
-}
-
 bool can_use_seat(const View& view, const Ask& ask) {
   const Claim& claim = *ask.claim;
   if (!std::holds_alternative<ToEnqueue>(ask.funding) || !std::holds_alternative<Members>(claim.demand)) return false;
-  // A protected step changes its Workload's priority, and other steps wait for the end of a daemon or a launcher.
-  const auto& [pod, at] = ask.units.front().step;
-  const auto& spec = view.run[at.node].spec;
-  if (claim.policy.on_eviction == OnEviction::kProtect || (spec && (spec->daemon || spec->launcher))) return false;
-  return claim.policy.gang == Gang::kNone && !is_outside_line(view, ask) && !objection_to("", pod->shape) &&
+  return suits_seats(view.run, ask.units.front().step, claim.policy) && !is_outside_line(view, ask) &&
          flavors_left_by(view, claim).empty();
 }
 
@@ -56,8 +44,7 @@ SeatKinds find_seat_kinds(const View& view, std::span<const Ask> asks) {
     if (is_new) kind->second = add_kind(policy, pod);
     if (kind->second == nullptr) continue;
     kind->second->asks.push_back(&ask);
-    kind->second->is_in_wide_loop |=
-        is_in_wide_loop(view.run, ask.units.front().step, policy.queue, view.snapshot.queues);
+    kind->second->is_in_wide_loop |= is_in_wide_loop(view.run, ask.units.front().step, policy, view.snapshot.queues);
   }
   return kinds;
 }

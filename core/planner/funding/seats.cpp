@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "core/claims/wide_loops.h"
+#include "core/claims/seating.h"
 #include "core/planner/funding/room.h"
 #include "core/planner/readiness.h"
 
@@ -12,6 +12,10 @@ namespace {
 
 std::string id_of(const Workload& seat) { return seat.ns + "/" + seat.name; }
 const std::string& ticket_id_of(const Ask& ask) { return ask.units.front().step.pod->origin.instance; }
+
+bool may_go_soon(const View& view, const Pod& pod) {
+  return pod.terminating || !pod.finalizer || is_read(view.run, pod);
+}
 
 struct Occupancy {
   // The step whose quota is not free yet. Both are null if there is none.
@@ -83,9 +87,12 @@ class SeatPlanner {
   }
 
   // Whether the seat that this step has left is kept, though no step waits for it yet.
-  bool awaits_next_item(const Step& last) {
+  bool awaits_next_item(const Workload& seat, const Step& last) {
     const NodeId loop = unpaced_loop_of(view_.run, last.at.node);
     if (loop == kNoNode || view_.winding_down || view_.run.ledger.pause) return false;
+    // Kueue cannot tell that the seat is vacant, and might stop a step in its place.
+    const ClusterQueue* queue = view_.snapshot.queues.behind(seat.ns, seat.queue);
+    if (queue == nullptr || may_preempt_in(view_.snapshot.queues, *queue)) return false;
     // The time of the end is by a node's clock, which must not keep the seat for longer by running ahead.
     const Time ended = last.pod->ended_at;
     if (view_.now < ended || view_.now >= ended + kLongestVacancy || !has_items_to_come(loop)) return false;
@@ -100,7 +107,7 @@ class SeatPlanner {
     if (used != used_.end() && used->second.pod != nullptr)
       return keep(seat, *used->second.pod, used->second.claim->policy);
     const auto kind = kinds_.find(name);
-    const bool is_wanted = kind != kinds_.end() || (used != used_.end() && awaits_next_item(used->second.last));
+    const bool is_wanted = kind != kinds_.end() || (used != used_.end() && awaits_next_item(seat, used->second.last));
     if (!is_wanted || !seat.open() || seat.eviction || view_.workload(seat.name) != &seat) return give_back(seat);
     // The line of a queue that is stopped stands still, and would never decide.
     if (view_.snapshot.queues.fault(seat.ns, seat.queue)) return give_back(seat);
@@ -136,8 +143,8 @@ class SeatPlanner {
         continue;
       }
       if (taker != nullptr) handed.emplace(*taker, seat);
-      // Once its engine has read the last step, that pod may go, and nothing else would show that the seat was used.
-      if (!seat->pods_ready && (taker != nullptr || is_read(view_.run, *used_.at(seat->uid).last.pod)))
+      // Without its last pod, only this condition shows that the seat has been used.
+      if (!seat->pods_ready && (taker != nullptr || may_go_soon(view_, *used_.at(seat->uid).last.pod)))
         plan_.decision += action::ChangeStatus{target(*seat), StatusChange::kPodsReady};
     }
     return handed;

@@ -39,6 +39,16 @@ TEST_CASE("a meter adds up what Workloads hold, what is lost of that, and the wa
   CHECK(meter.take_news().at("default").held.at("cpu") == Approx(100));
 }
 
+TEST_CASE("a seat counts only while it has a step") {
+  Scenario s({.width = 2});
+  Meter meter(s.snapshot(), kStart, Time());
+  auto step = s.pod(0).paid_by(*s.seat(0).admitted());
+  meter.observe(s.snapshot(), kStart);
+  step.ended(Progress::kSucceeded);
+  meter.observe(s.snapshot(), kStart + 10s);
+  CHECK(receipt_at_end(s, meter, 13s) == Receipt{{{"default", {{{"cpu", 10}}}}}});
+}
+
 TEST_CASE("a new leader goes by the pods that are left, and says if some are not") {
   Scenario s({.width = 2});
   auto done = s.pod(0).enqueued().ended(Progress::kSucceeded);

@@ -61,18 +61,22 @@ TEST_CASE("a vacant seat goes to the step that the line would start on its quota
   CHECK(queue.advance_at(kNow) == row.turns);
 }
 
-TEST_CASE("a vacant seat is left to its run only while nothing else waits") {
+TEST_CASE("a vacant seat is left to its run only while nothing else needs its quota") {
   struct Row {
     std::string name;
     std::function<void(TestRun&, TestQueue&)> edit;
     std::optional<std::string> taker;
   };
-  const auto row = GENERATE(values<Row>({
+  const auto beside = [](int steps) {
+    return [=](TestRun&, TestQueue& queue) { queue.add_run({.name = "other", .waits = {{.count = steps}}}); };
+  };
+  const auto row = GENERATE_COPY(values<Row>({
       {"alone", [](TestRun&, TestQueue&) {}, std::nullopt},
       {"its run's one step takes the other seat",
        [](TestRun& run, TestQueue&) { run.waits = {{.seat_kind = "small"}}; }, std::nullopt},
-      {"a step of another kind", [](TestRun& run, TestQueue&) { run.waits = {{.seat_kind = "other"}}; }, ""},
-      {"another run's step", [](TestRun&, TestQueue& queue) { queue.add_run({.name = "other", .waits = {{}}}); }, ""},
+      {"another run's steps fit beside them", beside(6), std::nullopt},
+      {"another run's steps need the room of one", beside(7), ""},
+      {"another run's steps do not all fit", beside(9), ""},
       {"a rival",
        [](TestRun&, TestQueue& queue) {
          queue.room.rivals = {{"team/main", {"cpu"}}};

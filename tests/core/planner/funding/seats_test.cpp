@@ -155,11 +155,24 @@ TEST_CASE("a vacated seat goes where the line says") {
          two_wait(s);
          WorkloadBuilder seat = s.seat(0).admitted();
          seat->pods_ready = false;
-         s.pod(0).paid_by(*seat)->phase = Pod::Phase::kSucceeded;
+         PodBuilder last = s.pod(0).paid_by(*seat);
+         last->phase = Pod::Phase::kSucceeded;
+         last->finalizer = true;
          s.seat(1);
        },
        {waits(2)}},
   });
+}
+
+TEST_CASE("a seat whose step was deleted before it had a node does not pass for a new one") {
+  Scenario s(kSweep);
+  two_wait(s);
+  WorkloadBuilder seat = s.seat(0).admitted();
+  seat->pods_ready = false;
+  PodBuilder deleted = s.pod(0).paid_by(*seat).terminating();
+  deleted->on_node = false;
+  deleted->finalizer = true;
+  CHECK(std::ranges::count(s.lines(), "mark ready seat-0") == 1);
 }
 
 TEST_CASE("a seat that no step waits for is kept only a moment, for a pod that is about to be made") {
@@ -182,6 +195,13 @@ TEST_CASE("a seat that no step waits for is kept only a moment, for a pod that i
        given_back},
       {"the engine paces the loop", kSweep, unless([](Scenario& s, Pod&) { s.run.parallelism = 2; }), given_back},
       {"the run is stopping", kSweep, unless([](Scenario& s, Pod&) { s.run.stopping = true; }), given_back},
+      {"its queue preempts", kSweep, unless([](Scenario& s, Pod&) { s.queues.cluster["all"].preempts_lower = true; }),
+       given_back},
+      {"a queue of its cohort reclaims", kSweep, unless([](Scenario& s, Pod&) {
+         s.queues.cluster["all"].cohort = "shared";
+         s.queues.cluster["lender"] = {.cohort = "shared", .reclaims = Reclaims::kAny};
+       }),
+       given_back},
       {"the line wants it back", kSweep, unless([](Scenario& s, Pod&) { seating(s).takers["team/seat-0"] = ""; }),
        given_back},
   });
@@ -200,8 +220,12 @@ TEST_CASE("a loop that would fill its queue several times over has seats from it
     s.run.parallelism = 8;
   };
   check_cases({
-      {"wide", {.width = 36}, first, {"create <seat> for 1 cpu", waits(1)}},
+      {"wide", {.width = 33}, first, {"create <seat> for 1 cpu", waits(1)}},
       {"four times as wide", {.width = 32}, first, {"enqueue work-0", waits(1)}},
+      {"wide, but protected",
+       {.work = {{Key::kOnEviction, "protect"}}, .width = 36},
+       first,
+       {"enqueue work-0", waits(1)}},
       {"wide, but paced by its engine", {.width = 36}, paced, {"enqueue work-0", waits(1)}},
   });
 }
