@@ -38,7 +38,8 @@ void Cache::learn_charge(const Workload& workload) {
   const Resources asked = workload.total();
   Resources charged = workload.charged.value_or(without_flavors(workload.held));
   charged.erase(std::string(kPods));
-  if (queues_.charge_for(asked) == charged) return;
+  // Kueue's configuration makes no charge out of nothing. Such a one has a cause that other namespaces do not share.
+  if (asked.empty() || queues_.charge_for(asked) == charged) return;
   {
     const Lock lock(mutex_);
     if (queues_.charges.size() >= kMostCharges) queues_.charges.clear();

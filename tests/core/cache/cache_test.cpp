@@ -78,6 +78,18 @@ TEST_CASE("Workloads find their run in either order, by name or by pod") {
   CHECK(cache.snapshot(workflow_key()).workloads.size() == 2);
 }
 
+TEST_CASE("what Kueue charges is learnt from a Workload, unless that asks for nothing") {
+  const auto [requests, is_learnt] = GENERATE(table<std::string, bool>({{"card: 1", true}, {"cpu: 0", false}}));
+  Cache cache;
+  load(cache, R"(
+    {apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload,
+     metadata: {name: w, namespace: team, uid: w, labels: {gangway.dev/role: reservation}},
+     status: {conditions: [{type: QuotaReserved, status: 'False'}], resourceRequests: [{resources: {cpu: 1}}]},
+     spec: {podSets: [{name: main, template: {spec: {containers: [{resources: {requests: {)" +
+                  requests + "}}}]}}}]}}");
+  CHECK(cache.queues().charges.empty() != is_learnt);
+}
+
 TEST_CASE("a run is read again when its template changes, and only then") {
   int notices = 0;
   Cache cache([&](const RunKey&) { ++notices; });
