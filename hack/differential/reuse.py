@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from random import Random
 
 from lab import Json, StandInCluster, Team, furnishings
@@ -184,8 +185,9 @@ def _wait_for_next_second(not_before: float = 0) -> None:
 
 def _compare(sides: list[_Side], sweeps: Sweeps) -> Iterator[str]:
     for number, width in enumerate(sweeps.widths):
-        for side in sides:
-            side.submit(f"run{number}", width)
+        # One after the other, the first side would hold its quota for as long as the engine takes to make its pods.
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(partial(_Side.submit, title=f"run{number}", width=width), sides))
         for side in sides:
             side.wait_full()
             side.wait_next_in_line()
