@@ -42,9 +42,7 @@ SeatKinds find_seat_kinds(const View& view, std::span<const Ask> asks) {
     const auto [kind, is_new] =
         known.try_emplace({policy.queue, policy.priority_class, pod.priority_class_name, pod.shape});
     if (is_new) kind->second = add_kind(policy, pod);
-    if (kind->second == nullptr) continue;
-    kind->second->asks.push_back(&ask);
-    kind->second->is_in_wide_loop |= is_in_wide_loop(view.run, ask.units.front().step, policy, view.snapshot.queues);
+    if (kind->second != nullptr) kind->second->asks.push_back(&ask);
   }
   return kinds;
 }

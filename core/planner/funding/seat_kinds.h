@@ -13,8 +13,6 @@ struct SeatKind {
   NewWorkload seat;
   // The oldest first.
   std::vector<const Ask*> asks;
-  // As is_in_wide_loop(), for any of them.
-  bool is_in_wide_loop = false;
 };
 
 // By line::Batch::seat_kind.

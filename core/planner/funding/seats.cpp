@@ -56,7 +56,7 @@ class SeatPlanner {
       for (const auto& [pod, at] : steps_of(claim)) {
         if (!pod->is_seated()) continue;
         Occupancy& occupancy = used_[pod->payment->workload_uid];
-        if (pod->occupying()) std::tie(occupancy.pod, occupancy.claim) = std::pair(pod, &claim);
+        if (pod->occupying()) occupancy = {pod, &claim, occupancy.last};
         if (occupancy.last.pod == nullptr || occupancy.last.pod->payment->since < pod->payment->since)
           occupancy.last = {pod, at};
       }
@@ -168,7 +168,10 @@ class SeatPlanner {
     EmptySeats& seats = empty_[name];
     const auto handed = follow_line(name, seats);
     for (const Workload* seat : seats.unused) report_vacancy(name, *seat);
-    const bool goes_by_seats = kind.is_in_wide_loop || kinds_with_seats_.contains(name);
+    const auto is_wide = [&](const Ask* ask) {
+      return is_in_wide_loop(view_.run, ask->units.front().step, ask->claim->policy, view_.snapshot.queues);
+    };
+    const bool goes_by_seats = kinds_with_seats_.contains(name) || std::ranges::any_of(kind.asks, is_wide);
     for (const Ask* ask : in_turn(kind.asks)) {
       SeatUse& use = plan_.uses[ask] = {name};
       // A seat that waited for a step whose turn has not come would take that turn from another run.

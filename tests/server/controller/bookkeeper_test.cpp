@@ -75,7 +75,7 @@ class DayInCluster {
   void start_replica() {
     replica_.emplace().wall = now_;
     replica_->api_server = std::bind_front(&DayInCluster::answer, this);
-    for (const auto& entry : objects_) replica_->apply_json(entry.second.dump());
+    for (const auto& entry : objects_) replica_->apply(entry.second.dump());
   }
 
   // The loop has only the LocalQueue and the runs to write to, with merge patches.
@@ -94,7 +94,7 @@ class DayInCluster {
 
   void store(nlohmann::json object) {
     object["metadata"]["resourceVersion"] = std::to_string(++version_);
-    replica_->apply_json(object.dump());
+    replica_->apply(object.dump());
     objects_[{object["kind"], object["metadata"]["name"]}] = object;
   }
 

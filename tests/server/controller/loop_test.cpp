@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "core/base/yaml.h"
 #include "tests/catch.h"
 #include "tests/server/controller/replica.h"
 
@@ -28,8 +27,6 @@ class Harness : public TestReplica {
     loop.lead(true);
     pass();
   }
-
-  void apply(const std::string& yaml) { apply_json(read_yaml(yaml).at(0).json); }
 
   void put_run(const std::string& annotations = "", const std::string& status = "phase: Running") {
     apply(fmt::format(R"({{apiVersion: argoproj.io/v1alpha1, kind: Workflow, status: {{{}}},

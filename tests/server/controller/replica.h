@@ -4,16 +4,13 @@
 #include <boost/asio/io_context.hpp>
 
 #include "server/controller/loop.h"
+#include "tests/core/cache/cluster.h"
 
 namespace gangway::controller {
 
 class TestReplica : public Environment, public Observer {
  public:
-  void apply_json(const std::string& text) {
-    JsonParser parser;
-    const JsonView object = parser.parse(text);
-    cache.apply(*find_source(object["apiVersion"].str(), object["kind"].str()), object);
-  }
+  void apply(std::string_view yaml) { test::load(cache, yaml); }
 
   // Moves both clocks, and lets the loop do all that is due.
   void let_pass(Duration duration) {

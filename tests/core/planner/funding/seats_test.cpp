@@ -149,7 +149,8 @@ TEST_CASE("a vacated seat goes where the line says") {
          s.seat(1);
        },
        {"mark ready seat-0", waits(2)}},
-      {"but not while its pod shows that, and it may yet go back",
+      {"with no step to take it, back at once", kSweep, vacated_seat, {"delete seat-0"}},
+      {"it is not marked while its pod shows that, and it may yet go back",
        kSweep,
        [&](Scenario& s) {
          two_wait(s);
