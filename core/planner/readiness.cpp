@@ -45,9 +45,9 @@ Decision keep_started_work_alive(const View& view) {
 Decision follow_start_of_step(const View& view, const Workload& seat, const Pod& pod) {
   Decision decision;
   if (pod.started == seat.pods_ready) return decision;
+  if (pod.started) return decision += action::ChangeStatus{target(seat), StatusChange::kPodsReady};
   const Time overdue = view.ungated_at(pod) + kBrieflyNotReady;
-  const StatusChange change = pod.started ? StatusChange::kPodsReady : StatusChange::kStartReadyClock;
-  if (view.now >= overdue) return decision += action::ChangeStatus{target(seat), change};
+  if (view.now >= overdue) return decision += action::ChangeStatus{target(seat), StatusChange::kStartReadyClock};
   decision.wake_at(overdue);
   return decision;
 }

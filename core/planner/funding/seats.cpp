@@ -13,10 +13,6 @@ namespace {
 std::string id_of(const Workload& seat) { return seat.ns + "/" + seat.name; }
 const std::string& ticket_id_of(const Ask& ask) { return ask.units.front().step.pod->origin.instance; }
 
-bool may_go_soon(const View& view, const Pod& pod) {
-  return pod.terminating || !pod.finalizer || is_read(view.run, pod);
-}
-
 struct Occupancy {
   // The step whose quota is not free yet. Both are null if there is none.
   const Pod* pod = nullptr;
@@ -144,8 +140,7 @@ class SeatPlanner {
       }
       if (taker != nullptr) handed.emplace(*taker, seat);
       // Without its last pod, only this condition shows that the seat has been used.
-      if (!seat->pods_ready && (taker != nullptr || may_go_soon(view_, *used_.at(seat->uid).last.pod)))
-        plan_.decision += action::ChangeStatus{target(*seat), StatusChange::kPodsReady};
+      if (!seat->pods_ready) plan_.decision += action::ChangeStatus{target(*seat), StatusChange::kPodsReady};
     }
     return handed;
   }

@@ -150,18 +150,6 @@ TEST_CASE("a vacated seat goes where the line says") {
        },
        {"mark ready seat-0", waits(2)}},
       {"with no step to take it, back at once", kSweep, vacated_seat, {"delete seat-0"}},
-      {"it is not marked while its pod shows that, and it may yet go back",
-       kSweep,
-       [&](Scenario& s) {
-         two_wait(s);
-         WorkloadBuilder seat = s.seat(0).admitted();
-         seat->pods_ready = false;
-         PodBuilder last = s.pod(0).paid_by(*seat);
-         last->phase = Pod::Phase::kSucceeded;
-         last->finalizer = true;
-         s.seat(1);
-       },
-       {waits(2)}},
   });
 }
 
@@ -241,13 +229,9 @@ TEST_CASE("a seat with a step") {
   };
   check_cases({
       {"is kept", kSweep, seated([](auto&, auto, auto) {}), {}},
-      {"costs no write if that is short", kSweep, seated([](auto&, auto seat, auto) { seat->pods_ready = false; }), {}},
-      {"is ready once that has run for a while",
+      {"is ready once that has started",
        kSweep,
-       seated([](auto& s, auto seat, auto) {
-         seat->pods_ready = false;
-         s.now += 10s;
-       }),
+       seated([](auto&, auto seat, auto) { seat->pods_ready = false; }),
        {"mark ready seat-0"}},
       {"is timed by Kueue if that does not start",
        kSweep,
