@@ -38,6 +38,13 @@ def pod_writes(team: StandInTeam) -> int:
     return sum(json.loads(line)["objectRef"]["namespace"] == team.namespace for line in lines)
 
 
+def _writes_for(cluster: StandInCluster, run: Json) -> int:
+    team = Team(cluster)
+    team.wait_phase(team.create(run))
+    team.assert_clean()
+    return pod_writes(team)
+
+
 def measure(scale: float) -> Iterator[Row]:
     width = max(2, round(_WIDTH * scale))
     gang = samples.workflow("gang", width, samples.GANG, {"lab/seconds": "2"})
@@ -48,7 +55,7 @@ def measure(scale: float) -> Iterator[Row]:
     }
     with audited_cluster() as cluster:
         for case, (run, most) in cases.items():
-            team = Team(cluster)
-            team.wait_phase(team.create(run))
-            team.assert_clean()
-            yield Row(f"Writes to a pod {case}", pod_writes(team) / width, at_most=most)
+            never_again = merged(run, {"metadata": {"labels": {"gangway.dev/on-eviction": "fail"}}})
+            # A step that may run again has Gangway's finalizer, which takes a write to remove.
+            yield Row(f"Writes to a pod {case}", _writes_for(cluster, run) / width, at_most=most + 1)
+            yield Row("The same with on-eviction: fail", _writes_for(cluster, never_again) / width, at_most=most)
