@@ -14,6 +14,11 @@ namespace {
 constexpr std::size_t kWritesAtOnce = 16;
 // For all wide plans together: half of what the client has in flight. Each always has one.
 constexpr std::size_t kWideWritesAtOnce = 32;
+// A plan from a cache that lags for longer than this is still safe: every write has a precondition.
+constexpr Duration kLongestCacheLag = std::chrono::seconds(5);
+// A payment is the exception. Its precondition is on one pod, so a plan that misses it could spend the same quota on
+// another. The wait has an end only since versions can go back, when etcd is restored.
+constexpr Duration kLongestLagOfPayment = std::chrono::minutes(15);
 
 struct WriteBatch {
   Environment& environment;
@@ -141,6 +146,11 @@ bool is_met(const Expectation& expectation, const Cache& cache) {
     if (version) return parse_integer(*version).value_or(INT64_MAX) >= expectation.version;
   }
   return !expectation.created;
+}
+
+Duration longest_cache_lag(const std::vector<Action>& actions) {
+  const auto is_payment = [](const Action& action) { return std::holds_alternative<action::Pay>(action); };
+  return std::ranges::any_of(actions, is_payment) ? kLongestLagOfPayment : kLongestCacheLag;
 }
 
 bool is_wide(const std::vector<Action>& actions) { return actions.size() > kWritesAtOnce; }

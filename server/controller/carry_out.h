@@ -23,6 +23,9 @@ struct Expectation {
 
 bool is_met(const Expectation& expectation, const Cache& cache);
 
+// How long the next plan waits, at most, for the cache to show these actions' writes.
+Duration longest_cache_lag(const std::vector<Action>& actions);
+
 struct Failure {
   // Such as "PATCH /api/v1/namespaces/a/pods/b".
   std::string request;

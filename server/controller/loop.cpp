@@ -16,10 +16,9 @@ using namespace std::chrono_literals;
 
 // A large run, or one with many writes, leaves its place to the next. It is held back in other ways.
 constexpr int kRunsAtOnce = 8;
-// A plan from a cache that lags for longer than this is still safe: every write has a precondition.
-constexpr Duration kLongestCacheLag = 5s;
 // A pod is often in the cache a moment before its run. After this long, the API server is asked.
 constexpr Duration kRunOverdue = 1s;
+constexpr Duration kLooksForMissingRun = 5s;
 constexpr Duration kFirstRetry = 50ms;
 constexpr Duration kLongestRetry = 30s;
 // A run gets at most about a tenth of the thread, so its cost grows with how long it runs, not with its events.
@@ -252,7 +251,7 @@ kube::Task<> Loop::act(const RunKey& key, RunState& state) {
   report(state, context.run, planned.actions, outcome);
   state.changed |= std::exchange(state.refusals, outcome.refusals) != outcome.refusals;
   state.expectations = std::move(outcome.expectations);
-  state.expectations_end = now() + kLongestCacheLag;
+  state.expectations_end = now() + longest_cache_lag(planned.actions);
   // What was written may have shown up already, or have changed nothing.
   state.changed |= !state.expectations.empty();
   if (outcome.failure) {
@@ -292,7 +291,7 @@ kube::Task<> Loop::look_for_run(const RunKey& key, RunState& state) {
   state.gone = true;
   if (run) state.gone = co_await is_gone(environment_, *run);
   state.changed |= state.gone;
-  if (!state.gone) schedule(key, now() + kLongestCacheLag);
+  if (!state.gone) schedule(key, now() + kLooksForMissingRun);
 }
 
 void Loop::record_waits(RunState& state, std::vector<Wait> waits) {

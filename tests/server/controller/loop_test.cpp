@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "tests/catch.h"
 #include "tests/server/controller/replica.h"
 
@@ -19,6 +21,7 @@ class Harness : public TestReplica {
   Harness() {
     api_server = [this](const kube::Request& request) {
       requests_.push_back(request.method + " " + request.path.substr(0, request.path.find('?')));
+      bodies[requests_.back()] = request.body;
       on_request();
       const auto answer = answers.find(requests_.back());
       return answer != answers.end() ? answer->second : kWritten;
@@ -56,6 +59,8 @@ class Harness : public TestReplica {
   // By "METHOD path". Any other request succeeds, with a version that the cache never reaches by itself.
   std::map<std::string, kube::Response> answers;
   std::function<void()> on_request = [] {};
+  // Of the last request of each "METHOD path".
+  std::map<std::string, std::string> bodies;
 
  private:
   inline static const kube::Response kWritten{200, R"({"metadata": {"uid": "u", "resourceVersion": "100"}})"};
@@ -101,6 +106,24 @@ TEST_CASE_METHOD(Harness, "a run is not planned again until the cache shows its 
   put_run();
   CHECK(pass(4s).empty());
   CHECK(pass(1s) == Lines{"PATCH " + kPod});
+}
+
+TEST_CASE_METHOD(Harness, "after a payment it waits far longer, since the same quota could be spent again") {
+  const std::string reserves = R"(gangway.dev/requests: '{"cpu": 2}')";
+  put_run(reserves);
+  put_pod();
+  const std::string creation = "POST /apis/kueue.x-k8s.io/v1beta2/namespaces/a/workloads";
+  REQUIRE_THAT(pass(), Catch::Matchers::VectorContains(creation));
+  auto reservation = nlohmann::json::parse(bodies.at(creation));
+  reservation["metadata"].update({{"namespace", "a"}, {"uid", "r"}, {"resourceVersion", "100"}});
+  reservation["status"] = nlohmann::json::parse(R"({"admission": {"clusterQueue": "all"}, "conditions": [
+      {"type": "QuotaReserved", "status": "True"},
+      {"type": "Admitted", "status": "True", "lastTransitionTime": "1970-01-01T00:00:00Z"}]})");
+  apply(reservation.dump());
+  REQUIRE_THAT(pass(5s), Catch::Matchers::VectorContains("PATCH " + kPod));
+  put_run(reserves);
+  CHECK(pass(14min).empty());
+  CHECK_THAT(pass(1min), Catch::Matchers::VectorContains("PATCH " + kPod));
 }
 
 TEST_CASE_METHOD(Harness, "a small run is planned while any number of large ones wait for their plans") {
