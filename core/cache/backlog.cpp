@@ -38,12 +38,13 @@ void Cache::learn_charge(const Workload& workload) {
   const Resources asked = workload.total();
   Resources charged = workload.charged.value_or(without_flavors(workload.held));
   charged.erase(std::string(kPods));
-  // Kueue's configuration makes no charge out of nothing. Such a one has a cause that other namespaces do not share.
-  if (asked.empty() || queues_.charge_for(asked) == charged) return;
+  if (queues_.charge_for(workload.ns, asked) == charged) return;
+  std::size_t known = 0;
+  for (const auto& [ns, charges] : queues_.charges) known += charges.size();
   {
     const Lock lock(mutex_);
-    if (queues_.charges.size() >= kMostCharges) queues_.charges.clear();
-    queues_.charges.insert_or_assign(asked, std::move(charged));
+    if (known >= kMostCharges) queues_.charges.clear();
+    queues_.charges[workload.ns].insert_or_assign(asked, std::move(charged));
     cluster_wide_.reset();
   }
   touch_all(workload.ns + "/");
@@ -62,7 +63,7 @@ bool Cache::has_room_for_all(std::string_view ns, std::string_view local_queue, 
 
   Resources wanted = total({&pods, 1});
   // The sums of the gated pods are of what they ask, and not of what Kueue will charge.
-  if (counted(queues_.charge_for(wanted), config_.uncounted_resources) != wanted) return false;
+  if (counted(queues_.charge_for(ns, wanted), config_.uncounted_resources) != wanted) return false;
   if (queue->counts_pods()) wanted.emplace(kPods, pods.count * kOne);
   const auto is_covered = [&](const auto& request) { return queue->most.contains(request.first); };
   if (!std::ranges::all_of(wanted, is_covered)) return false;

@@ -76,8 +76,8 @@ class LineReporter {
       for (const PodSet& set : asked.sets)
         apart += fmt::format("{} of {} on {};", set.count, describe(set.shape.requests), set.shape.node_constraints);
     }
-    return {asked.priority, run_.ref.ns + "/" + asked.queue, asked.wide, line::need_of(queues_, queue, asked.sets),
-            std::move(apart)};
+    return {asked.priority, run_.ref.ns + "/" + asked.queue, asked.wide,
+            line::need_of(queues_, run_.ref.ns, queue, asked.sets), std::move(apart)};
   }
 
   void add_ticket(const InLine& asked) {

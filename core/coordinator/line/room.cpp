@@ -98,9 +98,9 @@ std::optional<Need> need_in(const Queues& queues, const ClusterQueue& queue, std
   return need;
 }
 
-Need need_of(const Queues& queues, const ClusterQueue& queue, std::span<const PodSet> sets) {
+Need need_of(const Queues& queues, std::string_view ns, const ClusterQueue& queue, std::span<const PodSet> sets) {
   const Resources asked = total(sets);
-  const Resources& charged = queues.charge_for(asked);
+  const Resources& charged = queues.charge_for(ns, asked);
   for (const auto& [resource, amount] : charged) {
     if (!queue.most.contains(resource)) return {{{{{flavored("", resource), amount}}}}};
   }

@@ -31,9 +31,10 @@ struct Need {
 
 // nullopt if some pod set has no flavor.
 std::optional<Need> need_in(const Queues& queues, const ClusterQueue& queue, std::span<const PodSet> sets);
-// The same for what Kueue will charge. With no flavor it needs no room, and so goes to Kueue for the reason. While it
-// asks for a resource that the queue does not cover it never fits, so one ticket finds out what Kueue makes of that.
-Need need_of(const Queues& queues, const ClusterQueue& queue, std::span<const PodSet> sets);
+// The same for what Kueue will charge in that namespace. With no flavor it needs no room, and so goes to Kueue for the
+// reason. While it asks for a resource that the queue does not cover it never fits, so one ticket finds out what Kueue
+// makes of that.
+Need need_of(const Queues& queues, std::string_view ns, const ClusterQueue& queue, std::span<const PodSet> sets);
 
 // What the graph of waits has found out about the runs that are at a standstill.
 struct Standstill {

@@ -47,9 +47,16 @@ std::string_view Queues::root_of(std::string_view cohort) const {
   return cohort;
 }
 
-const Resources& Queues::charge_for(const Resources& requests) const {
-  const auto known = charges.find(requests);
-  return known != charges.end() ? known->second : requests;
+const Resources* Queues::find_charge(std::string_view ns, const Resources& requests) const {
+  const auto known = charges.find(ns);
+  if (known == charges.end()) return nullptr;
+  const auto charge = known->second.find(requests);
+  return charge != known->second.end() ? &charge->second : nullptr;
+}
+
+const Resources& Queues::charge_for(std::string_view ns, const Resources& requests) const {
+  const Resources* charge = find_charge(ns, requests);
+  return charge != nullptr ? *charge : requests;
 }
 
 const LocalQueue* Queues::find_local(std::string_view ns, std::string_view name) const {

@@ -143,16 +143,19 @@ struct Queues {
   std::map<Placement, std::string> schedulers;
   // How many pod sets this cluster's Kueue takes in one Workload. nullopt if that is not known.
   std::optional<std::size_t> most_pod_sets;
-  // What Kueue has charged for some requests, where its configuration renames or leaves out resources.
-  std::map<Resources, Resources> charges;
+  // By namespace: what Kueue has charged for some requests, where that differs from them. Its configuration can rename
+  // or leave out resources, and a namespace's LimitRange can add some.
+  std::map<std::string, std::map<Resources, Resources>, std::less<>> charges;
 
   [[nodiscard]] const LocalQueue* find_local(std::string_view ns, std::string_view name) const;
   // The names of a namespace's LocalQueues, in order.
   [[nodiscard]] std::vector<std::string> local_names(std::string_view ns) const;
   // The ClusterQueue behind a LocalQueue.
   [[nodiscard]] const ClusterQueue* behind(std::string_view ns, std::string_view name) const;
+  // Null unless Kueue is known to charge something else for these requests.
+  [[nodiscard]] const Resources* find_charge(std::string_view ns, const Resources& requests) const;
   // What Kueue will charge for these requests, as far as that is known.
-  [[nodiscard]] const Resources& charge_for(const Resources& requests) const;
+  [[nodiscard]] const Resources& charge_for(std::string_view ns, const Resources& requests) const;
   // The Cohort at the top of its tree.
   [[nodiscard]] std::string_view root_of(std::string_view cohort) const;
 

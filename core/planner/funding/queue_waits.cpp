@@ -64,7 +64,8 @@ Wait wait_for_kueue(const View& view, Wait wait, const InQueue& asked) {
   if (workload != nullptr) wait.queue = workload->queue;
   wait.need = workload != nullptr && workload->charged
                   ? *workload->charged
-                  : counted(view.snapshot.queues.charge_for(asked.need), view.snapshot.site.config.uncounted_resources);
+                  : counted(view.snapshot.queues.charge_for(view.run.ref.ns, asked.need),
+                            view.snapshot.site.config.uncounted_resources);
   wait.why = why_not_admitted(view, wait, asked);
   return wait;
 }

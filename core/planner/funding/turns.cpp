@@ -40,7 +40,8 @@ Turn turn_of(const View& view, const Wait& wait, InLine asked) {
   if (!is_shut && !std::holds_alternative<wait::ForQuota>(wait.why) && !may_be_renamed(wait, asked)) return {};
 
   // Pods keep what Kueue may rename. One then goes first, and shows the line what Kueue charges for such pods.
-  if (std::holds_alternative<Budget>(asked.claim->demand) && !queues.charges.contains(total(asked.sets))) {
+  if (std::holds_alternative<Budget>(asked.claim->demand) &&
+      queues.find_charge(view.run.ref.ns, total(asked.sets)) == nullptr) {
     for (PodSet& set : asked.sets)
       set.shape.requests = counted(std::move(set.shape.requests), view.snapshot.site.config.uncounted_resources);
   }

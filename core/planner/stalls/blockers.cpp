@@ -114,7 +114,7 @@ void Blockers::add_quota(const std::string& queue, int priority, std::span<const
   circles::Awaited awaited{fmt::format("{} at {} on {}", title, priority, sets.front().shape.node_constraints), title};
   if (!by_id_.contains(awaited.id))
     awaited.what = circles::QuotaNeed{queues.find_local(run_.ref.ns, queue)->cluster_queue, priority,
-                                      line::need_of(queues, *behind, sets)};
+                                      line::need_of(queues, run_.ref.ns, *behind, sets)};
   add(std::move(awaited));
 }
 

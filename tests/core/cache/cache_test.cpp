@@ -78,8 +78,12 @@ TEST_CASE("Workloads find their run in either order, by name or by pod") {
   CHECK(cache.snapshot(workflow_key()).workloads.size() == 2);
 }
 
-TEST_CASE("what Kueue charges is learnt from a Workload, unless that asks for nothing") {
-  const auto [requests, is_learnt] = GENERATE(table<std::string, bool>({{"card: 1", true}, {"cpu: 0", false}}));
+TEST_CASE("what Kueue charges a Workload is learnt for its namespace alone") {
+  const auto [requests, asked] = GENERATE(table<std::string, Resources>({
+      {"card: 1", {{"card", kOne}}},
+      {"memory: 1", {{"memory", kOne}}},
+      {"cpu: 0", {}},
+  }));
   Cache cache;
   load(cache, R"(
     {apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload,
@@ -87,7 +91,8 @@ TEST_CASE("what Kueue charges is learnt from a Workload, unless that asks for no
      status: {conditions: [{type: QuotaReserved, status: 'False'}], resourceRequests: [{resources: {cpu: 1}}]},
      spec: {podSets: [{name: main, template: {spec: {containers: [{resources: {requests: {)" +
                   requests + "}}}]}}}]}}");
-  CHECK(cache.queues().charges.empty() != is_learnt);
+  CHECK(cache.queues().charge_for("team", asked) == Resources{{"cpu", kOne}});
+  CHECK(cache.queues().charge_for("other", asked) == asked);
 }
 
 TEST_CASE("a run is read again when its template changes, and only then") {

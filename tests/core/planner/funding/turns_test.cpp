@@ -121,7 +121,9 @@ TEST_CASE("a ticket needs what Kueue charges for it, and does not fit until that
   s.queues.cluster["all"].groups = {{{{"f", {{"cpu", 8 * kOne}}}}}};
   const Resources free{{"f/cpu", 8 * kOne}};
   CHECK(!standing_of(s).batches.at(0).kind.need.fit(free));
-  s.queues.charges[{{"card", kOne}}] = {{"cpu", 2 * kOne}};
+  s.queues.charges["other"][{{"card", kOne}}] = {{"cpu", kOne}};
+  CHECK(!standing_of(s).batches.at(0).kind.need.fit(free));
+  s.queues.charges["team"][{{"card", kOne}}] = {{"cpu", 2 * kOne}};
   CHECK(standing_of(s).batches.at(0).kind.need.fit(free) == Resources{{"f/cpu", 2 * kOne}});
 }
 
