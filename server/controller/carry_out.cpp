@@ -111,8 +111,9 @@ kube::Task<bool> perform(WriteBatch& batch, const Action& action) {
     // A deletion that is done at once answers with a Status, or with the object as it last was.
     const JsonView metadata = kube::parse_leniently(parser, response.body)["metadata"];
     const auto version = parse_integer(metadata["resourceVersion"].str()).value_or(INT64_MAX);
+    const Duration longest_lag = std::holds_alternative<action::Pay>(action) ? kLongestLagOfPayment : kLongestCacheLag;
     batch.outcome.expectations.push_back(
-        {*write.cache, batch.context.run.ns + "/" + write.name, version, request.method == "POST"});
+        {*write.cache, batch.context.run.ns + "/" + write.name, version, request.method == "POST", longest_lag});
   }
   co_return true;
 }
@@ -146,11 +147,6 @@ bool is_met(const Expectation& expectation, const Cache& cache) {
     if (version) return parse_integer(*version).value_or(INT64_MAX) >= expectation.version;
   }
   return !expectation.created;
-}
-
-Duration longest_cache_lag(const std::vector<Action>& actions) {
-  const auto is_payment = [](const Action& action) { return std::holds_alternative<action::Pay>(action); };
-  return std::ranges::any_of(actions, is_payment) ? kLongestLagOfPayment : kLongestCacheLag;
 }
 
 bool is_wide(const std::vector<Action>& actions) { return actions.size() > kWritesAtOnce; }

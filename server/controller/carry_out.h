@@ -19,12 +19,11 @@ struct Expectation {
   std::int64_t version = 0;
   // The write created it, so if the cache lacks it, that is because it has not come yet.
   bool created = false;
+  // The next plan waits no longer. An object that is created and deleted at once, for one, is never seen.
+  Duration longest_lag{};
 };
 
 bool is_met(const Expectation& expectation, const Cache& cache);
-
-// How long the next plan waits, at most, for the cache to show these actions' writes.
-Duration longest_cache_lag(const std::vector<Action>& actions);
 
 struct Failure {
   // Such as "PATCH /api/v1/namespaces/a/pods/b".

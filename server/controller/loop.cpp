@@ -251,7 +251,7 @@ kube::Task<> Loop::act(const RunKey& key, RunState& state) {
   report(state, context.run, planned.actions, outcome);
   state.changed |= std::exchange(state.refusals, outcome.refusals) != outcome.refusals;
   state.expectations = std::move(outcome.expectations);
-  state.expectations_end = now() + longest_cache_lag(planned.actions);
+  state.expected_since = now();
   // What was written may have shown up already, or have changed nothing.
   state.changed |= !state.expectations.empty();
   if (outcome.failure) {
@@ -263,13 +263,13 @@ kube::Task<> Loop::act(const RunKey& key, RunState& state) {
 
 bool Loop::caches_have_caught_up(const RunKey& key, RunState& state) {
   auto& expected = state.expectations;
-  while (!expected.empty() && is_met(expected.back(), cache_)) expected.pop_back();
-  if (expected.empty() || now() >= state.expectations_end) {
-    expected.clear();
-    return true;
+  for (; !expected.empty(); expected.pop_back()) {
+    const Instant overdue = state.expected_since + expected.back().longest_lag;
+    if (now() >= overdue || is_met(expected.back(), cache_)) continue;
+    schedule(key, overdue);
+    return false;
   }
-  schedule(key, state.expectations_end);
-  return false;
+  return true;
 }
 
 kube::Task<> Loop::look_for_run(const RunKey& key, RunState& state) {

@@ -53,9 +53,9 @@ class Loop {
     std::optional<Instant> missing_since;
     // A large run is not planned again until the thread has had time for others.
     Instant not_before;
-    // The cache must show these writes before the next plan, unless it takes longer than `expectations_end`.
+    // The cache must show these writes before the next plan.
     std::vector<Expectation> expectations;
-    Instant expectations_end;
+    Instant expected_since;
     // Plans in a row that failed, and how many of the last failed on `failing_request`.
     int failures = 0;
     int repeats = 0;

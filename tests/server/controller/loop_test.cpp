@@ -108,22 +108,40 @@ TEST_CASE_METHOD(Harness, "a run is not planned again until the cache shows its 
   CHECK(pass(1s) == Lines{"PATCH " + kPod});
 }
 
-TEST_CASE_METHOD(Harness, "after a payment it waits far longer, since the same quota could be spent again") {
-  const std::string reserves = R"(gangway.dev/requests: '{"cpu": 2}')";
-  put_run(reserves);
-  put_pod();
+const std::string kReservesForAnHour = R"(gangway.dev/requests: '{"cpu": 2}', gangway.dev/max-run-time: 1h)";
+
+// Its next plan starts the clock in its ledger, and pays for its pod.
+void put_run_with_reservation(Harness& harness) {
+  harness.put_run(kReservesForAnHour);
+  harness.put_pod();
   const std::string creation = "POST /apis/kueue.x-k8s.io/v1beta2/namespaces/a/workloads";
-  REQUIRE_THAT(pass(), Catch::Matchers::VectorContains(creation));
-  auto reservation = nlohmann::json::parse(bodies.at(creation));
+  REQUIRE_THAT(harness.pass(), Catch::Matchers::VectorContains(creation));
+  auto reservation = nlohmann::json::parse(harness.bodies.at(creation));
   reservation["metadata"].update({{"namespace", "a"}, {"uid", "r"}, {"resourceVersion", "100"}});
   reservation["status"] = nlohmann::json::parse(R"({"admission": {"clusterQueue": "all"}, "conditions": [
       {"type": "QuotaReserved", "status": "True"},
       {"type": "Admitted", "status": "True", "lastTransitionTime": "1970-01-01T00:00:00Z"}]})");
-  apply(reservation.dump());
-  REQUIRE_THAT(pass(5s), Catch::Matchers::VectorContains("PATCH " + kPod));
-  put_run(reserves);
-  CHECK(pass(14min).empty());
-  CHECK_THAT(pass(1min), Catch::Matchers::VectorContains("PATCH " + kPod));
+  harness.apply(reservation.dump());
+}
+
+TEST_CASE_METHOD(Harness, "it waits far longer for a payment, since the same quota could be spent again") {
+  put_run_with_reservation(*this);
+  const auto writes_within = [&](Duration duration) {
+    Lines requests = pass(duration);
+    std::erase_if(requests, [](const std::string& request) { return request.starts_with("GET"); });
+    return requests;
+  };
+  const Lines writes{"PATCH " + kRun, "PATCH " + kPod};
+  SECTION("while the cache lacks the payment") {
+    REQUIRE(writes_within(5s) == writes);
+    CHECK(writes_within(14min).empty());
+    CHECK(writes_within(1min) == writes);
+  }
+  SECTION("but not for the other writes of that plan") {
+    answers["PATCH " + kPod] = {200, R"({"metadata": {"resourceVersion": "1"}})"};
+    REQUIRE(writes_within(5s) == writes);
+    CHECK(writes_within(5s) == writes);
+  }
 }
 
 TEST_CASE_METHOD(Harness, "a small run is planned while any number of large ones wait for their plans") {
