@@ -65,7 +65,7 @@ TEST_CASE("each round of each gang has a leader's name of its own") {
     for (const Claim& claim : view.claims) {
       StartMarks marks;
       planner::add_leader_marks(view, claim, *snapshot.pods.front(), marks);
-      CHECK_THAT(marks.leader, Catch::Matches("leader-[-a-z0-9]{1,56}[.]team[.]svc"));
+      CHECK_THAT(marks.leader, Matches("leader-[-a-z0-9]{1,56}[.]team[.]svc"));
       names.insert(marks.leader);
     }
   }
