@@ -44,7 +44,7 @@ endef
 # $(call sanitized,FOLDER,SANITIZERS)
 define sanitized
 	$(call build,$(1),all unit_tests,-DGANGWAY_SANITIZE=$(2))
-	ctest --test-dir $(1) --output-on-failure --no-tests=error
+	ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error
 	GANGWAY_BIN=$(1)/gangway $(PYTEST) -m "$(STAND_IN)" $(call chosen,sanitizers)
 endef
 
