@@ -22,14 +22,35 @@ constexpr std::size_t kLongestMessage = 400;
 struct SharedWait {
   const Wait* wait = nullptr;
   Time since = Time::max();
+
+  [[nodiscard]] bool is_for_quota() const { return std::holds_alternative<wait::ForQuota>(wait->why); }
 };
 
-Decision explain_by(const View& view, const SharedWait& shared) {
+// One for each pod that is to give a reason, the newest first. A loop or gang has one such pod for each reason.
+std::vector<SharedWait> share(const Run& run, std::span<const Wait> waits) {
+  std::map<std::tuple<std::string_view, std::string_view, std::size_t>, SharedWait> by_likeness;
+  for (const Wait& wait : waits) {
+    if (wait.speaker == nullptr || !wait.speaker->waiting() || run.ended) continue;
+    SharedWait& shared = by_likeness[{wait.subject, wait.queue, wait.why.index()}];
+    shared.since = std::min(shared.since, wait.since);
+    if (shared.wait == nullptr || !shared.wait->speaker->explanation) shared.wait = &wait;
+  }
+  std::vector<SharedWait> all;
+  std::unordered_set<const Pod*> speakers;
+  for (const auto& [likeness, shared] : by_likeness) {
+    if (speakers.insert(shared.wait->speaker).second) all.push_back(shared);
+  }
+  std::ranges::stable_sort(all, std::greater(), &SharedWait::since);
+  return all;
+}
+
+// A longer `delay` puts off the pod's first reason, and its new figures too.
+Decision explain_by(const View& view, const SharedWait& shared, Duration delay) {
   const Pod& pod = *shared.wait->speaker;
   const Explanation* old = pod.explanation.get();
-  const bool has_figures = std::holds_alternative<wait::ForQuota>(shared.wait->why);
-  const Duration figures_last = std::clamp<Duration>((view.now - shared.since) / 4, kLeastAge, kMostAge);
-  Time due = shared.since + kShortWait;
+  const bool has_figures = shared.is_for_quota();
+  const Duration figures_last = std::min(std::max({(view.now - shared.since) / 4, delay, kLeastAge}), kMostAge);
+  Time due = shared.since + delay;
   if (old != nullptr)
     due = has_figures && is_about_quota(old->message, *shared.wait) ? old->written + figures_last
                                                                     : old->written + kShortWait;
@@ -55,17 +76,15 @@ Decision explain_by(const View& view, const SharedWait& shared) {
 }  // namespace
 
 Decision explain_on_pods(const View& view, std::span<const Wait> waits) {
-  std::map<std::tuple<std::string_view, std::string_view, std::size_t>, SharedWait> shared_waits;
-  for (const Wait& wait : waits) {
-    if (wait.speaker == nullptr || !wait.speaker->waiting() || view.run.ended) continue;
-    SharedWait& shared = shared_waits[{wait.subject, wait.queue, wait.why.index()}];
-    shared.since = std::min(shared.since, wait.since);
-    if (shared.wait == nullptr || !shared.wait->speaker->explanation) shared.wait = &wait;
-  }
   Decision decision;
   std::unordered_set<const Pod*> speakers;
-  for (const auto& [likeness, shared] : shared_waits) {
-    if (speakers.insert(shared.wait->speaker).second) decision += explain_by(view, shared);
+  // A wide DAG has a wait for each task, and most are over before anyone looks. So waits for quota get their reasons
+  // one after another, from the newest, which will last longest.
+  Duration delay_for_quota{};
+  for (const SharedWait& shared : share(view.run, waits)) {
+    speakers.insert(shared.wait->speaker);
+    if (shared.is_for_quota()) delay_for_quota += kShortWait;
+    decision += explain_by(view, shared, shared.is_for_quota() ? delay_for_quota : kShortWait);
   }
   for (const Pod* pod : view.snapshot.pods) {
     if (pod->explanation && pod->managed && !pod->terminating && !speakers.contains(pod))

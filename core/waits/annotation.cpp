@@ -43,6 +43,22 @@ Wait read_line(const std::string& line, JsonView data, std::span<const Wait> own
   return read;
 }
 
+struct Candidate {
+  const Wait* wait = nullptr;
+  std::string line;
+  bool is_written = false;
+};
+
+// Each change of a line is a write to the run. So among waits of one reason, a line that is there stays, and a new one
+// is for the newest wait, which will last longest.
+void keep_the_steadiest(std::vector<Candidate>& candidates) {
+  std::ranges::stable_sort(candidates, {}, [](const Candidate& each) {
+    return std::tuple(reason_of(*each.wait), !each.is_written, -each.wait->since.time_since_epoch());
+  });
+  candidates.resize(std::min(candidates.size(), kMostLines));
+  std::ranges::sort(candidates, {}, &Candidate::wait);
+}
+
 }  // namespace
 
 std::vector<Wait> merge_waits(std::vector<Wait> waits) {
@@ -65,18 +81,22 @@ std::vector<Wait> merge_waits(std::vector<Wait> waits) {
 
 WaitingAnnotation write_waiting(std::span<const Wait> waits, std::string_view current, Time now) {
   WaitingAnnotation annotation;
-  auto data = nlohmann::json::array();
+  std::vector<Candidate> candidates;
   for (const Wait& wait : waits) {
-    if (data.size() == kMostLines) break;
-    const auto line = printable(fmt::format("{}{}{}", wait.subject, kSeparator, describe(wait)), kLongestLine);
-    if (current.find(line) == std::string_view::npos) {
-      const Time due = wait.since + kBriefWait;
-      if (now < due && !std::holds_alternative<wait::Paused>(wait.why)) {
-        annotation.due = std::min(due, annotation.due.value_or(due));
-        continue;
-      }
-      annotation.added.push_back({reason_of(wait), line});
+    auto line = printable(fmt::format("{}{}{}", wait.subject, kSeparator, describe(wait)), kLongestLine);
+    const bool is_written = current.find(line) != std::string_view::npos;
+    const Time due = wait.since + kBriefWait;
+    if (is_written || now >= due || std::holds_alternative<wait::Paused>(wait.why)) {
+      candidates.push_back({&wait, std::move(line), is_written});
+    } else {
+      annotation.due = std::min(due, annotation.due.value_or(due));
     }
+  }
+  keep_the_steadiest(candidates);
+  auto data = nlohmann::json::array();
+  for (const auto& [chosen, line, is_written] : candidates) {
+    const Wait& wait = *chosen;
+    if (!is_written) annotation.added.push_back({reason_of(wait), line});
     annotation.text += (data.empty() ? "" : "\n") + line;
     data.push_back({{"subject", printable(wait.subject, kLongestLine)},
                     {"reason", reason_name(reason_of(wait))},

@@ -50,5 +50,23 @@ TEST_CASE("one pod of a loop says why it waits") {
   }
 }
 
+TEST_CASE("steps that wait for quota on their own say why one after another, from the newest") {
+  Scenario s({.loops = 3});
+  s.queues.cluster["all"].used = {{"cpu", 8 * kOne}};
+  std::vector<std::string> names;
+  for (int step = 0; step < 3; ++step) {
+    s.node(0, step).name += std::to_string(step);
+    PodBuilder pod = s.pod(0, step).enqueued();
+    pod->created += step * 1s;
+    s.workload_of(pod);
+    names.push_back(pod->name);
+  }
+  const auto [wait, how_many] = GENERATE(table<Duration, std::size_t>({{5s, 0}, {6s, 1}, {9s, 2}, {11s, 2}, {12s, 3}}));
+  Said expected;
+  for (std::size_t said = 0; said < how_many; ++said)
+    expected[names[2 - said]] = "needs 1 cpu; queue default has none free";
+  CHECK(said_after(s, wait) == expected);
+}
+
 }  // namespace
 }  // namespace gangway::testing

@@ -46,6 +46,25 @@ TEST_CASE("a wait is written once it has lasted, and is new only once") {
   CHECK(known.added.empty());
 }
 
+TEST_CASE("of more waits than there are lines, those are written that will have to change least") {
+  std::vector<Wait> waits;
+  for (const char step : std::string_view("abcde"))
+    waits.push_back({wait::ForTurn(), {step}, "q", Time(std::ssize(waits) * 1s)});
+  const auto lines_of = [](std::string_view steps) {
+    std::string text;
+    for (const char step : steps)
+      text.append(text.empty() ? "" : "\n").append(1, step).append(": another part of the run is using the same slot");
+    return text;
+  };
+  CHECK(write_waiting(waits, "", Time(1h)).text == lines_of("cde"));
+  CHECK(write_waiting(waits, "", Time(6s)).text == lines_of("bcd"));
+  CHECK(write_waiting(waits, lines_of("abc"), Time(1h)).added.empty());
+  CHECK(write_waiting(waits, lines_of("abz"), Time(1h)).text == lines_of("abe"));
+
+  waits.push_back({wait::Paused(), "the run"});
+  CHECK(write_waiting(merge_waits(waits), lines_of("abc"), Time(1h)).added.at(0).reason == Reason::kPaused);
+}
+
 Run saying(const Wait& wait) {
   const auto written = write_waiting(std::vector{wait}, "", Time(1h));
   Run run;
