@@ -37,6 +37,7 @@ PARTS: dict[str, Callable[[float], Iterator[Row]]] = {
     "steps": steps.measure,
     "sweep": sweeps.measure,
     "sweep-large": sweeps.measure_large,
+    "sweep-borrowing": sweeps.measure_borrowing,
     "sweep-matrix": sweeps.measure_matrix,
     "sweep-shared": sweeps.measure_shared,
     "sweep-dags": sweeps.measure_dags,

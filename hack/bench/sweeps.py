@@ -28,9 +28,11 @@ _TURNS = (False, True, True, False, False, True)
 class _Load:
     what: str
     runs: list[Json]
-    cpu_at_most: float
+    cpu_at_most: float | None
     time_at_most: float | None = None
     order: str = ""
+    # Half of the room is another queue's.
+    borrows: bool = False
     # The same work with no queue, which shows how much of the cost no queue could save.
     unqueued: Json | None = None
 
@@ -47,6 +49,11 @@ def measure(scale: float) -> Iterator[Row]:
 
 def measure_large(scale: float) -> Iterator[Row]:
     yield from _compare(_Load(f"A sweep of {_MANY_STEPS * scale:,.0f} steps", [_sweep(_MANY_STEPS * scale)], 0.5))
+
+
+def measure_borrowing(scale: float) -> Iterator[Row]:
+    what = f"A sweep of {_STEPS * scale:,.0f} steps that borrows half of its quota"
+    yield from _compare(_Load(what, [_sweep(_STEPS * scale)], None, borrows=True))
 
 
 def measure_matrix(scale: float) -> Iterator[Row]:
@@ -76,6 +83,8 @@ def _take_turn(load: _Load, with_gangway: bool, runs: list[Json]) -> Cost:
         # The first of each kind of request fills caches and compiles match conditions, which is no step's cost.
         cost_of(new_side(cluster, with_gangway), [queued(_sweep(2) if is_argo else samples.matrix("sweep", 2, {}))])
         team = new_side(cluster, with_gangway, {"cpu": _ROOM})
+        if load.borrows:
+            _owed(team)
         if load.order:
             team.patch(
                 team.get("clusterqueues", team.scoped("main")), {"metadata": {"annotations": {ORDER: load.order}}}

@@ -57,6 +57,22 @@ def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team, queue):
     see_through(team, run)
 
 
+@pytest.mark.parametrize("engine", ["argo", "tekton"])
+def test_a_queue_that_borrows_gives_a_seat_back_though_nothing_waits_for_it(team, engine):
+    team.queue("main", {"cpu": 1}, cohortName=team.namespace)
+    team.queue("lender", {"cpu": 1}, cohortName=team.namespace)
+    run = team.submit(savers(engine, 6))
+    first, _ = team.wait_pods(2, working, run)
+    seat = seat_of(first)
+    assert seat
+    team.finish(first)
+    team.wait(lambda: len(started(team)) == 3, "the next step")
+    assert seat not in map(uid, team.workloads())
+    see_through(team, run)
+    assert len(started(team)) == 6
+    assert team.history.peak("pods", at_work) == team.history.peak("workloads", usage) == 2
+
+
 @pytest.mark.parametrize("engine", ["argo", pytest.param("tekton", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     "kubelet", ["stand-in", pytest.param("real", marks=[pytest.mark.real_kubelet, pytest.mark.slow])]

@@ -13,6 +13,29 @@ bool waits_for(const Rival& rival, const Resources& amounts) {
   return rival.resources.empty() || std::ranges::any_of(amounts, is_needed);
 }
 
+// Kueue looks again at what it has refused only a second after quota comes free. So a queue that borrows keeps one
+// seat's quota on its way through Kueue, where a lender's Workload finds it as it would step by step. Null if no seat
+// has to go back for that.
+const Vacancy* seat_for_lenders(const Line& line, const Room& room) {
+  Resources free_in_kueue = room.free;
+  Resources held = room.used;
+  std::vector<const Vacancy*> without_step;
+  for (const Number run : line.runs_with_vacancies()) {
+    for (const Vacancy& vacancy : line[run].vacancies) {
+      take(free_in_kueue, vacancy.amounts);
+      add(held, vacancy.amounts);
+      if (vacancy.taker.value_or("").empty()) without_step.push_back(&vacancy);
+    }
+  }
+  // One that is going back already comes first.
+  std::ranges::stable_partition(without_step, [](const Vacancy* vacancy) { return vacancy->taker.has_value(); });
+  const Resources borrowed = excess(held, line.terms().nominal);
+  const auto found = std::ranges::find_if(without_step, [&](const Vacancy* vacancy) {
+    return overlap(vacancy->amounts, borrowed) && !fits(vacancy->amounts, free_in_kueue);
+  });
+  return found != without_step.end() ? *found : nullptr;
+}
+
 }  // namespace
 
 void free_vacant_seats(const Line& line, const Usage& usage, Room& room) {
@@ -29,9 +52,11 @@ void free_vacant_seats(const Line& line, const Usage& usage, Room& room) {
 }
 
 HandOver::HandOver(Line& line, const Room& room) : line_(line) {
+  const Vacancy* for_lenders = seat_for_lenders(line, room);
   for (const Number run : line.runs_with_vacancies()) {
     for (const Vacancy& vacancy : line[run].vacancies) {
-      if (std::ranges::any_of(room.rivals, [&](const Rival& rival) { return waits_for(rival, vacancy.amounts); })) {
+      const auto waits_for_it = [&](const Rival& rival) { return waits_for(rival, vacancy.amounts); };
+      if (&vacancy == for_lenders || std::ranges::any_of(room.rivals, waits_for_it)) {
         takers_.emplace(&vacancy, "");
       } else {
         open_[{run, vacancy.seat_kind, vacancy.amounts}].emplace(vacancy.taker.value_or(""), &vacancy);

@@ -1,8 +1,8 @@
 // What becomes of vacant seats in one pass of the line.
 //
 // The line gives its turns as if their quota were free. A ticket that is to start on just that quota, and is of the
-// same run and kind, gets the seat. A seat goes back to Kueue if a rival or a ticket needs its quota. Otherwise nothing
-// is decided, and its run may keep it for a moment.
+// same run and kind, gets the seat. A seat goes back to Kueue if a rival or a ticket needs its quota, or if a lender
+// would find no other. Otherwise nothing is decided, and its run may keep it for a moment.
 #pragma once
 
 #include "core/coordinator/line/line.h"

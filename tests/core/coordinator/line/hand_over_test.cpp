@@ -92,6 +92,36 @@ TEST_CASE("a vacant seat is left to its run only while nothing else needs its qu
   CHECK(queue.line.find("team/sweep")->vacancies.at(1).taker == row.taker);
 }
 
+TEST_CASE("a queue that borrows keeps one seat's quota on its way through Kueue") {
+  struct Row {
+    std::string name;
+    // Of its own eight CPUs and those that it may borrow. Two more are its vacant seats.
+    int held;
+    int free_in_kueue;
+    std::optional<std::string> second_was;
+    std::vector<std::string> takers;
+  };
+  const auto row = GENERATE(values<Row>({
+      {"it does not borrow", 6, 0, std::nullopt, {"sweep1", "sweep2"}},
+      {"it borrows", 7, 0, std::nullopt, {"", "sweep1"}},
+      {"Kueue has room to give already", 7, 1, std::nullopt, {"sweep1", "sweep2"}},
+      {"a seat is going back already", 7, 0, "", {"sweep1", ""}},
+  }));
+  INFO(row.name);
+  TestQueue queue({});
+  queue.add_run({.name = "sweep",
+                 .holds = {{.count = row.held}},
+                 .waits = {{.count = 5, .seat_kind = "small"}},
+                 .vacancies = {{"team/first", "small", cpus(1)}, {"team/second", "small", cpus(1)}}});
+  queue.room.free = cpus(2 + row.free_in_kueue);
+  auto& vacancies = queue.line.vacancies_of(queue.line.number_of("team/sweep").value());
+  vacancies.at(1).taker = row.second_was;
+  for (int pass = 0; pass < 2; ++pass) {
+    advance(queue.line, queue.room, kNow);
+    CHECK(std::vector{vacancies.at(0).taker.value(), vacancies.at(1).taker.value()} == row.takers);
+  }
+}
+
 TEST_CASE("the next step stands by in the pass that hands a seat over, so that the seat in Kueue's queue can stay") {
   TestQueue queue({});
   queue.add_run(sweep());
