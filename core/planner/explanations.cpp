@@ -22,17 +22,24 @@ constexpr std::size_t kLongestMessage = 400;
 struct SharedWait {
   const Wait* wait = nullptr;
   Time since = Time::max();
+  int pods = 0;
 
-  [[nodiscard]] bool is_for_quota() const { return std::holds_alternative<wait::ForQuota>(wait->why); }
+  [[nodiscard]] bool has_figures() const { return std::holds_alternative<wait::ForQuota>(wait->why); }
+  // A wide DAG has such a wait for each task, and most are over before anyone looks.
+  [[nodiscard]] bool is_paced() const { return has_figures() && pods == 1; }
+  [[nodiscard]] Time written() const {
+    return wait->speaker->explanation ? wait->speaker->explanation->written : Time();
+  }
 };
 
-// One for each pod that is to give a reason, the newest first. A loop or gang has one such pod for each reason.
+// One for each pod that is to give a reason. A loop or gang has one such pod for each reason.
 std::vector<SharedWait> share(const Run& run, std::span<const Wait> waits) {
   std::map<std::tuple<std::string_view, std::string_view, std::size_t>, SharedWait> by_likeness;
   for (const Wait& wait : waits) {
     if (wait.speaker == nullptr || !wait.speaker->waiting() || run.ended) continue;
     SharedWait& shared = by_likeness[{wait.subject, wait.queue, wait.why.index()}];
     shared.since = std::min(shared.since, wait.since);
+    shared.pods += wait.pods;
     if (shared.wait == nullptr || !shared.wait->speaker->explanation) shared.wait = &wait;
   }
   std::vector<SharedWait> all;
@@ -40,20 +47,17 @@ std::vector<SharedWait> share(const Run& run, std::span<const Wait> waits) {
   for (const auto& [likeness, shared] : by_likeness) {
     if (speakers.insert(shared.wait->speaker).second) all.push_back(shared);
   }
-  std::ranges::stable_sort(all, std::greater(), &SharedWait::since);
   return all;
 }
 
-// A longer `delay` puts off the pod's first reason, and its new figures too.
-Decision explain_by(const View& view, const SharedWait& shared, Duration delay) {
+// `next_paced` is when the run may write for a paced wait again, and moves on if this one does.
+Decision explain_by(const View& view, const SharedWait& shared, Time& next_paced) {
   const Pod& pod = *shared.wait->speaker;
   const Explanation* old = pod.explanation.get();
-  const bool has_figures = shared.is_for_quota();
-  const Duration figures_last = std::min(std::max({(view.now - shared.since) / 4, delay, kLeastAge}), kMostAge);
-  Time due = shared.since + delay;
-  if (old != nullptr)
-    due = has_figures && is_about_quota(old->message, *shared.wait) ? old->written + figures_last
-                                                                    : old->written + kShortWait;
+  const bool has_new_reason = old != nullptr && !(shared.has_figures() && is_about_quota(old->message, *shared.wait));
+  const Duration figures_last = std::clamp<Duration>((view.now - shared.since) / 4, kLeastAge, kMostAge);
+  Time due = old == nullptr ? shared.since + kShortWait : old->written + (has_new_reason ? kShortWait : figures_last);
+  if (shared.is_paced() && !has_new_reason) due = std::max(due, next_paced);
   Decision decision;
   if (view.now < due) {
     decision.wake_at(due);
@@ -67,24 +71,31 @@ Decision explain_by(const View& view, const SharedWait& shared, Duration delay) 
   // Tekton replaces a message that has this word with one of its own.
   for (auto at = message.find("Insufficient"); at != std::string::npos; at = message.find("Insufficient"))
     message[at] = 'i';
-  if (old == nullptr || old->message != message)
+  if (old == nullptr || old->message != message) {
     decision += action::Explain{target(pod), std::move(message), old == nullptr};
-  if (has_figures) decision.wake_at(view.now + figures_last);
+    if (shared.is_paced()) next_paced = view.now + kShortWait;
+  }
+  if (shared.has_figures()) decision.wake_at(view.now + figures_last);
   return decision;
 }
 
 }  // namespace
 
 Decision explain_on_pods(const View& view, std::span<const Wait> waits) {
+  std::vector<SharedWait> shared_waits = share(view.run, waits);
+  // Pods that say nothing yet come first, and among them the newest, which will wait longest.
+  std::ranges::stable_sort(shared_waits, {}, [](const SharedWait& shared) {
+    return std::pair(shared.written(), -shared.since.time_since_epoch());
+  });
+  Time next_paced;
+  for (const SharedWait& shared : shared_waits) {
+    if (shared.is_paced()) next_paced = std::max(next_paced, shared.written() + kShortWait);
+  }
   Decision decision;
   std::unordered_set<const Pod*> speakers;
-  // A wide DAG has a wait for each task, and most are over before anyone looks. So waits for quota get their reasons
-  // one after another, from the newest, which will last longest.
-  Duration delay_for_quota{};
-  for (const SharedWait& shared : share(view.run, waits)) {
+  for (const SharedWait& shared : shared_waits) {
     speakers.insert(shared.wait->speaker);
-    if (shared.is_for_quota()) delay_for_quota += kShortWait;
-    decision += explain_by(view, shared, shared.is_for_quota() ? delay_for_quota : kShortWait);
+    decision += explain_by(view, shared, next_paced);
   }
   for (const Pod* pod : view.snapshot.pods) {
     if (pod->explanation && pod->managed && !pod->terminating && !speakers.contains(pod))

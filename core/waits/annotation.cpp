@@ -45,6 +45,7 @@ Wait read_line(const std::string& line, JsonView data, std::span<const Wait> own
 
 struct Candidate {
   const Wait* wait = nullptr;
+  Reason reason{};
   std::string line;
   bool is_written = false;
 };
@@ -53,7 +54,7 @@ struct Candidate {
 // is for the newest wait, which will last longest.
 void keep_the_steadiest(std::vector<Candidate>& candidates) {
   std::ranges::stable_sort(candidates, {}, [](const Candidate& each) {
-    return std::tuple(reason_of(*each.wait), !each.is_written, -each.wait->since.time_since_epoch());
+    return std::tuple(each.reason, !each.is_written, -each.wait->since.time_since_epoch());
   });
   candidates.resize(std::min(candidates.size(), kMostLines));
   std::ranges::sort(candidates, {}, &Candidate::wait);
@@ -87,20 +88,19 @@ WaitingAnnotation write_waiting(std::span<const Wait> waits, std::string_view cu
     const bool is_written = current.find(line) != std::string_view::npos;
     const Time due = wait.since + kBriefWait;
     if (is_written || now >= due || std::holds_alternative<wait::Paused>(wait.why)) {
-      candidates.push_back({&wait, std::move(line), is_written});
+      candidates.push_back({&wait, reason_of(wait), std::move(line), is_written});
     } else {
       annotation.due = std::min(due, annotation.due.value_or(due));
     }
   }
   keep_the_steadiest(candidates);
   auto data = nlohmann::json::array();
-  for (const auto& [chosen, line, is_written] : candidates) {
+  for (const auto& [chosen, reason, line, is_written] : candidates) {
     const Wait& wait = *chosen;
-    if (!is_written) annotation.added.push_back({reason_of(wait), line});
+    if (!is_written) annotation.added.push_back({reason, line});
     annotation.text += (data.empty() ? "" : "\n") + line;
-    data.push_back({{"subject", printable(wait.subject, kLongestLine)},
-                    {"reason", reason_name(reason_of(wait))},
-                    {"queue", wait.queue}});
+    data.push_back(
+        {{"subject", printable(wait.subject, kLongestLine)}, {"reason", reason_name(reason)}, {"queue", wait.queue}});
     if (std::holds_alternative<wait::WriteRefused>(wait.why)) data.back()["refused"] = true;
     const auto* key = std::get_if<wait::ForKey>(&wait.why);
     if (key != nullptr) data.back()["key"] = true;

@@ -50,22 +50,55 @@ TEST_CASE("one pod of a loop says why it waits") {
   }
 }
 
-TEST_CASE("steps that wait for quota on their own say why one after another, from the newest") {
+TEST_CASE("steps that wait for quota on their own say why one after another") {
   Scenario s({.loops = 3});
   s.queues.cluster["all"].used = {{"cpu", 8 * kOne}};
-  std::vector<std::string> names;
+  std::vector<PodBuilder> pods;
   for (int step = 0; step < 3; ++step) {
     s.node(0, step).name += std::to_string(step);
-    PodBuilder pod = s.pod(0, step).enqueued();
-    pod->created += step * 1s;
-    s.workload_of(pod);
-    names.push_back(pod->name);
+    s.workload_of(pods.emplace_back(s.pod(0, step).enqueued()));
+    pods.back()->created += step * 1s;
   }
-  const auto [wait, how_many] = GENERATE(table<Duration, std::size_t>({{5s, 0}, {6s, 1}, {9s, 2}, {11s, 2}, {12s, 3}}));
-  Said expected;
-  for (std::size_t said = 0; said < how_many; ++said)
-    expected[names[2 - said]] = "needs 1 cpu; queue default has none free";
-  CHECK(said_after(s, wait) == expected);
+  const std::string full = "needs 1 cpu; queue default has none free";
+  const std::string outdated = "needs 1 cpu; queue default has 500m free";
+  const auto has_said = [&](std::size_t step, const std::string& message, Duration at) {
+    pods[step]->explanation = std::make_shared<const Explanation>(Explanation{message, Scenario::kCreated + at});
+  };
+
+  SECTION("the newest first, of those that have waited long enough") {
+    CHECK(said_after(s, 4s) == Said{{"work-0", full}});
+    CHECK(said_after(s, 1h) == Said{{"work2-0", full}});
+  }
+  SECTION("the next four seconds later") {
+    has_said(2, full, 10s);
+    CHECK(said_after(s, 13s).empty());
+    CHECK(said_after(s, 14s) == Said{{"work1-0", full}});
+  }
+  SECTION("and then the oldest figures are written again") {
+    has_said(1, outdated, 10s);
+    has_said(2, outdated, 14s);
+    CHECK(said_after(s, 1h) == Said{{"work-0", full}});
+    has_said(0, full, 18s);
+    CHECK(said_after(s, 1h) == Said{{"work1-0", full}});
+  }
+  SECTION("but reasons that no longer hold all go at once") {
+    has_said(0, full, 20s);
+    has_said(1, "queue default is stopped", 10s);
+    has_said(2, "queue default is stopped", 10s);
+    CHECK(said_after(s, 21s) == Said{{"work1-0", full}, {"work2-0", full}});
+  }
+}
+
+TEST_CASE("loops that wait for quota do not wait for each other to say why") {
+  Scenario s({.width = 2, .loops = 2});
+  for (int loop = 0; loop < 2; ++loop) {
+    for (int index = 0; index < 2; ++index) {
+      s.node(index, loop).name += std::to_string(loop);
+      s.workload_of(s.pod(index, loop).enqueued());
+    }
+    s.run[s.node(0, loop).parent].name += std::to_string(loop);
+  }
+  CHECK(said_after(s, 4s).size() == 2);
 }
 
 }  // namespace
