@@ -17,23 +17,20 @@ bool waits_for(const Rival& rival, const Resources& amounts) {
 // seat's quota on its way through Kueue, where a lender's Workload finds it as it would step by step. Null if no seat
 // has to go back for that.
 const Vacancy* seat_for_lenders(const Line& line, const Room& room) {
-  Resources free_in_kueue = room.free;
-  Resources held = room.used;
-  std::vector<const Vacancy*> without_step;
+  const auto is_scarce = [&](const auto& held) {
+    const auto left = room.left_for_lenders.find(held.first);
+    return left != room.left_for_lenders.end() && left->second < held.second;
+  };
+  const Vacancy* chosen = nullptr;
   for (const Number run : line.runs_with_vacancies()) {
     for (const Vacancy& vacancy : line[run].vacancies) {
-      take(free_in_kueue, vacancy.amounts);
-      add(held, vacancy.amounts);
-      if (vacancy.taker.value_or("").empty()) without_step.push_back(&vacancy);
+      if (vacancy.is_unused || std::ranges::none_of(vacancy.amounts, is_scarce)) continue;
+      const bool is_going_back = vacancy.taker && vacancy.taker->empty();
+      if (is_going_back) return &vacancy;
+      if (!vacancy.taker && chosen == nullptr) chosen = &vacancy;
     }
   }
-  // One that is going back already comes first.
-  std::ranges::stable_partition(without_step, [](const Vacancy* vacancy) { return vacancy->taker.has_value(); });
-  const Resources borrowed = excess(held, line.terms().nominal);
-  const auto found = std::ranges::find_if(without_step, [&](const Vacancy* vacancy) {
-    return overlap(vacancy->amounts, borrowed) && !fits(vacancy->amounts, free_in_kueue);
-  });
-  return found != without_step.end() ? *found : nullptr;
+  return chosen;
 }
 
 }  // namespace

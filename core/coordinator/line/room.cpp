@@ -124,6 +124,8 @@ Room room_in(const Queues& queues, const Usage& usage, const std::string& cluste
       for (const auto& [resource, most] : quota.most) {
         const std::string name = flavored(quota.flavor, resource);
         Amount spare = amount_of(others.nominal, name) - amount_of(others.used, name);
+        const Amount borrowed = amount_of(room.used, name) - amount_of(queue.by_flavor, name);
+        if (borrowed > 0) room.left_for_lenders[name] = spare - borrowed;
         if (queue.reclaims == Reclaims::kAny) spare = std::max<Amount>(spare, 0);
         room.free[name] = std::min(most, amount_of(queue.by_flavor, name) + spare) - amount_of(room.used, name);
       }

@@ -52,6 +52,8 @@ struct Standstill {
 struct Room {
   // With what it may borrow, or take back from those that have borrowed.
   Resources free;
+  // What the whole cohort has free, of each resource that the queue borrows.
+  Resources left_for_lenders;
   // All that the queue's Workloads hold, and by priority what a higher one may preempt of that.
   Resources used;
   std::map<int, Resources> preemptible;

@@ -105,6 +105,8 @@ struct Vacancy {
   // The steps of one run and kind can use each other's seats.
   std::string seat_kind;
   Resources amounts;
+  // Kueue has just admitted it, so one of the run's steps starts on it whatever the line decides.
+  bool is_unused = false;
   // The line's: the ticket that gets the seat, or empty if its quota goes back to Kueue. nullopt until that is decided.
   std::optional<std::string> taker;
 };

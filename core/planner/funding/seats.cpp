@@ -117,8 +117,8 @@ class SeatPlanner {
     empty_[name].vacated.push_back(&seat);
   }
 
-  void report_vacancy(const std::string& kind, const Workload& seat) {
-    plan_.decision.vacancies.emplace(seat.queue, line::Vacancy{id_of(seat), kind, seat.held});
+  void report_vacancy(const std::string& kind, const Workload& seat, bool is_unused) {
+    plan_.decision.vacancies.emplace(seat.queue, line::Vacancy{id_of(seat), kind, seat.held, is_unused});
   }
 
   // As line::Vacancy::taker. Null until the line has decided.
@@ -132,7 +132,7 @@ class SeatPlanner {
   std::map<std::string_view, const Workload*> follow_line(const std::string& kind, const EmptySeats& seats) {
     std::map<std::string_view, const Workload*> handed;
     for (const Workload* seat : seats.vacated) {
-      report_vacancy(kind, *seat);
+      report_vacancy(kind, *seat, false);
       const std::string* taker = taker_of(*seat);
       if (taker != nullptr && taker->empty()) {
         give_back(*seat);
@@ -162,7 +162,7 @@ class SeatPlanner {
   void seat_steps(const std::string& name, const SeatKind& kind) {
     EmptySeats& seats = empty_[name];
     const auto handed = follow_line(name, seats);
-    for (const Workload* seat : seats.unused) report_vacancy(name, *seat);
+    for (const Workload* seat : seats.unused) report_vacancy(name, *seat, true);
     const auto is_wide = [&](const Ask* ask) {
       return is_in_wide_loop(view_.run, ask->units.front().step, ask->claim->policy, view_.snapshot.queues);
     };

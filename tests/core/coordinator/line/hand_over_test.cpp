@@ -95,27 +95,27 @@ TEST_CASE("a vacant seat is left to its run only while nothing else needs its qu
 TEST_CASE("a queue that borrows keeps one seat's quota on its way through Kueue") {
   struct Row {
     std::string name;
-    // Of its own eight CPUs and those that it may borrow. Two more are its vacant seats.
-    int held;
-    int free_in_kueue;
-    std::optional<std::string> second_was;
+    Resources left_for_lenders;
     std::vector<std::string> takers;
+    std::function<void(std::vector<Vacancy>&)> edit = [](std::vector<Vacancy>&) {};
   };
   const auto row = GENERATE(values<Row>({
-      {"it does not borrow", 6, 0, std::nullopt, {"sweep1", "sweep2"}},
-      {"it borrows", 7, 0, std::nullopt, {"", "sweep1"}},
-      {"Kueue has room to give already", 7, 1, std::nullopt, {"sweep1", "sweep2"}},
-      {"a seat is going back already", 7, 0, "", {"sweep1", ""}},
+      {"it does not borrow", {}, {"sweep1", "sweep2"}},
+      {"it borrows all that there is", cpus(0), {"", "sweep1"}},
+      {"the cohort has room left", cpus(1), {"sweep1", "sweep2"}},
+      {"it borrows something else", {{"g/cpu", 0}}, {"sweep1", "sweep2"}},
+      {"a seat is going back already", cpus(0), {"sweep1", ""}, [](auto& seats) { seats[1].taker = ""; }},
+      {"a seat has just been admitted", cpus(0), {"sweep1", ""}, [](auto& seats) { seats[0].is_unused = true; }},
   }));
   INFO(row.name);
   TestQueue queue({});
   queue.add_run({.name = "sweep",
-                 .holds = {{.count = row.held}},
+                 .holds = {{.count = 6}},
                  .waits = {{.count = 5, .seat_kind = "small"}},
                  .vacancies = {{"team/first", "small", cpus(1)}, {"team/second", "small", cpus(1)}}});
-  queue.room.free = cpus(2 + row.free_in_kueue);
+  queue.room.left_for_lenders = row.left_for_lenders;
   auto& vacancies = queue.line.vacancies_of(queue.line.number_of("team/sweep").value());
-  vacancies.at(1).taker = row.second_was;
+  row.edit(vacancies);
   for (int pass = 0; pass < 2; ++pass) {
     advance(queue.line, queue.room, kNow);
     CHECK(std::vector{vacancies.at(0).taker.value(), vacancies.at(1).taker.value()} == row.takers);

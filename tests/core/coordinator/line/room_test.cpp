@@ -48,5 +48,21 @@ TEST_CASE("the room in a queue of 8 CPUs that holds 3, beside one of 8") {
   CHECK(room_in(queues, usage, "ours").free == cpus(each.free));
 }
 
+TEST_CASE("a queue of 8 CPUs that may hold 10 leaves its lenders what the cohort has free, once it borrows") {
+  const auto [holds, other_holds, left] = GENERATE(table<int, int, Resources>({
+      {8, 8, {}},
+      {10, 0, cpus(6)},
+      {10, 6, cpus(0)},
+  }));
+  CAPTURE(holds, other_holds);
+  Queues queues;
+  queues.cluster["ours"] = {.groups = {{{{"f", {{"cpu", 10 * kOne}}}}}}, .cohort = "c", .by_flavor = cpus(8)};
+  queues.cluster["other"] = {.cohort = "c", .by_flavor = cpus(8)};
+  Usage usage;
+  usage.put("a", Admission{"ours", 0, cpus(holds)});
+  if (other_holds > 0) usage.put("b", Admission{"other", 0, cpus(other_holds)});
+  CHECK(room_in(queues, usage, "ours").left_for_lenders == left);
+}
+
 }  // namespace
 }  // namespace gangway::line
