@@ -10,6 +10,12 @@ from . import samples
 from .row import Row
 
 _WIDTH = 30
+# A step that may run again, or whose failure stops its gang, has Gangway's finalizer, which takes a write to remove.
+_WITHOUT_FINALIZER = {
+    "gangway.dev/on-eviction": "fail",
+    "gangway.dev/start-timeout": "0",
+    "gangway.dev/on-member-failure": "continue",
+}
 _POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -55,7 +61,6 @@ def measure(scale: float) -> Iterator[Row]:
     }
     with audited_cluster() as cluster:
         for case, (run, most) in cases.items():
-            never_again = merged(run, {"metadata": {"labels": {"gangway.dev/on-eviction": "fail"}}})
-            # A step that may run again has Gangway's finalizer, which takes a write to remove.
             yield Row(f"Writes to a pod {case}", _writes_for(cluster, run) / width, at_most=most + 1)
-            yield Row("The same with on-eviction: fail", _writes_for(cluster, never_again) / width, at_most=most)
+            plain = merged(run, {"metadata": {"labels": _WITHOUT_FINALIZER}})
+            yield Row("The same with no finalizer", _writes_for(cluster, plain) / width, at_most=most)
