@@ -17,8 +17,9 @@ constexpr std::string_view kKubeQueueHold = "scheduling.x-k8s.io/suspend";
 // The step's pod, but with what the job's pods ask for, so that rules on `requests` see that.
 Pod stand_in_for(const Creator& creator, const std::vector<PodTemplate>& templates) {
   Pod pod = creator.pod.value_or(Pod());
-  if (!templates.empty()) pod.shape = {};
-  for (const PodTemplate& each : templates) add(pod.shape.requests, pod_requests(each.body["spec"]));
+  Shape& shape = pod.own_traits().shape;
+  if (!templates.empty()) shape = {};
+  for (const PodTemplate& each : templates) add(shape.requests, pod_requests(each.body["spec"]));
   return pod;
 }
 

@@ -95,9 +95,9 @@ Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::o
   PodEdit edit;
   QueueLabels own = labels_noted_in(request.object, mark::kMadeWith);
   // Kueue's hook has run first and filled in its default, which is no setting of the author's.
-  if (const Setting* queue = pod->settings.find(Key::kQueue);
+  if (const Setting* queue = pod->traits->settings.find(Key::kQueue);
       pod->enqueued && !pod->managed && queue != nullptr && queue->value == "default") {
-    pod->settings.erase(Key::kQueue);
+    pod->own_traits().settings.erase(Key::kQueue);
     edit.label(key_name(Key::kQueue), nullptr);
     own.queue.clear();
   }
@@ -134,7 +134,8 @@ Verdict admit_pod(const ReviewRequest& request, const Cache& cache, const std::o
     join_scheduler_group(edit, *claim, cache);
     const Workload* earlier = cache.find_workload(request.ns, claim->id);
     const auto entry = certain ? certain_entry(*run, *pod, *claim, earlier, cache.queues()) : std::nullopt;
-    if (entry && cache.has_room_for_all(request.ns, entry->labels.queue, {pod->shape, std::max(1, entry->count)}))
+    if (entry &&
+        cache.has_room_for_all(request.ns, entry->labels.queue, {pod->traits->shape, std::max(1, entry->count)}))
       edit.enqueue(*entry);
   }
   JsonPatch patch = edit.as_json_patch(request.object);

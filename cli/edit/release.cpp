@@ -137,7 +137,7 @@ class Release {
         announce("stopped pod", object, "deleted");
       return;
     }
-    if (pod.waiting() && tag_in(pod.scheduler_group) && groups_.insert(pod.scheduler_group).second)
+    if (pod.waiting() && tag_in(pod.traits->scheduler_group) && groups_.insert(pod.traits->scheduler_group).second)
       make_group(object, pod);
     if (pod.explanation)
       send(pods_, object,
@@ -151,12 +151,12 @@ class Release {
     for (const GroupApi& api : group_apis()) {
       if (dry_run_ || !names_group_of(object, api)) continue;
       const kube::Resource groups{std::string(api.group), std::string(api.version), std::string(api.plural)};
-      const auto response = session_.send(
-          kube::post(groups.collection(pod.origin.run->ns),
-                     group_object(api, *pod.origin.run, pod.scheduler_group, 1, pod.priority_class_name)));
+      const auto response = session_.send(kube::post(
+          groups.collection(pod.origin.run->ns),
+          group_object(api, *pod.origin.run, pod.traits->scheduler_group, 1, pod.traits->priority_class_name)));
       if (response.ok() || response.status == kube::kConflict) return;
       if (response.status != kube::kNotFound)
-        return fail(groups.name() + " " + pod.scheduler_group, response.message());
+        return fail(groups.name() + " " + pod.traits->scheduler_group, response.message());
     }
   }
 

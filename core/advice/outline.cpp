@@ -34,13 +34,13 @@ GangOutline outline_gang(const Run& run, const Claim& claim, const Members& memb
   const int known = std::min(counted, gang.together.value_or(counted));
   std::set<Shape> shapes;
   for (const Step& step : std::span(members.steps).first(static_cast<std::size_t>(known))) {
-    add(gang.need, step.pod->shape.requests);
-    shapes.insert(step.pod->shape);
+    add(gang.need, step.pod->traits->shape.requests);
+    shapes.insert(step.pod->traits->shape);
   }
   gang.shapes = shapes.size();
   const auto unseen = std::ranges::find_if(members.steps, [&](const Step& step) { return run[step.at.node].stand_in; });
   if (gang.together > known && unseen != members.steps.end())
-    add(gang.need, unseen->pod->shape.requests, *gang.together - known);
+    add(gang.need, unseen->pod->traits->shape.requests, *gang.together - known);
   return gang;
 }
 
@@ -126,7 +126,7 @@ class Outliner {
     part.admission = entry.admission;
     part.policy = entry.claim->policy;
     part.runs_again = would_run_again(run_, {entry.pod, {id}}, part.policy, Cause::kDrained);
-    part.requests = entry.pod->shape.requests;
+    part.requests = entry.pod->traits->shape.requests;
     part.gang = entry.gang;
     part.reserved = entry.claim->paid_by.has_value();
     part.behind_slot = entry.claim->after.has_value();

@@ -15,7 +15,7 @@ constexpr std::size_t kMostCharges = 1000;
 void Cache::count_backlog(const Pod* pod, int change) {
   if (pod == nullptr || !pod->managed || !pod->waiting()) return;
   Resources& sum = gated_[pod->origin.run->ns];
-  Resources requests = pod->shape.requests;
+  Resources requests = pod->traits->shape.requests;
   requests.emplace(kPods, kOne);
   if (change > 0) add(sum, requests);
   if (change < 0) sum = excess(sum, requests);

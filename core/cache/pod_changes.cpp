@@ -46,11 +46,11 @@ void replace_entry(Map& map, typename Map::iterator slot, typename Map::key_type
   map.insert(std::move(node));
 }
 
-// These two are a quarter of a cached pod. One sibling is enough to try, as a fan-out's pods all have the same.
+// One sibling is enough to try, as a fan-out's pods all have the same.
 void share_with_siblings(Pod& pod, const std::set<const Pod*>& siblings) {
   if (siblings.empty()) return;
   const Pod& sibling = **siblings.begin();
-  if (*sibling.labels == *pod.labels) pod.labels = sibling.labels;
+  if (*sibling.traits == *pod.traits) pod.traits = sibling.traits;
   if (*sibling.origin.run == *pod.origin.run) pod.origin.run = sibling.origin.run;
 }
 
@@ -89,7 +89,7 @@ void Cache::set_pod(const std::string& uid, std::unique_ptr<const Pod> pod) {
 
   Lock lock(mutex_);
   if (old == nullptr || !pod || old->waiting() != pod->waiting() || old->managed != pod->managed ||
-      old->shape.requests != pod->shape.requests) {
+      old->traits->shape.requests != pod->traits->shape.requests) {
     count_backlog(old, -1);
     count_backlog(pod.get(), 1);
   }

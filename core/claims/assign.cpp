@@ -89,7 +89,7 @@ void apply_cover(const Run& run, const Budgets& budgets, const Step& step, Claim
     const bool recorded = run[step.at.node].instance == step.pod->origin.instance;
     if (recorded && !claim.policy.problem)
       claim.policy.problem = reservation_mismatch(reservation.policy, claim.policy);
-    if (auto why = objection_to("it", step.pod->shape); why && !step.pod->enqueued && step.pod->waiting())
+    if (auto why = objection_to("it", step.pod->traits->shape); why && !step.pod->enqueued && step.pod->waiting())
       claim.policy.problem = std::move(why);
   }
   claim.turn = cover.turn;
@@ -155,7 +155,7 @@ Claim claim_for(const Run& run, const Pod& pod, const Site& site) {
 
   Policy policy = step_policy(run, step.at.node, &pod, site);
   if (policy.undecided && !pod.origin.helper) return undecided(run, step);
-  const bool small_helper = helps && !pod.enqueued && is_small(pod.shape, site.config);
+  const bool small_helper = helps && !pod.enqueued && is_small(pod.traits->shape, site.config);
   if (!small_helper && (!policy.skip || pod.enqueued) && !pod.exempt)
     return claim_of_members(run, step, std::move(policy));
   return {.id = pod.uid,
@@ -194,14 +194,18 @@ std::vector<Claim> assign(const Run& run, std::span<const Pod* const> pods, cons
 
 std::vector<Pod> expected_pods(const Run& run, const Site& site) {
   std::vector<Pod> pods;
+  std::map<const Template*, std::shared_ptr<const PodTraits>> by_template;
   for (const Node& node : run.nodes) {
     if (node.kind != Node::Kind::kStep || node.progress == Progress::kSkipped) continue;
+    auto& traits = by_template[node.spec.get()];
+    if (!traits)
+      traits = std::make_shared<const PodTraits>(PodTraits{.labels = node.spec->labels,
+                                                           .shape = expected_shape(*node.spec, site),
+                                                           .priority_class_name = node.spec->pod_priority_class});
     pods.push_back({.name = node.name,
                     .uid = node.path,
                     .origin = {.run = shared(run.ref), .path = node.path, .exit = node.exit},
-                    .labels = {node.spec, &node.spec->labels},
-                    .shape = expected_shape(*node.spec, site),
-                    .priority_class_name = node.spec->pod_priority_class,
+                    .traits = traits,
                     .managed = true,
                     .gated = true});
   }

@@ -68,9 +68,9 @@ Shape expected_shape(const Template& spec, const Site& site) {
 
 Resources added_to(const Pod& pod, const Template& spec, const Site& site) {
   const Resources expected = expected_shape(spec, site).requests;
-  Resources added = excess(pod.shape.requests, expected);
+  Resources added = excess(pod.traits->shape.requests, expected);
   // A large init container hides a sidecar from this pod's total, and may not hide it in the next template's.
-  raise(added, excess(excess(pod.shape.requests, pod.init_surplus),
+  raise(added, excess(excess(pod.traits->shape.requests, pod.traits->init_surplus),
                       excess(expected, init_surplus(with_defaults(spec, site)))));
   return added;
 }

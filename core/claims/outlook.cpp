@@ -87,11 +87,11 @@ void Outlook::learn(std::span<const Step> seen) {
       // The lesser of the two, in each resource.
       injected = injected ? excess(*injected, excess(*injected, beyond)) : beyond;
     }
-    known->second.requests = pod->shape.requests;
+    known->second.requests = pod->traits->shape.requests;
     // Once a pod is ungated, its node constraints include those of its flavors.
     if (!pod->waiting()) continue;
-    known->second = pod->shape;
-    if (at.exact) waiting_[at.node] = &pod->shape;
+    known->second = pod->traits->shape;
+    if (at.exact) waiting_[at.node] = &pod->traits->shape;
   }
   injected_ = injected.value_or(Resources());
 }

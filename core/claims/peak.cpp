@@ -55,7 +55,7 @@ class SetMaker {
         outlook_(run, std::get<Budget>(reservation.demand).covers, seen, site, guess) {
     for (const Members* members : waiting) {
       Counts& counts = asks_.emplace_back();
-      for (const Step& step : members->steps) counts[step.pod->shape] += step.pod->waiting() ? 1 : 0;
+      for (const Step& step : members->steps) counts[step.pod->traits->shape] += step.pod->waiting() ? 1 : 0;
     }
     for (const Shape& shape : outlook_.shapes()) nodes_.emplace(shape, nodes_of(shape));
     for (const Counts& ask : asks_) {

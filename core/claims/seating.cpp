@@ -22,7 +22,7 @@ bool suits_seats(const Run& run, const Step& step, const Policy& policy) {
   // A protected step changes its Workload's priority, and other steps wait for the end of a daemon or a launcher.
   const auto& spec = run[step.at.node].spec;
   if (policy.on_eviction == OnEviction::kProtect || (spec && (spec->daemon || spec->launcher))) return false;
-  return policy.gang == Gang::kNone && !objection_to("", step.pod->shape);
+  return policy.gang == Gang::kNone && !objection_to("", step.pod->traits->shape);
 }
 
 NodeId unpaced_loop_of(const Run& run, NodeId step) {
@@ -40,7 +40,7 @@ bool is_in_wide_loop(const Run& run, const Step& step, const Policy& policy, con
   if (loop == kNoNode || !allows_seats(queues, run.ref.ns, policy.queue) || !suits_seats(run, step, policy))
     return false;
   const ClusterQueue& queue = *queues.behind(run.ref.ns, policy.queue);
-  return std::ranges::any_of(step.pod->shape.requests, [&](const auto& request) {
+  return std::ranges::any_of(step.pod->traits->shape.requests, [&](const auto& request) {
     if (request.second <= 0 || !queue.most.contains(request.first)) return false;
     const Amount room = std::max<Amount>(1, amount_of(queue.nominal, request.first) / request.second);
     return room <= (std::ssize(run[loop].children) - 1) / kFillings;

@@ -68,25 +68,37 @@ Labels labels_for_rules(JsonView map) {
   return labels;
 }
 
-void read_own_labels(JsonView pod, Pod& result) {
-  Labels labels = labels_for_rules(pod["metadata"]["labels"]);
+// Gives `traits` the queue labels that the pod was made with.
+void put_back_queue_labels(JsonView pod, PodTraits& traits) {
   const JsonView annotations = pod["metadata"]["annotations"];
   const QueueLabels own = labels_noted_in(pod, mark::kMadeWith);
   const QueueLabels actual = read_queue_labels(pod);
-  result.relabelled = actual != result.queue_labels;
   const auto put_back = [&](Key key, const std::string& value, const std::string& now) {
     if (value == now) return;
-    std::erase_if(labels, [&](const auto& label) { return label.first == key_name(key); });
-    if (!value.empty()) labels.emplace_back(key_name(key), value);
+    std::erase_if(traits.labels, [&](const auto& label) { return label.first == key_name(key); });
+    if (!value.empty()) traits.labels.emplace_back(key_name(key), value);
     const bool is_annotated = annotations[key_name(key)] || annotations[std::string(kKeptPrefix).append(key_name(key))];
     if (is_annotated) return;
-    if (value.empty()) return result.settings.erase(key);
-    result.settings.set(key, value);
+    if (value.empty()) return traits.settings.erase(key);
+    traits.settings.set(key, value);
   };
   put_back(Key::kQueue, own.queue, actual.queue);
   put_back(Key::kPriorityClass, own.priority_class, actual.priority_class);
-  labels.shrink_to_fit();
-  result.labels = std::make_shared<const Labels>(std::move(labels));
+}
+
+PodTraits read_traits(JsonView pod) {
+  const JsonView metadata = pod["metadata"];
+  const PodResources resources = read_pod_resources(pod["spec"]);
+  PodTraits traits{.labels = labels_for_rules(metadata["labels"]),
+                   .settings = read_settings(metadata),
+                   .shape = read_shape(pod, resources),
+                   .init_surplus = init_surplus(resources),
+                   .priority_class_name = pod["spec"]["priorityClassName"].text(),
+                   .approvers = metadata["annotations"][kueue::kAdmissionGatedBy].text(),
+                   .scheduler_group = scheduler_group_of(pod)};
+  put_back_queue_labels(pod, traits);
+  traits.labels.shrink_to_fit();
+  return traits;
 }
 
 void read_marks(JsonView object, Pod& pod) {
@@ -109,9 +121,7 @@ void read_marks(JsonView object, Pod& pod) {
   pod.in_pod_set_group = static_cast<bool>(annotations[kueue::kPodSetGroup]);
   pod.group_index = read_int(labels[kueue::kGroupIndex], -1);
   pod.enqueued_at = parse_time(annotations[mark::kEnqueued].str()).value_or(Time());
-  read_own_labels(object, pod);
-  pod.approvers = annotations[kueue::kAdmissionGatedBy].text();
-  pod.scheduler_group = scheduler_group_of(object);
+  pod.relabelled = read_queue_labels(object) != pod.queue_labels;
   pod.payment = read_payment(annotations[mark::kPaidBy].str());
   if (pod.payment) pod.group = pod.payment->group;
   pod.stop = read_stop_marks(annotations);
@@ -174,17 +184,13 @@ std::string role_hash(JsonView spec) {
 Pod read_pod(JsonView pod, Origin origin) {
   const JsonView metadata = pod["metadata"];
   const JsonView spec = pod["spec"];
-  const PodResources resources = read_pod_resources(spec);
   Pod result{.name = metadata["name"].text(),
              .uid = metadata["uid"].text(),
              .version = metadata["resourceVersion"].text(),
              .created = parse_time(metadata["creationTimestamp"].str()).value_or(Time()),
              .origin = std::move(origin),
-             .settings = read_settings(metadata),
+             .traits = std::make_shared<const PodTraits>(read_traits(pod)),
              .queue_labels = labels_noted_in(pod, mark::kQueuedAs),
-             .shape = read_shape(pod, resources),
-             .init_surplus = init_surplus(resources),
-             .priority_class_name = spec["priorityClassName"].text(),
              .phase = read_phase(pod["status"]["phase"].str()),
              .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
              .on_node = !spec["nodeName"].str().empty(),

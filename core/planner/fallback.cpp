@@ -120,7 +120,7 @@ Fallback fallback_of(const View& view, const Claim& claim, const Pods& pods, con
 
 bool are_stranded(const View& view, const Claim& claim, const Pods& pods) {
   const auto is_waiting_narrowed = [&](const Pod* pod) {
-    const Workload* workload = is_narrowed(pod->shape) && pod->queue_gated ? view.workload_of(*pod) : nullptr;
+    const Workload* workload = is_narrowed(pod->traits->shape) && pod->queue_gated ? view.workload_of(*pod) : nullptr;
     return workload != nullptr && !workload->reserved;
   };
   if (std::ranges::none_of(pods, is_waiting_narrowed)) return false;

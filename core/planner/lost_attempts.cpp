@@ -102,14 +102,15 @@ class LossCounter {
 
   void count_pod(const Claim& claim, const Pod& pod) {
     const auto cause = cause_of_loss(claim, pod);
-    if (!cause || !is_flavors_fault(*cause) || has_pod_affinity(pod.shape)) return;
+    if (!cause || !is_flavors_fault(*cause) || has_pod_affinity(pod.traits->shape)) return;
     // The members that queue singly would make many attempts of one drain.
     const std::string& round = pod.round.empty() ? pod.group : pod.round;
     if (round.empty() && !is_single(claim)) return;
     const ClusterQueue* queue = queues_.behind(view_.run.ref.ns, claim.policy.queue);
     if (queue == nullptr || (pod.queue_gated && cause != Cause::kCapacityLost)) return;
     if (!has_choice_of_flavors(*queue)) return;
-    const auto flavors = (pod.queue_gated ? flavors_to_be_provisioned : flavors_sent_to)(queues_, *queue, pod.shape);
+    const auto flavors =
+        (pod.queue_gated ? flavors_to_be_provisioned : flavors_sent_to)(queues_, *queue, pod.traits->shape);
     note(claim, flavors, round.empty() ? pod.uid : round);
   }
 
@@ -154,7 +155,7 @@ Decision end_failed_trials(const View& view) {
     if (!is_single(claim)) continue;
     const Pod& pod = *steps_of(claim).front().pod;
     // The line narrows pods too, which is no trial.
-    const bool has_moved = (claim.paid_by || is_narrowed(pod.shape)) &&
+    const bool has_moved = (claim.paid_by || is_narrowed(pod.traits->shape)) &&
                            !flavors_left_by(view, claim.paid_by ? view.budget(*claim.paid_by) : claim).empty();
     if (!has_moved || !pod.running() || pod.on_node) continue;
     const Duration patience = claim.policy.start_timeout.value_or(kDefaultStartTimeout);

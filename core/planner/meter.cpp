@@ -92,7 +92,7 @@ std::vector<HeldSpan> spans_held(const Snapshot& snapshot, Time now) {
   std::vector<HeldSpan> spans;
   for (const Pod* pod : snapshot.pods) {
     if (const auto start = pod->payment && !pod->is_seated() ? std::nullopt : payers.start_of(*pod))
-      spans.push_back({queue_of(*pod), pod->shape.requests, {*start, pod->ended() ? pod->ended_at : now}});
+      spans.push_back({queue_of(*pod), pod->traits->shape.requests, {*start, pod->ended() ? pod->ended_at : now}});
   }
   for (const auto* workloads : {&snapshot.workloads, &snapshot.jobs}) {
     for (const Workload* each : *workloads) {
@@ -206,11 +206,13 @@ void Meter::note_losses(const Snapshot& snapshot, Time now) {
     lost_pods_.push_back(pod->uid);
     const Workload* payer = payers->of(*pod);
     const std::string& queue = payer != nullptr ? payer->queue : queue_of(*pod);
-    if (payer != nullptr && has_quota(*payer) && !pod->ended()) add(holding_in(queue).lost, pod->shape.requests);
+    if (payer != nullptr && has_quota(*payer) && !pod->ended())
+      add(holding_in(queue).lost, pod->traits->shape.requests);
     const auto start = is_counted ? std::nullopt : payers->start_of(*pod);
     if (!start) continue;
     Cost cost;
-    add(cost.lost, pod->shape.requests, (pod->ended() && pod->ended_at != Time() ? pod->ended_at : now) - *start);
+    add(cost.lost, pod->traits->shape.requests,
+        (pod->ended() && pod->ended_at != Time() ? pod->ended_at : now) - *start);
     charge(queue, cost);
   }
   std::ranges::sort(lost_pods_);

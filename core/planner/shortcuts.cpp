@@ -55,7 +55,7 @@ bool may_ungate(const Run& run, const Pod& pod, const Claim& claim, const Worklo
   // The loop must make the Service first.
   if (claim.policy.rendezvous != Rendezvous::kNone) return false;
   // A gang scheduler must be told of a gang before its pods are ungated, which is the loop's work.
-  if (!pod.waiting() || !pod.enqueued || pod.queue_gated || pod.in_authors_group || tag_in(pod.scheduler_group))
+  if (!pod.waiting() || !pod.enqueued || pod.queue_gated || pod.in_authors_group || tag_in(pod.traits->scheduler_group))
     return false;
   if (workload == nullptr || !workload->admitted() || run.ended || may_be_paused(run)) return false;
   if (workload->queue != claim.policy.queue) return false;

@@ -159,7 +159,7 @@ Decision remove_unused_scheduler_groups(const View& view) {
   if (view.run.ledger.scheduler_groups.empty()) return {};
   std::set<std::string_view> in_use;
   for (const Pod* pod : view.snapshot.pods) {
-    if (pod->live()) in_use.insert(pod->scheduler_group);
+    if (pod->live()) in_use.insert(pod->traits->scheduler_group);
   }
   Decision decision;
   for (const auto& [name, scheduler] : view.run.ledger.scheduler_groups) {

@@ -87,7 +87,7 @@ Decision ungate(const View& view, std::span<const Grant> grants) {
     const Placement placement = claim.policy.placement;
     if (decision.ledger.scheduler_groups.emplace(claim.id, placement_name(placement)).second) {
       decision += action::EnsurePodGroup{placement, claim.id, ask->running + static_cast<int>(sources.size()),
-                                         ask->units.front().step.pod->priority_class_name};
+                                         ask->units.front().step.pod->traits->priority_class_name};
     }
   }
   return decision;

@@ -222,7 +222,7 @@ Pods pods_of(std::span<const Step> steps) {
 
 std::vector<PodSet> sets_of(const Pods& pods) {
   std::map<Shape, int> counts;
-  for (const Pod* pod : pods) ++counts[pod->shape];
+  for (const Pod* pod : pods) ++counts[pod->traits->shape];
   std::vector<PodSet> sets;
   sets.reserve(counts.size());
   for (const auto& [shape, count] : counts) sets.push_back({shape, count});

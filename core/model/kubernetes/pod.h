@@ -102,6 +102,22 @@ struct Explanation {
 // Why a pod is not queued.
 enum class Exemption : std::uint8_t { kSkipped, kHelper };
 
+// What the pods of a fan-out have in common. It would be half of each, so the cached pods of a run share an equal one.
+struct PodTraits {
+  // These two have the queue and priority class that the pod was made with. Otherwise it could not follow its run.
+  Labels labels;
+  Settings settings;
+  Shape shape;
+  // The part of its requests that only an init container needs.
+  Resources init_surplus;
+  std::string priority_class_name;
+  // Who must approve before it is admitted, from Kueue's annotation admission-gated-by.
+  std::string approvers;
+  // The gang scheduler's group that its spec names.
+  std::string scheduler_group;
+  bool operator==(const PodTraits&) const = default;
+};
+
 // A cache holds tens of thousands, so the small fields stand together and leave no padding.
 struct Pod {
   enum class Phase : std::uint8_t { kPending, kRunning, kSucceeded, kFailed };
@@ -111,18 +127,11 @@ struct Pod {
   std::string version;
   Time created;
   Origin origin;
-  // These two have the queue and priority class that it was made with. Otherwise it could not follow its run.
-  // The labels may be null for none. Cached pods of a run share them where they are the same.
-  std::shared_ptr<const Labels> labels;
-  Settings settings;
+  std::shared_ptr<const PodTraits> traits = std::make_shared<const PodTraits>();
   // The queue labels that Gangway has given the pod last, or else those that it has.
   QueueLabels queue_labels;
-  Shape shape;
-  // The part of its requests that only an init container needs.
-  Resources init_surplus;
   // A hash that is equal for pods that Kueue may count as one pod set.
   std::string role;
-  std::string priority_class_name;
   // All of them as JSON, while gated: adding one means writing the whole list.
   std::string tolerations;
 
@@ -175,10 +184,6 @@ struct Pod {
   int group_index = -1;
   // How often its step had been queued again when it was ungated.
   Requeues requeues;
-  // Who must approve before it is admitted, from Kueue's annotation admission-gated-by.
-  std::string approvers;
-  // The gang scheduler's group that its spec names.
-  std::string scheduler_group;
   // Null unless a reservation or a seat has paid for it.
   std::shared_ptr<const Payment> payment;
   // The pod group that it follows, if it is beyond its gang's core and is stopped with it.
@@ -194,6 +199,13 @@ struct Pod {
   std::shared_ptr<const Stop> stop;
   std::shared_ptr<const Hindrance> hindrance;
   std::shared_ptr<const Explanation> explanation;
+
+  // Gives the pod a copy of its traits, which may then be changed.
+  PodTraits& own_traits() {
+    const auto copy = std::make_shared<PodTraits>(*traits);
+    traits = copy;
+    return *copy;
+  }
 
   [[nodiscard]] bool ended() const { return phase >= Phase::kSucceeded; }
   // The pod is being stopped in a way that keeps the pod and its logs.

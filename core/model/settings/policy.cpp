@@ -25,15 +25,15 @@ bool matches_step(const Match& match, const Run& run, const Node& node, const Po
   static const Template none;
   const Template& spec = node.spec ? *node.spec : none;
   const auto has_label = [&](const auto& label) {
-    const Labels* own = pod != nullptr ? pod->labels.get() : &spec.labels;
-    return (own != nullptr && std::ranges::count(*own, label) > 0) || std::ranges::count(run.labels, label) > 0;
+    const Labels& own = pod != nullptr ? pod->traits->labels : spec.labels;
+    return std::ranges::count(own, label) > 0 || std::ranges::count(run.labels, label) > 0;
   };
   const auto is_asked_for = [&](const auto& request) { return like(match.requests, request.first); };
   const bool exit = node.exit || (pod != nullptr && pod->origin.exit);
   return (match.template_name.empty() || (node.spec && like(match.template_name, spec.name))) &&
          match.exit.value_or(exit) == exit && std::ranges::all_of(match.labels, has_label) &&
          (match.requests.empty() ||
-          std::ranges::any_of((pod != nullptr ? pod->shape : spec.shape).requests, is_asked_for));
+          std::ranges::any_of((pod != nullptr ? pod->traits->shape : spec.shape).requests, is_asked_for));
 }
 
 // Is offered settings from the nearest to the farthest, and keeps the first for each key.
@@ -92,10 +92,11 @@ class Resolver {
 // what the template leaves to variables.
 void from_step(Resolver& resolver, const Template& spec, const Pod& pod, const Run& run) {
   for (const auto& setting : spec.settings) {
-    if (const Setting* known = setting.value ? &setting : pod.settings.find(setting.key)) resolver.from_author(*known);
+    if (const Setting* known = setting.value ? &setting : pod.traits->settings.find(setting.key))
+      resolver.from_author(*known);
   }
   if (!spec.open_keys) return;
-  for (const auto& setting : pod.settings) {
+  for (const auto& setting : pod.traits->settings) {
     const Setting* run_wide = run.settings.find(setting.key);
     if (run_wide == nullptr || *run_wide != setting) resolver.from_author(setting);
   }
@@ -168,7 +169,7 @@ Policy step_policy(const Run& run, NodeId node, const Pod* pod, const Site& site
       if (setting.value) resolver.from_author(setting);
     }
     // The pod supplies what the run leaves to variables, and what comes from the engine's own defaults.
-    resolver.from_author(pod->settings);
+    resolver.from_author(pod->traits->settings);
   } else {
     resolver.from_author(run.settings);
   }

@@ -67,7 +67,7 @@ Pods find_strays(const GangState& gang) {
     if (pod->enqueued && pod->group != gang.group.name) strays.push_back(pod);
   }
   for (const auto& [pod, at] : gang.waiting) {
-    if (gang.claim.policy.placement != Placement::kNone && pod->scheduler_group.empty()) strays.push_back(pod);
+    if (gang.claim.policy.placement != Placement::kNone && pod->traits->scheduler_group.empty()) strays.push_back(pod);
   }
   return strays;
 }

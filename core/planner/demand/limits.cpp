@@ -119,8 +119,8 @@ Shortage measure(const View& view, const HalfMade& gang, NodeId refused, std::st
   }
   Shortage shortage{.each = each};
   for (const auto& [pod, at] : gang.waiting)
-    shortage.held =
-        std::min(kMostAmount, shortage.held + (is_alike(at.node) ? each : amount_of(pod->shape.requests, resource)));
+    shortage.held = std::min(
+        kMostAmount, shortage.held + (is_alike(at.node) ? each : amount_of(pod->traits->shape.requests, resource)));
   shortage.whole = shortage.held;
   for (const NodeId id : gang.missing)
     shortage.whole = std::min(kMostAmount, shortage.whole + (is_alike(id) ? each : 0));

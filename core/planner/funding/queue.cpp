@@ -58,7 +58,8 @@ Decision enqueue(const View& view, const Ask& ask, const ToEnqueue& funding, std
     entry.round = unit.round;
     if (!group.empty()) entry.index = numbers.at(unit.step.pod);
     const Pod& pod = *unit.step.pod;
-    decision += action::Enqueue{target(pod), entry, avoid.empty() ? "" : node_affinity_without(pod.shape, avoid)};
+    decision +=
+        action::Enqueue{target(pod), entry, avoid.empty() ? "" : node_affinity_without(pod.traits->shape, avoid)};
   }
   return decision;
 }
@@ -66,7 +67,7 @@ Decision enqueue(const View& view, const Ask& ask, const ToEnqueue& funding, std
 Wait wait_for_quota(const View& view, const Ask& ask, const Workload* workload, const Fallback& fallback) {
   const Pods pods = ask.pods();
   Resources need;
-  for (const Pod* pod : pods) add(need, pod->shape.requests);
+  for (const Pod* pod : pods) add(need, pod->traits->shape.requests);
   return wait_for_kueue(view, wait_of(view, *ask.claim, {}, pods),
                         {std::move(need), workload, ask.claim, fallback.flavors});
 }

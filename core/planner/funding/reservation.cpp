@@ -231,9 +231,9 @@ Funded pay_from(const View& view, const Claim& reservation, const Workload& work
   for (const Ask* ask : in_turn) {
     const Pods pods = ask->pods();
     // Kueue would wait for the approvers, if it saw the pods.
-    const auto unapproved = std::ranges::find_if(pods, [](const Pod* pod) { return !pod->approvers.empty(); });
+    const auto unapproved = std::ranges::find_if(pods, [](const Pod* pod) { return !pod->traits->approvers.empty(); });
     if (unapproved != pods.end()) {
-      funded.decision += wait_of(view, *ask->claim, wait::ForApproval{(*unapproved)->approvers}, pods);
+      funded.decision += wait_of(view, *ask->claim, wait::ForApproval{(*unapproved)->traits->approvers}, pods);
     } else if (const auto sets = room.take(pods); !sets.empty()) {
       if (ask->candidates) {
         funded.decision += select_what_fits(view, room, *ask);

@@ -68,7 +68,7 @@ bool ReservationRoom::knows_flavors() const {
 
 PodAdditions ReservationRoom::additions(const Pod& pod, const AdmittedSet& set) const {
   PodAdditions all = set.additions;
-  for (const std::string& name : option_in(set, pod.shape).flavors) {
+  for (const std::string& name : option_in(set, pod.traits->shape).flavors) {
     const PodAdditions& wanted = queues_->flavors.at(name).additions;
     all.node_selector.insert(wanted.node_selector.begin(), wanted.node_selector.end());
     all.tolerations.insert(all.tolerations.end(), wanted.tolerations.begin(), wanted.tolerations.end());
@@ -77,13 +77,13 @@ PodAdditions ReservationRoom::additions(const Pod& pod, const AdmittedSet& set) 
 }
 
 void ReservationRoom::charge(const Pod& pod, const AdmittedSet& set) {
-  for (const auto& [pool, amount] : option_in(set, pod.shape).cost) free_[pool] -= amount;
+  for (const auto& [pool, amount] : option_in(set, pod.traits->shape).cost) free_[pool] -= amount;
 }
 
 // Pods of one shape get the same flavors, as they would in one pod set of Kueue's.
 std::vector<const AdmittedSet*> ReservationRoom::take(const Pods& pods) {
   std::map<Shape, int> counts;
-  for (const Pod* pod : pods) ++counts[pod->shape];
+  for (const Pod* pod : pods) ++counts[pod->traits->shape];
   Amounts trial = free_;
   std::map<Shape, const AdmittedSet*> chosen;
   for (const auto& [shape, count] : counts) {
@@ -95,7 +95,7 @@ std::vector<const AdmittedSet*> ReservationRoom::take(const Pods& pods) {
   free_ = std::move(trial);
   std::vector<const AdmittedSet*> sets;
   sets.reserve(pods.size());
-  for (const Pod* pod : pods) sets.push_back(chosen.at(pod->shape));
+  for (const Pod* pod : pods) sets.push_back(chosen.at(pod->traits->shape));
   return sets;
 }
 

@@ -29,10 +29,10 @@ SeatKinds find_seat_kinds(const View& view, std::span<const Ask> asks) {
   SeatKinds kinds;
   const auto add_kind = [&](const Policy& policy, const Pod& pod) -> SeatKind* {
     const Site& site = view.snapshot.site;
-    const auto priority = site.queues.priority_of(policy.priority_class, pod.priority_class_name);
+    const auto priority = site.queues.priority_of(policy.priority_class, pod.traits->priority_class_name);
     if (!priority || !allows_seats(site.queues, view.run.ref.ns, policy.queue)) return nullptr;
-    NewWorkload seat{"", Workload::Role::kSeat, policy.queue, *priority, {{pod.shape}}};
-    seat.as_overhead = !site.limits.leaves_alone(pod.shape.requests);
+    NewWorkload seat{"", Workload::Role::kSeat, policy.queue, *priority, {{pod.traits->shape}}};
+    seat.as_overhead = !site.limits.leaves_alone(pod.traits->shape.requests);
     return &kinds.try_emplace(name_of_kind(seat.queue, seat.priority, seat.digest()), SeatKind{seat}).first->second;
   };
   for (const Ask& ask : asks) {
@@ -40,7 +40,7 @@ SeatKinds find_seat_kinds(const View& view, std::span<const Ask> asks) {
     const Policy& policy = ask.claim->policy;
     const Pod& pod = *ask.units.front().step.pod;
     const auto [kind, is_new] =
-        known.try_emplace({policy.queue, policy.priority_class, pod.priority_class_name, pod.shape});
+        known.try_emplace({policy.queue, policy.priority_class, pod.traits->priority_class_name, pod.traits->shape});
     if (is_new) kind->second = add_kind(policy, pod);
     if (kind->second != nullptr) kind->second->asks.push_back(&ask);
   }

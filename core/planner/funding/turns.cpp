@@ -64,8 +64,8 @@ bool is_outside_line(const View& view, const Ask& ask) {
   const bool joins_group = fresh != nullptr && !fresh->group.empty() && !view.group(fresh->group).empty();
   const bool is_in_core = fresh != nullptr ? !fresh->group.empty() : !first.group.empty();
   const bool awaits_selection = ask.claim->policy.is_elastic() && !is_in_core;
-  return first.origin.helper || first.in_authors_group || !first.approvers.empty() || ask.running > 0 || joins_group ||
-         awaits_selection;
+  return first.origin.helper || first.in_authors_group || !first.traits->approvers.empty() || ask.running > 0 ||
+         joins_group || awaits_selection;
 }
 
 InLine ticket_of(const View& view, const Ask& ask, const Fallback& fallback) {
@@ -91,7 +91,8 @@ InLine ticket_of(const View& view, const Ask& ask, const Fallback& fallback) {
       .id = is_gang ? claim.id : first.origin.instance,
       .claim = &claim,
       .sets = fallback.narrow(sets_of(pods)),
-      .priority = queues.priority_of(claim.policy.priority_class, first.priority_class_name).value_or(Priority()).value,
+      .priority =
+          queues.priority_of(claim.policy.priority_class, first.traits->priority_class_name).value_or(Priority()).value,
       .since = since,
       .is_requeued = is_requeued,
       .wide = is_gang,

@@ -42,7 +42,7 @@ TEST_CASE("a pod that takes another's name replaces it, and nothing is kept of w
   CHECK(cache.run_keys().empty());
 }
 
-TEST_CASE("the pods of a run share their labels only where those are the same") {
+TEST_CASE("the pods of a run share their traits only where those are the same") {
   Cache cache;
   const auto load_pod = [&](std::string_view name, std::string_view tier) {
     load(cache, fmt::format(R"({{apiVersion: v1, kind: Pod, metadata: {{name: {0}, namespace: team, uid: {0},
@@ -52,10 +52,10 @@ TEST_CASE("the pods of a run share their labels only where those are the same") 
   };
   load_pod("a", "gold");
   load_pod("b", "gold");
-  CHECK(cache.find_pod("a")->labels == cache.find_pod("b")->labels);
+  CHECK(cache.find_pod("a")->traits == cache.find_pod("b")->traits);
   load_pod("b", "tin");
-  CHECK(cache.find_pod("a")->labels->back().second == "gold");
-  CHECK(cache.find_pod("b")->labels->back().second == "tin");
+  CHECK(cache.find_pod("a")->traits->labels.back().second == "gold");
+  CHECK(cache.find_pod("b")->traits->labels.back().second == "tin");
 }
 
 TEST_CASE("a pod that loses its owner is still its run's, and one that never had it is nobody's") {

@@ -120,9 +120,13 @@ TEST_CASE("a reservation has real pods, and the rest of its peak beside them") {
   }
 }
 
+Pod gated_pod(PodTraits traits) {
+  return {.traits = std::make_shared<const PodTraits>(std::move(traits)), .gated = true};
+}
+
 TEST_CASE("the first real pod shows what is added to the others") {
   Reserved reserved({{1, cpus(1)}, {3, cpus(2)}});
-  const Pod first{.shape = {{{"cpu", 1500}}}, .gated = true};
+  const Pod first = gated_pod({.shape = {{{"cpu", 1500}}}});
   CHECK(total(reserved.sets(std::array{Step{&first, {2, true}}})) == Resources{{"cpu", 7500}});
 
   SECTION("unless the queue could never admit that much") {
@@ -135,7 +139,7 @@ TEST_CASE("a sidecar that an init container hides in the first pod is still adde
   Reserved reserved({{1, cpus(2)}, {3, cpus(2)}});
   Template hiding{.shape = cpus(2)};
   hiding.resources.containers = {{Container::Role::kInit, {cpus(2).requests}}, {.resources = {cpus(1).requests}}};
-  const Pod first{.shape = cpus(2), .init_surplus = {{"cpu", 500}}, .gated = true};
+  const Pod first = gated_pod({.shape = cpus(2), .init_surplus = {{"cpu", 500}}});
   reserved.run[2].spec = std::make_shared<const Template>(hiding);
   CHECK(total(reserved.sets(std::array{Step{&first, {2, true}}})) == Resources{{"cpu", 7500}});
 }

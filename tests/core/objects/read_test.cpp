@@ -24,7 +24,8 @@ TEST_CASE("what only an init container needs") {
       {"{resources: {requests: {cpu: 3}}, restartPolicy: Always}", {}},
   }));
   const std::string main = "{resources: {requests: {cpu: 1}}}";
-  CHECK(pod_from_yaml("spec: {initContainers: [" + init + "], containers: [" + main + "]}").init_surplus == surplus);
+  CHECK(pod_from_yaml("spec: {initContainers: [" + init + "], containers: [" + main + "]}").traits->init_surplus ==
+        surplus);
 }
 
 TEST_CASE("a Workload holds the pods that it was admitted for, and that have not been given back") {
@@ -125,7 +126,7 @@ TEST_CASE("the queue that a pod was given is not its own setting") {
   CAPTURE(annotations);
   const Pod pod =
       pod_from_yaml("metadata: {labels: {kueue.x-k8s.io/queue-name: main}, annotations: " + annotations + "}");
-  const Setting* queue = pod.settings.find(Key::kQueue);
+  const Setting* queue = pod.traits->settings.find(Key::kQueue);
   CHECK((queue != nullptr ? queue->value.value_or("") : "") == own);
   CHECK(pod.relabelled == relabelled);
 }

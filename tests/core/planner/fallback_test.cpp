@@ -21,7 +21,7 @@ void offer_two(Scenario& s) { offer(s, {{"spot", {{"capacity", "spot"}}}, {"stea
 
 // Its engine has not seen the end yet, so the plan does nothing else about it.
 void lose(PodBuilder pod, Cause cause) {
-  pod.hidden(cause)->shape.node_constraints = R"({"nodeSelector":{"capacity":"spot"}})";
+  pod.hidden(cause).traits().shape.node_constraints = R"({"nodeSelector":{"capacity":"spot"}})";
 }
 
 FlavorRecords& records_of_step(Scenario& s) { return s.run.ledger.flavors[requeue_key(s.node().path)]; }
@@ -125,7 +125,7 @@ TEST_CASE("a step that has left a flavor") {
        [](Scenario& s) {
          offer(s, {{"spot", {{"capacity", "spot"}}}, {"plain", {}}});
          records_of_step(s)["spot"].left = 1;
-         s.pod()->shape.node_constraints = R"({"nodeSelector":{"capacity":"spot"}})";
+         s.pod().traits().shape.node_constraints = R"({"nodeSelector":{"capacity":"spot"}})";
        },
        {"enqueue work-0"}},
       {"goes back once the other has failed it too",
@@ -159,7 +159,7 @@ TEST_CASE("a narrowed step that finds no node is stopped after a gang's start-ti
   auto pod = s.pod().enqueued().ungated();
   pod->on_node = pod->started = false;
   pod->ungated_at = s.now - waited;
-  pod->shape = without_nodes(pod->shape, std::vector<NodeLabel>{{"capacity", "spot"}});
+  pod.traits().shape = without_nodes(pod->traits->shape, std::vector<NodeLabel>{{"capacity", "spot"}});
   CHECK(std::ranges::any_of(s.lines(), [](const std::string& line) { return line.starts_with("stop work-0"); }) ==
         is_stopped);
 }

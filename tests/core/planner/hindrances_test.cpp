@@ -15,7 +15,7 @@ TEST_CASE("the reason comes from the Workload and the pod") {
   };
   const auto with_scratch = [](Scenario& s) {
     auto pod = s.pod().enqueued();
-    pod->shape.requests["scratch"] = kOne;
+    pod.traits().shape.requests["scratch"] = kOne;
     return s.workload_of(pod);
   };
   const std::string says = "step work (1 gated): ";

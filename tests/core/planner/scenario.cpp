@@ -159,7 +159,7 @@ PodBuilder Scenario::pod(int index, int loop) {
                               .instance = name,
                               .first_attempt = !step.retried,
                               .engine = &kPlainEngine},
-                   .shape = kOneCpu,
+                   .traits = std::make_shared<const PodTraits>(PodTraits{.shape = kOneCpu}),
                    .role = "main",
                    .managed = true,
                    .gated = true,

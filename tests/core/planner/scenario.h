@@ -43,6 +43,7 @@ class PodBuilder {
   PodBuilder& terminating(Cause cause = Cause::kDeleted);
   // It was disrupted while it ran, and the hook has hidden its end. Its engine has not seen that yet.
   PodBuilder& hidden(Cause cause);
+  PodTraits& traits() { return pod_.own_traits(); }
   Pod* operator->() { return &pod_; }
 
  private:

@@ -163,7 +163,7 @@ TEST_CASE("a gang that is admitted") {
        pair({{Key::kPlacement, "volcano"}}),
        [](Scenario& s) {
          s.queues.schedulers[Placement::kVolcano] = "v1beta1";
-         for (auto member : s.enqueued_gang(2)) member.admitted()->scheduler_group = s.gang();
+         for (auto member : s.enqueued_gang(2)) member.admitted().traits().scheduler_group = s.gang();
          s.group_workload(2).admitted();
        },
        {"PodGroup <gang> of 2", "ungate work-0", "ungate work-1"}},

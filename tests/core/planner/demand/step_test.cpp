@@ -25,7 +25,7 @@ TEST_CASE("a step") {
        {"step work (1 gated): queue absent does not exist in namespace team"}},
       {"is blocked by a queue that is too small",
        {},
-       [](Scenario& s) { s.pod().enqueued()->shape.requests["cpu"] = 9 * kOne; },
+       [](Scenario& s) { s.pod().enqueued().traits().shape.requests["cpu"] = 9 * kOne; },
        {"step work (1 gated): needs 9 cpu; queue default has 8 at most"}},
       {"is blocked by a priority class that does not exist",
        {.run = {{Key::kPriorityClass, "absent"}}},

@@ -185,7 +185,7 @@ TEST_CASE("a reservation") {
        steps,
        [](Scenario& s) {
          s.reservation(2).admitted();
-         s.pod(0)->approvers = "a/b";
+         s.pod(0).traits().approvers = "a/b";
        },
        {"step work (1 gated): waits for a/b to lift kueue.x-k8s.io/admission-gated-by"}},
       {"stops a step that is out of time",

@@ -84,7 +84,7 @@ TEST_CASE("a reservation that cannot stand in for its steps") {
        {.run = kReserve},
        [](Scenario& s) {
          s.reservation(1).admitted();
-         s.pod()->shape.wants_topology = true;
+         s.pod().traits().shape.wants_topology = true;
        },
        {"event CannotStart",
         "fail work-0: " +
@@ -141,7 +141,7 @@ TEST_CASE("a reservation's room") {
       {"is not for a pod whose affinity wants other nodes", steps,
        [&](Scenario& s) {
          on_flavor(s, {.additions = {{{"pool", "a"}}}});
-         s.pod()->shape.node_constraints =
+         s.pod().traits().shape.node_constraints =
              R"({"affinity":{"nodeAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":{"nodeSelectorTerms":)"
              R"([{"matchExpressions":[{"key":"pool","operator":"NotIn","values":["a"]}]}]}}}})";
        },
@@ -150,14 +150,14 @@ TEST_CASE("a reservation's room") {
        {.run = kReserve, .loops = 2},
        [](Scenario& s) {
          s.reservation(2).admitted();
-         s.pod()->shape.requests["cpu"] += 100;
+         s.pod().traits().shape.requests["cpu"] += 100;
        },
        {"event ReservationTooSmall", "withdraw <reservation>"}},
       {"grows later only before a daemon starts",
        {.run = kReserve, .loops = 3, .edit_work = [](Template& work) { work.daemon = true; }},
        [](Scenario& s) {
          s.pod(0, 1).paid_by(*s.reservation(2).admitted()).ended(Progress::kSucceeded);
-         s.pod(0, 2)->shape.requests["cpu"] += 100;
+         s.pod(0, 2).traits().shape.requests["cpu"] += 100;
        },
        {"event ReservationTooSmall", "delete <reservation>"}},
   });

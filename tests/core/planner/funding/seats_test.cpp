@@ -62,7 +62,7 @@ TEST_CASE("a step asks for a seat only if another would come after it") {
 
 TEST_CASE("a pod that claims devices or asks for a topology uses no seat") {
   Scenario s(kSweep);
-  s.pod(1)->shape.*GENERATE(&Shape::claims_devices, &Shape::wants_topology) = true;
+  s.pod(1).traits().shape.*GENERATE(&Shape::claims_devices, &Shape::wants_topology) = true;
   give_turn(s, "work-1");
   seating(s).followed.insert("work-1");
   CHECK(s.lines().front() == "enqueue work-1");

@@ -117,7 +117,7 @@ TEST_CASE("keep-place makes a step or gang as old as its run, and no more starve
 
 TEST_CASE("a ticket needs what Kueue charges for it, and does not fit until that is known") {
   Scenario s({});
-  with_line(s).pod()->shape.requests = {{"card", kOne}};
+  with_line(s).pod().traits().shape.requests = {{"card", kOne}};
   s.queues.cluster["all"].groups = {{{{"f", {{"cpu", 8 * kOne}}}}}};
   const Resources free{{"f/cpu", 8 * kOne}};
   CHECK(!standing_of(s).batches.at(0).kind.need.fit(free));

@@ -81,7 +81,7 @@ bool compose(World& world, const Pod& pod, const Pods& members) {
     world.run_of[name] = pod.origin.run->name;
   }
   workload->queue = pod.queue_labels.queue;
-  workload->sets = {{pod.role, {pod.shape, count}}};
+  workload->sets = {{pod.role, {pod.traits->shape, count}}};
   world.save_workload(name);
   return false;
 }

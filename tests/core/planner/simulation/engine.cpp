@@ -172,7 +172,7 @@ class Pass {
             .uid = world_.new_uid(),
             .created = std::chrono::floor<std::chrono::seconds>(world_.now),
             .origin = {shared(run_.ref), node.path, node.instance, script_.attempts[id] == 0},
-            .shape = node.spec->shape,
+            .traits = std::make_shared<const PodTraits>(PodTraits{.shape = node.spec->shape}),
             .role = "role"};
     pod.origin.engine = &testing::kPlainEngine;
     if (!admit_pod(world_, pod)) return;

@@ -14,8 +14,7 @@ namespace {
 
 void tell(Pod& pod, const std::optional<Rank>& rank) {
   if (!rank) return;
-  pod.labels = std::make_shared<const Labels>(
-      Labels{{"size", std::to_string(rank->size)}, {"rank", std::to_string(rank->index)}});
+  pod.own_traits().labels = {{"size", std::to_string(rank->size)}, {"rank", std::to_string(rank->index)}};
 }
 
 void enqueue(World& world, Pod& pod, const QueueEntry& entry) {

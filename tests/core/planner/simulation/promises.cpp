@@ -72,10 +72,11 @@ std::string key_user(const World& world, const Script& script, NodeId step, bool
 
 // All are told one size, and each a rank of its own below that, which never changes.
 void check_elastic_member(Script& script, NodeId step, const std::vector<NodeId>& gang, const Pod& pod) {
-  if (!pod.labels) throw Violation(pod.name + " is told no rank");
-  const auto& size = pod.labels->front().second;
-  const auto& rank = pod.labels->back().second;
-  if (script.told.try_emplace(step, *pod.labels).first->second != *pod.labels)
+  const Labels& told = pod.traits->labels;
+  if (told.empty()) throw Violation(pod.name + " is told no rank");
+  const auto& size = told.front().second;
+  const auto& rank = told.back().second;
+  if (script.told.try_emplace(step, told).first->second != told)
     throw Violation(pod.name + " is told another rank or size than before");
   if (std::stoi(rank) >= std::stoi(size) || std::stoul(size) < std::min<std::size_t>(2, gang.size()))
     throw Violation(fmt::format("{} is rank {} of {}", pod.name, rank, size));
@@ -130,7 +131,7 @@ void check_ungating(World& world, const Pod& pod) {
       throw Violation(fmt::format("{} starts with {} of {}", pod.name, joined, pod.group_size));
   }
   if (partial && own_setting(script.run[step], Key::kGangRest) == "skip") check_elastic_member(script, step, gang, pod);
-  if (!partial && (!pod.labels || pod.labels->front().second != std::to_string(gang.size())))
+  if (!partial && (pod.traits->labels.empty() || pod.traits->labels.front().second != std::to_string(gang.size())))
     throw Violation(pod.name + " is told the wrong size");
 }
 
