@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from lab import LabError
-from lab.objects import annotations, manifest, merged, name
+from lab.objects import manifest, merged
 
 from . import samples
-from .footprint import footprint
-from .meter import peak_megabytes, settle
+from .footprint import Footprint, footprint
+from .meter import peak_megabytes
 from .replay import NAMESPACE, Replay, paced, replay
 from .row import Row
 
@@ -27,11 +26,7 @@ def measure(scale: float) -> Iterator[Row]:
         yield Row(what, peak_megabytes(lab.gangway), "MB", "an empty cluster", empty, at_most=1.5)
 
     runs = max(100, round(_WAITING_RUNS * scale))
-    with replay() as lab:
-        _line_up(lab, range(runs // 10))
-        small = footprint(lab, "workflows")
-        _line_up(lab, range(runs // 10, runs))
-        full = footprint(lab, "workflows")
+    small, full = map(_footprint_of_waiting, (runs // 10, runs))
     yield Row(f"Peak memory with {runs:,} waiting runs", full.megabytes, "MB", "a tenth", small.megabytes, at_most=12)
     yield Row("Start-up", full.start_seconds, "s", "a tenth", small.start_seconds, at_most=12)
     yield Row("CPU for an event", full.event_microseconds, "µs", "a tenth", small.event_microseconds, at_most=1.5)
@@ -47,20 +42,20 @@ def _fill_other_namespaces(lab: Replay, count: int) -> None:
             lab.store.put("pods", samples.stored(samples.pod(run, index), run["metadata"]["namespace"]))
 
 
-def _line_up(lab: Replay, numbers: range) -> None:
-    """Runs that are held for a slot. Gangway itself makes their Workloads, and says why they wait."""
+def _footprint_of_waiting(count: int) -> Footprint:
+    with replay() as lab:
+        _line_up(lab, count)
+        return footprint(lab, "workflows", in_line=True)
+
+
+def _line_up(lab: Replay, count: int) -> None:
+    """Runs that are held for a slot of a full queue."""
     store = lab.store
-    lab.stop()
+    lab.fill_queue("gangway.dev/runs", 1)
     lab.start()
-    known = set(store.objects["workloads"])
     first = merged(samples.workflow("run", _WIDTH, {}), {"metadata": {"labels": {"gangway.dev/admit": "run"}}})
     held = lab.hook.admit(samples.stored(first, NAMESPACE)) | {"status": {"phase": "Running"}}
-    runs = [samples.stored(merged(held, {"metadata": {"name": f"run-{each}"}}), NAMESPACE) for each in numbers]
+    runs = [samples.stored(merged(held, {"metadata": {"name": f"run-{each}"}}), NAMESPACE) for each in range(count)]
     for run in paced(runs, _RUNS_A_SECOND):
         store.put("workflows", run)
-    lab.wait(lambda: len(store.objects["workloads"]) == numbers.stop, "a Workload for each run")
-    for slot in paced(store.objects["workloads"].keys() - known, _RUNS_A_SECOND):
-        store.change("workloads", slot, samples.verdict(admitted=False))
-    settle(lab.gangway, window=3)
-    if not all("gangway.dev/waiting" in annotations(store.get("workflows", name(run))) for run in runs):
-        raise LabError("not every run says that it waits")
+    lab.wait(lambda: lab.all_have("workflows", b"gangway.dev/waiting"), "every run to say why it waits")

@@ -33,7 +33,10 @@ def measure(scale: float) -> Iterator[Row]:
     yield from _compare(f"{runs:,} runs that queue for slots", _pass_through_slots, runs)
     with replay() as lab:
         lab.start()
-        _line_up(lab, runs)
+        waiting = [*_line_up(lab, runs).values()]
+        _wait_for_each(
+            lab, "workflows", waiting, lambda run: "gangway.dev/line" in annotations(run), "told its position"
+        )
         settle(lab.gangway, window=3)
         before = lab.requests("GET") + lab.writes()
         time.sleep(_QUIET_SECONDS * scale)

@@ -5,52 +5,40 @@ import time
 from collections.abc import Iterator
 
 from lab import LabError
-from lab.objects import labels, merged
+from lab.objects import labels
 
 from . import samples
 from .line_simulated import LIMIT, ORDER
 from .meter import cpu_seconds
-from .replay import NAMESPACE, Replay, paced, replay
+from .replay import NAMESPACE, POSITIONS_A_SECOND, POSITIONS_AT_ONCE, Replay, paced, replay
 from .row import Row
 
 _RUNS, _RUNS_A_SECOND = 10_000, 500
 _EVENTS, _EVENTS_A_SECOND = 4000, 200
 _QUOTA, _CPUS = 8, (1, 2, 4, 8)
-_MOST_NOTICES_A_SECOND = 5.5
+_MOST_NOTICES_A_SECOND = 1.1 * POSITIONS_A_SECOND
 
 
 def measure(scale: float) -> Iterator[Row]:
     count = max(100, round(_RUNS * scale))
     (small, _), (large, notices) = (_cost(size) for size in (count // 10, count))
     yield Row(f"CPU for an event with {count:,} runs in line", large, "µs", "a tenth", small, at_most=2)
-    yield Row("Positions written a second meanwhile", notices, at_most=_MOST_NOTICES_A_SECOND)
+    yield Row("Positions written a second meanwhile, beyond one burst", notices, at_most=_MOST_NOTICES_A_SECOND)
 
 
 def fill_line(lab: Replay, count: int) -> None:
     """Another's Workload holds all of the quota, and each run has one step that waits for it."""
     store = lab.store
-    quotas = [{"name": "cpu", "nominalQuota": str(_QUOTA)}, {"name": "memory", "nominalQuota": "1Pi"}]
-    spec = {"resourceGroups": [{"flavors": [{"name": "default", "resources": quotas}]}]}
-    store.change("clusterqueues", "main", {"metadata": {"annotations": {ORDER: "fair", LIMIT: "1h"}}, "spec": spec})
-    held = [{"name": "main", "count": 1, "flavors": {"cpu": "default"}, "resourceUsage": {"cpu": str(_QUOTA)}}]
-    admission = {"status": {"admission": {"clusterQueue": "main", "podSetAssignments": held}}}
-    holder = samples.stored(
-        {"apiVersion": samples.KUEUE, "kind": "Workload", "metadata": {"name": "holder"}}, NAMESPACE
-    )
-    store.put("workloads", merged(merged(holder, samples.verdict(admitted=True)), admission))
+    store.change("clusterqueues", "main", {"metadata": {"annotations": {ORDER: "fair", LIMIT: "1h"}}})
+    lab.fill_queue("cpu", _QUOTA)
     lab.start()
     for number in paced(range(count), _RUNS_A_SECOND):
         notes = {"gangway.dev/expected-duration": f"{10 + number % 50}s"}
         run = samples.stored(samples.workflow(f"run-{number}", 1, {}, notes, _CPUS[number % len(_CPUS)]), NAMESPACE)
         store.put("workflows", samples.under_way(run, ["Pending"]))
         store.put("pods", samples.stored(lab.hook.admit(samples.pod(run, 0)), NAMESPACE))
-
-    def all_have(plural: str, mark: bytes) -> bool:
-        with store.lock:
-            return all(mark in each for each in store.objects[plural].values())
-
-    lab.wait(lambda: all_have("workflows", b"gangway.dev/waiting"), "every run to say why it waits")
-    lab.wait(lambda: all_have("pods", b"gangway.dev/Admitted"), "every pod to say so")
+    lab.wait(lambda: lab.all_have("workflows", b"gangway.dev/waiting"), "every run to say why it waits")
+    lab.wait(lambda: lab.all_have("pods", b"gangway.dev/Admitted"), "every pod to say so")
     enqueued = sum("kueue.x-k8s.io/managed" in labels(store.get("pods", each)) for each in store.objects["pods"])
     if not 0 < enqueued < max(count / 10, 2 * _QUOTA):
         raise LabError(f"{enqueued} of {count} steps were enqueued, so they are not in a line")
@@ -65,5 +53,5 @@ def _cost(count: int) -> tuple[float, float]:
         for key in paced(keys, _EVENTS_A_SECOND):
             lab.store.touch("pods", key)
         written = lab.store.requests["PATCH", "workflows"] - writes
-        # Less what may be written in one burst.
-        return (cpu_seconds(lab.gangway) - cpu) / _EVENTS * 1e6, max(0, written - 50) / (time.monotonic() - began)
+        rate = max(0, written - POSITIONS_AT_ONCE) / (time.monotonic() - began)
+        return (cpu_seconds(lab.gangway) - cpu) / _EVENTS * 1e6, rate

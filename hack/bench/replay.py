@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from lab import Json, LabError, Options
 from lab.control_plane import API_PORT, ControlPlane
-from lab.objects import QUEUE, manifest
+from lab.objects import QUEUE, manifest, merged
 from lab.sandbox import Sandbox
 from lab.tools import gangway_binary
 from lab.waiting import PATIENCE
@@ -20,12 +20,20 @@ from lab.waiting import PATIENCE
 from . import fake_api
 from .load import Hook
 from .meter import settle
-from .samples import KUEUE, stored
+from .samples import KUEUE, stored, verdict
 
 T = TypeVar("T")
 NAMESPACE = "team"
 BIG_KINDS = ("workflows", "pods", "workloads")
+# The most that Gangway writes, however long its lines are.
+POSITIONS_AT_ONCE, POSITIONS_A_SECOND = 50, 5
 _PORT, _METRICS_PORT, _PAGE_PORT = 8500, 8600, 8420
+
+
+def _queue_spec(limited: dict[str, str]) -> Json:
+    amounts = dict.fromkeys(("cpu", "memory", "gangway.dev/runs"), "1Pi") | limited
+    quotas = [{"name": resource, "nominalQuota": amount} for resource, amount in amounts.items()]
+    return {"resourceGroups": [{"flavors": [{"name": "default", "resources": quotas}]}]}
 
 
 class Replay:
@@ -40,9 +48,16 @@ class Replay:
         flags += [f"--listen=127.0.0.1:{_PORT}", f"--metrics-listen=127.0.0.1:{_METRICS_PORT}"]
         self.gangway = plane.process("gangway", [binary, "serve", *flags], self._is_ready, env={})
         self.opt_in(NAMESPACE)
-        quotas = [{"name": each, "nominalQuota": "1Pi"} for each in ("cpu", "memory", "gangway.dev/runs")]
-        groups = [{"flavors": [{"name": "default", "resources": quotas}]}]
-        self.store.put("clusterqueues", manifest(KUEUE, "ClusterQueue", "main", spec={"resourceGroups": groups}))
+        self.store.put("clusterqueues", manifest(KUEUE, "ClusterQueue", "main", spec=_queue_spec({})))
+
+    def fill_queue(self, resource: str, quota: int) -> None:
+        """The ClusterQueue gets that much of the resource, and another's Workload holds all of it."""
+        amounts = {resource: str(quota)}
+        self.store.change("clusterqueues", "main", {"spec": _queue_spec(amounts)})
+        held = [{"name": "main", "count": 1, "flavors": {resource: "default"}, "resourceUsage": amounts}]
+        admission = {"status": {"admission": {"clusterQueue": "main", "podSetAssignments": held}}}
+        holder = stored(manifest(KUEUE, "Workload", "holder"), NAMESPACE)
+        self.store.put("workloads", merged(merged(holder, verdict(admitted=True)), admission))
 
     def opt_in(self, namespace: str) -> None:
         """The store has one object of a name, so each namespace's LocalQueue is named after it."""
@@ -102,6 +117,10 @@ class Replay:
             if time.monotonic() > deadline:
                 raise TimeoutError(f"waited {PATIENCE:g} s for {what}; the log ends:\n{self.gangway.tail(10)}")
             time.sleep(0.004)
+
+    def all_have(self, plural: str, mark: bytes) -> bool:
+        with self.store.lock:
+            return all(mark in each for each in self.store.objects[plural].values())
 
     def requests(self, *verbs: str) -> int:
         """Gangway's, apart from those for its Lease and for kinds that are not served."""
