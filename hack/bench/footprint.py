@@ -22,7 +22,7 @@ class Footprint:
 
 
 def footprint(lab: Replay, plural: str, in_line: bool = False) -> Footprint:
-    """An event is a change to a random object of that kind. Runs that are in line are told their positions meanwhile."""
+    """An event is a change to a random object of that kind. Runs in line are told their positions meanwhile."""
     starts = []
     for _ in range(_STARTS):
         lab.stop()
