@@ -60,6 +60,14 @@ void mention_each(JsonView list, const std::string& path, std::string_view below
   }
 }
 
+// A reason that says more than "Error", such as OOMKilled, stays.
+void give_as_reason(const std::string& message, nlohmann::json& container_statuses) {
+  const nlohmann::json::json_pointer reason("/state/terminated/reason");
+  for (nlohmann::json& status : container_statuses) {
+    if (status.value(reason, "") == "Error") status[reason] = message;
+  }
+}
+
 class Tekton final : public Engine {
  public:
   [[nodiscard]] std::span<const ApiKind> kinds() const override { return kKinds; }
@@ -188,8 +196,7 @@ class Tekton final : public Engine {
 
   [[nodiscard]] nlohmann::json failed_status(JsonView stored, JsonView written, const Stop& stop,
                                              Time /*now*/) const override {
-    // Tekton shows a pod's message only for an eviction.
-    nlohmann::json status{{"phase", "Failed"}, {"reason", "Evicted"}, {"message", stop.message}};
+    nlohmann::json status{{"phase", "Failed"}, {"message", stop.message}};
     // The kubelet gives no times for the end of a container that never started. Tekton would copy that end into the
     // TaskRun, whose schema refuses it, and so would never record the failure.
     const JsonView containers = stored["status"]["containerStatuses"];
@@ -199,6 +206,15 @@ class Tekton final : public Engine {
       all_started &= container["state"]["terminated"]["reason"].str() != "ContainerStatusUnknown";
     status["containerStatuses"] = all_started ? without_successes(written, is_step)
                                               : nlohmann::json::parse(containers ? containers.dump() : "[]");
+    // Tekton shows a pod's message only for an eviction, but the kubelet removes an evicted pod's logs. Tekton also
+    // shows a failed container's reason, so a pod that has logs to keep says it there.
+    if (!all_started || written["metadata"]["deletionTimestamp"]) {
+      status["reason"] = "Evicted";
+      return status;
+    }
+    give_as_reason(stop.message, status["containerStatuses"]);
+    if (const JsonView init = written["status"]["initContainerStatuses"])
+      give_as_reason(stop.message, status["initContainerStatuses"] = nlohmann::json::parse(init.dump()));
     return status;
   }
 

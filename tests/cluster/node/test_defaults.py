@@ -15,7 +15,7 @@ from disruptions import (
     wait_seen_running,
 )
 from flows import by_rank, call, pod, settings, started, steps, succeeds, workflow
-from lab.objects import ended, name, phase
+from lab.objects import dig, ended, name, phase
 from pipelines import pipeline_run, task
 
 pytestmark = pytest.mark.real_kubelet
@@ -82,6 +82,8 @@ def test_a_crash_ends_the_gang_and_every_members_log_is_kept(team, engine):
     team.wait_phase(run, "Failed", timeout=60)
     team.assert_clean()
     assert list(map(phase, team.pods(run))) == ["Failed"] * 3
+    # The kubelet removes the logs of a pod that has had this reason for a moment.
+    assert not [each for each in team.history.changes("pods") if dig(each.object, "status", "reason") == "Evicted"]
     for each in members:
         log = team.cluster.kubectl("logs", "-n", team.namespace, name(each), "-c", work_container(each))
         assert "working" in log.stdout, log.stderr
