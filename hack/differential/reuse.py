@@ -92,6 +92,10 @@ class _Side:
         self.runs.append(self.team.create(_run(self._sweeps.engine, title, width, marks)))
         self.team.wait_pods(width, run=self.runs[-1])
 
+    def submit_urgent(self) -> None:
+        marks = {"kueue.x-k8s.io/priority-class": self.team.priority("high", 100)}
+        self.submit("urgent", self._sweeps.preempted, marks)
+
     def wait_full(self) -> None:
         """Every Workload that has quota has a step on it then."""
 
@@ -204,9 +208,8 @@ def _compare(sides: list[_Side], sweeps: Sweeps) -> Iterator[str]:
     if with_seats != without:
         yield f"steps started as {with_seats}, and without seats as {without}"
 
-    for side in sides:
-        urgent = {"kueue.x-k8s.io/priority-class": side.team.priority("high", 100)}
-        side.submit("urgent", sweeps.preempted, urgent)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(_Side.submit_urgent, sides))
     for side in sides:
         side.team.wait_pods(sweeps.preempted, running, side.runs[-1])
         side.wait_full()
