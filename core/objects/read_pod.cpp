@@ -69,10 +69,9 @@ Labels labels_for_rules(JsonView map) {
 }
 
 // Gives `traits` the queue labels that the pod was made with.
-void put_back_queue_labels(JsonView pod, PodTraits& traits) {
+void put_back_queue_labels(JsonView pod, const QueueLabels& actual, PodTraits& traits) {
   const JsonView annotations = pod["metadata"]["annotations"];
   const QueueLabels own = labels_noted_in(pod, mark::kMadeWith);
-  const QueueLabels actual = read_queue_labels(pod);
   const auto put_back = [&](Key key, const std::string& value, const std::string& now) {
     if (value == now) return;
     std::erase_if(traits.labels, [&](const auto& label) { return label.first == key_name(key); });
@@ -86,7 +85,7 @@ void put_back_queue_labels(JsonView pod, PodTraits& traits) {
   put_back(Key::kPriorityClass, own.priority_class, actual.priority_class);
 }
 
-PodTraits read_traits(JsonView pod) {
+PodTraits read_traits(JsonView pod, const QueueLabels& actual) {
   const JsonView metadata = pod["metadata"];
   const PodResources resources = read_pod_resources(pod["spec"]);
   PodTraits traits{.labels = labels_for_rules(metadata["labels"]),
@@ -96,7 +95,7 @@ PodTraits read_traits(JsonView pod) {
                    .priority_class_name = pod["spec"]["priorityClassName"].text(),
                    .approvers = metadata["annotations"][kueue::kAdmissionGatedBy].text(),
                    .scheduler_group = scheduler_group_of(pod)};
-  put_back_queue_labels(pod, traits);
+  put_back_queue_labels(pod, actual, traits);
   traits.labels.shrink_to_fit();
   return traits;
 }
@@ -121,7 +120,6 @@ void read_marks(JsonView object, Pod& pod) {
   pod.in_pod_set_group = static_cast<bool>(annotations[kueue::kPodSetGroup]);
   pod.group_index = read_int(labels[kueue::kGroupIndex], -1);
   pod.enqueued_at = parse_time(annotations[mark::kEnqueued].str()).value_or(Time());
-  pod.relabelled = read_queue_labels(object) != pod.queue_labels;
   pod.payment = read_payment(annotations[mark::kPaidBy].str());
   if (pod.payment) pod.group = pod.payment->group;
   pod.stop = read_stop_marks(annotations);
@@ -184,12 +182,13 @@ std::string role_hash(JsonView spec) {
 Pod read_pod(JsonView pod, Origin origin) {
   const JsonView metadata = pod["metadata"];
   const JsonView spec = pod["spec"];
+  const QueueLabels actual = read_queue_labels(pod);
   Pod result{.name = metadata["name"].text(),
              .uid = metadata["uid"].text(),
              .version = metadata["resourceVersion"].text(),
              .created = parse_time(metadata["creationTimestamp"].str()).value_or(Time()),
              .origin = std::move(origin),
-             .traits = std::make_shared<const PodTraits>(read_traits(pod)),
+             .traits = std::make_shared<const PodTraits>(read_traits(pod, actual)),
              .queue_labels = labels_noted_in(pod, mark::kQueuedAs),
              .phase = read_phase(pod["status"]["phase"].str()),
              .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
@@ -212,6 +211,7 @@ Pod read_pod(JsonView pod, Origin origin) {
     result.explanation = std::make_shared<const Explanation>(
         Explanation{said["message"].text(), parse_time(said["lastProbeTime"].str()).value_or(Time())});
   result.expiring = spec["activeDeadlineSeconds"].integer() == 1;
+  result.relabelled = actual != result.queue_labels;
   read_marks(pod, result);
   if (result.gated && !result.enqueued) result.tolerations = spec["tolerations"].text();
   if (result.managed && result.running() && !result.started) result.hindrance = read_hindrance(pod);
