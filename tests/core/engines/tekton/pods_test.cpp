@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "core/engines/tekton/names.h"
 #include "tests/catch.h"
 #include "tests/core/engines/tekton/fixture.h"
@@ -86,6 +88,28 @@ TEST_CASE("a TaskRun is a part only if its owner and its labels agree, and is th
   CHECK_FALSE(engine().part_of(*task_run("other", "true")));
   CHECK_FALSE(engine().part_of(*task_run("u", "false")));
   CHECK(engine().trim(*task_run("u", "true")).size() < 300);
+}
+
+TEST_CASE("a stopped pod is called evicted only where it has no step's logs to lose") {
+  constexpr const char* kRunning = "running: {}";
+  constexpr const char* kKilled = "terminated: {exitCode: 143, reason: Error}";
+  const auto [before, after, metadata, of_pod, of_step] =
+      GENERATE_COPY(table<std::string, std::string, std::string, std::string, std::string>({
+          {kRunning, kKilled, "", "", "why"},
+          {kRunning, "terminated: {exitCode: 0, reason: Completed}", "", "", "why"},
+          {kRunning, "terminated: {exitCode: 137, reason: OOMKilled}", "", "", "OOMKilled"},
+          {kRunning, kKilled, "deletionTimestamp: '2026-01-01T00:00:00Z'", "Evicted", "Error"},
+          {"waiting: {}", "terminated: {exitCode: 137, reason: ContainerStatusUnknown}", "", "Evicted", ""},
+      }));
+  CAPTURE(before, after, metadata);
+  const auto pod = [of_both = metadata](std::string_view state) {
+    return Yaml(fmt::format("{{metadata: {{{}}}, status: {{containerStatuses: [{{name: step-a, state: {{{}}}}}]}}}}",
+                            of_both, state));
+  };
+  const nlohmann::json status = engine().failed_status(*pod(before), *pod(after), {.message = "why"}, Time());
+  CHECK(status.value("phase", "") == "Failed");
+  CHECK(status.value("reason", "") == of_pod);
+  CHECK(status.value(nlohmann::json::json_pointer("/containerStatuses/0/state/terminated/reason"), "") == of_step);
 }
 
 }  // namespace
