@@ -17,7 +17,9 @@ pytestmark = [pytest.mark.lab_node, pytest.mark.slow]
 
 def test_the_doctor_finds_nothing_and_ctrl_c_stops_it():
     env = os.environ | {"PYTHONPATH": str(ROOT / "hack")}
-    with subprocess.Popen([sys.executable, "-m", "lab.up"], env=env, stdout=subprocess.PIPE, text=True) as up:
+    # A shell's background job ignores SIGINT, and so do its children.
+    command = ["env", "--default-signal=INT", sys.executable, "-m", "lab.up"]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as up:
         try:
             greeting = itertools.takewhile(lambda line: "Ctrl-C" not in line, up.stdout)
             exports = "".join(line for line in greeting if line.lstrip().startswith("export"))
