@@ -170,5 +170,7 @@ def test_pods_that_wait_for_a_budget_fill_the_runs_parallelism(team, how):
     templates = [main, holder, pod("first"), {"name": "pause", "suspend": {}}, pod("work"), pod("waiter", **how)]
     run = team.submit(workflow(*templates, spec={"parallelism": 1}))
     team.wait(lambda: [each for each in team.pods(run, gates) if "waiter" in name(each)], "the waiter")
+    # Argo makes a pod before it records the steps of that pass.
+    team.wait(lambda: any(node["type"] == "Suspend" for node in nodes(team.get(run)).values()), "the pause")
     team.argo.resume(run)
     succeeds(team, run)

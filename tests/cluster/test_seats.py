@@ -9,6 +9,7 @@ from flows import call, next_second, pod, started, steps, template, wait_event, 
 from lab import furnishings
 from lab.history import usage
 from lab.objects import annotations, at_work, gates, is_seat, name, uid, working
+from lab.tools import release_of
 from pipelines import wait_said
 from sweeps import seat_of, seated_sweep, see_through, waiting_seat
 
@@ -43,14 +44,19 @@ def test_a_seat_that_awaits_a_pod_is_given_back_if_none_comes(team):
     team.delete(run)
 
 
-@pytest.mark.parametrize("queue", ["main", "owed"])
-def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team, queue):
+@pytest.mark.parametrize(("queue", "ends"), [("main", "in turn"), ("main", "together"), ("owed", "together")])
+def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team, queue, ends):
     """The one step that stood in Kueue's queue before the Job may go first."""
+    if ends == "together" and release_of("kueue").startswith("v0.17."):
+        pytest.skip("this Kueue admits a new Workload before it looks again at those that it has refused")
     team.queue("owed", {"cpu": 0}, cohortName=team.namespace)
     run, pods = seated_sweep(team, cohortName=team.namespace)
     other = job(team, "other", 1, queue=queue)
     team.wait(lambda: team.workloads(lambda each: not is_seat(each) and "status" in each), "the Job to wait")
     next_second(team)
+    if ends == "in turn":
+        team.finish(pods.pop())
+        team.wait(lambda: len(started(team)) > 2, "the quota to be given again")
     team.finish(pods)
     team.wait(lambda: team.get(other)["status"].get("succeeded"), "the Job to succeed")
     assert [name(each).startswith("other") for each in started(team)].index(True) <= 3
