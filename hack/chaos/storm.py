@@ -8,7 +8,7 @@ from random import Random
 
 from lab import ApiError, Json, StandInCluster, StandInTeam, Team
 from lab.api import UNREACHABLE
-from lab.furnishings import HOST
+from lab.furnishings import HOST, POOL
 from lab.objects import QUEUE, annotations, gates, labels, merged, name, phase, running, terminating, uid
 from lab.sandbox import Process
 
@@ -187,7 +187,7 @@ class Storm:
 
     def _take_node(self, lost: bool) -> str:
         """Another takes its place."""
-        busy = sorted({pod["spec"]["nodeName"] for pod in self._await(lambda: self._pods(self._runs_on_a_node))})
+        busy = sorted({pod["spec"]["nodeName"] for pod in self._await(lambda: self._pods(self._runs_in_a_pool))})
         if not busy:
             return ""
         node = self._team.get("nodes", self._victims.choice(busy))
@@ -202,8 +202,10 @@ class Storm:
                 self._evict(pod)
         return name(node)
 
-    def _runs_on_a_node(self, pod: Json) -> bool:
-        return running(pod) and self._team.find("nodes", pod["spec"]["nodeName"]) is not None
+    def _runs_in_a_pool(self, pod: Json) -> bool:
+        """A step that starts a run has no flavor, so it may be on the big node, which later tests need."""
+        node = self._team.find("nodes", pod["spec"]["nodeName"]) if running(pod) else None
+        return node is not None and POOL in labels(node)
 
     def _evict(self, pod: Json) -> None:
         try:
