@@ -76,8 +76,8 @@ def greeting_of_page(cluster: LocalCluster, command: str) -> str:
 
 
 def _comparable(output: str) -> list[list[str]]:
-    """Without the times, and the widths of columns that depend on them."""
-    untimed = re.sub(r"\b(\d+[hms])+\b(?! (cpu|free))", "TIME", output)
+    """Without what depends on timing: the times, which run is awaited, and the widths of columns."""
+    untimed = re.sub(r"\b(\d+[hms])+\b(?! (cpu|free))|position \d+; its next step starts after .*", "TIME", output)
     return [line.split() for line in untimed.splitlines()]
 
 

@@ -3,15 +3,29 @@
 import time
 
 from .choice import best_cluster
+from .local import LocalCluster
 from .objects import QUEUE, load, manifest
 from .options import Options
+from .real import images
+from .real.local import NodeCluster
 from .script import run_script
-from .stand_in.cluster import StandInCluster
-from .tools import ROOT
+from .tools import ROOT, LabError
 
 _ENABLED = "gangway.dev/enabled"
 _STAND_IN = "No container runs: a pod succeeds at once, or after the seconds in its annotation lab/seconds."
-_REAL = "Containers are real. The node pulls nothing, and the one image for steps is busybox."
+_REAL = "Containers are real. The node pulls nothing, and has"
+
+
+def _provide_images(cluster: LocalCluster) -> str:
+    """Returns a sentence on what steps can run."""
+    if not isinstance(cluster, NodeCluster):
+        return _STAND_IN
+    try:
+        pytorch = images.pytorch()
+    except LabError:
+        return f"{_REAL} only busybox for steps. For PyTorch too, run `hack/setup pytorch` and start again."
+    cluster.node.load(pytorch.archive())
+    return f"{_REAL} the images busybox and pytorch/pytorch for steps."
 
 
 def main() -> None:
@@ -38,7 +52,7 @@ The namespace default has opted in, and has the queue in examples/queues.yaml. I
 
 Or follow docs/tutorial.md.
 
-{_STAND_IN if isinstance(cluster, StandInCluster) else _REAL}
+{_provide_images(cluster)}
 Logs are in {cluster.folder}. Ctrl-C stops everything.""",
             flush=True,
         )

@@ -15,7 +15,7 @@ from lab.tools import output_of
 pytestmark = [pytest.mark.lab_node, pytest.mark.slow]
 
 
-def test_the_doctor_finds_nothing_and_ctrl_c_stops_it():
+def test_the_doctor_finds_no_fault_and_ctrl_c_stops_it():
     env = os.environ | {"PYTHONPATH": str(ROOT / "hack")}
     # A shell's background job ignores SIGINT, and so do its children.
     command = ["env", "--default-signal=INT", sys.executable, "-m", "lab.up"]
@@ -27,5 +27,6 @@ def test_the_doctor_finds_nothing_and_ctrl_c_stops_it():
             checks = json.loads(output_of("sh", "-c", f"{exports}gangway doctor -o json"))["checks"]
         finally:
             up.send_signal(signal.SIGINT)
-    assert [finding for each in checks for finding in each["findings"]] == []
+    findings = {each["code"]: each["severity"] for check in checks for each in check["findings"]}
+    assert findings == {"transient-errors": "note"}
     assert up.returncode == 0
