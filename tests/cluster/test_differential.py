@@ -11,9 +11,8 @@ from differential import QUICK_SEEDS, REUSE_SEEDS, SLOW_SEEDS, reuse
 from differential.trial import try_seeds
 from lab.furnishings import FURNISHED
 
-pytestmark = pytest.mark.cluster(**FURNISHED)
 
-
+@pytest.mark.cluster(**FURNISHED)
 @pytest.mark.parametrize(
     "seeds", [pytest.param(QUICK_SEEDS, id="few"), pytest.param(SLOW_SEEDS, id="many", marks=pytest.mark.slow)]
 )
