@@ -69,7 +69,7 @@ def _try(cluster: StandInCluster, case: Case) -> Trial:
             evidence.append(report.describe(cluster, team.namespace))
             with (cluster.folder / f"seed-{case.seed}.jsonl").open("w") as file:
                 file.writelines(json.dumps(vars(each)) + "\n" for each in changes)
-        # All seeds' histories take gigabytes, and Python stalls the injector's webhook while it looks for garbage there.
+        # Python stalls the injector's webhook if it must look for garbage in the gigabytes of all seeds' histories.
         for attempt in attempts.values():
             attempt.changes = ()
         return Trial(case, attempts, verdict, evidence)
