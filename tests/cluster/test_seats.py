@@ -57,6 +57,7 @@ def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team, queue, ends)
     if ends == "in turn":
         team.finish(pods.pop())
         team.wait(lambda: len(started(team)) > 2, "the quota to be given again")
+        team.wait(lambda: "status" in waiting_seat(team), "Kueue to refuse the next seat")
     team.finish(pods)
     team.wait(lambda: team.get(other)["status"].get("succeeded"), "the Job to succeed")
     assert [name(each).startswith("other") for each in started(team)].index(True) <= 3
