@@ -135,6 +135,11 @@ def wait_event(team, run, reason):
     return team.wait(lambda: team.events(run, reason), f"an Event {reason}")[0]["message"]
 
 
+def wait_suspend_node(team, run):
+    """Resuming does nothing until Argo has recorded the node, which it does after it has made that pass's pods."""
+    team.wait(lambda: any(node["type"] == "Suspend" for node in nodes(team.get(run)).values()), "the Suspend node")
+
+
 def succeeds(team, *runs):
     for run in runs:
         team.wait_phase(run, "Succeeded")

@@ -2,9 +2,10 @@
 
 import pytest
 
+from flows import wait_suspend_node
 from lab import ApiError
 from lab.history import usage
-from lab.objects import QUEUE, admitted, annotations, controller, ended, gates, load, nodes, phase, running, terminating
+from lab.objects import QUEUE, admitted, annotations, controller, ended, gates, load, phase, running, terminating
 
 pytestmark = pytest.mark.cluster(replicas=0)
 
@@ -129,7 +130,7 @@ def test_retry_runs_only_the_failed_step_again_and_resubmit_runs_all(team):
 
 def test_resume_clears_both_kinds_of_suspension(team):
     run = team.submit(workflow([step("gate")], {"name": "gate", "suspend": {}}))
-    team.wait(lambda: any(node["type"] == "Suspend" for node in nodes(team.get(run)).values()), "the Suspend node")
+    wait_suspend_node(team, run)
     assert team.argo.suspend(run)["spec"]["suspend"]
     team.argo.resume(run)
     team.wait_phase(run)

@@ -4,7 +4,20 @@ import json
 
 import pytest
 
-from flows import call, dag, fails, gang, messages, pod, steps, succeeds, wait_event, wait_reason, workflow
+from flows import (
+    call,
+    dag,
+    fails,
+    gang,
+    messages,
+    pod,
+    steps,
+    succeeds,
+    wait_event,
+    wait_reason,
+    wait_suspend_node,
+    workflow,
+)
 from lab import furnishings
 from lab.objects import ended, gates, name, nodes, phase, running
 from pipelines import GANG, pipeline_run, task, task_run, wait_said
@@ -170,7 +183,6 @@ def test_pods_that_wait_for_a_budget_fill_the_runs_parallelism(team, how):
     templates = [main, holder, pod("first"), {"name": "pause", "suspend": {}}, pod("work"), pod("waiter", **how)]
     run = team.submit(workflow(*templates, spec={"parallelism": 1}))
     team.wait(lambda: [each for each in team.pods(run, gates) if "waiter" in name(each)], "the waiter")
-    # Argo makes a pod before it records the steps of that pass.
-    team.wait(lambda: any(node["type"] == "Suspend" for node in nodes(team.get(run)).values()), "the pause")
+    wait_suspend_node(team, run)
     team.argo.resume(run)
     succeeds(team, run)
