@@ -9,7 +9,6 @@ from flows import call, next_second, pod, started, steps, template, wait_event, 
 from lab import furnishings
 from lab.history import usage
 from lab.objects import annotations, at_work, gates, is_seat, name, uid, working
-from lab.tools import release_of
 from pipelines import wait_said
 from sweeps import seat_of, seated_sweep, see_through, waiting_seat
 
@@ -44,24 +43,37 @@ def test_a_seat_that_awaits_a_pod_is_given_back_if_none_comes(team):
     team.delete(run)
 
 
-@pytest.mark.parametrize(("queue", "ends"), [("main", "in turn"), ("main", "together"), ("owed", "together")])
-def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team, queue, ends):
-    """The one step that stood in Kueue's queue before the Job may go first."""
-    if ends == "together" and release_of("kueue").startswith("v0.17."):
-        pytest.skip("this Kueue admits a new Workload before it looks again at those that it has refused")
-    team.queue("owed", {"cpu": 0}, cohortName=team.namespace)
+def sweep_and_waiting_job(team, queue):
+    team.queue("neighbour", {"cpu": 0}, cohortName=team.namespace)
     run, pods = seated_sweep(team, cohortName=team.namespace)
     other = job(team, "other", 1, queue=queue)
     team.wait(lambda: team.workloads(lambda each: not is_seat(each) and "status" in each), "the Job to wait")
     next_second(team)
-    if ends == "in turn":
-        team.finish(pods.pop())
-        team.wait(lambda: len(started(team)) > 2, "the quota to be given again")
-        team.wait(lambda: "status" in waiting_seat(team), "Kueue to refuse the next seat")
+    return run, pods, other
+
+
+def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team):
+    """The one step that stood in Kueue's queue before the Job may go first."""
+    run, pods, other = sweep_and_waiting_job(team, "main")
+    team.finish(pods.pop())
+    team.wait(lambda: len(started(team)) > 2, "the quota to be given again")
+    team.wait(lambda: "status" in waiting_seat(team), "Kueue to refuse the next seat")
     team.finish(pods)
     team.wait(lambda: team.get(other)["status"].get("succeeded"), "the Job to succeed")
     assert [name(each).startswith("other") for each in started(team)].index(True) <= 3
     see_through(team, run)
+
+
+@pytest.mark.parametrize("queue", ["main", "neighbour"])
+def test_no_seat_is_handed_on_while_a_job_waits_in_the_queue_or_its_cohort(team, queue):
+    """Who gets the quota of steps that end together depends on when Kueue next looks at what it has refused."""
+    run, pods, other = sweep_and_waiting_job(team, queue)
+    seats = set(map(seat_of, pods))
+    team.finish(pods)
+    team.wait(lambda: seats.isdisjoint(map(uid, team.workloads())), "both seats to go back to Kueue")
+    assert seats.isdisjoint(map(seat_of, team.wait_pods(2, working, run)))
+    see_through(team, run)
+    team.wait(lambda: team.get(other)["status"].get("succeeded"), "the Job to succeed")
 
 
 @pytest.mark.parametrize("engine", ["argo", "tekton"])
