@@ -31,6 +31,9 @@ constexpr Duration kLongestSleep = 5s;
 constexpr Duration kMeterReadings = 15s;
 constexpr Duration kLooksForOrphans = 2s;
 constexpr Duration kStuckAfter = 1min;
+// No run is planned while a leader that is leaving waits for its last writes.
+constexpr Duration kLongestWaitToSettle = 2s;
+constexpr Duration kLooksForSettling = 5ms;
 
 kube::ObjectReference reference_to(const RunRef& run) { return {run.api_version, run.kind, run.ns, run.name, run.uid}; }
 
@@ -80,6 +83,7 @@ void Loop::schedule(const RunKey& key, Instant due) {
 
 void Loop::lead(bool leading) {
   writers_.leading = leading;
+  is_handing_over_ = false;
   led_since_ = environment_.wall_time();
   driver_.start_over();
   // Another leader may have counted the time since these were last read.
@@ -110,6 +114,7 @@ kube::Task<> Loop::run() {
 
 std::optional<Instant> Loop::start_due_runs() {
   last_turn_ = now();
+  if (is_handing_over_) return std::nullopt;
   // A run that holds quota for days may have no event in that time.
   if (now() >= next_meter_reading_) {
     next_meter_reading_ = now() + kMeterReadings;
@@ -314,11 +319,7 @@ void Loop::record_waits(RunState& state, std::vector<Wait> waits) {
 }
 
 void Loop::record_absence(const RunKey& key, RunState& state) {
-  if (state.meter && writers_.leading) {
-    state.meter->pass_to(environment_.wall_time());
-    report_costs(key, *state.meter);
-  }
-  close_meter(key, state);
+  read_and_close_meter(key, state);
   bookkeeper_.hurry(namespace_of(key));
   record_waits(state, {});
   coordinator_.note_missing(key, environment_.wall_time(), now());
@@ -331,15 +332,44 @@ void Loop::report_costs(const RunKey& key, Meter& meter) {
   bookkeeper_.book(namespace_of(key), book_costs(meter.account(), news, environment_.wall_time()));
 }
 
+void Loop::read_and_close_meter(const RunKey& key, RunState& state) {
+  if (state.meter && writers_.leading) {
+    state.meter->pass_to(environment_.wall_time());
+    report_costs(key, *state.meter);
+  }
+  close_meter(key, state);
+}
+
 void Loop::close_meter(const RunKey& key, RunState& state) {
   if (const auto meter = std::move(state.meter))
     bookkeeper_.book(namespace_of(key),
                      book_run(meter->account(), meter->so_far(), meter->earlier(), environment_.wall_time()));
 }
 
+// The next leader counts only the runs that it still has to meter. So this one counts all others, and writes no receipt
+// after that.
 kube::Task<> Loop::hand_over() {
+  is_handing_over_ = true;
+  std::vector<RunKey> metered;
+  for (const auto& [key, state] : states_) {
+    if (state.busy || state.meter) metered.push_back(key);
+  }
+  const Instant deadline = now() + kLongestWaitToSettle;
+  kube::Alarm alarm(environment_.executor());
+  for (const RunKey& key : metered) {
+    while (!has_settled(key) && now() < deadline) co_await alarm.sleep(kLooksForSettling);
+    RunState& state = states_[key];
+    if (!state.busy && !Meter::is_wanted(cache_.snapshot(key))) read_and_close_meter(key, state);
+  }
   read_meters();
   co_await bookkeeper_.write_all();
+}
+
+bool Loop::has_settled(const RunKey& key) {
+  RunState& state = states_[key];
+  if (state.busy || !caches_have_caught_up(key, state)) return false;
+  cache_.refresh(key);
+  return !cache_.is_being_read(key);
 }
 
 std::set<std::string> Loop::read_meters() {

@@ -35,7 +35,7 @@ class Loop {
   // Call with true only once the caches are in sync. After false, writes that were sent already still arrive.
   void lead(bool leading);
 
-  // Writes the usage that the next leader could not find out. Call before giving up the Lease.
+  // Stops planning, and writes the usage that the next leader could not find out. Call before giving up the Lease.
   kube::Task<> hand_over();
   // The thread has not come round to the loop for a minute. Safe from any thread.
   [[nodiscard]] bool is_stuck() const;
@@ -86,9 +86,12 @@ class Loop {
   kube::Task<> look_for_run(const RunKey& key, RunState& state);
   void schedule(const RunKey& key, Instant due);
   bool caches_have_caught_up(const RunKey& key, RunState& state);
+  // No plan for the run is being carried out, and the cache shows what the last one wrote.
+  bool has_settled(const RunKey& key);
   void record_waits(RunState& state, std::vector<Wait> waits);
   void record_absence(const RunKey& key, RunState& state);
   void report_costs(const RunKey& key, Meter& meter);
+  void read_and_close_meter(const RunKey& key, RunState& state);
   void close_meter(const RunKey& key, RunState& state);
   // Returns the namespaces that have any.
   std::set<std::string> read_meters();
@@ -109,6 +112,7 @@ class Loop {
   std::atomic<Instant> last_turn_;
   Writers writers_;
   int places_taken_ = 0;
+  bool is_handing_over_ = false;
   Time led_since_;
   Instant next_meter_reading_;
   Instant next_look_for_orphans_;

@@ -46,7 +46,7 @@ class DayInCluster {
       cpu_seconds += cpus * std::chrono::duration<double>(lasts).count();
       start += lasts + 2 * kTick;
     }
-    at(start, [=, this] { remove("Workflow", name); });
+    at(start, [=, this] { delete_run(name); });
   }
 
   // The leader dies without a word, and a new replica takes over once the Lease has run out.
@@ -55,14 +55,49 @@ class DayInCluster {
     at(when + kLeaseLasts, [this] { replica_->loop.lead(true); });
   }
 
-  UsageRecord play() {
+  // The leader is told to stop, and a new replica takes over at once.
+  void replace_leader() {
+    kube::spawn(replica_->its_executor, replica_->loop.hand_over());
+    replica_->io.restart();
+    replica_->io.poll();
+    start_replica();
+    replica_->loop.lead(true);
+  }
+
+  void plan_once() { replica_->take_turn(); }
+
+  void put_run(const std::string& name) {
+    put(fmt::format(R"({{apiVersion: argoproj.io/v1alpha1, kind: Workflow, status: {{phase: Running}},
+        metadata: {{name: {0}, namespace: a, uid: {0}, generateName: run-, creationTimestamp: '{1}',
+          annotations: {{gangway.dev/submitted: '{1}'}}}},
+        spec: {{entrypoint: main, templates: [{{name: main, container: {{}}}}]}}}})",
+                    name, format_time(now_)));
+  }
+
+  void end_run(const std::string& name) {
+    nlohmann::json run = objects_.at({"Workflow", name});
+    run["status"] = {{"phase", "Succeeded"}, {"finishedAt", format_time(now_)}};
+    store(std::move(run));
+  }
+
+  void delete_run(const std::string& name) { remove("Workflow", name); }
+
+  [[nodiscard]] bool has_receipt(const std::string& name) const {
+    return objects_.at({"Workflow", name})["metadata"]["annotations"].contains(mark::kUsage);
+  }
+
+  UsageTotals play() {
     for (const Time end = script_.rbegin()->first + 5min; now_ < end; now_ += kTick) {
       for (auto [event, last] = script_.equal_range(now_); event != last; ++event) event->second();
       replica_->let_pass(0s);
       replica_->let_pass(kTick);
     }
     const nlohmann::json& queue = objects_.at({"LocalQueue", "default"});
-    return read_usage_record(queue["metadata"]["annotations"][mark::kDailyUsage].get<std::string>());
+    const std::string annotation =
+        queue["metadata"].value("annotations", nlohmann::json::object()).value(mark::kDailyUsage, "");
+    UsageTotals sum;
+    for (const auto& [key, totals] : read_usage_record(annotation).totals) sum += totals;
+    return sum;
   }
 
   // What the Workloads hold in all.
@@ -103,13 +138,6 @@ class DayInCluster {
   void remove(const std::string& kind, const std::string& name) {
     const nlohmann::json object = objects_.extract({kind, name}).mapped();
     replica_->cache.forget(*find_source(object["apiVersion"].get<std::string>(), kind), "a/" + name);
-  }
-
-  void put_run(const std::string& name) {
-    put(fmt::format(R"({{apiVersion: argoproj.io/v1alpha1, kind: Workflow, status: {{phase: Running}},
-        metadata: {{name: {0}, namespace: a, uid: {0}, generateName: run-, creationTimestamp: '{1}'}},
-        spec: {{entrypoint: main, templates: [{{name: main, container: {{}}}}]}}}})",
-                    name, format_time(now_)));
   }
 
   void start_step(const std::string& run, const std::string& pod, int cpus) {
@@ -155,8 +183,7 @@ TEST_CASE("a day's usage outlives its runs and three leaders, and counts nothing
   }
   for (int third = 0; third < 3; ++third) day.kill_leader(third * 7h + 1h + up_to(6h));
 
-  UsageTotals sum;
-  for (const auto& [key, totals] : day.play().totals) sum += totals;
+  UsageTotals sum = day.play();
   const double counted = sum.cost.held["cpu"];
   CAPTURE(counted, day.cpu_seconds, sum.runs);
   CHECK(counted >= 0.98 * day.cpu_seconds);
@@ -164,6 +191,32 @@ TEST_CASE("a day's usage outlives its runs and three leaders, and counts nothing
   CHECK(sum.runs >= 0.98 * kRuns);
   CHECK(sum.runs <= kRuns);
   CHECK(day.writes_to_record <= 24 * 60 + 3);
+}
+
+TEST_CASE("a run is counted once, however far its end has come when the leader hands over") {
+  // The first plan after the run's end writes its receipt, and the second finds that there.
+  const int plans = GENERATE(0, 1, 2);
+  const bool is_deleted = GENERATE(false, true);
+  CAPTURE(plans, is_deleted);
+  DayInCluster day;
+  day.at(0s, [&] { day.put_run("run"); });
+  day.at(kTick, [&] {
+    day.end_run("run");
+    for (int plan = 0; plan < plans; ++plan) day.plan_once();
+    CHECK(day.has_receipt("run") == (plans > 0));
+    if (is_deleted) day.delete_run("run");
+    day.replace_leader();
+  });
+  CHECK(day.play().runs == 1);
+}
+
+TEST_CASE("a run that is under way when the leader hands over is counted once") {
+  DayInCluster day;
+  day.add_run("run", 0s, 1, {1min});
+  day.at(30s, [&] { day.replace_leader(); });
+  UsageTotals sum = day.play();
+  CHECK(sum.runs == 1);
+  CHECK(sum.cost.held["cpu"] == day.cpu_seconds);
 }
 
 }  // namespace

@@ -16,11 +16,14 @@ class TestReplica : public Environment, public Observer {
   void let_pass(Duration duration) {
     steady += duration;
     wall += duration;
-    for (int turn = 0; turn < 5; ++turn) {
-      loop.start_due_runs();
-      io.restart();
-      io.poll();
-    }
+    for (int turn = 0; turn < 5; ++turn) take_turn();
+  }
+
+  // No run is planned more than once.
+  void take_turn() {
+    loop.start_due_runs();
+    io.restart();
+    io.poll();
   }
 
   boost::asio::io_context io;
