@@ -96,6 +96,9 @@ class Cache final : public Library {
   // Those of ours that have no owner, and those of single steps that Kueue's finalizer keeps though their pods are
   // gone. Only for the thread that makes the changes.
   [[nodiscard]] std::vector<const Workload*> orphaned_workloads() const;
+  // Those of single steps whose pods have been made again under the same name, and which the garbage collector has
+  // not begun to delete. For the same thread.
+  [[nodiscard]] std::vector<const Workload*> outdated_workloads(Time now) const;
   // How many pods of a group are Pod::present, and how many Pod::started.
   struct GroupCount {
     int present = 0;
@@ -253,6 +256,8 @@ class Cache final : public Library {
   std::unordered_map<std::string, std::string> workload_by_pod_;
   // The keys of those that are Gangway's, and are being deleted.
   std::set<std::string> leaving_;
+  // By the key of a single step's Workload: the name of its pod, if that was not in the cache at the last change.
+  std::map<std::string, std::string> missing_pods_;
 };
 
 // The entries of a map whose keys are "<namespace>/...". The digit 0 is the character that follows the slash.

@@ -10,6 +10,9 @@
 namespace gangway {
 namespace {
 
+// The pod of a younger Workload may only have yet to reach the cache.
+constexpr Duration kPodOverdue = std::chrono::seconds(5);
+
 // What a pod adds to the count of its group. The key is empty if it adds nothing.
 struct Counted {
   std::string key;
@@ -82,6 +85,9 @@ void Cache::set_pod(const std::string& uid, std::unique_ptr<const Pod> pod) {
   const Pod* old = slot != pods_.end() ? slot->second.get() : nullptr;
   if (old != nullptr) entry_of(run_key(*old->origin.run)).pods.erase(old);
   if (pod) entry_of(run_key(*pod->origin.run)).pods.insert(pod.get());
+  if (const auto own = pod || old == nullptr ? workload_by_pod_.end() : workload_by_pod_.find(uid);
+      own != workload_by_pod_.end())
+    missing_pods_[own->second] = old->name;
   count_victim(pod.get(), 1);
   count_victim(old, -1);
   const Counted left = counted_in(old);
@@ -151,8 +157,11 @@ RunKey Cache::apply_workload(JsonView object) {
   const bool is_leaving = workload->owner_uids.empty()
                               ? tag_in(workload->name) || is_ours(object)
                               : workload->awaited_finalizer && !lone_owner(workload.get()).empty() && is_ours(object);
+  const std::string owner = lone_owner(workload.get());
+  const bool lacks_pod = !owner.empty() && find_pod(owner) == nullptr && is_ours(object);
   set_workload(object_key(object), std::move(workload));
   if (is_leaving) leaving_.insert(object_key(object));
+  if (lacks_pod) missing_pods_[object_key(object)] = object.at_pointer("/metadata/ownerReferences/0/name").text();
   return run;
 }
 
@@ -171,12 +180,32 @@ std::vector<const Workload*> Cache::orphaned_workloads() const {
   return orphans;
 }
 
+std::vector<const Workload*> Cache::outdated_workloads(Time now) const {
+  // By the name and the namespace of their pods.
+  std::multimap<std::pair<std::string_view, std::string_view>, const Workload*> suspects;
+  for (const auto& [key, pod_name] : missing_pods_) {
+    const Workload* workload = workloads_.at(key).get();
+    if (!workload->deleting && workload->created + kPodOverdue <= now && find_pod(lone_owner(workload)) == nullptr)
+      suspects.insert({{pod_name, workload->ns}, workload});
+  }
+  std::vector<const Workload*> outdated;
+  // The garbage collector leaves suspects too seldom for an index of pods by name.
+  if (suspects.empty()) return outdated;
+  for (const auto& [uid, pod] : pods_) {
+    for (auto [each, end] = suspects.equal_range({pod->name, pod->origin.run->ns}); each != end; ++each) {
+      if (each->second->created <= pod->created) outdated.push_back(each->second);
+    }
+  }
+  return outdated;
+}
+
 void Cache::set_workload(const std::string& key, std::unique_ptr<const Workload> workload) {
   const auto slot = workloads_.find(key);
   const Workload* old = slot != workloads_.end() ? slot->second.get() : nullptr;
   if (const RunKey run = run_of(old); !run.empty()) entry_of(run).workloads.erase(key);
   if (const RunKey run = run_of(workload.get()); !run.empty()) entry_of(run).workloads.insert(key);
   leaving_.erase(key);
+  missing_pods_.erase(key);
   const auto left = workload_by_pod_.find(lone_owner(old));
   const std::string joined = lone_owner(workload.get());
 

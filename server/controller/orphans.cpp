@@ -1,5 +1,6 @@
 #include "server/controller/orphans.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/base/json_patch.h"
@@ -20,7 +21,9 @@ kube::Task<> send_once(Environment& environment, kube::Request request) {
 }  // namespace
 
 void free_orphaned_workloads(Environment& environment, const Cache& cache) {
-  for (const Workload* workload : cache.orphaned_workloads()) {
+  auto orphans = cache.orphaned_workloads();
+  std::ranges::copy(cache.outdated_workloads(environment.wall_time()), std::back_inserter(orphans));
+  for (const Workload* workload : orphans) {
     const auto path = resource_of(find_source(kueue::kGroup, "Workload")->api).object(workload->ns, workload->name);
     if (!workload->deleting)
       kube::spawn(environment.executor(), send_once(environment, kube::remove(path, workload->uid)));

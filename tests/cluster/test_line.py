@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from disruptions import savers
 from flows import call, gang, pod, started, steps, succeeds, workflow
 from lab import furnishings
-from lab.objects import QUEUE, admitted, annotations, ended, labels, name, running
+from lab.objects import QUEUE, admitted, annotations, ended, labels, name, running, uid, working
 from lines import LIMIT, ORDER, RUNS, annotate, open_after_submitting, order_of_starts
 from pipelines import GANG, HOLD, PRIORITY, pipeline_run, task, wait_said
 
@@ -126,6 +127,28 @@ def test_the_workload_of_a_pod_that_was_made_again_at_once_is_freed(team, others
     team.wait(lambda: not team.find(orphan), "the Workload to go")
     team.delete(run)
     team.assert_clean()
+
+
+@pytest.mark.parametrize("engine", ["argo", "tekton"])
+def test_a_pod_that_is_made_again_gets_a_workload_though_the_garbage_collector_misses_the_old(cluster, team, engine):
+    """The collector misses a pod that is replaced while its watch is down, as when the API server restarts."""
+    team.queue("main", {"cpu": 1})
+    blocker = team.submit(argo_sweep(1, HOLD))
+    holding = team.wait_pods(1, running, blocker)
+    run = team.submit(savers(engine, 1))
+    team.wait(lambda: team.workloads(lambda each: "status" in each and not admitted(each)), "the step to stand by")
+    [first] = team.pods(run)
+    cluster["controller-manager"].stop()
+    try:
+        team.delete(first)
+        team.wait_pods(1, lambda each: uid(each) != uid(first) and QUEUE in labels(each), run)
+        team.finish(holding)
+        [second] = team.wait_pods(1, working, run)
+    finally:
+        cluster["controller-manager"].start()
+    assert name(second) == name(first)
+    team.finish(second)
+    succeeds(team, run, blocker)
 
 
 def test_a_step_that_overruns_its_estimate_is_left_to_finish(team):

@@ -42,6 +42,50 @@ TEST_CASE("a pod that takes another's name replaces it, and nothing is kept of w
   CHECK(cache.run_keys().empty());
 }
 
+TEST_CASE("a Workload is outdated once a later pod has its pod's name") {
+  struct Case {
+    std::string what;
+    // In the order in which the cache sees them: pods by their UIDs, and the Workload of pod `own`.
+    std::vector<std::string> changes;
+    int workload_age = 60;
+    bool is_outdated = false;
+  };
+  const auto [what, changes, workload_age, is_outdated] = GENERATE(values<Case>({
+      {"its pod is there", {"own", "workload"}},
+      {"its pod comes late", {"workload", "own"}},
+      {"its pod is gone, and has no successor", {"own", "workload", "deletion"}},
+      {"its pod was made again", {"own", "workload", "deletion", "later"}, 60, true},
+      {"the watch has missed the deletion", {"own", "workload", "later"}, 60, true},
+      {"that happened before a restart", {"workload", "later"}, 60, true},
+      {"the cache still has the pod before its own", {"earlier", "workload"}},
+      {"it is too young to tell", {"workload", "later"}, 1},
+  }));
+  CAPTURE(what);
+  const Time made{std::chrono::days(100)};
+  const std::map<std::string, std::chrono::seconds> offsets{
+      {"earlier", std::chrono::seconds(-1)}, {"own", {}}, {"later", {}}};
+  Cache cache;
+  for (const std::string& change : changes) {
+    if (change == "deletion") {
+      cache.forget(*find_source("v1", "Pod"), "team/p");
+    } else if (change == "workload") {
+      load(cache, fmt::format(R"({{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload,
+          metadata: {{name: pod-p, namespace: team, uid: w, creationTimestamp: '{}', ownerReferences: [{{name: p, uid: own}}]}},
+          spec: {{podSets: [{{template: {{spec: {{schedulingGates: [{{name: {}}}]}}}}}}]}}}})",
+                              format_time(made), mark::kGate));
+    } else {
+      load(cache, fmt::format(R"({{apiVersion: v1, kind: Pod, metadata: {{name: p, namespace: team, uid: {},
+          creationTimestamp: '{}', labels: {{workflows.argoproj.io/workflow: wf}},
+          ownerReferences: [{{apiVersion: argoproj.io/v1alpha1, kind: Workflow, name: wf, uid: wf-uid, controller: true}}]}}}})",
+                              change, format_time(made + offsets.at(change))));
+    }
+  }
+  const Time now = made + std::chrono::seconds(workload_age);
+  CHECK(cache.outdated_workloads(now).size() == (is_outdated ? 1 : 0));
+  cache.forget(*find_source("kueue.x-k8s.io/v1beta2", "Workload"), "team/pod-p");
+  CHECK(cache.outdated_workloads(now).empty());
+}
+
 TEST_CASE("the pods of a run share their traits only where those are the same") {
   Cache cache;
   const auto load_pod = [&](std::string_view name, std::string_view tier) {
