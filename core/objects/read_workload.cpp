@@ -154,7 +154,8 @@ std::optional<Rival> read_rival(JsonView workload) {
   read_last_attempt(workload, tried);
   if (tried.unfit) return std::nullopt;
   Rival rival{.local_queue = metadata["namespace"].text() + "/" + workload["spec"]["queueName"].text(),
-              .is_seat = read_role(metadata["labels"]) == Workload::Role::kSeat};
+              .is_seat = read_role(metadata["labels"]) == Workload::Role::kSeat,
+              .foreign = !is_ours(workload)};
   for (const auto& request : tried.charged.value_or(Resources())) rival.resources.insert(request.first);
   return rival;
 }

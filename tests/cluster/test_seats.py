@@ -46,18 +46,20 @@ def test_a_seat_that_awaits_a_pod_is_given_back_if_none_comes(team):
 def sweep_and_waiting_job(team, queue):
     team.queue("neighbour", {"cpu": 0}, cohortName=team.namespace)
     run, pods = seated_sweep(team, cohortName=team.namespace)
+    next_second(team)
     other = job(team, "other", 1, queue=queue)
     team.wait(lambda: team.workloads(lambda each: not is_seat(each) and "status" in each), "the Job to wait")
-    next_second(team)
     return run, pods, other
 
 
-def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team):
+@pytest.mark.parametrize("ends", ["in turn", "together"])
+def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team, ends):
     """The one step that stood in Kueue's queue before the Job may go first."""
     run, pods, other = sweep_and_waiting_job(team, "main")
-    team.finish(pods.pop())
-    team.wait(lambda: len(started(team)) > 2, "the quota to be given again")
-    team.wait(lambda: "status" in waiting_seat(team), "Kueue to refuse the next seat")
+    team.wait(lambda: len(team.workloads(is_seat)) == 4, "a quota's worth of seats to stand by")
+    if ends == "in turn":
+        team.finish(pods.pop())
+        team.wait(lambda: len(started(team)) > 2, "the quota to be given again")
     team.finish(pods)
     team.wait(lambda: team.get(other)["status"].get("succeeded"), "the Job to succeed")
     assert [name(each).startswith("other") for each in started(team)].index(True) <= 3
@@ -66,7 +68,7 @@ def test_a_job_that_waits_gets_quota_as_it_would_step_by_step(team):
 
 @pytest.mark.parametrize("queue", ["main", "neighbour"])
 def test_no_seat_is_handed_on_while_a_job_waits_in_the_queue_or_its_cohort(team, queue):
-    """Who gets the quota of steps that end together depends on when Kueue next looks at what it has refused."""
+    """The neighbour's Job only borrows, so Kueue may well give the quota to the sweep again."""
     run, pods, other = sweep_and_waiting_job(team, queue)
     seats = set(map(seat_of, pods))
     team.finish(pods)

@@ -12,6 +12,13 @@ bool is_shut(const ClusterQueue& queue) { return queue.stopped || !queue.inactiv
 
 bool has_something_to_decide(const Line& line) { return line.has_tickets() || !line.runs_with_vacancies().empty(); }
 
+// Kueue orders Workloads by the second in which they were made. So the tickets that stand by because others' Workloads
+// wait would tie with those, if they were sent at once.
+void overlook_newcomers(Room& room, std::optional<Time>& pending_since, Time now) {
+  pending_since = room.foreign_pending > 0 ? std::optional(pending_since.value_or(now)) : std::nullopt;
+  if (pending_since && now < *pending_since + std::chrono::seconds(1)) room.foreign_pending = 0;
+}
+
 void add_seating(const Standing& standing, Turns::Seating& seating) {
   for (const Sent& sent : standing.sent) {
     if (sent.recalled || standing.batches[sent.batch].seat_kind.empty()) continue;
@@ -77,10 +84,10 @@ void LineTable::record(const RunKey& run, LineReport report, Time now) {
     if (quota == nullptr) continue;
     if (!lines_.contains(name))
       lines_.emplace(name, Queue{Line(terms_of(*quota)), NoticePublisher(history_.calibration_of(name))});
-    auto& [line, publisher] = lines_.at(name);
-    estimate(standing, known.work, line.terms());
-    line.put(run, std::move(standing));
-    publisher.observe(run, line.find(run));
+    Queue& queue = lines_.at(name);
+    estimate(standing, known.work, queue.line.terms());
+    queue.line.put(run, std::move(standing));
+    queue.publisher.observe(run, queue.line.find(run));
     known.queues.push_back(name);
     changed_.insert(name);
   }
@@ -114,7 +121,10 @@ std::set<RunKey> LineTable::advance(Time now) {
     const auto queue = lines_.find(name);
     if (queue == lines_.end() || !has_something_to_decide(queue->second.line)) continue;
     queue->second.line.set_terms(terms_of(*quota));
-    if (!is_shut(*quota)) told.merge(line::advance(queue->second.line, room_of(name), now).told);
+    if (is_shut(*quota)) continue;
+    Room room = room_of(name);
+    overlook_newcomers(room, queue->second.foreign_pending_since, now);
+    told.merge(line::advance(queue->second.line, room, now).told);
   }
   return told;
 }

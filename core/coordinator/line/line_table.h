@@ -44,6 +44,8 @@ class LineTable {
   struct Queue {
     Line line;
     NoticePublisher publisher;
+    // Since when Room::foreign_pending has been more than none.
+    std::optional<Time> foreign_pending_since;
   };
   struct Known {
     std::vector<std::string> queues;

@@ -30,6 +30,15 @@ Neighbours neighbours_of(const Queues& queues, const Usage& usage, const Cluster
   return all;
 }
 
+int count_foreign_pending(const Queues& queues, const Usage& usage, const std::string& cluster_queue) {
+  int pending = 0;
+  for (const auto& [rival, count] : usage.rivals()) {
+    const auto local = rival.foreign ? queues.local.find(rival.local_queue) : queues.local.end();
+    if (local != queues.local.end() && local->second.cluster_queue == cluster_queue) pending += count;
+  }
+  return pending;
+}
+
 }  // namespace
 
 void take(Resources& free, const Resources& amounts) {
@@ -114,7 +123,7 @@ Room room_in(const Queues& queues, const Usage& usage, const std::string& cluste
   const Neighbours others = queue.cohort.empty() ? Neighbours() : neighbours_of(queues, usage, queue);
   Room room{.used = usage.total(cluster_queue),
             .foreign = usage.foreign(cluster_queue),
-            .pending = queue.pending,
+            .foreign_pending = count_foreign_pending(queues, usage, cluster_queue),
             .contested = others.wait || queue.shares_by_local_queue,
             .may_get_more = queue.preempts_equal || (queue.reclaims != Reclaims::kNever && others.borrow)};
   if (queue.preempts_lower) room.preemptible = usage.by_priority(cluster_queue);

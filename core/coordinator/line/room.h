@@ -57,9 +57,9 @@ struct Room {
   // All that the queue's Workloads hold, and by priority what a higher one may preempt of that.
   Resources used;
   std::map<int, Resources> preemptible;
-  // The part of `used` that is not Gangway's, and how many Workloads of anyone's wait.
+  // The part of `used` that is not Gangway's, and how many such Workloads wait.
   Resources foreign;
-  int pending = 0;
+  int foreign_pending = 0;
   // Other queues would take whatever comes free before a pod can be enqueued for it.
   bool contested = false;
   // Kueue may preempt in ways that are not estimated here.

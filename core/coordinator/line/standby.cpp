@@ -5,12 +5,7 @@
 namespace gangway::line {
 
 Standby::Standby(const Line& line, const Room& room, const Resources& free)
-    : terms_(line.terms()), room_(room), free_(free) {
-  // Kueue's count comes late, so it shows others only where some of those hold quota too.
-  others_ = room.foreign.empty() ? 0 : room.pending;
-  for (const Number run : line.senders()) others_ -= std::ssize(line[run].sent);
-  is_contested_ = room.contested || others_ > 0;
-}
+    : terms_(line.terms()), room_(room), free_(free) {}
 
 Kind Standby::likeness_of(const Kind& kind) const {
   if (room_.may_get_more) return kind;
@@ -34,12 +29,14 @@ void Standby::add(const Kind& kind, SentId ticket) {
   take(rivals.left, kind.need.fit(rivals.left).value_or(kind.need.reach()));
 }
 
-// Where others would take whatever comes free, enough stand by to fill the quota. And with one for each Workload of
-// theirs, neither side can starve the other.
+// Where others would take whatever comes free, enough stand by to fill the quota. A ticket that were sent only then
+// could also pass them, since Kueue judges a new Workload before it looks again at those that it has refused. And with
+// one for each Workload of theirs, neither side can starve the other.
 bool Standby::has_place_for(const Kind& kind) const {
   const std::size_t index = find(kind);
   if (index == rivals_.size()) return true;
-  return is_contested_ && (kind.need.fit(rivals_[index].left) || std::ssize(rivals_[index].tickets) < others_);
+  if (!room_.contested && room_.foreign_pending == 0) return false;
+  return kind.need.fit(rivals_[index].left) || std::ssize(rivals_[index].tickets) < room_.foreign_pending;
 }
 
 std::vector<Standby::SentId> Standby::ahead_of(const Kind& kind) const {

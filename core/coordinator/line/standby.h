@@ -39,9 +39,6 @@ class Standby {
   const Terms& terms_;
   const Room& room_;
   const Resources& free_;
-  // How many Workloads that are not Gangway's wait in the queue.
-  std::ptrdiff_t others_ = 0;
-  bool is_contested_ = false;
   std::vector<Rivals> rivals_;
 };
 

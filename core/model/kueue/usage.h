@@ -29,6 +29,8 @@ struct Rival {
   // The resources that Kueue has found it to need. Empty until Kueue has looked at it.
   std::set<std::string> resources;
   bool is_seat = false;
+  // As Admission::foreign.
+  bool foreign = false;
   auto operator<=>(const Rival&) const = default;
 };
 

@@ -172,18 +172,12 @@ TEST_CASE("what the order leaves alone") {
        oldest,
        {full, {.name = "a", .waits = {{.cpu = 4, .count = 5}}}},
        "stand by a1, stand by a2",
-       [](Room& room) {
-         room.foreign = cpus(1);
-         room.pending = 1;
-       }},
+       [](Room& room) { room.foreign_pending = 1; }},
       {"and then one for each of those",
        oldest,
        {full, {.name = "a", .waits = {{.cpu = 4, .count = 5}}}},
        "stand by a1, stand by a2, stand by a3",
-       [](Room& room) {
-         room.foreign = cpus(1);
-         room.pending = 3;
-       }},
+       [](Room& room) { room.foreign_pending = 3; }},
       {"what lacks another resource stands by too",
        oldest,
        {full, wide, {.name = "gpu", .waits = {{.need = Need{{{{{"f/gpu", kOne}}}}}}}}},

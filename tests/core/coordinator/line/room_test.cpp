@@ -64,5 +64,20 @@ TEST_CASE("a queue of 8 CPUs that may hold 10 leaves its lenders what the cohort
   CHECK(room_in(queues, usage, "ours").left_for_lenders == left);
 }
 
+TEST_CASE("a queue's room counts the Workloads that wait in it and are not Gangway's") {
+  Queues queues;
+  for (const std::string name : {"ours", "other"}) {
+    queues.local["team/" + name] = {name};
+    queues.cluster[name];
+  }
+  Usage usage;
+  for (const char* job : {"team/one", "team/two"})
+    usage.put_rival(job, Rival{.local_queue = "team/ours", .foreign = true});
+  usage.put_rival("team/step", Rival{.local_queue = "team/ours"});
+  usage.put_rival("team/elsewhere", Rival{.local_queue = "team/other", .foreign = true});
+  usage.put_rival("team/lost", Rival{.local_queue = "team/missing", .foreign = true});
+  CHECK(room_in(queues, usage, "ours").foreign_pending == 2);
+}
+
 }  // namespace
 }  // namespace gangway::line
