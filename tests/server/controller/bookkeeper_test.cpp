@@ -199,6 +199,8 @@ TEST_CASE("a run is counted once, however far its end has come when the leader h
   const bool is_deleted = GENERATE(false, true);
   CAPTURE(plans, is_deleted);
   DayInCluster day;
+  // This one gives the leader something to write in any case.
+  day.add_run("other", 0s, 1, {1min});
   day.at(0s, [&] { day.put_run("run"); });
   day.at(kTick, [&] {
     day.end_run("run");
@@ -207,7 +209,7 @@ TEST_CASE("a run is counted once, however far its end has come when the leader h
     if (is_deleted) day.delete_run("run");
     day.replace_leader();
   });
-  CHECK(day.play().runs == 1);
+  CHECK(day.play().runs == 2);
 }
 
 TEST_CASE("a run that is under way when the leader hands over is counted once") {
