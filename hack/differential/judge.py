@@ -15,7 +15,7 @@ from lab import Json
 from lab.charges import Held, amounts, held, needs
 from lab.furnishings import CREDITS, DEVICE, EXCLUDED, RENAMED, SIDECAR
 from lab.history import Change
-from lab.objects import admitted, annotations, at_work, labels, uid, version
+from lab.objects import admitted, annotations, at_work, is_seat, labels, uid, version
 
 from .case import SLOT, STEP, Case, Mode, Priority, Step
 from .furnish import Furnished
@@ -103,6 +103,10 @@ class _Record:
 
     def budgets(self, role: str) -> list[Json]:
         return [each for each in self.admissions if labels(each).get("gangway.dev/role") == role]
+
+    def reservations(self) -> list[Json]:
+        """A seat has a reservation's role too, but is for one step."""
+        return [each for each in self.budgets("reservation") if not is_seat(each)]
 
     def charge_of(self, step: Step, at_most: bool = False) -> Held:
         """For one of its pods."""
@@ -198,7 +202,7 @@ def _wrong_charges(case: Case, record: _Record, reference: _Record, attempt: Att
             yield f"the slot held {_words(held(slot))}"
     if reference.ran != _expected_pods(case):
         return
-    reservations = [held(each) for each in record.budgets("reservation")]
+    reservations = [held(each) for each in record.reservations()]
     most = _sum(_peak(case, reference, steps, at_most=True) for steps in _by_node_constraints(reference))
     for excess in [each - most for each in reservations if each - most][:1]:
         yield f"the reservation held {_words(excess)} beyond the peak of {_words(most)}"
@@ -246,7 +250,7 @@ def _concurrent(case: Case, steps: Sequence[Step]) -> Iterator[Sequence[Step]]:
 
 def _unplanned(record: _Record, attempt: Attempt) -> Iterator[str]:
     """Only the first reservation: a later one has learnt from real pods what no file tells."""
-    for reservation in record.budgets("reservation")[:1]:
+    for reservation in record.reservations()[:1]:
         total: Counter[str] = Counter()
         for (_, resource), amount in held(reservation).items():
             total[resource] += amount

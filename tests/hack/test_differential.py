@@ -96,6 +96,21 @@ def test_a_reservation_is_held_to_the_run_step_by_step(attempt, expected):
     assert found(attempt) == expected
 
 
+@pytest.mark.parametrize(
+    ("marks", "cpu", "expected"),
+    [
+        ({"gangway.dev/seat": "true"}, "1", []),
+        ({"gangway.dev/seat": "true"}, "999m", ["overuse"]),
+        ({}, "1", ["charge", "plan"]),
+    ],
+)
+def test_a_seat_has_to_hold_one_step_and_not_the_peak(marks, cpu, expected):
+    story = Story().write("reservation", {"kind": "Workload", "metadata": {"labels": marks}})
+    story.admit("reservation", {"cpu": cpu}).run("a", "b")
+    attempt = Attempt("Succeeded", changes=story.changes[1:])
+    assert found(attempt, "step", case_of(FIRST, Step("b", {}))) == expected
+
+
 @pytest.mark.parametrize(("first", "second"), [(replace(FIRST, kind="daemon"), SECOND), (FIRST, Step("b", {}))])
 @pytest.mark.parametrize(("ends_first", "expected"), [(True, []), (False, ["overuse"])])
 def test_steps_that_overlap_add_up_until_one_has_ended(first, second, ends_first, expected):
