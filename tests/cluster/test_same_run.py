@@ -117,9 +117,11 @@ def restore(old, new, keeps):
             assert "already exists" in str(error) or "cannot be Pending after it is started" in str(error)
 
 
-def cause_of(run):
+def causes_of(team, run):
+    """Argo rewrites a node's message if its pod comes back, so its Events count too."""
+    failures = [*nodes(run).values(), *team.events(run, "WorkflowNodeError")]
     said = [dig(run, "status", "message"), condition(run, "Succeeded").get("message")]
-    return next(filter(None, [*(each.get("message") for each in nodes(run).values()), *said]), "")
+    return "; ".join(filter(None, [*(each.get("message") for each in failures), *said]))
 
 
 @pytest.mark.parametrize(("situation", "seed"), [each for each in CASES if each.values[0] is not situations.finished])
@@ -131,7 +133,8 @@ def test_a_restored_run_goes_on_or_fails_with_the_cause(make_team, situation, se
     restore(old, new, keeps)
     for run in situations.see_through(new):
         # A status names pods that a backup does not bring back to life.
-        assert phase(run) == "Succeeded" or ("status" in keeps and "deleted" in cause_of(run)), (keeps, cause_of(run))
+        causes = causes_of(new, run)
+        assert phase(run) == "Succeeded" or ("status" in keeps and "deleted" in causes), (keeps, causes)
     new.assert_clean()
     situations.see_through(old)
 
