@@ -85,9 +85,10 @@ void Cache::set_pod(const std::string& uid, std::unique_ptr<const Pod> pod) {
   const Pod* old = slot != pods_.end() ? slot->second.get() : nullptr;
   if (old != nullptr) entry_of(run_key(*old->origin.run)).pods.erase(old);
   if (pod) entry_of(run_key(*pod->origin.run)).pods.insert(pod.get());
-  if (const auto own = pod || old == nullptr ? workload_by_pod_.end() : workload_by_pod_.find(uid);
-      own != workload_by_pod_.end())
-    missing_pods_[own->second] = old->name;
+  if (old != nullptr && !pod) {
+    if (const auto own = workload_by_pod_.find(uid); own != workload_by_pod_.end())
+      missing_pods_[own->second] = old->name;
+  }
   count_victim(pod.get(), 1);
   count_victim(old, -1);
   const Counted left = counted_in(old);
@@ -147,21 +148,23 @@ void Cache::count_usage(const std::string& key, JsonView workload) {
 }
 
 RunKey Cache::apply_workload(JsonView object) {
-  count_usage(object_key(object), object);
+  const std::string key = object_key(object);
+  count_usage(key, object);
   auto workload = std::make_unique<Workload>(read_workload(object));
   queues_.tell_lost_capacity(workload->eviction);
   RunKey run = run_of(workload.get());
   touch_owners(*workload);
-  if (is_ours(object)) learn_charge(*workload);
-  // A restore brings a Workload back without its owners.
-  const bool is_leaving = workload->owner_uids.empty()
-                              ? tag_in(workload->name) || is_ours(object)
-                              : workload->awaited_finalizer && !lone_owner(workload.get()).empty() && is_ours(object);
+  const bool ours = is_ours(object);
+  if (ours) learn_charge(*workload);
   const std::string owner = lone_owner(workload.get());
-  const bool lacks_pod = !owner.empty() && find_pod(owner) == nullptr && is_ours(object);
-  set_workload(object_key(object), std::move(workload));
-  if (is_leaving) leaving_.insert(object_key(object));
-  if (lacks_pod) missing_pods_[object_key(object)] = object.at_pointer("/metadata/ownerReferences/0/name").text();
+  const bool is_for_single_step = ours && !owner.empty();
+  // A restore brings a Workload back without its owners.
+  const bool is_leaving =
+      workload->owner_uids.empty() ? tag_in(workload->name) || ours : workload->awaited_finalizer && is_for_single_step;
+  set_workload(key, std::move(workload));
+  if (is_leaving) leaving_.insert(key);
+  if (is_for_single_step && find_pod(owner) == nullptr)
+    missing_pods_[key] = object.at_pointer("/metadata/ownerReferences/0/name").text();
   return run;
 }
 

@@ -93,8 +93,7 @@ class DayInCluster {
       replica_->let_pass(kTick);
     }
     const nlohmann::json& queue = objects_.at({"LocalQueue", "default"});
-    const std::string annotation =
-        queue["metadata"].value("annotations", nlohmann::json::object()).value(mark::kDailyUsage, "");
+    const auto annotation = queue["metadata"]["annotations"][mark::kDailyUsage].get<std::string>();
     UsageTotals sum;
     for (const auto& [key, totals] : read_usage_record(annotation).totals) sum += totals;
     return sum;
