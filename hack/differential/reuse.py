@@ -14,7 +14,7 @@ from functools import partial
 from random import Random
 
 from lab import Json, StandInCluster, Team, furnishings
-from lab.history import usage
+from lab.history import CpuMeter, usage
 from lab.objects import (
     NODE_ID,
     admitted,
@@ -24,6 +24,7 @@ from lab.objects import (
     ended,
     is_seat,
     manifest,
+    name,
     nodes,
     released,
     running,
@@ -34,8 +35,8 @@ from lab.objects import (
 
 from .case import STEP
 
-# Steps then last so much longer than a hand-over that the two receipts can be held to 5%.
-_TURN_OVER_HAND_OVER = 6
+# Gangway and the test see each change at slightly different times, so steps must last longer than a hand-over.
+_TURN_OVER_HAND_OVER = 3
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ def _run(engine: str, title: str, width: int, marks: Json | None = None) -> Json
 class _Side:
     def __init__(self, cluster: StandInCluster, sweeps: Sweeps, has_seats: bool) -> None:
         self.team, self._sweeps, self.runs = Team(cluster), sweeps, list[Json]()
+        self._meter = CpuMeter(cluster, self.team.namespace)
         if not has_seats:
             furnishings.refuse_seats(self.team)
         quotas = {f"pool{number}": {"cpu": cpus} for number, cpus in enumerate(sweeps.pools)}
@@ -149,6 +151,20 @@ class _Side:
             return dict(json.loads(found))
 
         return list(map(receipt_of, self.runs))
+
+    def false_receipts(self) -> Iterator[str]:
+        """The machine's load decides how long a side holds its quota, so each is compared with its own watch."""
+        said = [receipt["held"]["cpu"] for receipt in self.receipts()]
+        steps = {uid(pod) for pod in self.team.history.objects("pods") if annotations(pod)[STEP] == name(self.runs[0])}
+        owners = steps | {uid(self.runs[0])}
+        seen_of_first = sum(
+            self._meter.by_workload[uid(workload)]
+            for workload in self.team.history.objects("workloads")
+            if any(owner["uid"] in owners for owner in workload["metadata"].get("ownerReferences", []))
+        )
+        for whose, held, seen in (("the first run", said[0], seen_of_first), ("all", sum(said), self._meter.seconds)):
+            if not math.isclose(held, seen, rel_tol=0.05):
+                yield f"the receipts of {whose} have {held:.0f} CPU-seconds, and the Workloads held {seen:.0f}"
 
     def overuse(self) -> Iterator[str]:
         for state in self.team.history.states():
@@ -228,6 +244,4 @@ def _compare_ends(sides: list[_Side], sweeps: Sweeps) -> Iterator[str]:
             yield f"{requeues} steps were preempted to make room for {sweeps.preempted}"
         if any(map(is_seat, side.team.history.objects("workloads"))) != has_seats:
             yield "no seat was made" if has_seats else "a seat was made where none is allowed"
-    with_seats, without = (side.receipts()[0]["held"]["cpu"] for side in sides)
-    if not math.isclose(with_seats, without, rel_tol=0.05):
-        yield f"the first run's receipt has {with_seats} CPU-seconds, and without seats {without}"
+        yield from side.false_receipts()

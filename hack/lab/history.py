@@ -3,6 +3,8 @@
 A restart of the API server can leave a gap: what happened while the watches were down shows as one change.
 """
 
+import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -80,6 +82,28 @@ class History:
     def _note(self, change: str, obj: Json) -> None:
         if obj["metadata"].get("namespace") == self._namespace:
             self._changes.append(Change(change, obj))
+
+
+class CpuMeter:
+    """Adds up, as Workloads change, the CPU-seconds that Kueue has charged a namespace."""
+
+    def __init__(self, cluster: Cluster, namespace: str) -> None:
+        self._namespace = namespace
+        # By the Workload's UID: its CPUs and since when it has had them, and what it had been charged by then.
+        self._held: dict[str, tuple[float, float]] = {}
+        self.by_workload: defaultdict[str, float] = defaultdict(float)
+        cluster.watch("workloads").follow(self._note)
+
+    @property
+    def seconds(self) -> float:
+        return sum(self.by_workload.copy().values())
+
+    def _note(self, change: str, workload: Json) -> None:
+        if workload["metadata"]["namespace"] == self._namespace:
+            now = time.monotonic()
+            cpus, since = self._held.get(uid(workload), (0, now))
+            self.by_workload[uid(workload)] += cpus * (now - since)
+            self._held[uid(workload)] = (0 if change == "DELETED" else usage(workload), now)
 
 
 def requested(pod: Json, resource: str = "cpu") -> float:

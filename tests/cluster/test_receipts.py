@@ -5,31 +5,16 @@ import io
 import json
 import random
 import signal
-import time
 
 import pytest
 
 from flows import call, gang, pod, steps, succeeds, workflow
-from lab.history import usage
+from lab.history import CpuMeter
 from lab.objects import annotations, name, running, uid
 from pipelines import GANG, pipeline_run, task
 
 RECEIPT = "gangway.dev/usage"
 POD_GC = {"podGC": {"strategy": "OnPodCompletion", "deleteDelayDuration": "0s"}}
-
-
-class Ledger:
-    """Adds up, as Workloads change, the CPU-seconds that Kueue has charged a team."""
-
-    def __init__(self, team):
-        self._namespace, self._held, self._last, self.cpu_seconds = team.namespace, {}, 0, 0
-        team.cluster.watch("workloads").follow(self._note)
-
-    def _note(self, change, workload):
-        if workload["metadata"]["namespace"] == self._namespace:
-            self.cpu_seconds += sum(self._held.values()) * (time.monotonic() - self._last)
-            self._last = time.monotonic()
-            self._held[uid(workload)] = 0 if change == "DELETED" else usage(workload)
 
 
 def receipt_of(team, run):
@@ -47,11 +32,11 @@ def staged(**values):
     ids=["steps that are deleted", "reservation", "tekton"],
 )
 def test_a_receipt_has_what_kueue_charged(cluster, team, run, pods):
-    ledger = Ledger(team)
+    meter = CpuMeter(cluster, team.namespace)
     made = team.submit(run)
     succeeds(team, made)
     receipt = receipt_of(team, made)
-    assert receipt["held"]["cpu"] == pytest.approx(ledger.cpu_seconds, abs=2 * pods)
+    assert receipt["held"]["cpu"] == pytest.approx(meter.seconds, abs=2 * pods)
     assert receipt["held"]["cpu"] >= 4 * pods
     assert (receipt["queues"], receipt["lost"], receipt["requeues"], receipt["partial"]) == (["main"], {}, 0, False)
     team.delete(made)
@@ -113,7 +98,7 @@ def test_usage_outlives_its_runs_and_a_restart(cluster, team):
 @pytest.mark.cluster(replicas=2)
 def test_a_day_of_runs_is_counted_once_through_ttls_preemptions_and_changes_of_leader(cluster, team, seed, how):
     """A day in small: 24 runs of some tens of seconds, which are deleted as soon as they have ended."""
-    chance, ledger = random.Random(seed), Ledger(team)
+    chance, meter = random.Random(seed), CpuMeter(cluster, team.namespace)
     team.queue("main", {"cpu": 12}, preemption=True)
     high = team.priority("high", 100)
 
@@ -141,14 +126,14 @@ def test_a_day_of_runs_is_counted_once_through_ttls_preemptions_and_changes_of_l
     cluster.gangway.restart()
     report = json.loads(team.gangway("usage", "-o", "json").stdout)
     [row] = report["usage"]
-    print(f"usage has {row['held']['cpu']:.0f} CPU-seconds, and the watch saw {ledger.cpu_seconds:.0f}")
+    print(f"usage has {row['held']['cpu']:.0f} CPU-seconds, and the watch saw {meter.seconds:.0f}")
     if how == signal.SIGTERM:
-        assert row["held"]["cpu"] == pytest.approx(ledger.cpu_seconds, rel=0.02)
+        assert row["held"]["cpu"] == pytest.approx(meter.seconds, rel=0.02)
         # A run that ends and is deleted within a hand-over has its hours, and is not counted as a run.
         assert 24 - 3 <= row["runs"] <= 24
         assert row["requeues"] > 0
     else:
         # Each kill takes up to a minute of the deleted runs with it, which is much of so short a day.
         assert row["runs"] <= 24
-        assert 0 < row["held"]["cpu"] <= 1.02 * ledger.cpu_seconds
+        assert 0 < row["held"]["cpu"] <= 1.02 * meter.seconds
         assert "partial" in report["caveats"][0]
