@@ -64,7 +64,9 @@ Ending decide_ending(const StatusWrite& write) {
   const Pod& pod = write.written;
   if (write.stored.ended()) return keep_stored_end(write);
   if (pod.end_hidden || (pod.origin.helper && !pod.eviction)) return {};
-  const auto stop = pod.disruption || pod.halting() ? stop_of(pod, write.policy, write.all_started) : std::nullopt;
+  // Gangway marks a pod before it deletes it, and the kubelet may fail the pod in between.
+  const bool is_cut_short = pod.disruption || pod.halting() || (pod.stop && pod.phase == Pod::Phase::kFailed);
+  const auto stop = is_cut_short ? stop_of(pod, write.policy, write.all_started) : std::nullopt;
   // The next write says whether the kubelet has killed it. An engine could take its containers' ends for the result.
   if (!stop) return {pod.killed ? Kind::kUnchanged : Kind::kAsWritten};
   // Kubernetes fails a deleted pod that has no node, and its engine would fail the step rather than make it again.

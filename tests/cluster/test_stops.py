@@ -14,7 +14,7 @@ from disruptions import (
 )
 from flows import by_rank, call, gang, group_sizes, pod, steps, succeeds, template, wait_event, workflow
 from lab import furnishings
-from lab.objects import NODE_ID, admitted, annotations, dig, labels, name, nodes, running, terminating
+from lab.objects import NODE_ID, admitted, annotations, dig, labels, name, nodes, phase, running, terminating, uid
 from pipelines import GANG, HOLD, pipeline_run, task, wait_said
 
 ENGINES = pytest.mark.parametrize("engine", ["argo", "tekton"])
@@ -123,6 +123,23 @@ def test_a_pod_that_its_kubelet_turns_away_runs_again(team, engine, is_gang):
     succeeds(team, run)
     assert_no_retry_used(team, run)
     assert "Turned away from its node" in wait_event(team, run, "Requeued")
+
+
+@ENGINES
+def test_a_member_that_its_kubelet_fails_just_as_its_gang_is_stopped_runs_again(team, engine):
+    """A policy holds the pod between Gangway's mark and its deletion."""
+    run, [first, second] = start(team, savers(engine, gang=True), 2)
+    deletions = {"apiGroups": [""], "operations": ["DELETE"], "resources": ["pods"]}
+    is_another = f"oldObject.metadata.uid != '{uid(second)}'"
+    binding = furnishings.policy(team, deletions, is_another, "not yet", lambda: team.delete(second, dryRun=["All"]))
+    team.evict(first)
+    team.wait(lambda: "gangway.dev/stopped" in annotations(team.get(second)), "the mark")
+    stored = team.patch(second, {"status": {"phase": "Failed", "reason": "SomethingNew"}}, "status")
+    assert phase(stored) == "Pending"
+    team.delete(binding)
+    team.finish(wait_replaced(team, run, 2, [first, second]))
+    succeeds(team, run)
+    assert_no_retry_used(team, run)
 
 
 def test_a_step_that_is_turned_away_again_and_again_fails(team):

@@ -216,6 +216,43 @@ TEST_CASE("a pod that fails before any container has started was disrupted, what
   }
 }
 
+TEST_CASE("a pod that its node fails between Gangway's mark and the deletion ends as Gangway has decided") {
+  const auto [exit_code, exit_reason, pod_reason] = GENERATE(table<std::optional<int>, std::string, std::string>({
+      {std::nullopt, "", "Evicted"},
+      {0, "", "SomethingNew"},
+      {kExitTerminated, "", "SomethingNew"},
+      {kExitKilled, "ContainerStatusUnknown", ""},
+  }));
+  for (const Layout layout : kLayouts) {
+    CAPTURE(layout, exit_code.value_or(-1), pod_reason);
+    Attempt attempt(layout, "");
+    if (exit_code) start_work(attempt);
+    attempt.mark_as_stopped(Cause::kMemberDisrupted);
+    if (exit_code) {
+      attempt.exit_work(*exit_code, exit_reason);
+      attempt.exit_the_rest();
+    }
+    attempt.report_last(failed_for(pod_reason));
+    CHECK(attempt.result() == "runs again: MemberDisrupted");
+  }
+}
+
+TEST_CASE("work that ends by itself between Gangway's mark and the deletion keeps its own result") {
+  for (const Layout layout : kLayouts) {
+    for (const int code : {0, 1}) {
+      CAPTURE(layout, code);
+      Attempt attempt(layout, "");
+      start_work(attempt);
+      attempt.mark_as_stopped(Cause::kMemberDisrupted);
+      attempt.exit_work(code);
+      attempt.report();
+      attempt.exit_the_rest();
+      attempt.report_last();
+      CHECK_THAT(attempt.result(), StartsWith(code == 0 ? "succeeds" : "fails"));
+    }
+  }
+}
+
 TEST_CASE("where nothing has stopped a pod, its own containers decide") {
   const auto [code, reason, result] = GENERATE(table<int, std::string, std::string>({
       {0, "Completed", "succeeds"},
